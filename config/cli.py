@@ -1,0 +1,13 @@
+import os
+import sys
+
+from django.core.management import execute_from_command_line
+from platformdirs import user_data_dir
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    if sys.argv[1:2] == ["demo"]:
+        # Settings read these, so the demo cannot choose its folder once it runs.
+        os.environ.setdefault("RATEBOOK_HOME", user_data_dir("ratebook-demo"))
+    execute_from_command_line(sys.argv)

@@ -1,0 +1,37 @@
+import socket
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from django.db import connection
+
+from config.processes import supervise
+from rating.db.guards import missing_guards
+from rating.management.base import RatebookCommand
+
+
+class Command(RatebookCommand):
+    help = "Run the web server and the job worker. SIGTERM stops both."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--workers", type=int, default=2, help="web server processes (default 2)")
+
+    def run(self, **options: Any) -> None:
+        if options["workers"] < 1:
+            raise CommandError("--workers must be 1 or more.")
+        if missing := missing_guards():
+            raise CommandError(f"{len(missing)} triggers that guard the records are missing. Run 'ratebook migrate'.")
+        address = free_address(options["host"], options["port"])
+        connection.close()
+        if supervise(address, options["port"], options["workers"]):
+            raise CommandError("The web server stopped.")
+
+
+def free_address(host: str, port: int) -> str:
+    """granian would share a busy port without a word."""
+    try:
+        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            return str(probe.getsockname()[0])
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Cannot listen on {host}:{port}: {error}. Choose another --port.") from None

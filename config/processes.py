@@ -1,0 +1,57 @@
+"""The processes of `ratebook serve`: granian and the job worker, started and stopped as one."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+_SUPERVISED = "RATEBOOK_SUPERVISED"
+_POLL_SECONDS = 0.2
+_RESTART_SECONDS = 2
+_GRACE_SECONDS = 8
+
+
+def die_with_parent() -> None:
+    """Children outlive a parent that is killed outright, and would keep the port."""
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    if os.environ.get(_SUPERVISED):
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _start(*arguments: str) -> "subprocess.Popen[bytes]":
+    # -P, so that a folder named config in the working directory is not taken for ours.
+    root = str(Path(__file__).parent.parent)
+    path = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), root)))
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", *arguments], env={**os.environ, _SUPERVISED: "1", "PYTHONPATH": path}
+    )
+
+
+def supervise(host: str, port: int, workers: int) -> int:
+    """Run until SIGTERM or Ctrl+C, or until the web server ends. The job worker is started again if it ends."""
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
+    server = _start("config.server", host, str(port), str(workers))
+    worker = _start("config", "worker")
+    while not stopping.wait(_POLL_SECONDS) and server.poll() is None:
+        if worker.poll() is not None and not stopping.wait(_RESTART_SECONDS):
+            worker = _start("config", "worker")
+    for child in (server, worker):
+        child.terminate()
+    deadline = time.monotonic() + _GRACE_SECONDS
+    for child in (server, worker):
+        try:
+            child.wait(max(deadline - time.monotonic(), 0))
+        except subprocess.TimeoutExpired:
+            child.kill()
+    return 0 if stopping.is_set() else 1

@@ -1,0 +1,180 @@
+from datetime import timedelta
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from config.home import data_folder, stored_secret_key
+from rating import __version__
+
+django_stubs_ext.monkeypatch()
+env = environ.Env()
+
+RATEBOOK_HOME = data_folder()
+RATEBOOK_CACHED_ROWS = env.int("RATEBOOK_CACHED_ROWS", 1_200_000)
+SECRET_KEY = env.str("RATEBOOK_SECRET_KEY", "") or stored_secret_key(RATEBOOK_HOME)
+DEBUG = False
+
+INSTALLED_APPS = [
+    "loyalty",
+    "freight",
+    "fares",
+    "rating",
+    "config",
+    "unfold",
+    "import_export",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "rest_framework_api_key",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "django_tasks",
+    "django_tasks_db",
+    "axes",
+]
+MIDDLEWARE = [
+    "rating.logs.log_requests",
+    "rating.api.middleware.api_shortcut",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+ROOT_URLCONF = "config.urls"
+WSGI_APPLICATION = "config.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+TIME_ZONE = env.str("RATEBOOK_TIME_ZONE", "UTC")
+USE_I18N = False
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Database and files
+_WAIT_SECONDS = env.int("RATEBOOK_DATABASE_WAIT", 10)
+_database: dict[str, Any] = env.db_url_config(env.str("DATABASE_URL")) if env.str("DATABASE_URL", "") else {}
+if "postgres" in _database.get("ENGINE", ""):
+    _given = _database.get("OPTIONS", {})
+    _database["OPTIONS"] = {
+        "server_side_binding": True,
+        "prepare_threshold": 2,
+        "connect_timeout": _WAIT_SECONDS,
+        **_given,
+        "options": f"-c lock_timeout={_WAIT_SECONDS}s -c jit=off {_given.get('options', '')}",
+    }
+    _uploads: dict[str, Any] = {"BACKEND": "rating.jobs.storage.DatabaseStorage"}
+elif _database and "sqlite" not in _database.get("ENGINE", ""):
+    raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://.")
+else:
+    _database = {
+        "ENGINE": "rating.db.sqlite",
+        "NAME": _database.get("NAME") or str(RATEBOOK_HOME / "ratebook.sqlite3"),
+        "OPTIONS": {
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": _WAIT_SECONDS,
+        },
+    }
+    _uploads = {"BACKEND": "django.core.files.storage.FileSystemStorage"}
+DATABASES = {"default": {**_database, "CONN_MAX_AGE": None}}
+STORAGES = {"default": _uploads, "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}}
+MEDIA_ROOT = RATEBOOK_HOME / "uploads"
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5_000  # A page of the rate grid.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend"}}
+
+# Access
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("RATEBOOK_ALLOWED_HOSTS", default=[])]
+if _public_url := env.str("RATEBOOK_PUBLIC_URL", "").rstrip("/"):
+    ALLOWED_HOSTS.append(urlsplit(_public_url).hostname)
+    CSRF_TRUSTED_ORIGINS = [_public_url]
+if _public_url.startswith("https://"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+# By user, not by address: behind a proxy everyone has the same one.
+AXES_LOCKOUT_PARAMETERS = ["username"]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_ENABLE_ADMIN = False
+AXES_VERBOSE = False
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["rating.api.authentication.KeyAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": [],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "rating.api.schema.MsgspecSchema",
+    "DEFAULT_METADATA_CLASS": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Ratebook",
+    "DESCRIPTION": "Quotes, their history, and the books behind them. Money is in integer minor units.",
+    "VERSION": __version__,
+    "OAS_VERSION": "3.1.0",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "POSTPROCESSING_HOOKS": ["rating.api.schema.add_components"],
+}
+UNFOLD = {
+    "SITE_TITLE": "Ratebook",
+    "SITE_HEADER": "Ratebook",
+    "SITE_SYMBOL": "menu_book",
+    "SITE_URL": None,
+    "SHOW_HISTORY": False,
+    "STYLES": [lambda request: f"{STATIC_URL}rating/admin.css"],
+    "SCRIPTS": [lambda request: f"{STATIC_URL}rating/admin.js"],
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": "rating.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "ratebook": {"level": env.str("RATEBOOK_LOG_LEVEL", "INFO").upper()},
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},  # The request's own line already has its status.
+    },
+}

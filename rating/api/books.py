@@ -1,0 +1,127 @@
+from dataclasses import fields
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpResponse, QueryDict
+from django.utils import timezone
+from msgspec import Struct
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+
+from rating.api.base import ApiView, reply
+from rating.api.schema import documented
+from rating.books.intake import Imported, ImportOptions, import_book
+from rating.books.models import Book
+from rating.books.timeline import Timeline, find_book
+from rating.callers import Scope
+from rating.kinds import AnyKind
+from rating.problems import Forbidden, InvalidRequest, suggest
+from rating.sheets.cells import refuse_large_upload
+from rating.sheets.sources import Source
+
+WORKBOOK = "workbook"
+_OPTIONS = {option.name: option.type for option in fields(ImportOptions)}
+_FORM_OVERHEAD = 2**16
+
+
+class BookSummary(Struct, kw_only=True):
+    kind: str
+    code: str
+    name: str
+    currency: str | None
+    time_zone: str | None
+    needs_approval: bool
+    retired_from: datetime | None
+    version_in_force: int | None
+
+
+class PublishedVersion(Struct, kw_only=True):
+    number: int
+    effective_at: datetime
+    published_at: datetime
+    published_by: str
+    approved_by: str
+    reason: str
+    content_hash: str
+    withdrawn_at: datetime | None
+
+
+class BookDetail(BookSummary, kw_only=True):
+    versions: list[PublishedVersion]
+
+
+class BookList(Struct):
+    results: list[BookSummary]
+
+
+def _summary(book: Book) -> dict[str, Any]:
+    in_force = Timeline.of(book).in_force(timezone.now())
+    plain = {name: getattr(book, name) for name in ("kind", "code", "name", "needs_approval", "retired_from")}
+    return plain | {
+        "currency": book.currency or None,
+        "time_zone": book.time_zone or None,
+        "version_in_force": in_force.number if in_force else None,
+    }
+
+
+class BooksView(ApiView):
+    scopes = (Scope.RATES,)
+
+    @documented("List books", {200: BookList})
+    def get(self, request: Request) -> HttpResponse:
+        books = [book for book in Book.objects.filter(kind=self.kind.name) if self.caller.may_use(book.kind, book.code)]
+        return reply(BookList([BookSummary(**_summary(book)) for book in books]))
+
+
+class BookView(ApiView):
+    scopes = (Scope.RATES,)
+
+    @documented("Read a book and its published versions", {200: BookDetail})
+    def get(self, request: Request, code: str) -> HttpResponse:
+        self.caller.require_book(self.kind.name, code.lower())
+        book = find_book(self.kind, code)
+        versions = book.versions.exclude(number=None).order_by("number").values(*PublishedVersion.__struct_fields__)
+        return reply(BookDetail(**_summary(book), versions=[PublishedVersion(**version) for version in versions]))
+
+
+def _import_form(kind: AnyKind) -> dict[str, Any]:
+    files = {name: {"type": "string", "format": "binary"} for name in (WORKBOOK, *kind.tables)}
+    return files | {name: {"type": "boolean" if shape is bool else "string"} for name, shape in _OPTIONS.items()}
+
+
+class ImportView(ApiView):
+    scopes = (Scope.RATES,)
+    parser_classes = [MultiPartParser]
+
+    @documented("Import rate sheets, and publish them if asked", {200: Imported}, multipart=_import_form)
+    def post(self, request: Request, code: str) -> HttpResponse:
+        """Each file's field name is its table, or `workbook`. If anything fails, nothing is kept."""
+        self.caller.require_book(self.kind.name, code.lower())
+        if self.caller.customers:
+            raise Forbidden("A key that is limited to some customers cannot import, as that changes everyone's rates.")
+        length = request.META.get("CONTENT_LENGTH") or ""
+        refuse_large_upload(int(length) - _FORM_OVERHEAD if length.isdecimal() else 0)
+        sources = [
+            Source(upload.name or name, upload.file, None if name == WORKBOOK else name)
+            for name, uploads in request.FILES.lists()
+            for upload in uploads
+        ]
+        if not sources:
+            raise InvalidRequest(f"Send multipart/form-data with a file named after its table, or '{WORKBOOK}'.")
+        return reply(import_book(self.kind, code, sources, _options(request.POST, self.kind), self.caller))
+
+
+def _options(form: QueryDict, kind: AnyKind) -> ImportOptions:
+    options: dict[str, Any] = {}
+    for name in form:
+        text = str(form[name]).strip()
+        if not text and name in _import_form(kind):
+            continue
+        if name not in _OPTIONS:
+            raise InvalidRequest.of(name, f"There is no such option.{suggest(name, _OPTIONS)}")
+        if "\0" in text or (_OPTIONS[name] is bool and text.lower() not in ("true", "false")):
+            raise InvalidRequest.of(
+                name, "Write true or false." if _OPTIONS[name] is bool else "Remove the NUL character."
+            )
+        options[name] = text.lower() == "true" if _OPTIONS[name] is bool else text
+    return ImportOptions(**options)

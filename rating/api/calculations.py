@@ -1,0 +1,130 @@
+from datetime import datetime
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from django.http import HttpResponse
+from msgspec import Meta, Raw, Struct
+from rest_framework.request import Request
+
+from rating.api.base import ApiView, reply
+from rating.api.schema import documented
+from rating.callers import Scope
+from rating.history.models import Calculation
+from rating.history.replay import replay
+from rating.history.search import Search, page_of, visible_to
+from rating.kinds import KINDS
+from rating.problems import InvalidRequest, NotFound, Problem
+from rating.times import parse_when
+
+JsonObject = Annotated[Any, Meta(extra_json_schema={"type": "object"})]
+JsonOrNull = Annotated[Any, Meta(extra_json_schema={"type": ["object", "null"]})]
+_Period = Annotated[str, Meta(description="A date or timestamp, included. Read in the book's zone, else in UTC.")]
+
+
+class Filters(Struct, forbid_unknown_fields=True):
+    kind: str = ""
+    book: str = ""
+    version: Annotated[int, Meta(ge=1, le=10**9)] | None = None
+    reference: str | None = None
+    since: _Period = ""
+    until: _Period = ""
+    outcome: Literal["rated", "refused"] | None = None
+    cursor: UUID | None = None
+    page_size: Annotated[int, Meta(ge=1, le=1000)] = 100
+
+
+class StoredCalculation(Struct, kw_only=True):
+    """It has a `result` or, if it was refused, an `error`."""
+
+    id: UUID
+    kind: str
+    book: str
+    version: int | None
+    currency: str | None
+    created_at: datetime
+    reference: str | None
+    result: JsonOrNull
+    error: JsonOrNull
+    request: JsonObject
+    facts: JsonObject
+    caller: str
+    release: str
+
+    @classmethod
+    def of(cls, calculation: Calculation) -> "StoredCalculation":
+        outcome, refused = Raw(calculation.result), calculation.total is None
+        return cls(
+            id=calculation.pk,
+            kind=calculation.kind,
+            book=calculation.book.code,
+            version=calculation.version.number if calculation.version else None,
+            currency=calculation.book.currency or None,
+            created_at=calculation.created_at,
+            reference=calculation.reference,
+            result=None if refused else outcome,
+            error=outcome if refused else None,
+            request=Raw(calculation.request),
+            facts=Raw(calculation.facts),
+            caller=calculation.caller,
+            release=calculation.release,
+        )
+
+
+class CalculationPage(Struct):
+    results: list[StoredCalculation]
+    next: str | None
+
+
+class Replayed(Struct):
+    matches: bool
+    result: JsonOrNull
+    error: JsonOrNull
+
+
+class _HistoryView(ApiView):
+    scopes = (Scope.QUOTE, Scope.HISTORY)
+
+    def calculation(self, pk: UUID) -> Calculation:
+        if calculation := visible_to(self.caller).select_related("book", "version__book").filter(pk=pk).first():
+            return calculation
+        raise NotFound(f"This key sees no calculation {pk}.")
+
+
+class CalculationsView(_HistoryView):
+    @documented("List calculations, newest first", {200: CalculationPage}, query=Filters)
+    def get(self, request: Request) -> HttpResponse:
+        """Without the history scope, a key sees only its own."""
+        filters = self.query(Filters)
+        if filters.kind and filters.kind not in KINDS:
+            raise InvalidRequest.of("kind", f"The kinds are {', '.join(KINDS)}.")
+        search = Search(
+            kind=filters.kind,
+            book=filters.book,
+            version=filters.version,
+            reference=filters.reference,
+            since=parse_when(filters.since, "since") if filters.since else None,
+            until=parse_when(filters.until, "until") if filters.until else None,
+            outcome=filters.outcome,
+        )
+        found, cursor = page_of(search.apply(visible_to(self.caller)), filters.cursor, filters.page_size)
+        query = request.query_params.copy()
+        query["cursor"] = str(cursor)
+        following = request.build_absolute_uri(f"?{query.urlencode()}") if cursor else None
+        return reply(CalculationPage(list(map(StoredCalculation.of, found)), following))
+
+
+class CalculationView(_HistoryView):
+    @documented("Read one calculation", {200: StoredCalculation})
+    def get(self, request: Request, pk: UUID) -> HttpResponse:
+        return reply(StoredCalculation.of(self.calculation(pk)))
+
+
+class ReplayView(_HistoryView):
+    @documented("Compute a calculation again", {200: Replayed})
+    def post(self, request: Request, pk: UUID) -> HttpResponse:
+        """It uses the calculation's own version and facts, and stores nothing."""
+        calculation = self.calculation(pk)
+        again = replay(calculation, calculation.version)
+        if isinstance(again.outcome, Problem):
+            return reply(Replayed(again.matches, None, again.outcome.as_json()))
+        return reply(Replayed(again.matches, again.outcome, None))

@@ -1,0 +1,68 @@
+from functools import cache
+from typing import Annotated, Any
+
+import msgspec
+from django.http import HttpResponse
+from rest_framework.request import Request
+
+from rating.api.base import ApiView
+from rating.api.idempotency import HEADER, rate_and_reply
+from rating.api.schema import ProblemDetails, documented
+from rating.books.loading import without_collection
+from rating.callers import Scope
+from rating.decoding import decode
+from rating.history.rater import Quote, Rater, outcome_json
+from rating.kinds import AnyKind
+
+MAX_BATCH = 10_000
+_AT_MOST_A_BATCH = msgspec.Meta(max_length=MAX_BATCH)
+
+
+class Batch(msgspec.Struct, forbid_unknown_fields=True):
+    requests: Annotated[list[msgspec.Raw], _AT_MOST_A_BATCH]
+
+
+@cache
+def quote_shape(kind: AnyKind) -> Any:
+    """For the schema: a Quote with the kind's own result."""
+    return msgspec.defstruct(f"{kind.label}Quote", [("result", kind.result_type)], bases=(Quote,))
+
+
+def _batch_shape(kind: AnyKind) -> Any:
+    requests = Annotated[list[kind.request_type], _AT_MOST_A_BATCH]  # type: ignore[name-defined]
+    return msgspec.defstruct(f"{kind.label}Batch", [("requests", requests)], forbid_unknown_fields=True)
+
+
+def _results_shape(kind: AnyKind) -> Any:
+    # msgspec has no union of two untagged Structs, so the schema is given as it is.
+    quote, problem = (
+        {"$ref": f"#/components/schemas/{shape.__name__}"} for shape in (quote_shape(kind), ProblemDetails)
+    )
+    either = [quote, {"type": "object", "required": ["error"], "properties": {"error": problem}}]
+    outcome = Annotated[Any, msgspec.Meta(extra_json_schema={"anyOf": either})]
+    return msgspec.defstruct(f"{kind.label}Results", [("results", list[outcome])])
+
+
+class QuoteView(ApiView):
+    scopes = (Scope.QUOTE,)
+
+    @documented(
+        "Rate one request", {201: lambda kind: quote_shape(kind)}, body=lambda kind: kind.request_type, headers=[HEADER]
+    )
+    def post(self, request: Request) -> HttpResponse:
+        """The calculation is stored before the reply is sent, and so is a request refused with 422."""
+        return rate_and_reply(self, Rater.quote, 201)
+
+
+class BatchView(ApiView):
+    scopes = (Scope.QUOTE,)
+
+    @documented("Rate many requests", {200: _results_shape}, body=_batch_shape, headers=[HEADER])
+    def post(self, request: Request) -> HttpResponse:
+        """Results come in the order of the requests. One that fails does not stop the rest."""
+        with without_collection():
+            return rate_and_reply(self, _rate_batch, 200)
+
+
+def _rate_batch(rater: Rater, body: bytes) -> dict[str, Any]:
+    return {"results": list(map(outcome_json, rater.quote_each(decode(body, Batch).requests)))}

@@ -1,0 +1,31 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate, pre_migrate
+
+
+class RatingConfig(AppConfig):
+    name = "rating"
+
+    def ready(self) -> None:
+        pre_migrate.connect(_before_migrating, sender=self)
+        post_migrate.connect(_after_migrating, sender=self)
+
+
+def _before_migrating(plan: Any = (), **_signal: Any) -> None:
+    from rating.db.guards import drop_guards
+
+    if plan:
+        drop_guards()
+
+
+def _after_migrating(**_signal: Any) -> None:
+    from django.db import connection
+
+    from rating.db.guards import create_guards, missing_guards
+    from rating.roles import create_roles
+
+    if {"rating_book", "auth_group"} <= set(connection.introspection.table_names()):
+        create_roles()
+        if missing_guards():
+            create_guards()

@@ -1,0 +1,105 @@
+"""The checks that every table gets before it is published."""
+
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+
+from rating.books.content import Content
+from rating.books.diff import Difference
+from rating.books.models import Book
+from rating.books.settings import FIXED, OFF
+from rating.books.tables import Row, RowChange, Table
+from rating.findings import Finding, Findings, Level, fault, warning
+from rating.money import format_number
+from rating.sheets.columns import Column, split_bands
+from rating.sheets.widgets import Context, MoneyWidget
+
+LARGE_MOVE_PERCENT = 25
+MAX_KEY_BYTES = 2_000  # What PostgreSQL can index, with room to spare.
+
+
+def row_faults(table: Table, rows: Iterable[Row], context: Context) -> Iterator[Finding]:
+    for row in rows:
+        if len(row.key) > MAX_KEY_BYTES // 4 and len(row.key.encode()) > MAX_KEY_BYTES:
+            detail = f"The row's key columns together may hold {MAX_KEY_BYTES:,} bytes. Split it into several rows."
+            yield fault(detail, table=table.slug, key=row.key)
+        for finding in table.faults(row, context):
+            yield finding.located(table=table.slug, key=row.key)
+
+
+def is_large_move(old: Decimal | int, new: Decimal | int) -> bool:
+    return abs(new - old) * 100 > abs(old) * LARGE_MOVE_PERCENT
+
+
+def check(book: Book, difference: Difference) -> Iterator[Finding]:
+    """Everything about `difference.new`. Warnings are about changes only, so that none needs accepting twice."""
+    content, kind = difference.new, difference.new.kind
+    own = Findings([*_setting_findings(book, difference), *_currency_faults(book, content)])
+    first = kind.rate_tables[0]
+    if not content.size(first.slug):
+        own.add(fault(f"A {kind.name} book needs at least one {first.noun}.", table=first.slug))
+    yield from own
+    sound = not own.counts[Level.FAULT]
+    for table in kind.rate_tables:
+        changes = [change for change in difference.of(table.slug).values() if change.after]
+        for finding in row_faults(table, (change.after for change in changes), content.context):
+            sound = False
+            yield finding
+        yield from _row_warnings(table, changes, content.context)
+    # A kind's own checks may rely on each row and setting being right.
+    if sound:
+        yield from kind.check(content, difference)
+
+
+def _row_warnings(table: Table, changes: list[RowChange], context: Context) -> Iterator[Finding]:
+    rates = [column for column in table.columns.values() if column.rate]
+    for change in changes:
+        for finding in table.warnings(change, context):
+            yield finding.located(table=table.slug, key=change.key)
+        for column in rates if change.before else ():
+            old, new = getattr(change.before, column.attribute), getattr(change.after, column.attribute)
+            if old != new:
+                for name, detail in _moves(column, old, new, context, is_bands=column is table.bands):
+                    yield warning(detail, table=table.slug, key=change.key, column=name)
+
+
+def _moves(column: Column, old: Row, new: Row, context: Context, *, is_bands: bool) -> Iterator[tuple[str, str]]:
+    if is_bands:
+        before = split_bands(old)
+        pairs = [(str(band), before.get(band), number) for band, number in split_bands(new).items()]
+    else:
+        pairs = [(column.column_name, old, new)]
+    for name, was, now in pairs:
+        if was is not None and now is not None and is_large_move(was, now):
+            share = f"{(now - was) * Decimal(100) / was:+,.1f}%" if was else "up from nothing"
+            yield name, f"Moves from {column.show(was, context)} to {column.show(now, context)} ({share})."
+
+
+def _setting_findings(book: Book, difference: Difference) -> Iterator[Finding]:
+    content = difference.new
+    rows, declared = content.rows("settings"), content.kind.settings_table.declared
+    for name, row in rows.items():
+        try:
+            declared[name].read(row.value, content.context)
+        except ValueError as error:
+            yield fault(str(error), table="settings", key=name, column="value")
+        if name in FIXED and (fixed := getattr(book, name)) not in ("", row.value):
+            detail = f"The first version fixed {name} as {fixed}. Start another book for {row.value}."
+            yield fault(detail, table="settings", key=name, column="value")
+    for name, change in difference.of("settings").items():
+        if change.before and change.after and declared[name].widget.numeric:
+            old, new = change.before.value, change.after.value
+            if OFF not in (old, new) and is_large_move(Decimal(old), Decimal(new)):
+                yield warning(f"{name} moves from {old} to {new}.", table="settings", key=name, column="value")
+
+
+def _currency_faults(book: Book, content: Content) -> Iterator[Finding]:
+    """Until the first version fixes it, a draft's currency can change under amounts that were read for another."""
+    for table in () if book.currency else content.kind.rate_tables:
+        for attribute, column in table.columns.items():
+            if isinstance(column.widget, MoneyWidget) and column is not table.bands:
+                amounts = {getattr(row, attribute): key for key, row in content.rows(table.slug).items()}
+                for amount in amounts.keys() - {None}:
+                    try:
+                        column.widget.fit(amount, format_number(amount), content.context)
+                    except ValueError as error:
+                        yield fault(str(error), table=table.slug, key=amounts[amount], column=column.column_name)

@@ -1,0 +1,106 @@
+"""A whole import in one step, as the API and the commands run it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+
+from django.db import transaction
+from django.utils import timezone
+from msgspec import Meta, Struct
+
+from rating.books import drafts, publishing
+from rating.books.content import Content
+from rating.books.importing import Import
+from rating.books.loading import without_collection
+from rating.books.models import Book
+from rating.books.review import review_draft
+from rating.books.timeline import Timeline, find_book
+from rating.callers import Caller
+from rating.findings import Findings, Level
+from rating.history.changes import describe_difference, log_change
+from rating.kinds import AnyKind
+from rating.problems import UnknownBook
+from rating.sheets.sources import Source
+from rating.times import parse_when, start_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportOptions:
+    replace: bool = False
+    publish: bool = False
+    force: bool = False
+    accept_warnings: bool = False
+    effective: str | None = None
+    reason: str = ""
+
+
+class Imported(Struct, kw_only=True):
+    version: Annotated[int | None, Meta(description="Null for a draft.")]
+    draft: Annotated[int | None, Meta(description="The draft's id, unless it was published.")]
+    submitted: Annotated[bool, Meta(description="The book needs approval, so the draft was submitted for it.")]
+    added: int
+    changed: int
+    removed: int
+    notices: list[str]
+    warnings: list[str]
+
+
+def import_book(
+    kind: AnyKind, code: str, sources: Sequence[Source], options: ImportOptions, by: Caller, now: datetime | None = None
+) -> Imported:
+    """If anything is refused, nothing is kept."""
+    try:
+        book = find_book(kind, code)
+    except UnknownBook:
+        book = drafts.new_book(kind, code)
+    with without_collection():
+        return _import(book, sources, options, by, now)
+
+
+def _import(
+    book: Book, sources: Sequence[Source], options: ImportOptions, by: Caller, now: datetime | None
+) -> Imported:
+    effective = parse_when(options.effective, "effective") if options.effective else None
+    base = Timeline.of(book).base_for(start_of(effective, book.zone) if effective else now or timezone.now())
+    reading = Import(book, Content.starting_from(book.rules, base), replace=options.replace)
+    difference = reading.read(sources)
+    reading.findings.refuse_faults()
+    # A new book's zone is known only once its settings are read.
+    draft = drafts.new_draft(
+        book, by, base=base, effective_at=start_of(effective, difference.new.zone) if effective else None
+    )
+    draft.reason, draft.import_warnings = options.reason, reading.warnings()
+    names = ", ".join(source.name for source in sources)
+
+    def log() -> None:
+        log_change(by, "imported", version=draft, subject=names, **describe_difference(difference))
+
+    warnings = reading.findings
+    if options.publish:
+        review = review_draft(draft, now or timezone.now(), difference, reading.locate)
+        warnings = review.findings
+        consent = {"accept_warnings": options.accept_warnings, "force": options.force}
+        if book.needs_approval:
+            publishing.submit(review, by, on_storing=log, **consent)
+        else:
+            publishing.publish(review, by, on_storing=log, now=now, **consent)
+    else:
+        draft.row_sets = difference.new.store()
+        with transaction.atomic():
+            drafts.save_new(draft)
+            log()
+    return Imported(
+        version=draft.number,
+        draft=draft.pk if draft.is_draft else None,
+        submitted=bool(draft.submitted_by),
+        notices=_listed(reading.findings, Level.NOTICE),
+        warnings=_listed(warnings, Level.WARNING),
+        **difference.counts(),
+    )
+
+
+def _listed(findings: Findings, level: Level) -> list[str]:
+    shown = [str(finding) for finding in findings.first(level)]
+    more = findings.counts[level] - len(shown)
+    return [*shown, f"And {more:,} more."] if more else shown

@@ -1,0 +1,78 @@
+"""Versions arranged for their calculators. Published ones never change, so each process keeps the recent ones."""
+
+import gc
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+
+from rating.books.checks import check
+from rating.books.content import Content, Index
+from rating.books.diff import Difference
+from rating.books.models import Version
+from rating.findings import Findings
+
+_VERSION_WEIGHT = 1_000  # Rows that a version counts for by itself, which bounds the number of small ones.
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    tables: Any
+    indexes: list[Index]
+
+
+_loaded: OrderedDict[tuple[str, str], _Loaded] = OrderedDict()
+_loading: dict[tuple[str, str], threading.Lock] = {}
+_bookkeeping = threading.Lock()
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Building a million small objects that all survive would have the collector walk them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def tables_of(version: Version) -> Any:
+    """Raises `invalid_book` for a draft that has faults."""
+    if version.is_draft:
+        content = Content.of(version).with_default_settings(version.book)
+        with without_collection():
+            Findings(
+                check(version.book, Difference(Content.starting_from(content.kind, version.base), content))
+            ).refuse_faults()
+            return content.kind.load(content)
+    identity = (version.book.kind, version.content_hash)
+    if found := _loaded.get(identity):
+        with suppress(KeyError):
+            _loaded.move_to_end(identity)
+        return found.tables
+    with _loading.setdefault(identity, threading.Lock()):
+        try:
+            return (_loaded.get(identity) or _load(identity, Content.of(version))).tables
+        finally:
+            _loading.pop(identity, None)
+
+
+def _load(identity: tuple[str, str], content: Content) -> _Loaded:
+    with without_collection():
+        loaded = _Loaded(content.kind.load(content), content.indexes)
+    with _bookkeeping:
+        _loaded[identity] = loaded
+        while len(_loaded) > 1 and rows_held() > settings.RATEBOOK_CACHED_ROWS:
+            _loaded.popitem(last=False)
+    return loaded
+
+
+def rows_held() -> int:
+    versions = list(_loaded.values())
+    return _VERSION_WEIGHT * len(versions) + sum(index.size for index in {i for v in versions for i in v.indexes})

@@ -1,0 +1,131 @@
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+
+from rating.db.fields import KeyField
+from rating.kinds import KINDS, AnyKind
+
+
+class Book(models.Model):
+    kind = models.CharField(max_length=30)
+    code = models.SlugField(max_length=60, db_index=False)
+    name = models.CharField(max_length=100, blank=True)
+    # Both are fixed by the first published version, and blank until then.
+    currency = models.CharField(max_length=3, blank=True)
+    time_zone = models.CharField(max_length=64, blank=True)
+    needs_approval = models.BooleanField(default=False)
+    retired_from = models.DateTimeField(null=True, blank=True)
+    is_example = models.BooleanField(default=False)
+    revision = models.PositiveIntegerField(default=0)  # Raised whenever the timeline changes.
+
+    class Meta:
+        ordering = ["kind", "code"]
+        constraints = [models.UniqueConstraint(fields=["kind", "code"], name="book_code_once_per_kind")]
+        default_permissions = ()
+        permissions = [
+            ("view_book", "Can see, try and export rates"),
+            ("change_book", "Can edit and import rates"),
+            ("publish_book", "Can approve, publish, withdraw and retire"),
+            ("govern_book", "Can change whether a book needs approval"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.code}"
+
+    @property
+    def rules(self) -> AnyKind:
+        return KINDS[self.kind]
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone or "UTC")
+
+    def is_retired(self, at: datetime) -> bool:
+        return self.retired_from is not None and self.retired_from <= at
+
+
+class Version(models.Model):
+    """A draft until it has a number."""
+
+    book = models.ForeignKey(Book, models.PROTECT, related_name="versions")
+    number = models.PositiveIntegerField(null=True)
+    base = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    row_sets = models.JSONField(default=dict)  # The id of each table's RowSet. A table left out is empty.
+    revision = models.PositiveIntegerField(default=0)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField()
+    created_by = models.CharField(max_length=200)
+    editors = models.JSONField(default=list)  # Caller identities, none of which may approve.
+    import_warnings = models.JSONField(default=list)  # What the file showed and the rows no longer can.
+    carry = models.JSONField(default=dict)  # By later version's id: the merge choices, or null to leave it be.
+    effective_at = models.DateTimeField(null=True)  # In a draft, the plan. None is "when it is published".
+    reason = models.TextField(blank=True)
+    submitted_by = models.CharField(max_length=200, blank=True)
+    approved_by = models.CharField(max_length=200, blank=True)
+    published_at = models.DateTimeField(null=True)
+    published_by = models.CharField(max_length=200, blank=True)
+    content_hash = models.CharField(max_length=80, blank=True)
+    withdrawn_at = models.DateTimeField(null=True)
+    withdrawn_by = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["book", "number"], name="version_number_once_per_book"),
+            models.CheckConstraint(
+                condition=Q(number=None) | (Q(effective_at__isnull=False) & ~Q(content_hash="")),
+                name="published_version_has_time_and_hash",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"draft {self.pk}" if self.is_draft else f"version {self.number}"
+
+    @property
+    def is_draft(self) -> bool:
+        return self.number is None
+
+
+class RowSet(models.Model):
+    """The rows of one table, shared by versions until one of them edits that table."""
+
+    kind = models.CharField(max_length=30)
+    table = models.CharField(max_length=30)
+    size = models.PositiveIntegerField(default=0)
+    digest = models.CharField(max_length=64, blank=True)  # Set by publishing, which seals the rows.
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        default_permissions = ()
+
+
+class RateRow(models.Model):
+    """The base of every table's model. Its Table reads, validates and writes it."""
+
+    row_set = models.ForeignKey(RowSet, models.PROTECT, related_name="+", db_index=False, db_constraint=False)
+    key = KeyField()
+
+    class Meta:
+        abstract = True
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["row_set", "key"], name="%(app_label)s_%(class)s_key")]
+
+    def __str__(self) -> str:
+        return str(self.key)
+
+
+class SettingRow(RateRow):
+    setting = models.TextField()
+    value = models.TextField()
+
+
+class Stamp(models.Model):
+    """One row, renewed with every change to a timeline. Reading it tells a process whether its catalog still holds."""
+
+    token = models.CharField(max_length=32)
+
+    class Meta:
+        default_permissions = ()

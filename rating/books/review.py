@@ -1,0 +1,101 @@
+"""Everything that publishing a draft would do, worked out before any transaction begins."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from rating.books.checks import check
+from rating.books.content import Content
+from rating.books.diff import Difference
+from rating.books.merge import Merge
+from rating.books.models import Version
+from rating.books.settings import FIXED
+from rating.books.timeline import Timeline
+from rating.findings import Finding, Findings, Level, warning
+from rating.problems import VersionConflict
+from rating.times import format_time
+
+
+@dataclass(frozen=True)
+class Conflict:
+    version: Version
+    merge: Merge
+    is_later: bool  # It takes effect later and lacks the draft's change. Otherwise the draft lacks its change.
+
+    def __str__(self) -> str:
+        if not self.is_later:
+            return f"Version {self.version.number} has changes that this draft lacks and would undo."
+        assert self.version.effective_at
+        start = format_time(self.version.effective_at, self.version.book.zone)
+        return f"Version {self.version.number} takes effect on {start} and would undo this change."
+
+
+@dataclass
+class Review:
+    draft: Version
+    timeline: Timeline
+    replaces: Version | None
+    difference: Difference
+    findings: Findings = field(default_factory=Findings)
+    conflicts: list[Conflict] = field(default_factory=list)
+    follow_ups: list[tuple[Version, Content]] = field(default_factory=list)  # Later versions with the change merged in.
+
+    @property
+    def content(self) -> Content:
+        return self.difference.new
+
+    def refuse_objections(self, *, accept_warnings: bool, force: bool = False) -> None:
+        self.findings.refuse_faults()
+        if self.conflicts and not force:
+            advice = "Merge them in the admin, or use --force or force=true."
+            raise VersionConflict(" ".join([*map(str, self.conflicts), advice]))
+        if not accept_warnings:
+            self.findings.refuse_warnings()
+
+
+def review_draft(
+    draft: Version,
+    now: datetime,
+    own: Difference | None = None,
+    locate: Callable[[Finding], Finding] = lambda finding: finding,
+) -> Review:
+    """For a draft that is being imported, `own` leads from its base to its content and `locate` adds row numbers."""
+    book, kind, at = draft.book, draft.book.rules, draft.effective_at or now
+    own = own or Difference(Content.starting_from(kind, draft.base), Content.of(draft))
+    timeline = Timeline.of(book)
+    replaces, content = timeline.base_for(at), own.new.with_default_settings(book)
+    if replaces == draft.base:
+        difference = own.extended_to(content)
+    else:
+        difference = Difference(Content.starting_from(kind, replaces), content)
+    review = Review(draft, timeline, replaces, difference)
+    review.findings.extend(map(locate, check(book, difference)))
+    review.findings.extend(warning(**stored) for stored in draft.import_warnings)
+    if not book.currency and (unnamed := [name for name in FIXED if name not in own.new.rows("settings")]):
+        defaults = " and ".join(content.rows("settings")[name].value for name in unnamed)
+        detail = f"This first version names no {' or '.join(unnamed)}, so the book is fixed to {defaults} for good."
+        review.findings.add(warning(detail, table="settings"))
+    if book.is_retired(at):
+        review.findings.add(warning("The book is retired by then, so this version would not be in force."))
+    if replaces and replaces != draft.base and (merge := Merge(own, Content.of(replaces))).mine_lacks_theirs():
+        review.conflicts.append(Conflict(replaces, merge, is_later=False))
+    for later in timeline.after(at):
+        _review_later(review, later)
+    return review
+
+
+def _review_later(review: Review, later: Version) -> None:
+    merge = Merge(review.difference, Content.of(later))
+    if not merge.theirs_lacks_mine():
+        return
+    decided = str(later.pk) in review.draft.carry
+    choices = review.draft.carry.get(str(later.pk))
+    if not decided or (choices is not None and not merge.is_settled_by(choices)):
+        review.conflicts.append(Conflict(later, merge, is_later=True))
+    elif choices is not None and (carried := Difference(merge.theirs.new, merge.result(choices))).touches():
+        review.follow_ups.append((later, carried.new))
+        review.findings.extend(
+            finding.located(detail=f"Once carried into version {later.number}: {finding.detail}")
+            for finding in check(later.book, carried)
+            if finding.level is Level.FAULT
+        )

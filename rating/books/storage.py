@@ -1,0 +1,161 @@
+"""Row sets in the database. Large ones are written in short transactions, so that quotes can write in between."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from functools import cache
+from itertools import repeat
+from operator import itemgetter
+from typing import Any
+
+from django.db import connection, transaction
+
+from rating.books.models import RowSet, Version
+from rating.books.tables import Row, Table
+from rating.db.bulk import chunked, column_list, insert_rows
+from rating.kinds import KINDS
+
+WRITE_CHUNK = 5_000
+READ_CHUNK = 20_000
+ABANDONED_AFTER = timedelta(days=2)
+
+
+def _fields(table: Table) -> list[Any]:
+    return [table.model._meta.get_field(name) for name in table.row_type._fields]
+
+
+def _column_names(table: Table) -> tuple[str, ...]:
+    return tuple(field.column for field in _fields(table))
+
+
+def _select(table: Table) -> str:
+    return f'SELECT {column_list(_column_names(table))} FROM "{table.model._meta.db_table}" WHERE row_set_id = %s'
+
+
+def _reader(table: Table, field: Any) -> Callable[[Any], Any] | None:
+    """Turns what the database gives into a value, once for each distinct one, so that rows share their objects."""
+    if field.name == "key" or (table.bands and field.name == table.bands.attribute):
+        return None
+    convert = getattr(field, "from_db_value", field.to_python)
+    return cache(lambda raw: None if raw is None else convert(raw))
+
+
+class _Query:
+    def __init__(self, table: Table) -> None:
+        self._row_type = table.row_type
+        self._readers = [_reader(table, field) for field in _fields(table)]
+
+    def __call__(self, sql: str, parameters: Sequence[Any]) -> list[Row]:
+        with connection.cursor() as cursor:
+            cursor.execute(sql, parameters)
+            raw = cursor.fetchall()
+        columns = (
+            map(read, map(itemgetter(index), raw)) if read else map(itemgetter(index), raw)
+            for index, read in enumerate(self._readers)
+        )
+        return list(map(tuple.__new__, repeat(self._row_type), zip(*columns, strict=True)))
+
+
+def scan(table: Table, row_set: int) -> Iterator[Row]:
+    """In key order, holding one chunk at a time."""
+    query, after = _Query(table), ""
+    while rows := query(f'{_select(table)} AND "key" > %s ORDER BY "key" LIMIT {READ_CHUNK}', [row_set, after]):
+        yield from rows
+        if len(rows) < READ_CHUNK:
+            return
+        after = rows[-1].key
+
+
+def fetch(table: Table, row_set: int, keys: Iterable[str]) -> Iterator[Row]:
+    query = _Query(table)
+    for chunk in chunked((key for key in keys if "\0" not in key), 500):
+        yield from query(f'{_select(table)} AND "key" IN ({", ".join(["%s"] * len(chunk))})', [row_set, *chunk])
+
+
+def rows_missing_from(table: Table, row_set: int, other: int) -> list[Row]:
+    """The rows of one set that the other lacks or has with other values."""
+    name = f'"{table.model._meta.db_table}"'
+    same = "IS" if connection.vendor == "sqlite" else "IS NOT DISTINCT FROM"
+    equal = " AND ".join(
+        f'other."{field.column}" {same if field.null else "="} {name}."{field.column}"' for field in _fields(table)
+    )
+    absent = f"NOT EXISTS (SELECT 1 FROM {name} other WHERE other.row_set_id = %s AND {equal})"
+    return _Query(table)(f"{_select(table)} AND {absent}", [row_set, other])
+
+
+def _prepared(table: Table, row_set: int, rows: Sequence[Row]) -> list[tuple[Any, ...]]:
+    columns: list[Iterable[Any]] = [[row_set] * len(rows)]
+    for index, field in enumerate(_fields(table)):
+        values: Iterable[Any] = map(itemgetter(index), rows)
+        if field.get_internal_type() not in ("KeyField", "TextField", "CharField"):
+            values = map(cache(lambda value, field=field: field.get_db_prep_save(value, connection)), values)
+        columns.append(values)
+    return list(zip(*columns, strict=True))
+
+
+def write(kind: str, table: Table, rows: Collection[Row]) -> int:
+    """A new set, which nothing points to yet."""
+    with transaction.atomic():
+        row_set = RowSet.objects.create(kind=kind, table=table.slug, size=len(rows)).pk
+    for chunk in chunked(sorted(rows, key=itemgetter(0)), WRITE_CHUNK):
+        prepared = _prepared(table, row_set, chunk)
+        with transaction.atomic():
+            insert_rows(table.model, ("row_set_id", *_column_names(table)), prepared)
+    _refresh_statistics(table, len(rows))
+    return row_set
+
+
+def _key_ranges(table: Table, row_set: int) -> Iterator[tuple[str, str]]:
+    """Bounds, the first excluded and the second included, that cut a set into chunks."""
+    keys = table.model._default_manager.filter(row_set_id=row_set).order_by("key").values_list("key", flat=True)
+    after = ""
+    while last := keys.filter(key__gt=after)[WRITE_CHUNK - 1 :].first():
+        yield after, last
+        after = last
+    yield after, "\U0010ffff"
+
+
+def copy(table: Table, source: RowSet) -> int:
+    with transaction.atomic():
+        row_set = RowSet.objects.create(kind=source.kind, table=source.table, size=source.size).pk
+    name, columns = f'"{table.model._meta.db_table}"', column_list(_column_names(table))
+    for after, last in _key_ranges(table, source.pk):
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(
+                f"INSERT INTO {name} (row_set_id, {columns}) SELECT %s, {columns} FROM {name} "
+                f'WHERE row_set_id = %s AND "key" > %s AND "key" <= %s ORDER BY "key"',
+                [row_set, source.pk, after, last],
+            )
+    _refresh_statistics(table, source.size)
+    return row_set
+
+
+def _refresh_statistics(table: Table, added: int) -> None:
+    # Until autovacuum comes round, PostgreSQL would plan for a large new set as if it were empty.
+    if connection.vendor == "postgresql" and added >= WRITE_CHUNK:
+        with connection.cursor() as cursor:
+            cursor.execute(f'ANALYZE "{table.model._meta.db_table}" (row_set_id)')
+
+
+def amend(table: Table, row_set: int, *, remove: Collection[str], add: Sequence[Row]) -> None:
+    """Change a few rows of a draft's own set, inside the caller's transaction."""
+    removed, _ = table.model._default_manager.filter(row_set_id=row_set, key__in=remove).delete()
+    if add:
+        insert_rows(table.model, ("row_set_id", *_column_names(table)), _prepared(table, row_set, add))
+    stored = RowSet.objects.get(pk=row_set)
+    stored.size += len(add) - removed
+    stored.save(update_fields=["size"])
+
+
+def sweep(now: datetime) -> int:
+    """Delete the sets that discarded drafts, unconfirmed previews and interrupted imports left behind."""
+    in_use = {
+        pk for sets in Version.objects.filter(number=None).values_list("row_sets", flat=True) for pk in sets.values()
+    }
+    abandoned = list(RowSet.objects.filter(digest="", created_at__lt=now - ABANDONED_AFTER).exclude(pk__in=in_use))
+    for row_set in abandoned:
+        table = KINDS[row_set.kind].tables[row_set.table]
+        for after, last in _key_ranges(table, row_set.pk):
+            with transaction.atomic():
+                table.model._default_manager.filter(row_set=row_set, key__gt=after, key__lte=last).delete()
+        row_set.delete()
+    return len(abandoned)

@@ -1,0 +1,116 @@
+"""A table of a book: a django-import-export resource whose rows are validated and written set-wise."""
+
+from collections import namedtuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import repeat
+from typing import Any
+
+from rating.books.models import RateRow
+from rating.findings import Finding
+from rating.sheets.columns import Column, Columns, split_bands
+from rating.sheets.widgets import Context
+
+# A named tuple: `key`, then one attribute for each of its table's columns.
+Row = Any
+
+
+@dataclass(frozen=True, slots=True)
+class RowChange:
+    key: str
+    before: Row | None
+    after: Row | None
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One column of a sheet or of the admin's grid: a Column, or one band of a BandsColumn."""
+
+    column: Column
+    band: int | None = None
+
+    @property
+    def header(self) -> str:
+        return self.column.column_name if self.band is None else str(self.band)
+
+    @property
+    def label(self) -> str:
+        return self.column.label if self.band is None else self.column.band_label(self.band)  # type: ignore[attr-defined]
+
+    @property
+    def input_name(self) -> str:
+        return self.column.attribute if self.band is None else f"{self.column.attribute}_{self.band}"
+
+    def value(self, row: Row) -> Any:
+        value = getattr(row, self.column.attribute)
+        return value if self.band is None else split_bands(value).get(self.band)
+
+
+class Table(Columns):
+    """Subclasses declare `slug`, `noun`, `about`, their Columns and `Meta.model`."""
+
+    noun: str  # One row, in lower case.
+    about: str  # One sentence for the admin.
+    starter_rows: Sequence[Mapping[str, Any]] = ()  # What a new book has, as values by attribute.
+
+    def faults(self, row: Row, context: Context) -> Iterable[Finding]:
+        """What is wrong with a row whose cells are each right. The caller adds the table and the row."""
+        return ()
+
+    def warnings(self, change: RowChange, context: Context) -> Iterable[Finding]:
+        """Asked at publishing about each added or changed row."""
+        return ()
+
+    @property
+    def model(self) -> type[RateRow]:
+        return self._meta.model  # type: ignore[no-any-return]
+
+    @property
+    def title(self) -> str:
+        return self.slug.capitalize()
+
+    @cached_property
+    def row_type(self) -> Any:
+        return namedtuple("Row", ["key", *self.columns])  # type: ignore[misc]
+
+    @cached_property
+    def key_columns(self) -> list[Column]:
+        return [column for column in self.columns.values() if column.key]
+
+    def build_rows(self, values: Mapping[str, Sequence[Any]], count: int) -> Iterator[Row]:
+        """Rows from whole columns of values. A column left out is blank."""
+        filled = {name: values.get(name, [column.blank] * count) for name, column in self.columns.items()}
+        parts = [map(_key_part(column), filled[column.attribute]) for column in self.key_columns]
+        keys = ["/".join(key).rstrip("/") or "*" for key in zip(*parts, strict=True)]
+        return map(tuple.__new__, repeat(self.row_type), zip(keys, *filled.values(), strict=True))
+
+    def row(self, **values: Any) -> Row:
+        return next(self.build_rows({name: [value] for name, value in values.items()}, 1))
+
+    def slots(self, rows: Iterable[Row]) -> list[Slot]:
+        """The columns that show these rows, with every band that any of them has."""
+        slots = []
+        for attribute, column in self.columns.items():
+            if self.bands and column is self.bands:
+                used = {part.partition(":")[0] for row in rows for part in getattr(row, attribute).split()}
+                slots += [Slot(column, band) for band in sorted(map(int, used)) or self.bands.usual_bands]
+            else:
+                slots.append(Slot(column))
+        return slots
+
+    def values(self, row: Row, slots: Sequence[Slot]) -> list[Any]:
+        bands = split_bands(getattr(row, self.bands.attribute)) if self.bands else {}
+        return [getattr(row, slot.column.attribute) if slot.band is None else bands.get(slot.band) for slot in slots]
+
+    def texts(self, row: Row, slots: Sequence[Slot], context: Context) -> list[str]:
+        return [slot.column.show(value, context) for slot, value in zip(slots, self.values(row, slots), strict=True)]
+
+
+def _key_part(column: Column) -> Any:
+    @cache
+    def part(value: Any) -> str:
+        text = "" if value is None or value == "" else column.widget.key(value)
+        return text.replace("%", "%25").replace("/", "%2F")
+
+    return part

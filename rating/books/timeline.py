@@ -1,0 +1,75 @@
+"""Which version of a book is in force when."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from secrets import token_hex
+
+from rating.books.models import Book, Stamp, Version
+from rating.kinds import AnyKind
+from rating.problems import Refusal, UnknownBook
+from rating.times import format_time
+
+
+@dataclass(frozen=True)
+class Timeline:
+    book: Book
+    # Those that are ever in force, in order, and from when.
+    versions: list[Version]
+    starts: list[datetime]
+
+    @classmethod
+    def of(cls, book: Book) -> "Timeline":
+        published = book.versions.exclude(number=None).filter(withdrawn_at=None) if book.pk else Version.objects.none()
+        by_start = {version.effective_at: version for version in published.order_by("effective_at", "number")}
+        return cls(book, list(by_start.values()), [start for start in by_start if start])
+
+    def latest_by(self, at: datetime) -> Version | None:
+        """The version in force, were the book not retired."""
+        position = bisect_right(self.starts, at)
+        return self.versions[position - 1] if position else None
+
+    def in_force(self, at: datetime) -> Version | None:
+        return None if self.book.is_retired(at) else self.latest_by(at)
+
+    def base_for(self, at: datetime) -> Version | None:
+        """What a draft meant for that time starts from."""
+        return self.latest_by(at) or next(iter(self.versions), None)
+
+    def after(self, at: datetime) -> list[Version]:
+        return self.versions[bisect_right(self.starts, at) :]
+
+    def require(self, at: datetime) -> Version:
+        if version := self.in_force(at):
+            return version
+        book = self.book
+        if book.retired_from and book.is_retired(at):
+            why = f"It was retired from {format_time(book.retired_from, book.zone)}."
+        elif self.starts:
+            why = f"Its first version takes effect on {format_time(self.starts[0], book.zone)}."
+        else:
+            why = "Publish one first."
+        raise Refusal("no_version", f"The book '{book.code}' has no version in force at that time. {why}")
+
+
+def current_stamp() -> str | None:
+    return Stamp.objects.values_list("token", flat=True).first()
+
+
+def renew_stamp() -> None:
+    """Call it in the transaction that changes a book or its timeline."""
+    Stamp.objects.update_or_create(pk=1, defaults={"token": token_hex(16)})
+
+
+def find_book(kind: AnyKind, code: str) -> Book:
+    book = None if "\0" in code else Book.objects.filter(kind=kind.name, code=code.strip().lower()).first()
+    if book is None:
+        raise UnknownBook(f"There is no {kind.name} book '{code[:100]}'.")
+    return book
+
+
+@lru_cache(maxsize=2048)
+def cached_timeline(kind: AnyKind, code: str, stamp: str | None) -> Timeline:
+    """Shared between threads, so only to be read."""
+    return Timeline.of(find_book(kind, code))

@@ -1,0 +1,22 @@
+from typing import Any, NoReturn
+
+from django.db import models
+
+
+class Immutable(Exception):
+    """Code tried to change what is on record."""
+
+
+class Record(models.Model):
+    """A row that is only ever added. Every subclass gets triggers that refuse the rest (see guards.py)."""
+
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise Immutable(f"A stored {self._meta.verbose_name} never changes.")
+        super().save(*args, **kwargs)
+
+    def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise Immutable(f"A stored {self._meta.verbose_name} is never deleted.")

@@ -1,0 +1,52 @@
+"""Django's SQLite backend, with writers queued on a lock in place of SQLite's sleep and retry."""
+
+import os
+from typing import Any
+
+from django.db.backends.sqlite3 import base
+
+from rating.db.sqlite.lock import WriteLock, lock_for
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    _held: WriteLock | None = None
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        path = self.settings_dict["NAME"]
+        if not os.access(path, os.F_OK):
+            # SQLite gives its -wal and -shm files the mode of this one.
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        return super().get_new_connection(conn_params)
+
+    def _start_transaction_under_autocommit(self) -> None:
+        lock = lock_for(str(self.settings_dict["NAME"]))
+        lock.acquire(self.settings_dict["OPTIONS"]["timeout"])
+        self._held = lock
+        try:
+            with self.wrap_database_errors:
+                self.connection.execute("BEGIN IMMEDIATE")
+        except BaseException:
+            self._release()
+            raise
+
+    def _commit(self) -> None:
+        # If this fails, Django rolls back, which releases.
+        super()._commit()  # type: ignore[misc]
+        self._release()
+
+    def _rollback(self) -> None:
+        try:
+            super()._rollback()  # type: ignore[misc]
+        finally:
+            self._release()
+
+    def _close(self) -> None:
+        try:
+            super()._close()  # type: ignore[misc]
+        finally:
+            self._release()
+
+    def _release(self) -> None:
+        held, self._held = self._held, None
+        if held:
+            held.release()

@@ -1,0 +1,51 @@
+"""A file's rows on disk, so that those of one request can be gathered from anywhere in it with flat memory."""
+
+import pickle
+import sqlite3
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from rating.sheets.cells import Cell, NumberedRow
+
+
+class Spool:
+    def __init__(self) -> None:
+        # With no name, SQLite makes a private temporary file and deletes it on closing.
+        self._database = sqlite3.connect("")
+        self._database.executescript(
+            """
+            PRAGMA journal_mode = OFF;
+            CREATE TABLE input (number INTEGER PRIMARY KEY, reference TEXT, cells BLOB);
+            CREATE TABLE added (number INTEGER PRIMARY KEY, cells BLOB);
+            """
+        )
+
+    def close(self) -> None:
+        self._database.close()
+
+    def add(self, rows: Iterable[tuple[int, str | None, list[Cell]]]) -> None:
+        packed = ((number, reference, pickle.dumps(cells)) for number, reference, cells in rows)
+        self._database.executemany("INSERT INTO input VALUES (?, ?, ?)", packed)
+
+    def requests(self) -> Iterator[list[NumberedRow]]:
+        """In the order of their first rows. A row with no reference stands alone."""
+        rows = self._database.execute(
+            """
+            SELECT min(number) OVER (PARTITION BY coalesce(reference, number)) AS first, number, cells
+            FROM input ORDER BY first, number
+            """
+        )
+        for _, group in groupby(rows, itemgetter(0)):
+            yield [(number, pickle.loads(cells)) for _, number, cells in group]
+
+    def answer(self, rows: Iterable[tuple[int, list[Any]]]) -> None:
+        packed = ((number, pickle.dumps(cells)) for number, cells in rows)
+        self._database.executemany("INSERT INTO added VALUES (?, ?)", packed)
+
+    def answered(self) -> Iterator[tuple[list[Cell], list[Any]]]:
+        rows = self._database.execute(
+            "SELECT input.cells, added.cells FROM input JOIN added USING (number) ORDER BY number"
+        )
+        return ((pickle.loads(given), pickle.loads(added)) for given, added in rows)

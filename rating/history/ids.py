@@ -1,0 +1,34 @@
+"""UUIDs of version 7, which sort by time to the microsecond. A period of history is therefore a range of ids."""
+
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
+from itertools import count
+from secrets import randbits
+from uuid import UUID
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def _time_bits(at: datetime) -> int:
+    milliseconds, microseconds = divmod(max((at - _EPOCH) // _MICROSECOND, 0), 1000)
+    return (milliseconds << 16 | 0x7000 | microseconds * 4096 // 1000) << 64
+
+
+def first_id(at: datetime) -> UUID:
+    """Below every id made at that time or later."""
+    return UUID(int=_time_bits(at))
+
+
+def ids_at(at: datetime) -> Iterator[str]:
+    """Ascending ids, as 32 hex digits."""
+    return map("{:032x}".format, count(_time_bits(at) | 1 << 63 | randbits(61)))
+
+
+def hyphenated(digits: str) -> str:
+    return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
+
+
+def day_of(digits: str) -> date:
+    """The day in UTC on which an id was made."""
+    return date.fromordinal(_EPOCH.toordinal() + int(digits[:12], 16) // 86_400_000)

@@ -1,0 +1,75 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from rating.books.models import Book, Version
+from rating.db.records import Record
+
+# Books and published versions are never deleted, and checking that would lock their rows for every quote.
+_UNCHECKED = {"on_delete": models.PROTECT, "related_name": "+", "db_constraint": False, "db_index": False}
+
+
+class Calculation(Record):
+    """A request that was rated or refused. JSON is kept as text, so that it reads back exactly as it was sent."""
+
+    id = models.UUIDField(primary_key=True)  # Sorts by created_at (see ids.py).
+    created_at = models.DateTimeField()
+    kind = models.CharField(max_length=30)
+    book = models.ForeignKey(Book, **_UNCHECKED)
+    version = models.ForeignKey(Version, null=True, **_UNCHECKED)
+    caller = models.CharField(max_length=200)
+    customer = models.TextField(blank=True)
+    reference = models.TextField(null=True)  # noqa: DJ001
+    release = models.CharField(max_length=30)
+    request = models.TextField()
+    facts = models.TextField()
+    result = models.TextField()  # The problem, if it was refused.
+    total = models.BigIntegerField(null=True)  # None if it was refused.
+
+    class Meta:
+        default_permissions = ("view",)
+        indexes = [
+            *(
+                models.Index(fields=[name, "id"], name=f"calculation_by_{name}")
+                for name in ("kind", "book", "version", "caller")
+            ),
+            models.Index(
+                fields=["reference", "id"], name="calculation_by_reference", condition=Q(reference__isnull=False)
+            ),
+            models.Index(fields=["id"], name="calculation_refused", condition=Q(total=None)),
+        ]
+
+    def __str__(self) -> str:
+        return f"Calculation {self.reference or self.pk}"
+
+
+class Change(Record):
+    """One entry of the change log."""
+
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    actor = models.CharField(max_length=200)
+    action = models.CharField(max_length=40)
+    book = models.ForeignKey(Book, models.PROTECT, null=True, related_name="+")
+    version_id = models.BigIntegerField(null=True, db_index=True)  # No foreign key: a draft can be discarded.
+    subject = models.TextField(blank=True)
+    before = models.JSONField(null=True)
+    after = models.JSONField(null=True)
+    note = models.TextField(blank=True)
+
+    class Meta:
+        default_permissions = ("view",)
+
+
+class DailyTotal(models.Model):
+    """Calculations added up by book and day in UTC, so that charts need not read the history."""
+
+    book = models.ForeignKey(Book, models.CASCADE, related_name="+")
+    day = models.DateField()
+    rated = models.BigIntegerField(default=0)
+    refused = models.BigIntegerField(default=0)
+    value = models.TextField(default="0")  # An integer that can outgrow 64 bits.
+    last_calculation = models.UUIDField(db_index=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["day", "book"], name="one_total_per_book_and_day")]

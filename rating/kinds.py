@@ -1,0 +1,131 @@
+"""What an app declares once to get versions, history, batches, replay, impact, import, export and admin pages."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from pathlib import Path
+from random import Random
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from django.apps import AppConfig, apps
+
+from rating.findings import Finding
+from rating.quotes import Facts, Request, Result
+
+if TYPE_CHECKING:
+    from rating.books.content import Content
+    from rating.books.diff import Difference
+    from rating.books.settings import BookSettings, SettingsTable
+    from rating.books.tables import Table
+    from rating.files.layouts import FileLayout
+
+TablesT = TypeVar("TablesT")
+RequestT = TypeVar("RequestT", bound=Request)
+FactsT = TypeVar("FactsT", bound=Facts)
+
+
+@dataclass(slots=True)
+class Lookup:
+    """What a look-up of outside facts may need."""
+
+    book_id: int
+    now: datetime
+    memo: dict[Any, Any] = field(default_factory=dict)  # Lives for one batch, so that a fact is fetched once.
+
+
+@dataclass(frozen=True)
+class Link:
+    """A page that a kind adds to the admin."""
+
+    title: str
+    url_name: str
+    icon: str = "table"
+    permission: str = "rating.view_book"
+
+
+class Kind(ABC, Generic[TablesT, RequestT, FactsT]):
+    name: str  # Also the app's label and its part of the API's paths.
+    label: str
+    icon: str
+    request_type: type[RequestT]
+    facts_type: type[FactsT]
+    result_type: type[Result]
+    settings: "BookSettings"
+    rate_tables: "tuple[Table, ...]"  # The first one must have rows.
+    file_layout: "FileLayout"
+    unit: str | None = None  # What totals count, if not money.
+    guards_other_dates = False  # Quoting more than a day from now needs the history or rates scope.
+    menu: tuple[Link, ...] = ()  # In the sidebar.
+    book_links: tuple[Link, ...] = ()  # On a book's page. The URL takes the book's id.
+    version_links: tuple[Link, ...] = ()  # Among a version's tabs. The URL takes the version's id.
+
+    @abstractmethod
+    def load(self, content: "Content") -> TablesT:
+        """Arrange a version that has no faults for the calculator."""
+
+    @abstractmethod
+    def look_up(self, tables: TablesT, request: RequestT, time: Facts, lookup: Lookup) -> FactsT:
+        """Add outside facts to the time. Leave refusing to `calculate`, so that a refusal replays too."""
+
+    @abstractmethod
+    def calculate(self, tables: TablesT, request: RequestT, facts: FactsT) -> Result:
+        """Pure: the same arguments give the same result or the same Problem, for ever."""
+
+    @abstractmethod
+    def describe(self, request: RequestT, facts: FactsT | None, digits: int) -> list[tuple[str, str]]:
+        """The request and its facts as labelled lines of an invoice."""
+
+    @abstractmethod
+    def example_request(self, random: Random, day: date) -> dict[str, Any]:
+        """A request, without `book` and `at`, that the book `demo` can rate on that day."""
+
+    def check(self, content: "Content", difference: "Difference") -> Iterable[Finding]:
+        """Faults and warnings that span rows or tables. Those of one row belong to its Table."""
+        return ()
+
+    def customer_of(self, request: RequestT) -> str:
+        """The folded name of the customer whose contract prices this request, to which a key can be limited."""
+        return ""
+
+    def shift(self, request: RequestT, by: timedelta) -> RequestT:
+        """The request as if it were made that much later, for dates other than `at`."""
+        return request
+
+    def alerts(self, now: datetime) -> Iterable[tuple[str, str]]:
+        """Sentences for the home page, each with the URL that deals with it."""
+        return ()
+
+    def verify(self) -> Iterable[str]:
+        """What `ratebook verify` should report about the kind's own records."""
+        return ()
+
+    def prepare_demo(self, now: datetime) -> None:
+        """Runs each time the demo starts, once the example books exist and before any quote."""
+        return
+
+    @property
+    def app(self) -> AppConfig:
+        return apps.get_app_config(self.name)
+
+    @property
+    def examples(self) -> Path:
+        """Holds a folder of CSV files for each example book."""
+        return Path(self.app.path, "examples")
+
+    @cached_property
+    def settings_table(self) -> "SettingsTable":
+        return self.settings.as_table()
+
+    @cached_property
+    def tables(self) -> "dict[str, Table]":
+        return {table.slug: table for table in (*self.rate_tables, self.settings_table)}
+
+
+AnyKind = Kind[Any, Any, Any]
+KINDS: dict[str, AnyKind] = {}
+
+
+def register(kind: AnyKind) -> None:
+    KINDS[kind.name] = kind

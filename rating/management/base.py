@@ -1,0 +1,75 @@
+"""What Ratebook's commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO, Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+from rich.console import Console
+from rich.progress import Progress
+
+from rating.kinds import KINDS
+from rating.problems import Problem
+from rating.sheets.cells import Unreadable
+
+
+class RatebookCommand(BaseCommand):
+    """Subclasses implement `run`. A Problem becomes a message and the exit status 1."""
+
+    requires_system_checks: list[str] = []
+    needs_migrations = True
+
+    def run(self, **options: Any) -> None:
+        raise NotImplementedError
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            if self.needs_migrations:
+                executor = MigrationExecutor(connection)
+                if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                    raise CommandError("The database is not set up for this release. Run 'ratebook migrate'.")
+            self.run(**options)
+        except Problem as problem:
+            raise CommandError("\n  ".join([f"{problem.detail} [{problem.code}]", *problem.particulars()])) from None
+        except OperationalError as error:
+            raise CommandError(f"The database is unavailable: {error}") from None
+        except (OSError, Unreadable) as error:
+            raise CommandError(str(error)) from None
+
+    def note(self, text: str) -> None:
+        """For people, and apart from the output that a pipe reads."""
+        self.stderr.write(text, style_func=str)
+
+
+def add_book_arguments(parser: CommandParser) -> None:
+    parser.add_argument("kind", choices=list(KINDS))
+    parser.add_argument("code", help="the book's code")
+
+
+def progress_bar() -> Progress:
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the path's place only once it is whole."""
+    if not path.parent.is_dir() or path.is_dir():
+        raise CommandError(
+            f"Cannot write {path}: {'it is a folder' if path.is_dir() else 'its folder does not exist'}."
+        )
+    if path.exists() and not path.is_file():
+        with path.open("wb") as device:
+            yield device
+        return
+    file = NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False)  # noqa: SIM115
+    try:
+        with file:
+            yield file.file
+        Path(file.name).replace(path)
+    finally:
+        Path(file.name).unlink(missing_ok=True)

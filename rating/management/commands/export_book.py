@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from django.utils import timezone
+
+from rating.books.content import Content
+from rating.books.exporting import book_outputs
+from rating.books.timeline import Timeline, find_book
+from rating.kinds import KINDS
+from rating.management.base import RatebookCommand, add_book_arguments, replacing
+from rating.sheets.sources import SUFFIXES
+from rating.sheets.writing import write_csv, write_xlsx
+
+
+class Command(RatebookCommand):
+    help = "Write a book as a workbook (.xlsx) or as a folder of CSV files."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_book_arguments(parser)
+        parser.add_argument("path", type=Path)
+        parser.add_argument("--number", type=int, help="the version to write (default: the one in force)")
+
+    def run(self, **options: Any) -> None:
+        book, path = find_book(KINDS[options["kind"]], options["code"]), options["path"]
+        if options["number"] is not None:
+            version = book.versions.filter(number=options["number"]).first()
+        else:
+            version = Timeline.of(book).base_for(timezone.now()) or book.versions.order_by("pk").last()
+        if version is None:
+            raise CommandError(f"{book} has no such version.")
+        if path.suffix.lower() == ".xlsx":
+            with replacing(path) as file:
+                write_xlsx(file, book_outputs(Content.of(version), "xlsx"))
+        elif path.suffix.lower() in SUFFIXES:
+            raise CommandError("A book has several tables. Name an .xlsx file, or a folder for CSV files.")
+        else:
+            path.mkdir(parents=True, exist_ok=True)
+            for output in book_outputs(Content.of(version), "csv"):
+                with replacing(path / f"{output.name}.csv") as file:
+                    write_csv(file, output)
+        self.stdout.write(f"Wrote {book} {version} to {path}.")

@@ -1,0 +1,50 @@
+"""Exact arithmetic on integer minor units, and the way amounts are written for people."""
+
+from decimal import Decimal
+from functools import cache
+
+from iso4217 import Currency
+
+MAX_AMOUNT = 10**13
+
+
+@cache
+def currency_digits(code: str) -> int:
+    """How many decimals the currency has. Raises ValueError for anything that is not money in ISO 4217."""
+    digits: int | None = Currency(code).exponent
+    if digits is None:
+        raise ValueError(code)
+    return digits
+
+
+def divide_half_up(numerator: int, denominator: int) -> int:
+    return (2 * numerator + denominator) // (2 * denominator)
+
+
+def percent_of(amount: int, percent: Decimal, *, unit: int = 1) -> int:
+    """A percentage of minor units, rounded half up to a multiple of `unit`."""
+    numerator, denominator = percent.as_integer_ratio()
+    return divide_half_up(amount * numerator, denominator * 100 * unit) * unit
+
+
+def to_minor(major: Decimal, digits: int) -> int:
+    return int(major.scaleb(digits))
+
+
+def to_major(minor: int, digits: int) -> Decimal:
+    return Decimal(minor).scaleb(-digits)
+
+
+def format_money(minor: int, digits: int) -> str:
+    """125050 is '1,250.50'."""
+    if not digits:
+        return f"{minor:,}"
+    whole, part = divmod(abs(minor), 10**digits)
+    return f"{'-' if minor < 0 else ''}{whole:,}.{part:0{digits}}"
+
+
+def format_number(number: Decimal, decimals: int = 0) -> str:
+    """No exponent, and no trailing zeros beyond `decimals`."""
+    whole, _, part = f"{number:f}".partition(".")
+    part = part.rstrip("0").ljust(decimals, "0")
+    return f"{whole}.{part}" if part else whole

@@ -1,0 +1,25 @@
+"""Names and lists as people type them."""
+
+import re
+import unicodedata
+
+_LIST = re.compile(r"[,;\n]")
+_SPACED_LIST = re.compile(r"[,;\s]+")
+
+
+def tidy(text: str) -> str:
+    """One space between words, none around them, and one Unicode spelling."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def fold(name: str) -> str:
+    """The form in which names and codes are compared."""
+    return " ".join(name.lower().split()) if name.isascii() else tidy(name.casefold())
+
+
+def split_list(text: str, *, spaces: bool = False) -> list[str]:
+    return [item for part in (_SPACED_LIST if spaces else _LIST).split(text) if (item := tidy(part))]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

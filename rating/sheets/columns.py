@@ -1,0 +1,133 @@
+"""Columns, declared the django-import-export way."""
+
+import re
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from import_export import fields, resources
+
+from rating.money import format_number
+from rating.names import fold
+from rating.sheets.cells import Broken, Cell, cell_text, is_blank
+from rating.sheets.widgets import Context, NumberWidget, Widget
+
+REQUIRED: Any = object()
+_UNIT = re.compile(r"\(.*?\)|\[.*?\]")
+
+
+def header_key(header: Cell) -> str:
+    """Letter case, spacing, punctuation and a unit in brackets do not tell headers apart."""
+    return re.sub(r"[\W_]", "", _UNIT.sub("", fold(cell_text(header)[:200]))) or cell_text(header).strip()
+
+
+class Column(fields.Field):
+    widget: Widget
+    attribute: str
+    column_name: str
+
+    def __init__(
+        self,
+        widget: Widget,
+        note: str,
+        *,
+        name: str | None = None,
+        blank: Any = REQUIRED,
+        key: bool = False,
+        aliases: Iterable[str] = (),
+        rate: bool = False,
+        ends: bool = False,
+        percent_if: tuple[str, str] | None = None,
+        per_request: bool = False,
+    ) -> None:
+        """
+        note: one sentence for templates and forms.
+        name: the header, if it is not the attribute's name.
+        blank: what a blank cell means. Without it the column is required.
+        key: part of the row's natural key.
+        rate: a price. It can be raised in bulk, and a large move is a warning.
+        ends: a last day, which the home page announces.
+        percent_if: the attribute and value for which a percent sign belongs in this column.
+        per_request: in a file to rate, a value of the whole request and not of one line.
+        """
+        super().__init__(column_name=name, widget=widget)
+        self.note, self.blank, self.key, self.aliases = note, blank, key, tuple(aliases)
+        self.rate, self.ends, self.percent_if, self.per_request = rate, ends, percent_if, per_request
+
+    @property
+    def required(self) -> bool:
+        return self.blank is REQUIRED
+
+    @property
+    def label(self) -> str:
+        return self.column_name.replace("_", " ").capitalize()
+
+    def read(self, cell: Cell, context: Context) -> Any:
+        if isinstance(cell, Broken):
+            raise ValueError(cell.reason)
+        if not is_blank(cell):
+            return self.widget.clean(cell, context=context)
+        if self.required:
+            raise ValueError("This cell is blank, but a value is required.")
+        return self.blank
+
+    def show(self, value: Any, context: Context) -> str:
+        return self.widget.render(value, context=context)
+
+    def misplaced_sign(self, cell: Cell, values: Mapping[str, Any]) -> str | None:
+        if not self.percent_if or not isinstance(cell, str):
+            return None
+        attribute, percent = self.percent_if
+        is_percent = values.get(attribute) == percent
+        if attribute in values and re.search(r"[$€£¥]" if is_percent else "%", cell):
+            return (
+                f"'{cell}' is {'money' if is_percent else 'a percentage'}, but the {attribute} is {values[attribute]}."
+            )
+        return None
+
+
+class BandsColumn(Column):
+    """Numbers by band, spread over one sheet column for each band and kept on the row as text: '0:42 500:36.05'."""
+
+    widget: NumberWidget
+    usual_bands: tuple[int, ...] = (0,)  # For a table that has no rows yet.
+
+    def band_of(self, header: str) -> int | None:
+        """The lower bound that a header stands for, if it stands for one."""
+        raise NotImplementedError
+
+    def band_label(self, band: int) -> str:
+        return str(band)
+
+
+def split_bands(text: str) -> dict[int, Decimal]:
+    """In ascending order of band."""
+    return {int(band): Decimal(number) for band, _, number in (part.partition(":") for part in text.split())}
+
+
+def join_bands(bands: Mapping[int, Decimal]) -> str:
+    return " ".join([f"{band}:{format_number(number)}" for band, number in sorted(bands.items())])
+
+
+class Columns(resources.Resource):
+    """A set of columns, declared as class attributes."""
+
+    slug: str
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        """By attribute, in the order declared."""
+        for attribute, column in self.fields.items():
+            column.attribute = attribute
+        return dict(self.fields)
+
+    @cached_property
+    def bands(self) -> BandsColumn | None:
+        return next((column for column in self.columns.values() if isinstance(column, BandsColumn)), None)
+
+    @cached_property
+    def by_header(self) -> dict[str, Column]:
+        plain = [column for column in self.columns.values() if column is not self.bands]
+        aliases = {header_key(alias): column for column in plain for alias in column.aliases}
+        return aliases | {header_key(column.column_name): column for column in plain}

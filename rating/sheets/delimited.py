@@ -1,0 +1,92 @@
+"""CSV and TSV, read as a stream."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO, Any
+
+from charset_normalizer import from_bytes
+
+from rating.problems import TooLarge
+from rating.sheets.cells import MAX_ROWS, Grid, HeaderScore, NumberedRow, Unreadable
+
+HEADER_SEARCH_ROWS = 50
+_SEPARATORS = ",;\t"
+_BLOCK = 2**20
+# An apostrophe in front keeps a spreadsheet from running the text. Text that has its own gets one more.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+NOT_A_SHEET = "This is not a CSV, TSV, XLSX or XLS file. Save it as XLSX."
+
+
+def escape_formula(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _unescape_formula(text: str) -> str:
+    return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
+
+
+def _sample(file: IO[bytes]) -> bytes:
+    """The first block of whole lines that is not plain ASCII, since only that can tell encodings apart."""
+    file.seek(0)
+    while block := file.read(_BLOCK) + file.readline(_BLOCK):
+        if not block.isascii() or b"\0" in block:
+            # A line of UTF-16 ends one byte after its line feed.
+            return block[:-1] if len(block) % 2 and block.endswith(b"\n") else block
+    return b""
+
+
+def text_lines(file: IO[bytes]) -> Iterator[str]:
+    match = from_bytes(_sample(file), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None or "\0" in str(match):
+        raise Unreadable(NOT_A_SHEET)
+    file.seek(0)
+    encoding = "utf-8-sig" if codecs.lookup(match.encoding).name == "utf-8" else match.encoding
+    text = io.TextIOWrapper(file, encoding, newline="")
+    try:
+        yield from iter(text.readline, "")
+    except UnicodeError:
+        raise Unreadable("The file mixes character encodings. Save it as CSV UTF-8, or as XLSX.") from None
+    finally:
+        if not file.closed:
+            text.detach()
+
+
+def open_delimited(file: IO[bytes], score: HeaderScore) -> Grid:
+    file.seek(0)
+    if sum(block.count(b"\n") for block in iter(lambda: file.read(_BLOCK), b"")) > MAX_ROWS + HEADER_SEARCH_ROWS:
+        raise TooLarge(f"A table may have at most {MAX_ROWS:,} rows.")
+    head = [line[:20_000] for line in islice(text_lines(file), HEADER_SEARCH_ROWS)]
+
+    def merit(separator: str) -> tuple[int, int]:
+        rows: list[Any] = [next(csv.reader([line], delimiter=separator), []) for line in head]
+        return max(((score(row), len(row)) for row in rows), default=(0, 0))
+
+    separator = max(_SEPARATORS, key=merit)
+    return Grid(_rows(file, separator), separator)
+
+
+def _rows(file: IO[bytes], separator: str) -> Iterator[NumberedRow]:
+    number, quoted = 0, 0
+
+    def lines() -> Iterator[str]:
+        nonlocal quoted
+        for line in text_lines(file):
+            quoted = quoted or "'" in line
+            yield line
+        # A quote that is never closed would swallow the rest of the file, and this with it.
+        yield "\0"
+
+    cells: list[Any] = []
+    try:
+        for number, cells in enumerate(csv.reader(lines(), delimiter=separator, skipinitialspace=True), 1):
+            if cells and cells[-1].endswith("\0"):
+                break
+            yield number, [_unescape_formula(cell) for cell in cells] if quoted else cells
+    except csv.Error:
+        raise Unreadable("A cell is far too long. Look for a quote that is never closed.", number + 1) from None
+    if cells != ["\0"]:
+        raise Unreadable("A quote in this row is never closed.", number)

@@ -1,0 +1,71 @@
+"""Finding a sheet's header row, and the column behind each header."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from rating.problems import TooLarge
+from rating.sheets.cells import MAX_COLUMNS, MAX_ROWS, Cell, NumberedRow, Sheet, Unreadable, cell_text, is_blank
+from rating.sheets.columns import Column, Columns, header_key
+from rating.sheets.delimited import HEADER_SEARCH_ROWS
+
+PASS_OVER = "-"  # What a header is mapped to when the user wants its column ignored.
+
+
+@dataclass(frozen=True)
+class Heading:
+    index: int
+    text: str
+    column: Column | None
+    band: int | None = None
+
+
+@dataclass(frozen=True)
+class HeadedSheet:
+    header_row: int
+    headings: list[Heading]
+    rows: Iterator[NumberedRow]  # Below the header, without empty rows and repeats of the header.
+    separator: str | None
+
+
+def _recognise(columns: Columns, header: Cell, mapping: Mapping[str, str]) -> tuple[Column | None, int | None]:
+    name = mapping.get(header_key(header), cell_text(header)[:200].strip())
+    if column := columns.by_header.get(header_key(name)):
+        return column, None
+    if name and columns.bands and (band := columns.bands.band_of(name)) is not None:
+        return columns.bands, band
+    return None, None
+
+
+def find_headers(sheet: Sheet, columns: Columns, mapping: Mapping[str, str]) -> HeadedSheet:
+    """`mapping` gives our name for some of the file's headers."""
+    mapping = {header_key(theirs): ours for theirs, ours in mapping.items()}
+
+    def score(cells: list[Cell]) -> int:
+        known = {_recognise(columns, cell, mapping) for cell in cells[:MAX_COLUMNS] if cell != ""}
+        named = sum(column is not None and band is None for column, band in known)
+        # A row of data can look like bands, so they count only beside a name.
+        return named and named * MAX_COLUMNS + sum(band is not None for _, band in known)
+
+    grid = sheet.open(score)
+    filled = (row for row in grid.rows if not all(map(is_blank, row[1])))
+    head = list(islice(filled, HEADER_SEARCH_ROWS))
+    if not head:
+        raise Unreadable("The sheet is empty.")
+    best = max(range(len(head)), key=lambda index: (score(head[index][1]), -index))
+    number, headers = head[best]
+    if len(headers) > MAX_COLUMNS and not all(map(is_blank, headers[MAX_COLUMNS:])):
+        raise TooLarge(f"A sheet may have at most {MAX_COLUMNS:,} columns.")
+    headings = [
+        Heading(index, cell_text(header).strip(), *_recognise(columns, header, mapping))
+        for index, header in enumerate(headers[:MAX_COLUMNS])
+    ]
+    return HeadedSheet(number, headings, _body(chain(head[best + 1 :], filled), headers), grid.separator)
+
+
+def _body(rows: Iterator[NumberedRow], headers: list[Cell]) -> Iterator[NumberedRow]:
+    for count, row in enumerate(rows):
+        if count >= MAX_ROWS:
+            raise TooLarge(f"A table may have at most {MAX_ROWS:,} rows.")
+        if row[1] != headers:
+            yield row

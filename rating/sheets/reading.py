@@ -1,0 +1,175 @@
+"""A sheet's cells to typed values, column by column, so that each distinct cell is parsed once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from typing import Any
+
+from rating.findings import Finding, Findings, Level, fault, notice
+from rating.money import format_number
+from rating.problems import suggest
+from rating.sheets.cells import Cell, Sheet, Unreadable, cell_text, is_blank
+from rating.sheets.columns import Column, Columns, header_key
+from rating.sheets.dates import decide_day_first, orders_shown
+from rating.sheets.headers import PASS_OVER, HeadedSheet, Heading, find_headers
+from rating.sheets.numbers import decide_marks
+from rating.sheets.widgets import Context
+
+_REMARKS = {"note", "notes", "comment", "comments"}
+_BAD: Any = object()
+
+
+@dataclass
+class ReadSheet:
+    """The rows that were read without a fault."""
+
+    numbers: Sequence[int] = ()
+    values: dict[str, Sequence[Any]] = field(default_factory=dict)  # By attribute, for the columns that the sheet has.
+    header_row: int = 1
+    context: Context = field(default_factory=Context)
+    unknown_headers: list[str] = field(default_factory=list)
+    readable: bool = False
+
+
+class SheetReader:
+    """Reads one sheet, and adds whatever is wrong with it to `findings`."""
+
+    def __init__(
+        self,
+        columns: Columns,
+        findings: Findings,
+        *,
+        currency: str = "USD",
+        mapping: Mapping[str, str] | None = None,
+    ) -> None:
+        self._columns, self._findings, self._currency = columns, findings, currency
+        self._mapping = mapping or {}
+        self._numbers: Sequence[int] = ()
+        self._bad: set[int] = set()
+
+    def read(self, sheet: Sheet) -> ReadSheet:
+        try:
+            headed = find_headers(sheet, self._columns, self._mapping)
+            body = list(headed.rows)
+        except Unreadable as error:
+            self._report(fault(str(error)), error.row)
+            return ReadSheet()
+        self._numbers = [number for number, _ in body]
+        cells: list[Sequence[Cell]] = list(zip_longest(*(row for _, row in body), fillvalue=""))
+        del body
+        cells += [[""] * len(self._numbers)] * (len(headed.headings) - len(cells))
+        result = ReadSheet(header_row=headed.header_row)
+        known = self._sort_headings(headed, cells, result)
+        result.readable = self._has_required(known, headed.header_row)
+        self._read_columns({heading: cells[heading.index] for heading in known}, headed.separator, result)
+        good = [index for index in range(len(self._numbers)) if index not in self._bad] if result.readable else []
+        if len(good) < len(self._numbers):
+            result.values = {name: [values[index] for index in good] for name, values in result.values.items()}
+        result.numbers = [self._numbers[index] for index in good]
+        return result
+
+    def _report(self, finding: Finding, row: int | None, column: str | None = None) -> None:
+        self._findings.add(finding.located(table=self._columns.slug, row=row, column=column))
+
+    def _fault(self, index: int, column: str | None, detail: str) -> None:
+        self._bad.add(index)
+        self._report(fault(detail), self._numbers[index], column)
+
+    def _sort_headings(self, headed: HeadedSheet, cells: list[Sequence[Cell]], result: ReadSheet) -> list[Heading]:
+        known: dict[tuple[Column, int | None], Heading] = {}
+        ignored = _REMARKS | {header_key(theirs) for theirs, ours in self._mapping.items() if ours == PASS_OVER}
+        any_known = any(heading.column for heading in headed.headings)
+        for index, column_cells in enumerate(cells):
+            heading = headed.headings[index] if index < len(headed.headings) else Heading(index, "", None)
+            if heading.column:
+                first = known.setdefault((heading.column, heading.band), heading)
+                if first is not heading and cells[first.index] != column_cells:
+                    detail = f"'{first.text}' and '{heading.text}' are the same column. Keep one of them."
+                    self._report(fault(detail), headed.header_row, heading.text)
+            elif all(map(is_blank, column_cells)):
+                continue
+            elif not heading.text:
+                self._report_headless(column_cells if any_known else (), headed.separator)
+            elif header_key(heading.text) in ignored:
+                self._report(notice("This column was passed over."), None, heading.text)
+            else:
+                result.unknown_headers.append(heading.text)
+                self._report(fault(self._unknown(heading.text)), headed.header_row, heading.text)
+        return list(known.values())
+
+    def _report_headless(self, cells: Sequence[Cell], separator: str | None) -> None:
+        hint = f" If a cell holds a '{separator}', put that cell in quotes." if separator in (",", ";") else ""
+        for index, cell in enumerate(cells):
+            if not is_blank(cell):
+                self._fault(index, None, f"'{cell_text(cell)[:60]}' is under no header.{hint}")
+
+    def _unknown(self, header: str) -> str:
+        names = [column.column_name for column in self._columns.by_header.values()]
+        advice = suggest(header.lower(), names) or f" It has {', '.join(dict.fromkeys(names))}."
+        return f"{self._columns.slug} has no column '{header[:60]}'.{advice}"
+
+    def _has_required(self, known: list[Heading], header_row: int) -> bool:
+        present = {heading.column for heading in known}
+        missing = [column for column in self._columns.columns.values() if column.required and column not in present]
+        for column in missing:
+            self._report(fault(f"This column is missing. {column.note}"), header_row, column.column_name)
+        return not missing
+
+    def _read_columns(self, cells: dict[Heading, Sequence[Cell]], separator: str | None, result: ReadSheet) -> None:
+        distinct = {heading: dict.fromkeys(column_cells) for heading, column_cells in cells.items()}
+        shown = set().union(*(h.column.widget.marks(distinct[h]) for h in cells if h.column))
+        result.context = Context(self._currency, decide_marks(shown, separator), from_text_file=separator is not None)
+        bands: dict[int, Sequence[str]] = {}
+        for heading, column_cells in cells.items():
+            assert heading.column
+            values = self._parse(heading, heading.column, column_cells, distinct[heading], result.context)
+            if heading.band is None:
+                result.values[heading.column.attribute] = values
+            else:
+                bands[heading.band] = values
+        if self._columns.bands and bands:
+            result.values[self._columns.bands.attribute] = self._join(self._columns.bands, bands)
+        for heading, column_cells in cells.items():
+            if heading.column and heading.column.percent_if:
+                self._check_signs(heading.column, column_cells, result.values)
+
+    def _parse(
+        self, heading: Heading, column: Column, cells: Sequence[Cell], distinct: dict[Cell, Any], context: Context
+    ) -> list[Any]:
+        if not column.widget.numeric:
+            context = replace(context, day_first=decide_day_first(orders_shown(distinct)))
+        faults: dict[Cell, str] = {}
+        for cell in distinct:
+            try:
+                if heading.band is None:
+                    distinct[cell] = column.read(cell, context)
+                else:
+                    distinct[cell] = (
+                        "" if is_blank(cell) else f"{heading.band}:{format_number(column.read(cell, context))}"
+                    )
+            except ValueError as error:
+                distinct[cell], faults[cell] = _BAD, str(error)
+        name = column.column_name if heading.band is None else heading.text
+        for cell, finding in column.widget.survey([cell for cell in distinct if not is_blank(cell)], context):
+            if finding.level is Level.FAULT:
+                faults[cell] = finding.detail
+            else:
+                self._report(finding, self._numbers[cells.index(cell)], name)
+        for index, cell in enumerate(cells if faults else ()):
+            if cell in faults:
+                self._fault(index, name, faults[cell])
+        return list(map(distinct.__getitem__, cells))
+
+    def _join(self, column: Column, bands: dict[int, Sequence[str]]) -> list[str]:
+        rows = zip(*(bands[band] for band in sorted(bands)), strict=True)
+        joined = [" ".join(filter(None, parts)) if index not in self._bad else "?" for index, parts in enumerate(rows)]
+        for index, text in enumerate(joined):
+            if not text and column.required:
+                self._fault(index, column.column_name, f"This row has no {column.column_name}.")
+        return joined
+
+    def _check_signs(self, column: Column, cells: Sequence[Cell], values: dict[str, Sequence[Any]]) -> None:
+        for index, cell in enumerate(cells):
+            row = {attribute: column_values[index] for attribute, column_values in values.items()}
+            if index not in self._bad and (detail := column.misplaced_sign(cell, row)):
+                self._fault(index, column.column_name, detail)

@@ -1,0 +1,37 @@
+"""A file that a user gave, opened as sheets."""
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePath
+from typing import IO
+
+from rating.sheets.cells import Sheet, Unreadable, refuse_large_upload
+from rating.sheets.delimited import NOT_A_SHEET, open_delimited
+from rating.sheets.xls import xls_sheets
+from rating.sheets.xlsx import Workbook
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".xlsm", ".xls")
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    file: IO[bytes]
+    table: str | None = None  # Where the user said which table it holds.
+    sheet: str | None = None  # Where the user picked one sheet of a workbook.
+
+    def sheets(self) -> list[Sheet]:
+        """A text file is one sheet, named after the file."""
+        refuse_large_upload(self.file.seek(0, os.SEEK_END))
+        self.file.seek(0)
+        start = self.file.read(64)
+        self.file.seek(0)
+        path = PurePath(self.name)
+        if start.startswith(b"PK\x03\x04"):
+            return Workbook(self.file).sheets()
+        if start.startswith(b"\xd0\xcf\x11\xe0"):
+            return xls_sheets(self.file)
+        if start.lstrip().startswith((b"%PDF", b"<", b"{")) or path.suffix.lower() not in ("", *SUFFIXES):
+            raise Unreadable(NOT_A_SHEET)
+        return [Sheet(path.stem, partial(open_delimited, self.file))]

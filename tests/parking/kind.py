@@ -1,0 +1,66 @@
+from rating.books.settings import BookSettings
+from rating.books.tables import Table
+from rating.files.layouts import FileLayout
+from rating.kinds import Kind
+from rating.money import to_minor
+from rating.names import fold
+from rating.problems import Refusal
+from rating.quotes import Facts, Line, Name, Request, Result
+from rating.sheets.columns import Column
+from rating.sheets.widgets import DateWidget, IntegerWidget, MoneyWidget, TextWidget
+from tests.parking.models import Garage
+
+
+class Stay(Request, kw_only=True):
+    garage: Name
+    hours: int
+
+
+class Garages(Table):
+    slug, noun, about = "garages", "garage", "What an hour costs."
+    garage = Column(TextWidget(), "Its name.", key=True)
+    hourly = Column(MoneyWidget(), "The price of an hour.", rate=True)
+    last_day = Column(DateWidget(), "When it closes.", blank=None, ends=True)
+
+    class Meta:
+        model = Garage
+
+
+class Stays(FileLayout):
+    garage = Column(TextWidget(), "Where.", per_request=True)
+    hours = Column(IntegerWidget(), "How long.", per_request=True)
+
+    def request(self, whole, lines, context):
+        return {"garage": whole["garage"], "hours": whole["hours"]}
+
+    def cells_of(self, request, context):
+        return request, []
+
+
+def index_prices(rows, digits):
+    return {fold(row.garage): (row.key, to_minor(row.hourly, digits)) for row in rows}
+
+
+class Parking(Kind):
+    name, label, icon = "parking", "Parking", "local_parking"
+    request_type, facts_type, result_type = Stay, Facts, Result
+    settings, rate_tables, file_layout = BookSettings(), (Garages(),), Stays()
+
+    def load(self, content):
+        return content.indexed("garages", index_prices, content.context.digits)
+
+    def look_up(self, tables, request, time, lookup):
+        return time
+
+    def calculate(self, tables, request, facts):
+        if fold(request.garage) not in tables:
+            raise Refusal("no_garage", f"There is no garage '{request.garage}'.")
+        key, hourly = tables[fold(request.garage)]
+        total = hourly * request.hours
+        return Result(total=total, lines=[Line("hours", f"{request.hours} hours", total, f"garages:{key}")])
+
+    def describe(self, request, facts, digits):
+        return [("Garage", request.garage), ("Hours", str(request.hours))]
+
+    def example_request(self, random, day):
+        return {"garage": "Airport", "hours": random.randint(1, 9)}
