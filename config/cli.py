@@ -8,6 +8,7 @@ from platformdirs import user_data_dir
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     if sys.argv[1:2] == ["demo"]:
-        # Settings read these, so the demo cannot choose its folder once it runs.
+        # Settings read these before any command runs. The demo's log would bury its address and login.
+        os.environ.setdefault("RATEBOOK_LOG_LEVEL", "WARNING")
         os.environ.setdefault("RATEBOOK_HOME", user_data_dir("ratebook-demo"))
     execute_from_command_line(sys.argv)

@@ -5,6 +5,7 @@ import sys
 
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
 
 from config.processes import die_with_parent
 
@@ -24,5 +25,6 @@ if __name__ == "__main__":
         blocking_threads=int(os.environ.get("RATEBOOK_THREADS", "4")),
         respawn_failed_workers=True,
         workers_kill_timeout=6,
+        log_level=LogLevels.warning,
         log_dictconfig=_JSON_LOGS,
     ).serve()

@@ -52,6 +52,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
+    "rating.admin.pages.DatabaseUnavailable",
 ]
 ROOT_URLCONF = "config.urls"
 WSGI_APPLICATION = "config.wsgi.application"
@@ -162,6 +163,7 @@ UNFOLD = {
     "SITE_SYMBOL": "menu_book",
     "SITE_URL": None,
     "SHOW_HISTORY": False,
+    "SIDEBAR": {"navigation": "rating.admin.navigation.sidebar"},
     "STYLES": [lambda request: f"{STATIC_URL}rating/admin.css"],
     "SCRIPTS": [lambda request: f"{STATIC_URL}rating/admin.js"],
 }

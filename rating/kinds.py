@@ -1,7 +1,7 @@
 """What an app declares once to get versions, history, batches, replay, impact, import, export and admin pages."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -57,6 +57,7 @@ class Kind(ABC, Generic[TablesT, RequestT, FactsT]):
     file_layout: "FileLayout"
     unit: str | None = None  # What totals count, if not money.
     guards_other_dates = False  # Quoting more than a day from now needs the history or rates scope.
+    example_names: Mapping[str, str] = {}  # By the code of each example book.
     menu: tuple[Link, ...] = ()  # In the sidebar.
     book_links: tuple[Link, ...] = ()  # On a book's page. The URL takes the book's id.
     version_links: tuple[Link, ...] = ()  # Among a version's tabs. The URL takes the version's id.
@@ -83,6 +84,10 @@ class Kind(ABC, Generic[TablesT, RequestT, FactsT]):
 
     def check(self, content: "Content", difference: "Difference") -> Iterable[Finding]:
         """Faults and warnings that span rows or tables. Those of one row belong to its Table."""
+        return ()
+
+    def remarks(self, result: Any, digits: int) -> Iterable[str]:
+        """Sentences for under a result's lines, about what they do not show."""
         return ()
 
     def customer_of(self, request: RequestT) -> str:

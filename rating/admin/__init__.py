@@ -1,0 +1,3 @@
+from rating.admin import keys, users
+
+__all__ = ["keys", "users"]

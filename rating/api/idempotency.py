@@ -22,11 +22,13 @@ def rate_and_reply(view: ApiView, rate: Callable[[Rater, bytes], Any], status: i
     """`rate` is given the request's body and returns the reply's."""
     body, rater, request = view.body(), view.rater(), view.request._request
     token = request.META.get("HTTP_IDEMPOTENCY_KEY")
+    key = view.caller.key_id
+    assert key
     if token:
         if len(token) > 255 or not token.isprintable():
             raise InvalidRequest.of(HEADER, "Use up to 255 printable characters.")
         fingerprint = sha256(request.path.encode() + _canonical(decode(body, dict[str, Any]))).hexdigest()
-        earlier = FirstReply.objects.filter(key_id=view.caller.key_id, token=token)
+        earlier = FirstReply.objects.filter(key_id=key, token=token)
         for first in earlier.all():
             return _again(first, fingerprint)
     try:
@@ -40,7 +42,7 @@ def rate_and_reply(view: ApiView, rate: Callable[[Rater, bytes], Any], status: i
     try:
         with transaction.atomic():
             FirstReply.objects.create(
-                key_id=view.caller.key_id, token=token, fingerprint=fingerprint, status=status, body=answer.decode()
+                key_id=key, token=token, fingerprint=fingerprint, status=status, body=answer.decode()
             )
             rater.store()
     except IntegrityError:

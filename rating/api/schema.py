@@ -66,6 +66,8 @@ def documented(
 
 
 class MsgspecSchema(AutoSchema):
+    view: Any
+
     def get_operation(self, path: str, path_regex: str, path_prefix: str, method: Any, registry: Any) -> Any:
         self.path, self.path_regex, self.path_prefix, self.method, self.registry = (
             path,

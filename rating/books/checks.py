@@ -27,7 +27,7 @@ def row_faults(table: Table, rows: Iterable[Row], context: Context) -> Iterator[
 
 
 def is_large_move(old: Decimal | int, new: Decimal | int) -> bool:
-    return abs(new - old) * 100 > abs(old) * LARGE_MOVE_PERCENT
+    return abs(Decimal(new - old)) * 100 > abs(Decimal(old)) * LARGE_MOVE_PERCENT
 
 
 def check(book: Book, difference: Difference) -> Iterator[Finding]:

@@ -47,8 +47,6 @@ class Difference:
 
     def counts(self, *tables: str) -> dict[str, int]:
         outcomes = Counter(
-            "added" if change.before is None else "removed" if change.after is None else "changed"
-            for table in tables or self.new.kind.tables
-            for change in self.of(table).values()
+            change.outcome for table in tables or self.new.kind.tables for change in self.of(table).values()
         )
         return {outcome: outcomes[outcome] for outcome in ("added", "changed", "removed")}

@@ -127,9 +127,15 @@ def edit_rows(draft: Version, by: Caller, table: Table, changes: Sequence[RowCha
         removed = [change.before.key for change in changes if change.before]
         storage.amend(table, row_set, remove=removed, add=[change.after for change in changes if change.after])
         for change in changes:
-            action = "added row" if not change.before else "changed row" if change.after else "removed row"
             before, after = (row_texts(table, row, content.context) for row in (change.before, change.after))
-            log_change(by, action, version=draft, subject=f"{table.slug}:{change.key}", before=before, after=after)
+            log_change(
+                by,
+                f"{change.outcome} row",
+                version=draft,
+                subject=f"{table.slug}:{change.key}",
+                before=before,
+                after=after,
+            )
 
 
 def _refuse_overwrites(content: Content, table: Table, changes: Sequence[RowChange]) -> None:

@@ -137,15 +137,14 @@ class Import:
         rows: Rows = {}
         numbers = self._row_numbers[table.slug] = {}
         for number, row in zip(read.numbers, table.build_rows(read.values, len(read.numbers)), strict=True):
-            first = rows.setdefault(row.key, row)
-            if first is row:
+            if rows.setdefault(row.key, row) is row:
                 numbers[row.key] = number
                 continue
             place = {"table": table.slug, "row": number, "key": row.key}
             differing = [
                 column.column_name
                 for name, column in table.columns.items()
-                if not column.key and getattr(first, name) != getattr(row, name)
+                if not column.key and getattr(rows[row.key], name) != getattr(row, name)
             ]
             if differing:
                 detail = (

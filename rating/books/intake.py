@@ -46,20 +46,18 @@ class Imported(Struct, kw_only=True):
     warnings: list[str]
 
 
-def import_book(
-    kind: AnyKind, code: str, sources: Sequence[Source], options: ImportOptions, by: Caller, now: datetime | None = None
-) -> Imported:
+def import_book(kind: AnyKind, code: str, sources: Sequence[Source], options: ImportOptions, by: Caller) -> Imported:
     """If anything is refused, nothing is kept."""
     try:
         book = find_book(kind, code)
     except UnknownBook:
         book = drafts.new_book(kind, code)
-    with without_collection():
-        return _import(book, sources, options, by, now)
+    return import_into(book, sources, options, by)
 
 
-def _import(
-    book: Book, sources: Sequence[Source], options: ImportOptions, by: Caller, now: datetime | None
+@without_collection()
+def import_into(
+    book: Book, sources: Sequence[Source], options: ImportOptions, by: Caller, now: datetime | None = None
 ) -> Imported:
     effective = parse_when(options.effective, "effective") if options.effective else None
     base = Timeline.of(book).base_for(start_of(effective, book.zone) if effective else now or timezone.now())

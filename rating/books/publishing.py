@@ -188,3 +188,9 @@ def set_approval_rule(book: Book, by: Caller, *, needed: bool) -> None:
         locked.needs_approval = needed
         if before != after:
             log_change(by, "changed approval rule", book=book, before=before, after=after)
+
+
+def rename(book: Book, by: Caller, *, name: str) -> None:
+    with _changing(book) as locked:
+        log_change(by, "renamed", book=book, before={"name": locked.name}, after={"name": name})
+        locked.name = name

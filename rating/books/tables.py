@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import repeat
-from typing import Any
+from typing import Any, TypeAlias
 
 from rating.books.models import RateRow
 from rating.findings import Finding
@@ -13,7 +13,7 @@ from rating.sheets.columns import Column, Columns, split_bands
 from rating.sheets.widgets import Context
 
 # A named tuple: `key`, then one attribute for each of its table's columns.
-Row = Any
+Row: TypeAlias = Any
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +21,10 @@ class RowChange:
     key: str
     before: Row | None
     after: Row | None
+
+    @property
+    def outcome(self) -> str:
+        return "added" if self.before is None else "removed" if self.after is None else "changed"
 
 
 @dataclass(frozen=True)
@@ -42,10 +46,6 @@ class Slot:
     def input_name(self) -> str:
         return self.column.attribute if self.band is None else f"{self.column.attribute}_{self.band}"
 
-    def value(self, row: Row) -> Any:
-        value = getattr(row, self.column.attribute)
-        return value if self.band is None else split_bands(value).get(self.band)
-
 
 class Table(Columns):
     """Subclasses declare `slug`, `noun`, `about`, their Columns and `Meta.model`."""
@@ -64,7 +64,7 @@ class Table(Columns):
 
     @property
     def model(self) -> type[RateRow]:
-        return self._meta.model  # type: ignore[no-any-return]
+        return self._meta.model  # type: ignore[attr-defined,no-any-return]
 
     @property
     def title(self) -> str:
@@ -72,7 +72,7 @@ class Table(Columns):
 
     @cached_property
     def row_type(self) -> Any:
-        return namedtuple("Row", ["key", *self.columns])  # type: ignore[misc]
+        return namedtuple("Row", ["key", *self.columns])
 
     @cached_property
     def key_columns(self) -> list[Column]:
@@ -90,14 +90,17 @@ class Table(Columns):
 
     def slots(self, rows: Iterable[Row]) -> list[Slot]:
         """The columns that show these rows, with every band that any of them has."""
-        slots = []
-        for attribute, column in self.columns.items():
-            if self.bands and column is self.bands:
-                used = {part.partition(":")[0] for row in rows for part in getattr(row, attribute).split()}
-                slots += [Slot(column, band) for band in sorted(map(int, used)) or self.bands.usual_bands]
-            else:
-                slots.append(Slot(column))
-        return slots
+        name = self.bands and self.bands.attribute
+        used = {part.partition(":")[0] for row in rows for part in getattr(row, name).split()} if name else ()
+        return self.slots_for(map(int, used))
+
+    def slots_for(self, bands: Iterable[int]) -> list[Slot]:
+        spread = sorted(set(bands)) or (self.bands.usual_bands if self.bands else ())
+        return [
+            Slot(column, band)
+            for column in self.columns.values()
+            for band in (spread if column is self.bands else [None])
+        ]
 
     def values(self, row: Row, slots: Sequence[Slot]) -> list[Any]:
         bands = split_bands(getattr(row, self.bands.attribute)) if self.bands else {}
@@ -107,10 +110,13 @@ class Table(Columns):
         return [slot.column.show(value, context) for slot, value in zip(slots, self.values(row, slots), strict=True)]
 
 
+def escape_key_part(text: str) -> str:
+    return text.replace("%", "%25").replace("/", "%2F")
+
+
 def _key_part(column: Column) -> Any:
     @cache
     def part(value: Any) -> str:
-        text = "" if value is None or value == "" else column.widget.key(value)
-        return text.replace("%", "%25").replace("/", "%2F")
+        return "" if value is None or value == "" else escape_key_part(column.widget.key(value))
 
     return part

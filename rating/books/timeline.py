@@ -1,9 +1,11 @@
 """Which version of a book is in force when."""
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
+from operator import attrgetter
 from secrets import token_hex
 
 from rating.books.models import Book, Stamp, Version
@@ -20,9 +22,14 @@ class Timeline:
     starts: list[datetime]
 
     @classmethod
-    def of(cls, book: Book) -> "Timeline":
-        published = book.versions.exclude(number=None).filter(withdrawn_at=None) if book.pk else Version.objects.none()
-        by_start = {version.effective_at: version for version in published.order_by("effective_at", "number")}
+    def of(cls, book: Book, versions: Iterable[Version] | None = None) -> "Timeline":
+        """`versions` are all of the book's, for a caller that has them at hand."""
+        if versions is None:
+            versions = book.versions.exclude(number=None) if book.pk else ()
+        standing = (version for version in versions if not version.is_draft and not version.withdrawn_at)
+        by_start = {
+            version.effective_at: version for version in sorted(standing, key=attrgetter("effective_at", "number"))
+        }
         return cls(book, list(by_start.values()), [start for start in by_start if start])
 
     def latest_by(self, at: datetime) -> Version | None:

@@ -72,5 +72,5 @@ class FileLayout(Columns):
         raise InvalidRequest.of(column.column_name, f"The rows of this reference disagree: {first} and {second}.")
 
     def body(self, book: str, whole: Values, lines: list[Values], context: Context) -> Values:
-        common = {name: whole[name] for name in ("reference", "at") if name in whole}
+        common: Values = {name: whole[name] for name in ("reference", "at") if name in whole}
         return {"book": book, **common, **self.request(whole, lines, context)}

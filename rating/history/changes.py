@@ -47,7 +47,9 @@ def row_texts(table: Table, row: Row | None, context: Context) -> dict[str, str]
 
 def describe_difference(difference: Difference) -> dict[str, Any]:
     """A change to many rows as one entry: the counts, and the first rows of each table before and after."""
-    before, after, context = {}, {}, difference.new.context
+    before: dict[str, str] = {}
+    after: dict[str, str] = {}
+    context = difference.new.context
     for slug, table in difference.new.kind.tables.items():
         for change in islice(difference.of(slug).values(), ROWS_LOGGED):
             old, new = (row_texts(table, row, context) or {} for row in (change.before, change.after))

@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from rating.books.loading import tables_of
 from rating.books.models import Version
@@ -13,7 +12,7 @@ from rating.decoding import decode, encode
 from rating.history.models import Calculation
 from rating.kinds import KINDS, AnyKind, Lookup
 from rating.problems import Problem
-from rating.quotes import Facts, Request, Result
+from rating.quotes import Facts, Request, Result, time_facts
 
 Outcome = Result | Problem
 
@@ -58,16 +57,16 @@ def stored_problem(calculation: Calculation) -> Problem:
     return problem
 
 
-def move(kind: AnyKind, request: Request, time: Facts, to: date, zone: ZoneInfo) -> tuple[Request, Facts]:
+def move(kind: AnyKind, request: Request, made_on: date, to: date) -> Request:
     """The request as if made on another day. Its other dates move by whole weeks, and so keep their weekdays."""
-    days = (to - time.day).days
-    at = datetime.combine(to, time.at.astimezone(zone).time(), zone)
     # Rounded up, so that no trip comes to depart before it is sold.
-    return kind.shift(request, timedelta(weeks=-(-days // 7))), Facts(at=at, day=to, bare_date=True)
+    moved: Request = kind.shift(request, timedelta(weeks=-((made_on - to).days // 7)))
+    return moved
 
 
 def price_today(calculation: Calculation, now: datetime) -> tuple[Version, Request, Outcome]:
     book, kind = calculation.book, KINDS[calculation.kind]
-    version = Timeline.of(book).require(now)
-    request, time = move(kind, *stored_request(calculation), now.astimezone(book.zone).date(), book.zone)
-    return version, request, attempt(kind, tables_of(version), request, time, Lookup(book.pk, now))
+    version, today = Timeline.of(book).require(now), time_facts(None, book.zone, now)
+    request, facts = stored_request(calculation)
+    request = move(kind, request, facts.day, today.day)
+    return version, request, attempt(kind, tables_of(version), request, today, Lookup(book.pk, now))

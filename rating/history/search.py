@@ -16,6 +16,8 @@ from rating.history.models import Calculation
 from rating.money import currency_digits
 from rating.times import end_of, start_of
 
+SCANNED_AT_ONCE = 100_000
+
 
 def visible_to(caller: Caller) -> QuerySet[Calculation]:
     calculations = Calculation.objects.all()
@@ -95,6 +97,11 @@ class Search:
 
     def apply(self, calculations: QuerySet[Calculation]) -> QuerySet[Calculation]:
         return self.narrow(calculations).filter(self.amounts)
+
+
+def scan_floor(calculations: QuerySet[Calculation]) -> UUID | None:
+    """No index serves amounts, so one step of a search by amount reads back only as far as this id."""
+    return calculations.values_list("id", flat=True)[SCANNED_AT_ONCE - 1 :].first()
 
 
 def total_digits(book: Book) -> int:

@@ -12,6 +12,7 @@ class Job(models.Model):
         RUNNING = "running"
         DONE = "done"
         FAILED = "failed"
+        APPLIED = "applied"  # A preview that was confirmed.
 
     id = models.UUIDField(primary_key=True, default=uuid4)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
@@ -32,6 +33,10 @@ class Job(models.Model):
     class Meta:
         default_permissions = ()
         ordering = ["-created_at"]
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.state in (Job.State.WAITING, Job.State.RUNNING)
 
 
 class FileChunk(models.Model):

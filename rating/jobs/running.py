@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, Any, cast
 from uuid import uuid4
 
 from django.core.files import File
@@ -42,7 +42,7 @@ class Work:
     @contextmanager
     def source(self, **choices: str | None) -> Iterator[Source]:
         with default_storage.open(self.job.upload) as stored:
-            yield Source(self.parameters["file_name"], stored.file, **choices)
+            yield Source(self.parameters["file_name"], cast(IO[bytes], stored.file), **choices)
 
     @contextmanager
     def output(self, name: str) -> Iterator[IO[bytes]]:

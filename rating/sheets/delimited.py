@@ -85,7 +85,7 @@ def _rows(file: IO[bytes], separator: str) -> Iterator[NumberedRow]:
         for number, cells in enumerate(csv.reader(lines(), delimiter=separator, skipinitialspace=True), 1):
             if cells and cells[-1].endswith("\0"):
                 break
-            yield number, [_unescape_formula(cell) for cell in cells] if quoted else cells
+            yield number, list(map(_unescape_formula, cells)) if quoted else cells  # type: ignore[misc]
     except csv.Error:
         raise Unreadable("A cell is far too long. Look for a quote that is never closed.", number + 1) from None
     if cells != ["\0"]:

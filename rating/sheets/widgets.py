@@ -45,6 +45,9 @@ class Widget(widgets.Widget):
     choices: Mapping[str, str] = {}  # Text and label of each value, where the admin should offer a choice.
     multiple = False  # Several of the choices at once, as checkboxes.
 
+    def __init__(self) -> None:
+        super().__init__(coerce_to_string=True)
+
     def parse(self, cell: Cell, context: Context) -> Any:
         """The value of a cell that is not blank. Raises ValueError with a sentence that quotes the cell."""
         raise NotImplementedError
@@ -166,7 +169,7 @@ class DateWidget(Widget):
 
     def cell(self, value: Any, context: Context) -> str | date:
         # Spreadsheets disagree about the first two months of 1900.
-        return value if value.year > 1900 else str(value)  # type: ignore[no-any-return]
+        return value if value.year > 1900 else str(value)
 
 
 class WhenWidget(Widget):

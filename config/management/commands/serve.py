@@ -24,6 +24,8 @@ class Command(RatebookCommand):
             raise CommandError(f"{len(missing)} triggers that guard the records are missing. Run 'ratebook migrate'.")
         address = free_address(options["host"], options["port"])
         connection.close()
+        self.stdout.write(f"Serving on {options['host']}:{options['port']}. Ctrl+C stops it.")
+        self.stdout.flush()
         if supervise(address, options["port"], options["workers"]):
             raise CommandError("The web server stopped.")
 

@@ -1,0 +1,74 @@
+import json
+import shlex
+from random import Random
+from secrets import token_urlsafe
+from typing import Any
+
+from axes.utils import reset
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.management import call_command
+from django.core.management.base import CommandError, CommandParser
+from django.db import connection
+from django.utils import timezone
+
+from config.management.commands.serve import free_address
+from rating import demo
+from rating.api.keys import issue_key, update_key
+from rating.api.models import ApiKey
+from rating.books.examples import DEMO_CODE
+from rating.books.models import Book
+from rating.callers import COMMAND_LINE, Scope
+from rating.kinds import KINDS
+from rating.management.base import RatebookCommand
+
+_KEY_NAME = "demo"
+
+
+class Command(RatebookCommand):
+    help = "Set up example books, history and users in a folder of their own, and serve them."
+    needs_migrations = False
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--port", type=int, default=8000)
+
+    def run(self, **options: Any) -> None:
+        free_address("127.0.0.1", options["port"])
+        self._refuse_real_data()
+        self.stdout.write(f"Setting up the demo in {settings.RATEBOOK_HOME}")
+        call_command("migrate", verbosity=0, skip_checks=True)
+        now, password = timezone.now(), token_urlsafe(9).replace("-", "x")
+        demo.set_up_users(password)
+        reset()
+        demo.set_up_books(now)
+        url, key = f"http://127.0.0.1:{options['port']}", self._new_key()
+        request = {"book": DEMO_CODE, **KINDS["freight"].example_request(Random(1), now.date())}
+        self.stdout.write(
+            f"\nAdmin:   {url}/admin/\n"
+            f"Login:   admin / {password}\n"
+            f"         The same password logs in {', '.join(demo.USERS[1:])}.\n"
+            f"API:     {url}/api/v1/docs/\n"
+            f"API key: {key}\n\n"
+            f"curl {url}/api/v1/freight/quotes/ -H 'Authorization: Bearer {key}' "
+            f"-H 'Content-Type: application/json' -d {shlex.quote(json.dumps(request, default=str))}\n\n"
+        )
+        self.stdout.flush()
+        call_command("serve", port=options["port"])
+
+    def _refuse_real_data(self) -> None:
+        """The demo resets passwords and stores made-up history, neither of which belongs beside real work."""
+        if Book._meta.db_table not in connection.introspection.table_names():
+            return
+        real = [f"{kind}/{code}" for kind, code in Book.objects.filter(is_example=False).values_list("kind", "code")]
+        if real:
+            raise CommandError(
+                f"This database holds real books ({', '.join(real[:5])}). Set RATEBOOK_HOME to another folder."
+            )
+        if User.objects.filter(username__in=demo.USERS).exclude(last_name=demo.USER_MARK).exists():
+            raise CommandError("This database has users of its own. Set RATEBOOK_HOME to another folder.")
+
+    def _new_key(self) -> str:
+        for earlier in ApiKey.objects.filter(name=_KEY_NAME, revoked=False):
+            earlier.revoked = True
+            update_key(earlier, COMMAND_LINE)
+        return issue_key(ApiKey(name=_KEY_NAME, scopes=list(Scope)), COMMAND_LINE)

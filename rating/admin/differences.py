@@ -1,0 +1,143 @@
+"""The difference between two versions, old beside new, as a page and as a sheet."""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import reverse
+
+from rating.admin.jobs import offer_job, run_as_job
+from rating.admin.navigation import find_version, show_version
+from rating.admin.pages import chosen_format, download_sheet, page, whole_number
+from rating.books.content import Content
+from rating.books.diff import Difference
+from rating.books.loading import without_collection
+from rating.books.models import Version
+from rating.books.tables import Row, Slot, Table
+from rating.history.changes import row_texts
+from rating.jobs.models import Job
+from rating.jobs.running import Work
+from rating.problems import NotFound
+from rating.roles import VIEW
+from rating.sheets.widgets import Context
+from rating.sheets.writing import Output, Value, write_sheet
+
+PAGE_SIZE = 50
+_EXPORTED_AT_ONCE_UP_TO = 2_000
+
+
+def cells_beside(
+    table: Table, slots: Sequence[Slot], old: Row | None, new: Row | None, context: Context
+) -> list[dict[str, Any]]:
+    """Each cell's text, and what it was and by how much it moved if both rows exist and differ there."""
+    if not (old and new):
+        return [
+            {"text": text, "slot": slot}
+            for slot, text in zip(slots, table.texts(old or new, slots, context), strict=True)
+        ]
+    cells = []
+    sides = (
+        table.texts(old, slots, context),
+        table.texts(new, slots, context),
+        table.values(old, slots),
+        table.values(new, slots),
+    )
+    for slot, was, text, before, after in zip(slots, *sides, strict=True):
+        moved = slot.column.rate and before and after is not None and before != after
+        share = f"{(after - before) * Decimal(100) / before:+,.1f}%" if moved else ""
+        cells.append({"text": text, "slot": slot, "changed": was != text, "was": was, "share": share})
+    return cells
+
+
+def difference_context(request: HttpRequest, difference: Difference, url: str) -> dict[str, Any]:
+    """One page of one table's changes. `url`, with `table` and `page` added, gives the others."""
+    tables = difference.new.kind.tables
+    with without_collection():
+        changed = [slug for slug in tables if difference.touches(slug)]
+    context: dict[str, Any] = {"counts": difference.counts(), "url": url + ("&" if "?" in url else "?")}
+    if changed:
+        table = tables[request.GET["table"] if request.GET.get("table") in changed else changed[0]]
+        number, changes = max(whole_number(request.GET.get("page")), 1), difference.of(table.slug)
+        start = (number - 1) * PAGE_SIZE
+        shown = list(islice(changes.values(), start, start + PAGE_SIZE))
+        slots = table.slots(row for change in shown for row in (change.before, change.after) if row)
+        context |= {
+            "table": table,
+            "tables": [(tables[slug], len(difference.of(slug))) for slug in changed],
+            "slots": slots,
+            "rows": [
+                (change.outcome, cells_beside(table, slots, change.before, change.after, difference.new.context))
+                for change in shown
+            ],
+            "paging": {
+                "number": number,
+                "first": start + 1,
+                "last": start + len(shown),
+                "more": start + PAGE_SIZE < len(changes),
+            },
+            "size": len(changes),
+        }
+    return {"difference": context}
+
+
+def compare_url(new: Version, old: Version | None) -> str:
+    return f"{reverse('compare', args=[new.pk])}?with={old.pk if old else ''}"
+
+
+def _between(new: Version, old_pk: str | int | None) -> tuple[Version | None, Difference]:
+    old = find_version(old_pk) if old_pk else None
+    if old and old.book.kind != new.book.kind:
+        raise NotFound("Only versions of one kind can be compared.")
+    return old, Difference(Content.starting_from(new.book.rules, old), Content.of(new))
+
+
+@page(get=VIEW, post=VIEW)
+def compare(request: HttpRequest, pk: int) -> HttpResponseBase:
+    new = find_version(pk)
+    old, difference = _between(new, request.GET.get("with", new.base_id))
+    if "format" in request.GET:
+        return _export(request, new, old, difference)
+    context = difference_context(request, difference, compare_url(new, old))
+    others = new.book.versions.exclude(pk=new.pk).order_by("-pk")
+    return show_version(
+        request, new, "compare", "rating/compare.html", "Compare", context | {"old": old, "others": others}
+    )
+
+
+def _export(request: HttpRequest, new: Version, old: Version | None, difference: Difference) -> HttpResponseBase:
+    stem, title = f"{new.book.code}-changes-in-{new}".replace(" ", "-"), f"Export the changes in {new.book} {new}"
+    if request.method == "POST":
+        parameters = {"new": new.pk, "old": old and old.pk, "stem": stem, "format": chosen_format(request)}
+        job = Job(title=title, parameters=parameters, permission=VIEW)
+        return run_as_job(request, write_difference, job, back=compare_url(new, old))
+    if sum(difference.counts().values()) > _EXPORTED_AT_ONCE_UP_TO:
+        return offer_job(request, title)
+    return download_sheet(request, stem, _output(difference))
+
+
+def write_difference(work: Work) -> dict[str, Any]:
+    chosen = work.parameters
+    _, difference = _between(find_version(chosen["new"]), chosen["old"])
+    with work.output(f"{chosen['stem']}.{chosen['format']}") as file:
+        write_sheet(file, _output(difference), chosen["format"])
+    return {"lines": ["The file is ready."]}
+
+
+def _output(difference: Difference) -> Output:
+    return Output("changes", ["table", "key", "change", "column", "old", "new"], _changed_cells(difference))
+
+
+def _changed_cells(difference: Difference) -> Iterator[list[Value]]:
+    for slug, table in difference.new.kind.tables.items():
+        plain = {
+            column.column_name for column in table.columns.values() if not column.widget.numeric or slug == "settings"
+        }
+        for change in difference.of(slug).values():
+            old, new = (row_texts(table, row, difference.new.context) or {} for row in (change.before, change.after))
+            for header in old | new:
+                texts = old.get(header), new.get(header)
+                if texts[0] != texts[1]:
+                    cells = (Decimal(text.rstrip("%")) if text and header not in plain else text for text in texts)
+                    yield [slug, change.key, change.outcome, header, *cells]

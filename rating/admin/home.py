@@ -1,0 +1,119 @@
+"""The home page: what needs attention, and how much is being rated."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils import timezone
+
+from rating.admin.breakdowns import source_url
+from rating.admin.charts import Chart
+from rating.admin.pages import STAFF, page, show
+from rating.books.models import Book, Version
+from rating.books.timeline import Timeline
+from rating.history.ids import first_id
+from rating.history.models import Calculation
+from rating.history.search import total_digits
+from rating.history.totals import daily_totals
+from rating.kinds import KINDS
+from rating.money import to_major
+from rating.roles import HISTORY, VIEW
+
+DAYS_CHARTED = 30
+SOON = timedelta(days=45)
+_REFUSALS_READ = 2_000
+_SHOWN = 10
+
+
+@page(get=STAFF)
+def home(request: HttpRequest) -> HttpResponse:
+    now, context = timezone.now(), dict[str, Any]()
+    books = Book.objects.prefetch_related("versions").in_bulk()
+    if request.user.has_perm(VIEW):
+        drafts = [version for book in books.values() for version in book.versions.all() if version.is_draft]
+        context |= {
+            "kinds": [] if books else [(kind, reverse(f"{name}-new")) for name, kind in KINDS.items()],
+            "alerts": [alert for kind in KINDS.values() for alert in kind.alerts(now)],
+            "awaiting": [draft for draft in drafts if draft.submitted_by],
+            "mine": [draft for draft in drafts if draft.owner_id == request.user.pk and not draft.submitted_by],
+            "soon": sorted(
+                (event for book in books.values() for event in _events(book, now)), key=lambda event: event[0]
+            )[:_SHOWN],
+        }
+    if request.user.has_perm(HISTORY):
+        context |= _charts(books, now.astimezone(UTC).date()) | {"refusals": _refusals(books, now)}
+    return show(request, "rating/home.html", "Home", context)
+
+
+def _events(book: Book, now: datetime) -> Iterator[tuple[date, Book, str, str | None]]:
+    timeline = Timeline.of(book, book.versions.all())
+    for version in timeline.after(now):
+        assert version.effective_at
+        day = version.effective_at.astimezone(book.zone).date()
+        yield day, book, f"Version {version.number} takes effect", reverse("compare", args=[version.pk])
+    if book.retired_from and now < book.retired_from:
+        yield (
+            book.retired_from.astimezone(book.zone).date(),
+            book,
+            "The book is retired",
+            reverse("book", args=[book.pk]),
+        )
+    if in_force := timeline.in_force(now):
+        yield from _ending_rows(in_force, now.astimezone(book.zone).date())
+
+
+def _ending_rows(version: Version, today: date) -> Iterator[tuple[date, Book, str, str | None]]:
+    for table in version.book.rules.rate_tables:
+        for name, column in table.columns.items():
+            if column.ends and table.slug in version.row_sets:
+                soon = {"row_set_id": version.row_sets[table.slug], f"{name}__range": (today, today + SOON)}
+                for key, day in (
+                    table.model._default_manager.filter(**soon).order_by(name).values_list("key", name)[:_SHOWN]
+                ):
+                    words = f"{column.label} of the {table.noun} {key}"
+                    yield day, version.book, words, source_url(version, f"{table.slug}:{key}")
+
+
+def _charts(books: dict[int, Book], today: date) -> dict[str, Any]:
+    days = [today - timedelta(days=back) for back in reversed(range(DAYS_CHARTED))]
+    labels, charts = [f"{day.day} {day:%b}" for day in days], []
+    totals, complete = daily_totals(days[0])
+    for kind in KINDS.values():
+        volume = {"Rated": [0] * DAYS_CHARTED, "Refused": [0] * DAYS_CHARTED}
+        value: defaultdict[str, list[Decimal]] = defaultdict(lambda: [Decimal(0)] * DAYS_CHARTED)
+        for (pk, day), total in totals.items():
+            book, place = books.get(pk), (day - days[0]).days
+            if book and book.kind == kind.name and place < DAYS_CHARTED:
+                volume["Rated"][place] += total.rated
+                volume["Refused"][place] += total.refused
+                if total.rated:
+                    value[kind.unit or book.currency][place] += to_major(total.value, total_digits(book))
+        sums = [(f"{sum(amounts):,}", unit) for unit, amounts in value.items()]
+        charts.append(
+            {"kind": kind, "rated": sum(volume["Rated"]), "refused": sum(volume["Refused"]), "sums": sums}
+            | {
+                "volume": Chart("bar", labels, volume, y_title="Requests"),
+                "value": Chart("line", labels, value, y_title=", ".join(value)),
+            }
+        )
+    return {"charts": charts, "complete": complete}
+
+
+def _refusals(books: dict[int, Book], now: datetime) -> list[dict[str, Any]]:
+    """The commonest among the latest."""
+    refused = Calculation.objects.filter(total=None, id__gte=first_id(now - timedelta(days=DAYS_CHARTED)))
+    counts, latest = Counter[tuple[int, str]](), dict[tuple[int, str], UUID]()
+    for pk, book, problem in refused.order_by("-id").values_list("id", "book", "result")[:_REFUSALS_READ]:
+        cause = book, json.loads(problem)["detail"]
+        counts[cause] += 1
+        latest.setdefault(cause, pk)
+    return [
+        {"book": books.get(book), "detail": detail, "count": count, "latest": latest[book, detail]}
+        for (book, detail), count in counts.most_common(_SHOWN)
+    ]

@@ -1,0 +1,74 @@
+"""The admin's own pages. A kind adds its own as `urlpatterns` in its module `admin`, served under /admin/KIND/."""
+
+from importlib import import_module
+
+from django.urls import URLResolver, include, path
+
+from rating.admin import (
+    books,
+    changes,
+    differences,
+    files,
+    history,
+    home,
+    impact,
+    jobs,
+    merging,
+    previews,
+    review,
+    rows,
+    trying,
+)
+from rating.kinds import KINDS, AnyKind
+
+
+def _paths_of(kind: AnyKind) -> URLResolver:
+    shared = [
+        path("", books.book_list, {"kind": kind}, name=f"{kind.name}-books"),
+        path("new/", books.new_book, {"kind": kind}, name=f"{kind.name}-new"),
+    ]
+    return path(
+        f"{kind.name}/", include([*shared, *getattr(import_module(f"{kind.app.name}.admin"), "urlpatterns", ())])
+    )
+
+
+_book = [
+    path("", books.book_page, name="book"),
+    path("draft/", books.start_draft, name="start-draft"),
+    path("rename/", books.rename, name="rename"),
+    path("retire/", books.retire, name="retire"),
+    path("approval/", books.set_approval, name="approval"),
+    path("rate/", files.rate_file, name="rate-file"),
+]
+_version = [
+    path("", books.open_version, name="version"),
+    path("settings/", rows.settings_page, name="settings"),
+    path("try/", trying.try_it, name="try"),
+    path("compare/", differences.compare, name="compare"),
+    path("review/", review.review_page, name="review"),
+    path("plan/", review.plan, name="plan"),
+    path("submit/", review.submit, name="submit"),
+    path("approve/", review.approve, name="approve"),
+    path("publish/", review.publish, name="publish"),
+    path("discard/", review.discard, name="discard"),
+    path("merge/<int:other>/", merging.merge, name="merge"),
+    path("impact/", impact.start_impact, name="impact"),
+    path("impact/<uuid:calculation>/", impact.both_breakdowns, name="both-breakdowns"),
+    path("go-back/", books.go_back, name="go-back"),
+    path("withdraw/", books.withdraw, name="withdraw"),
+]
+urlpatterns = [
+    path("", home.home, name="home"),
+    *map(_paths_of, KINDS.values()),
+    path("books/<int:pk>/", include(_book)),
+    path("versions/<int:pk>/", include(_version)),
+    path("calculations/", history.history, name="history"),
+    path("calculations/export/", history.export_history, name="export-history"),
+    path("calculations/<uuid:pk>/", history.invoice, name="calculation"),
+    path("changes/", changes.change_log, name="changes"),
+    path("jobs/", jobs.job_list, name="jobs"),
+    path("jobs/<uuid:pk>/", jobs.job_page, name="job"),
+    path("jobs/<uuid:pk>/progress/", jobs.job_progress, name="job-progress"),
+    path("jobs/<uuid:pk>/output/", jobs.job_output, name="job-output"),
+    path("jobs/<uuid:pk>/preview/", previews.preview, name="preview"),
+]

@@ -1,0 +1,116 @@
+"""Example books with a past, a present and a future, so that every page of the admin shows something."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from decimal import Decimal
+from random import Random
+
+from django.contrib.auth.models import Group, User
+from django.db import transaction
+
+from rating.books import drafts, publishing
+from rating.books.adjusting import Adjustment
+from rating.books.content import Content
+from rating.books.diff import Difference
+from rating.books.examples import DEMO_CODE, example_codes, example_sources
+from rating.books.intake import ImportOptions, import_into
+from rating.books.models import Book, Version
+from rating.books.review import review_draft
+from rating.books.timeline import Timeline, find_book
+from rating.callers import Caller
+from rating.decoding import encode
+from rating.history.changes import describe_difference, log_change
+from rating.history.models import Calculation
+from rating.history.rater import Rater
+from rating.kinds import KINDS, AnyKind
+from rating.roles import ROLES
+from rating.times import start_of
+
+USERS = ("admin", *ROLES)
+USER_MARK = "(demo)"
+_FIRST_VERSION_AGE = timedelta(days=500)
+_HISTORY_DAYS = 60
+_CALLERS = Caller("web shop"), Caller("back office")
+
+
+def set_up_users(password: str) -> None:
+    """A superuser and one user for each role, named after it."""
+    for name in USERS:
+        user, _ = User.objects.update_or_create(
+            username=name, defaults={"last_name": USER_MARK, "is_staff": True, "is_superuser": name == "admin"}
+        )
+        user.groups.set(Group.objects.filter(name=name))
+        user.set_password(password)
+        user.save()
+
+
+def set_up_books(now: datetime) -> None:
+    """Whatever is there from an earlier run is kept, and the history is brought up to today."""
+    editor, publisher = (Caller.of_user(User.objects.get(username=name)) for name in ("editor", "publisher"))
+    for kind in KINDS.values():
+        for code in example_codes(kind):
+            if not Book.objects.filter(kind=kind.name, code=code).exists():
+                _publish_example(kind, code, now - _FIRST_VERSION_AGE, publisher)
+        book = find_book(kind, DEMO_CODE)
+        if book.versions.count() == 1:
+            _give_versions(book, now, editor, publisher)
+        kind.prepare_demo(now)
+        _fill_history(book, now)
+
+
+def _publish_example(kind: AnyKind, code: str, at: datetime, by: Caller) -> None:
+    book = drafts.new_book(kind, code, kind.example_names.get(code, ""))
+    book.is_example = True
+    options = ImportOptions(
+        publish=True, accept_warnings=True, effective=at.date().isoformat(), reason="Opening rates."
+    )
+    import_into(book, example_sources(kind, code), options, by, at)
+
+
+def _give_versions(book: Book, now: datetime, editor: Caller, publisher: Caller) -> None:
+    def day(offset: int) -> datetime:
+        return start_of(now.astimezone(book.zone).date() + timedelta(days=offset), book.zone)
+
+    past = _raised(book, editor, "4", day(-20), "Yearly review of rates.")
+    publishing.publish(review_draft(past, day(-27)), publisher, accept_warnings=True, now=day(-27))
+    scheduled = _raised(book, editor, "2.5", day(30), "Agreed increase, announced to customers.")
+    publishing.publish(review_draft(scheduled, now), publisher, accept_warnings=True)
+    proposed = _raised(book, editor, "3", day(90), "Proposal for next quarter.")
+    publishing.submit(review_draft(proposed, now), editor, accept_warnings=True)
+
+
+def _raised(book: Book, by: Caller, percent: str, effective_at: datetime, reason: str) -> Version:
+    draft = drafts.new_draft(book, by, base=Timeline.of(book).base_for(effective_at), effective_at=effective_at)
+    content, table = Content.of(draft), book.rules.rate_tables[0]
+    rates = [name for name, column in table.columns.items() if column.rate]
+    raised = Adjustment(Decimal(percent), True, rates).apply(content, table, content.rows(table.slug))
+    drafts.revise(draft, by, row_sets=raised.store(), reason=reason)
+    log_change(
+        by,
+        "adjusted",
+        version=draft,
+        subject=f"{table.slug} by +{percent}%",
+        **describe_difference(Difference(content, raised)),
+    )
+    return draft
+
+
+def _moments(since: datetime, now: datetime, random: Random) -> Iterator[datetime]:
+    at = since
+    while (at := at + timedelta(hours=random.uniform(1, 5) * (2 if at.weekday() > 4 else 1))) < now:
+        yield at
+
+
+def _fill_history(book: Book, now: datetime) -> None:
+    ours = Calculation.objects.filter(book=book, caller__in=[caller.name for caller in _CALLERS])
+    latest = ours.order_by("-id").values_list("created_at", flat=True).first()
+    random, kind, since = Random(now.toordinal()), book.rules, now - timedelta(days=_HISTORY_DAYS)
+    with transaction.atomic():
+        for at in _moments(max(since, latest or since), now, random):
+            rater, day = Rater(kind, random.choice(_CALLERS), now=at), at.astimezone(book.zone).date()
+            named = (
+                {"book": book.code, "reference": f"{kind.name[:3].upper()}-{random.randrange(10**5, 10**6)}"}
+                for _ in range(2)
+            )
+            rater.quote_each([encode(kind.example_request(random, day) | names) for names in named])
+            rater.store()

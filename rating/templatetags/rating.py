@@ -1,0 +1,44 @@
+from collections.abc import Mapping
+from datetime import date, datetime, tzinfo
+from typing import Any
+
+from django import template
+from django.utils import timezone
+
+from rating.books.models import Book
+from rating.history.search import total_digits
+from rating.money import format_money
+from rating.times import format_day, format_time
+
+register = template.Library()
+
+
+@register.filter
+def when(at: datetime | None, zone: tzinfo | None = None) -> str:
+    return format_time(at, zone or timezone.get_current_timezone()) if at else ""
+
+
+@register.filter
+def day(value: date | None) -> str:
+    return format_day(value) if value else ""
+
+
+@register.filter
+def amount(total: int | None, book: Book) -> str:
+    """A total of that book, in major units or points."""
+    return "" if total is None else format_money(total, total_digits(book))
+
+
+@register.filter
+def signed(total: int, book: Book) -> str:
+    return f"{'+' if total > 0 else ''}{amount(total, book)}"
+
+
+@register.filter
+def unit(book: Book) -> str:
+    return book.rules.unit or book.currency
+
+
+@register.filter
+def get(mapping: Mapping[Any, Any] | None, key: Any) -> Any:
+    return (mapping or {}).get(key)

@@ -1,0 +1,74 @@
+"""A real Chromium on a real `ratebook demo`. Set SCREENSHOTS to a folder to keep a picture of each page visited."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.servers import new_site
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no Chromium on PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture(scope="module")
+def demo(chromium, tmp_path_factory):
+    """A Site that serves the demo, with its `key` and `password`. The tests of one module share it."""
+    with new_site(tmp_path_factory.mktemp("demo")) as site:
+        printed = site.start("demo").log.read_text()
+        site.key = re.search(r"^API key: (\S+)$", printed, re.MULTILINE)[1]
+        site.password = re.search(r"admin / (\S+)", printed)[1]
+        yield site
+
+
+@pytest.fixture
+def log_in(chromium, demo):
+    """log_in("editor") is a page at laptop width. Script errors, server errors and remote requests fail the test."""
+    contexts, faults = [], []
+
+    def open_page(name):
+        contexts.append(chromium.new_context(base_url=demo.url, viewport={"width": 1366, "height": 800}))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("response", lambda reply: reply.status >= 500 and faults.append(f"{reply.status} {reply.url}"))
+        page.on("request", lambda sent: sent.url.startswith((demo.url, "data:", "blob:")) or faults.append(sent.url))
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto("/admin/")
+        page.fill("[name=username]", name)
+        page.fill("[name=password]", demo.password)
+        page.get_by_role("button", name="Log in").click()
+        page.wait_for_url("**/admin/")
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+@pytest.fixture
+def shoot():
+    """shoot(page, name) checks that the page fits its width, and keeps it in light and dark if asked to."""
+
+    def take(page, name):
+        page.wait_for_load_state()
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        for scheme in ("dark", "light") if os.environ.get("SCREENSHOTS") else ():
+            page.evaluate("dark => document.documentElement.classList.toggle('dark', dark)", scheme == "dark")
+            page.screenshot(
+                path=Path(os.environ["SCREENSHOTS"], f"{name}-{scheme}.png"), full_page=True, animations="disabled"
+            )
+
+    return take
