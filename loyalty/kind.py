@@ -1,0 +1,50 @@
+from collections.abc import Iterable
+from datetime import date
+from random import Random
+from typing import Any
+
+from loyalty import calculator, checks
+from loyalty.calculator import LoyaltyFacts, LoyaltyRequest, LoyaltyResult, Programme
+from loyalty.resources import Orders, ProgrammeSettings, Promos, Tiers
+from loyalty.services import demo
+from loyalty.services.loading import load_programme
+from loyalty.services.tiers import QUALIFYING_MONTHS, look_up_member
+from rating.books.content import Content
+from rating.books.diff import Difference
+from rating.findings import Finding
+from rating.kinds import Kind, Lookup
+from rating.money import format_money
+from rating.quotes import Facts
+
+
+class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
+    name, label, icon = "loyalty", "Loyalty", "loyalty"
+    request_type, facts_type, result_type = LoyaltyRequest, LoyaltyFacts, LoyaltyResult
+    settings, rate_tables, file_layout = ProgrammeSettings(), (Tiers(), Promos()), Orders()
+    unit = "points"
+    guards_other_dates = True
+
+    def load(self, content: Content) -> Programme:
+        return load_programme(content)
+
+    def look_up(self, tables: Programme, request: LoyaltyRequest, time: Facts, lookup: Lookup) -> LoyaltyFacts:
+        return look_up_member(request, time, lookup)
+
+    def calculate(self, tables: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> LoyaltyResult:
+        return calculator.calculate(tables, request, facts)
+
+    def check(self, content: Content, difference: Difference) -> Iterable[Finding]:
+        return checks.check(content, difference)
+
+    def describe(self, request: LoyaltyRequest, facts: LoyaltyFacts | None, digits: int) -> list[tuple[str, str]]:
+        lines = [("Member", request.member), ("Tier", request.tier)]
+        if facts and facts.member_spend is not None:
+            spend = format_money(facts.member_spend, digits)
+            lines += [(f"Spend in {QUALIFYING_MONTHS} months", spend), ("Assigned tier", facts.assigned_tier)]
+        lines += [(line.category, format_money(line.amount, digits)) for line in request.lines]
+        amounts = {"Discount": -request.discount, "Tax": request.tax, "Shipping": request.shipping}
+        lines += [(label, format_money(amount, digits)) for label, amount in amounts.items() if amount]
+        return [(label, text) for label, text in lines if text]
+
+    def example_request(self, random: Random, day: date) -> dict[str, Any]:
+        return {"tier": random.choice(["base", "base", "silver", "gold"]), **demo.example_basket(random)}

@@ -1,0 +1,187 @@
+"""The tables that operations edit, and the ledger.
+
+Entries are the record. Lots and member days are what the entries have led to, kept so that nothing has to read a
+member's whole history, and `ratebook verify` checks them against the entries.
+"""
+
+from datetime import date
+
+from django.db import models
+from django.db.models import F, Q
+
+from rating.books.models import Book, RateRow, Version
+from rating.db.fields import ExactField, KeyField
+from rating.db.records import Record
+from rating.history.models import Calculation
+
+NEVER = date.max
+# What these point to is never deleted, and checking that would lock a book's row for every entry.
+_UNCHECKED = {"on_delete": models.PROTECT, "related_name": "+", "db_constraint": False, "db_index": False}
+
+
+class Tier(RateRow):
+    tier = models.TextField()
+    percent = ExactField()
+    qualifying_spend = ExactField(null=True)
+
+
+class Promo(RateRow):
+    name = models.TextField()
+    category = models.TextField()
+    multiplier = ExactField()
+    first_day = models.DateField(null=True)
+    last_day = models.DateField(null=True)
+    tiers = models.TextField(blank=True)
+
+
+class Member(Record):
+    """Its row is what a posting locks."""
+
+    book = models.ForeignKey(Book, **_UNCHECKED)
+    code = KeyField()  # The caller's own id.
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["book", "code"], name="member_once_per_book")]
+
+    def __str__(self) -> str:
+        return str(self.code)
+
+
+class Entry(Record):
+    """A member's entries are in the same order by `posted_at` as by id."""
+
+    class Kind(models.TextChoices):
+        ORDER = "order"
+        REFUND = "refund"
+        REDEMPTION = "redemption"
+        CANCELLATION = "cancellation"
+        ADJUSTMENT = "adjustment"
+        OPENING = "opening", "Opening balance"
+
+    book = models.ForeignKey(Book, **_UNCHECKED)
+    member = models.ForeignKey(Member, **_UNCHECKED)
+    kind = models.CharField(max_length=12, choices=Kind.choices)
+    code = KeyField()  # The caller's own id.
+    fingerprint = models.CharField(max_length=32)  # Of the call, to tell a repeat from another use of the id.
+    caller = models.CharField(max_length=200)
+    created_at = models.DateTimeField()
+    at = models.DateTimeField()  # Its own time, by which it is rated.
+    posted_at = models.DateTimeField()
+    day = models.DateField()  # Of `posted_at`, in the book's zone.
+    note = models.TextField(blank=True)
+
+    points = models.BigIntegerField()
+    lapsed = models.BigIntegerField(default=0)  # Of `points`, those that arrived after their last day.
+    waived = models.BigIntegerField(default=0)  # What a refund did not take, because it had expired.
+    debt_change = models.BigIntegerField(default=0)
+    spend = models.BigIntegerField(default=0)  # Toward tiers. A refund's is negative, and counts on its sale's day.
+    sale_day = models.DateField(null=True)
+
+    origin = models.ForeignKey("self", null=True, **_UNCHECKED)  # The order refunded, or the redemption cancelled.
+    lot = models.ForeignKey("Lot", null=True, **_UNCHECKED)
+    version = models.ForeignKey(Version, null=True, **_UNCHECKED)
+    calculation = models.ForeignKey(Calculation, null=True, **_UNCHECKED)  # None for an order that earned elsewhere.
+    rated_tier = models.TextField(blank=True)
+    # An order's [id, category, amount paid]; a refund's [id, amount returned]; a redemption's [lot, points].
+    parts = models.JSONField(default=list)
+
+    # The member just after it.
+    tier = models.TextField()
+    available = models.BigIntegerField()
+    pending = models.BigIntegerField()
+    next_expiry_day = models.DateField(null=True)
+    next_expiry_points = models.BigIntegerField(null=True)
+    # And just before it, which the member's days no longer show.
+    prior_expiry_day = models.DateField(null=True)
+    prior_expiry_points = models.BigIntegerField(null=True)
+
+    class Meta:
+        default_permissions = ()
+        verbose_name_plural = "entries"
+        constraints = [
+            models.UniqueConstraint(fields=["book", "kind", "code"], name="entry_id_once_per_book_and_call"),
+            models.CheckConstraint(condition=Q(pending__gte=0), name="entry_pending_not_negative"),
+            models.CheckConstraint(condition=Q(posted_at__gte=F("at")), name="entry_never_posted_early"),
+            models.CheckConstraint(
+                condition=~Q(kind="redemption") | Q(available__gte=0), name="redemption_never_overspends"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["member", "posted_at", "id"], name="entry_by_member"),
+            models.Index(fields=["origin"], name="entry_by_origin", condition=Q(origin__isnull=False)),
+            # These two hold all that their sums read.
+            models.Index(fields=["member", "at", "sale_day", "spend"], name="entry_spend"),
+            models.Index(fields=["book", "day", "kind", "points", "lapsed", "debt_change"], name="entry_liability"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} {self.code}"
+
+
+class Lot(models.Model):
+    """The points that one entry credited."""
+
+    member = models.ForeignKey(Member, **_UNCHECKED)
+    matures = models.DateField()  # The first day on which they can be spent.
+    expires = models.DateField()  # The first day on which they cannot, or NEVER.
+    unspent = models.BigIntegerField()  # From `expires` on: expired, and not yet set against a refund.
+    pledged = models.BigIntegerField()  # Repays debt on `matures`, and is not part of `unspent`.
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.CheckConstraint(condition=Q(unspent__gte=0, pledged__gte=0), name="lot_not_overdrawn")]
+        indexes = [
+            models.Index(fields=["member", "expires", "id"], name="lot_to_spend", condition=Q(unspent__gt=0)),
+            models.Index(fields=["member", "matures", "expires", "id"], name="lot_to_mature"),
+        ]
+
+
+class MemberDay(models.Model):
+    """What the start of a day does to a member's points if no entry comes first, and the day's spend.
+
+    An entry changes the points of later days only. So the past stays as it was, and the future needs no job.
+    """
+
+    book = models.ForeignKey(Book, **_UNCHECKED)
+    member = models.ForeignKey(Member, **_UNCHECKED)
+    day = models.DateField()
+    matured = models.BigIntegerField()
+    repaid = models.BigIntegerField()
+    expired = models.BigIntegerField()
+    spend = models.BigIntegerField()  # Eligible spend on the orders dated this day, less all their refunds.
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["member", "day"], name="day_once_per_member")]
+        indexes = [
+            models.Index(fields=["member", "day", "expired"], name="day_with_expiry", condition=Q(expired__gt=0)),
+            models.Index(fields=["book", "day", "expired", "repaid"], name="day_liability"),
+        ]
+
+
+class Assignment(Record):
+    """A tier given by hand, from the start of a day until the next assignment. Blank returns to the earned one."""
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="assignments")
+    day = models.DateField()
+    tier = models.TextField(blank=True)
+    reason = models.TextField()
+    caller = models.CharField(max_length=200)
+
+    class Meta:
+        default_permissions = ()
+
+
+class Closing(Record):
+    """Nothing more is posted on or before `through`."""
+
+    book = models.ForeignKey(Book, **_UNCHECKED)
+    through = models.DateField()
+    last_version = models.PositiveIntegerField()  # A later one cannot revalue the closed days, even if backdated.
+    caller = models.CharField(max_length=200)
+    created_at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["book", "through"], name="day_closed_once_per_book")]

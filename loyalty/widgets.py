@@ -1,0 +1,33 @@
+from typing import Any
+
+from loyalty.calculator import category_key
+from rating.sheets.cells import Cell
+from rating.sheets.widgets import Context, NumberWidget, TextWidget
+
+
+class CategoryWidget(TextWidget):
+    def parse(self, cell: Cell, context: Context) -> Any:
+        category = super().parse(cell, context)
+        if not category_key(category):
+            raise ValueError(f"'{category}' names no category.")
+        return category
+
+    def key(self, value: Any) -> str:
+        return category_key(value)
+
+
+class MultiplierWidget(NumberWidget):
+    """Marketing writes 2 as '2x' or 'x2'."""
+
+    def __init__(self) -> None:
+        super().__init__(minimum=1, maximum=999)
+
+    def parse(self, cell: Cell, context: Context) -> Any:
+        return super().parse(self._number(cell), context)
+
+    def marks(self, cells: Any) -> set[str]:
+        return super().marks([self._number(cell) for cell in cells])
+
+    @staticmethod
+    def _number(cell: Cell) -> Cell:
+        return (cell.strip().strip("xX\u00d7") or cell) if isinstance(cell, str) else cell
