@@ -5,6 +5,7 @@ member's whole history, and `ratebook verify` checks them against the entries.
 """
 
 from datetime import date
+from typing import Any
 
 from django.db import models
 from django.db.models import F, Q
@@ -16,7 +17,12 @@ from rating.history.models import Calculation
 
 NEVER = date.max
 # What these point to is never deleted, and checking that would lock a book's row for every entry.
-_UNCHECKED = {"on_delete": models.PROTECT, "related_name": "+", "db_constraint": False, "db_index": False}
+_UNCHECKED: dict[str, Any] = {
+    "on_delete": models.PROTECT,
+    "related_name": "+",
+    "db_constraint": False,
+    "db_index": False,
+}
 
 
 class Tier(RateRow):

@@ -1,13 +1,15 @@
 """The ledger's locks and snapshots, and plain SQL for the statements that every posting runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from contextvars import ContextVar
+from datetime import date, datetime
 from typing import Any
 
 from django.db import connections, transaction
 
 _LOCK_SPACE = 0x4C4F59  # Keeps these advisory locks apart from any others.
+_in_snapshot = ContextVar("in_snapshot", default=False)
 
 
 def run(sql: str, *parameters: Any) -> list[Any]:
@@ -17,6 +19,12 @@ def run(sql: str, *parameters: Any) -> list[Any]:
     with connection.cursor() as cursor:
         cursor.execute(sql, [adapt(value) if isinstance(value, datetime) else value for value in parameters])
         return cursor.fetchall() if cursor.description else []
+
+
+def run_many(sql: str, rows: Sequence[Sequence[int | date]]) -> None:
+    if rows:
+        with connections["default"].cursor() as cursor:
+            cursor.executemany(sql, rows)
 
 
 @contextmanager
@@ -35,11 +43,13 @@ def writing(book_id: int, *, alone: bool = False) -> Iterator[None]:
 def snapshot() -> Iterator[None]:
     """Queries that all see one moment. `atomic` would take SQLite's write lock, and on PostgreSQL not do that."""
     connection = connections["default"]
-    if connection.in_atomic_block:
+    if connection.in_atomic_block or _in_snapshot.get():
         yield
         return
     run("BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+    _in_snapshot.set(True)
     try:
         yield
     finally:
+        _in_snapshot.set(False)
         run("COMMIT")

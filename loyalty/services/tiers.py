@@ -41,3 +41,9 @@ def look_up_member(request: LoyaltyRequest, time: Facts, lookup: Lookup) -> Loya
             lookup.memo[asked] = standing_of(lookup.book_id, request.member, time.at, time.day)
         facts.member_spend, facts.assigned_tier = lookup.memo[asked]
     return facts
+
+
+def remember_standing(request: LoyaltyRequest, time: Facts, lookup: Lookup, at: datetime) -> None:
+    """Have an order rated by the spend at `at`. For an entry a bare date is the start of the day, not its end."""
+    if request.tier is None and request.member is not None:
+        lookup.memo[request.member, time.at] = standing_of(lookup.book_id, request.member, at, time.day)

@@ -1,0 +1,118 @@
+"""Posting calls to the ledger: one member at a time, each call once."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from typing import Any
+
+from django.db import IntegrityError, connections
+
+from loyalty.calls import Call
+from loyalty.models import Entry, Member
+from loyalty.services.account import Account
+from loyalty.services.balances import DAY, Balance, balance_after, expiries, governing_version, tier_at
+from loyalty.services.database import run, writing
+from loyalty.services.periods import closed_through
+from loyalty.services.postings import POSTINGS, Posting
+from rating.callers import Caller, Scope
+from rating.db.bulk import chunked
+from rating.history.rater import Rater
+from rating.kinds import KINDS
+from rating.problems import Problem
+from rating.times import start_of
+
+# Few enough that a checkout does not notice the wait for the lock.
+_AT_ONCE = 25
+
+
+@dataclass(frozen=True)
+class Posted:
+    entry: Entry
+    repeated: bool = False
+
+
+class Ledger:
+    """Posts for one caller at one moment. `options` are the Rater's."""
+
+    def __init__(self, caller: Caller, **options: Any) -> None:
+        # The guard on other dates is for quotes: whoever may post an entry may date it in the past.
+        self._rater = Rater(KINDS["loyalty"], replace(caller, scopes=caller.scopes | {Scope.HISTORY}), **options)
+
+    def post(self, call: Call) -> Posted:
+        ready = self._prepare(call)
+        return ready if isinstance(ready, Posted) else self._commit(ready)
+
+    def post_each(self, calls: Iterable[Call | Problem]) -> Iterator[Posted | Problem]:
+        """In order, a few to a transaction. One that is refused does not stop the rest.
+
+        The calls are for one book. A refund or cancellation needs its origin to be from an earlier use of the ledger.
+        """
+        for chunk in chunked(calls, _AT_ONCE):
+            outcomes = [call if isinstance(call, Problem) else _attempt(self._prepare, call) for call in chunk]
+            if first := next((ready for ready in outcomes if isinstance(ready, Posting)), None):
+                # Alone, as two of these that locked members in different orders would deadlock.
+                with writing(first.book.pk, alone=True):
+                    outcomes = [_attempt(self._commit, one) if isinstance(one, Posting) else one for one in outcomes]
+            yield from outcomes
+
+    def already_posted(self, call: Call) -> bool:
+        """Raises Duplicate if its id was used for other content."""
+        return POSTINGS[type(call)](self._rater, call).earlier() is not None
+
+    def _prepare(self, call: Call) -> Posting[Any] | Posted:
+        posting = POSTINGS[type(call)](self._rater, call)
+        if first := posting.earlier():
+            return Posted(first, repeated=True)
+        posting.prepare()
+        return posting
+
+    def _commit(self, posting: Posting[Any]) -> Posted:
+        try:
+            with writing(posting.book.pk):
+                self._enter(posting)
+        except (Problem, IntegrityError):
+            self._rater.store()  # A refused order stays in the history.
+            # The same id may have been posted, for any member, while this call waited for its lock.
+            if first := posting.earlier():
+                return Posted(first, repeated=True)
+            raise
+        return Posted(posting.entry)
+
+    def _enter(self, posting: Posting[Any]) -> None:
+        entry = posting.entry
+        member = entry.member = posting.member()
+        if connections["default"].features.has_select_for_update:
+            run("SELECT 1 FROM loyalty_member WHERE id = %s FOR NO KEY UPDATE", member.pk)
+        entry.posted_at, entry.day, before = _place(member, entry)
+        for expiry in expiries(member, entry.day):
+            entry.prior_expiry_day, entry.prior_expiry_points = expiry.date, expiry.points
+        account = Account(member, entry.day, before)
+        posting.apply(account)
+        account.settle()
+        entry.lapsed, entry.debt_change = account.lapsed, account.debt_change
+        entry.available, entry.pending = account.balance.available, account.balance.pending
+        for expiry in expiries(member, entry.day):
+            entry.next_expiry_day, entry.next_expiry_points = expiry.date, expiry.points
+        programme = self._rater.tables(governing_version(posting.timeline, max(entry.posted_at, posting.time.at)))
+        entry.tier = tier_at(programme, member, entry.posted_at, entry.day).name
+        entry.save()
+
+
+def _place(member: Member, entry: Entry) -> tuple[datetime, date, Balance]:
+    """When it posts, which is never before the member's latest entry or in a closed period, and the balance then."""
+    zone, posted_at = entry.book.zone, entry.at
+    if closed := closed_through(entry.book):
+        posted_at = max(posted_at, start_of(closed + DAY, zone))
+    newest = Entry.objects.filter(member=member).order_by("-posted_at", "-id")
+    for latest, latest_day, available, pending in newest.values_list("posted_at", "day", "available", "pending")[:1]:
+        posted_at = max(posted_at, latest)
+        day = max(posted_at.astimezone(zone).date(), latest_day)  # Some zones have put their clocks back over midnight.
+        return posted_at, day, balance_after(member, latest_day, Balance(available, pending), day)
+    return posted_at, posted_at.astimezone(zone).date(), Balance()
+
+
+def _attempt(step: Any, argument: Any) -> Any:
+    try:
+        return step(argument)
+    except Problem as problem:
+        return problem.with_traceback(None)
