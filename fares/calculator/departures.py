@@ -1,0 +1,58 @@
+"""When a direction leaves, by the calendar at its own airport."""
+
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct
+
+from fares.calculator.requests import Direction, FaresFacts, FaresOutbound
+from rating.problems import InvalidRequest
+from rating.times import end_of, parse_when, start_of
+
+# No two time zones are this far apart, so dates with such a gap are in order wherever they are.
+_BEYOND_ANY_OFFSET = timedelta(days=3)
+
+
+class Departure(Struct, gc=False):
+    day: date
+    when: date | datetime  # A time has a zone only if the caller gave an offset.
+    zone: ZoneInfo
+
+    @classmethod
+    def of(cls, departs: str, zone: ZoneInfo) -> "Departure":
+        when = parse_when(departs, "departs")
+        if not isinstance(when, datetime):
+            return cls(when, when, zone)
+        local = when.astimezone(zone) if when.tzinfo else when
+        return cls(local.date(), local, zone)
+
+    def moved(self, by: timedelta) -> "Departure":
+        """At the same time by the airport's clock."""
+        return Departure(self.day + by, self.when + by, self.zone) if by else self
+
+    def instants(self) -> list[datetime]:
+        """The earliest and the latest that it can mean, in either order."""
+        when, zone = self.when, self.zone
+        if not isinstance(when, datetime):
+            return [start_of(when, zone), end_of(when, zone)]
+        if when.tzinfo:
+            return [when.astimezone(UTC)]
+        # When the clocks go back, a local time happens twice.
+        return [start_of(when.replace(fold=fold), zone) for fold in (0, 1)]
+
+    def can_follow(self, earlier: "Departure") -> bool:
+        if abs(gap := self.day - earlier.day) >= _BEYOND_ANY_OFFSET:
+            return gap.days > 0
+        return max(self.instants()) > min(earlier.instants())
+
+
+def departures_of(flights: dict[Direction, FaresOutbound], facts: FaresFacts) -> list[Departure]:
+    found = [Departure.of(flight.departs, ZoneInfo(facts.zones[direction])) for direction, flight in flights.items()]
+    if len(found) == 2 and not found[1].can_follow(found[0]):
+        there, back = (flight.departs for flight in flights.values())
+        raise InvalidRequest.of("inbound.departs", f"The inbound ({back}) must be after the outbound ({there}).")
+    return found
+
+
+def sale_day(facts: FaresFacts) -> date:
+    return facts.day if facts.bare_date else facts.at.astimezone(ZoneInfo(facts.zones["outbound"])).date()

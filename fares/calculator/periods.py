@@ -1,0 +1,79 @@
+"""Weekdays, lists of dates, seasons and stays, each read from the one spelling in which a book keeps it."""
+
+from datetime import date, timedelta
+from functools import lru_cache
+from typing import NamedTuple
+
+from rating.names import counted, split_list
+from rating.times import add_months, format_day
+
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+SHORT_WEEKDAYS = tuple(name[:3] for name in WEEKDAYS)
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+SUNDAY = "sunday"
+_DAY = timedelta(days=1)
+
+
+class Span(NamedTuple):
+    first: date
+    last: date
+
+    def __str__(self) -> str:
+        first, last = map(format_day, self)
+        return f"on {first}" if first == last else f"from {first} to {last}"
+
+
+class MonthDay(NamedTuple):
+    month: int
+    day: int
+
+    def __str__(self) -> str:
+        return f"{MONTHS[self.month - 1]} {self.day}"
+
+
+def read_weekdays(text: str) -> frozenset[int]:
+    """'Sat Sun' as `date.weekday` counts. Blank is every day."""
+    return frozenset(map(SHORT_WEEKDAYS.index, text.split() or SHORT_WEEKDAYS))
+
+
+def read_spans(text: str) -> tuple[Span, ...]:
+    """'2027-07-04, 2027-12-20..2027-12-31'."""
+    return tuple(Span(date.fromisoformat(part[:10]), date.fromisoformat(part[-10:])) for part in split_list(text))
+
+
+def read_month_day(text: str) -> MonthDay:
+    """'Oct 1'."""
+    return MonthDay(MONTHS.index(text[:3]) + 1, int(text[4:]))
+
+
+def span_holding(day: date, spans: tuple[Span, ...]) -> Span | None:
+    for span in spans:
+        if span.first <= day <= span.last:
+            return span
+    return None
+
+
+@lru_cache(maxsize=4096)
+def end_of_stay(stay: str, outbound: date) -> date:
+    """The day on which a stay of '3d', '3m' or 'sunday' is reached."""
+    if stay == SUNDAY:
+        return outbound + (7 - outbound.isoweekday() % 7) * _DAY
+    count = int(stay[:-1])
+    if stay[-1] == "d":
+        return outbound + count * _DAY
+    if (outbound + _DAY).day == 1:
+        return add_months(outbound + _DAY, count) - _DAY
+    return add_months(outbound, count)
+
+
+def stay_in_words(stay: str) -> str:
+    return "a Saturday night" if stay == SUNDAY else counted(int(stay[:-1]), "day" if stay[-1] == "d" else "month")
+
+
+def weekdays_in_words(weekdays: frozenset[int]) -> str:
+    return listed([f"{WEEKDAYS[weekday]}s" for weekday in sorted(weekdays)])
+
+
+def listed(words: list[str]) -> str:
+    """'a, b and c'."""
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]

@@ -1,0 +1,144 @@
+"""A fare's conditions: whether a trip meets them, and how to say so."""
+
+from collections.abc import Callable
+from datetime import date
+from decimal import Decimal
+
+from msgspec import Struct
+
+from fares.calculator.periods import (
+    WEEKDAYS,
+    MonthDay,
+    Span,
+    end_of_stay,
+    listed,
+    read_weekdays,
+    span_holding,
+    stay_in_words,
+    weekdays_in_words,
+)
+from rating.money import format_money, format_number
+from rating.names import counted
+from rating.times import format_day
+
+
+class Trip(Struct, gc=False):
+    """Local dates. That of the sale is the one at the outbound's origin."""
+
+    sold: date
+    outbound: date
+    inbound: date | None
+
+
+class Rule(Struct, kw_only=True, frozen=True):
+    """The defaults restrict nothing."""
+
+    days: frozenset[int] = read_weekdays("")
+    first_travel_day: date = date.min
+    last_travel_day: date = date.max
+    blackouts: tuple[Span, ...] = ()
+    season: tuple[MonthDay, MonthDay] | None = None
+    first_sale_day: date = date.min
+    last_sale_day: date = date.max
+    advance_days: int = 0
+    round_trip_only: bool = False
+    min_stay: str = ""
+    max_stay: str = ""
+    percents: dict[str, Decimal] = {}  # By type of passenger. The others pay as adults.
+    change_fee: int = 0
+    refundable: bool = False
+
+    def fails_day(self, day: date) -> str | None:
+        """The column that rules out flying on this day."""
+        if day.weekday() not in self.days:
+            return "days"
+        if day < self.first_travel_day:
+            return "first_travel_day"
+        if day > self.last_travel_day:
+            return "last_travel_day"
+        if self.blackouts and span_holding(day, self.blackouts):
+            return "blackouts"
+        return None
+
+    def fails_trip(self, trip: Trip) -> str | None:
+        """The column that rules out the whole trip. A fare that is not yet on sale never gets this far."""
+        outbound, inbound = trip.outbound, trip.inbound
+        if self.season:
+            (start, end), day = self.season, (outbound.month, outbound.day)
+            if not (start <= day <= end if start <= end else day >= start or day <= end):
+                return "season_from" if day < start else "season_to"
+        if trip.sold > self.last_sale_day:
+            return "last_sale_day"
+        if self.advance_days and (outbound - trip.sold).days < self.advance_days:
+            return "advance_days"
+        if inbound is None:
+            return "round_trip_only" if self.round_trip_only else None
+        if self.min_stay and inbound < end_of_stay(self.min_stay, outbound):
+            return "min_stay"
+        if self.max_stay and inbound > end_of_stay(self.max_stay, outbound):
+            return "max_stay"
+        return None
+
+    def demand(self, column: str) -> str:
+        """What that column asks, in words that follow 'This fare'."""
+        return _DEMANDS[column](self)
+
+    def why_not(self, column: str, day: date, trip: Trip) -> str:
+        """The demand and how the trip misses it, for an agent to read to a customer."""
+        match column:
+            case "blackouts":
+                return f"is not valid {span_holding(day, self.blackouts)}; this departure is on {format_day(day)}"
+            case "days":
+                miss = f"this departure is on a {WEEKDAYS[day.weekday()]}"
+            case "first_travel_day" | "last_travel_day":
+                miss = f"this departure is on {format_day(day)}"
+            case "season_from" | "season_to":
+                miss = f"this trip starts on {format_day(trip.outbound)}"
+            case "last_sale_day":
+                miss = f"this sale is on {format_day(trip.sold)}"
+            case "advance_days":
+                away = (trip.outbound - trip.sold).days
+                miss = f"this trip is {counted(away, 'day')} away" if away else "this trip starts on the day of sale"
+            case "round_trip_only":
+                miss = "this trip is one way"
+            case "min_stay":
+                miss = f"the return must be on or after {format_day(end_of_stay(self.min_stay, trip.outbound))}"
+            case "max_stay":
+                miss = f"the return must be on or before {format_day(end_of_stay(self.max_stay, trip.outbound))}"
+            case _:
+                miss = "only refundable fares were asked for"
+        return f"{self.demand(column)}; {miss}"
+
+    def in_words(self, digits: int) -> list[str]:
+        """The whole rule, as sentences."""
+        restricts = {column: getattr(self, column, None) != getattr(NO_RULE, column, None) for column in _DEMANDS}
+        restricts |= {"season_from": self.season is not None, "refundable": True}
+        sentences = [f"The fare {self.demand(column)}." for column, is_set in restricts.items() if is_set]
+        for passenger, one in (("child", "A child"), ("infant", "An infant")):
+            percent = self.percents.get(passenger)
+            share = "the" if percent is None else f"{format_number(percent)}% of the"
+            sentences.append(f"{one} pays {'no' if percent == 0 else f'{share} adult'} fare.")
+        fee = f"A change costs {format_money(self.change_fee, digits)} for each passenger."
+        return [*sentences, fee if self.change_fee else "Changes are free."]
+
+
+def _season(rule: Rule) -> str:
+    return f"is for trips that start from {' to '.join(map(str, rule.season or ()))}"
+
+
+NO_RULE = Rule()
+_DEMANDS: dict[str, Callable[[Rule], str]] = {
+    "days": lambda rule: f"is valid only on {weekdays_in_words(rule.days)}",
+    "first_travel_day": lambda rule: f"is valid for travel from {format_day(rule.first_travel_day)}",
+    "last_travel_day": lambda rule: f"is valid for travel until {format_day(rule.last_travel_day)}",
+    "blackouts": lambda rule: f"is not valid {listed(list(map(str, rule.blackouts)))}",
+    "season_from": _season,
+    "season_to": _season,
+    "first_sale_day": lambda rule: f"goes on sale on {format_day(rule.first_sale_day)}",
+    "last_sale_day": lambda rule: f"must be bought by {format_day(rule.last_sale_day)}",
+    "advance_days": lambda rule: f"must be bought {counted(rule.advance_days, 'day')} ahead",
+    "round_trip_only": lambda rule: "is for round trips only",
+    "min_stay": lambda rule: f"needs a stay of at least {stay_in_words(rule.min_stay)}",
+    "max_stay": lambda rule: f"allows a stay of at most {stay_in_words(rule.max_stay)}",
+    "refundable": lambda rule: "is refundable" if rule.refundable else "is not refundable",
+}
