@@ -43,3 +43,20 @@ class Api:
         reply = self.post(f"{kind}/quotes/", request)
         assert reply.status_code == 201, reply.json()
         return reply.json()
+
+
+def lanes(*rows):
+    """A freight tariff with breaks at 0 and 500 lb. A row is "276,326,90,42,36"."""
+    return {"lanes": "\n".join(["origin,destination,minimum,0,500", *rows])}
+
+
+def shipment(book="acme", destination="326", weight=100, **fields):
+    return {"book": book, "origin": "276", "destination": destination, "items": [{"weight": weight}], **fields}
+
+
+def price(api, **fields):
+    return api.quote("freight", **shipment(**fields))["result"]["total"]
+
+
+def refused(reply):
+    return reply.status_code, reply.json()["code"]

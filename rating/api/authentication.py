@@ -15,6 +15,7 @@ from rest_framework.request import Request
 from rating.api.keys import caller_name
 from rating.api.models import ApiKey
 from rating.callers import Caller
+from rating.db.reconnecting import first_read
 from rating.names import fold
 from rating.problems import RateLimited, Unauthenticated
 
@@ -39,9 +40,7 @@ class KeyAuthentication(BaseAuthentication):
         bearer = _BEARER.fullmatch(request._request.META.get("HTTP_AUTHORIZATION", ""))
         if not bearer:
             raise Unauthenticated("Send an API key in the header 'Authorization: Bearer KEY'.")
-        with connections["default"].cursor() as cursor:
-            cursor.execute(_KEY_AND_STAMP, [bearer[2]])
-            row = cursor.fetchone()
+        row = first_read(_KEY_AND_STAMP, [bearer[2]])
         if not row or not ApiKey.objects.key_generator.verify(bearer[1], row[1]):
             raise Unauthenticated("This API key is not known.")
         stamp, _, revoked, expires, limit = row[:5]

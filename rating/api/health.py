@@ -3,13 +3,13 @@ from django.http import HttpRequest, HttpResponse
 
 from rating.api.base import reply
 from rating.api.errors import problem_response
-from rating.books.timeline import current_stamp
+from rating.db.reconnecting import first_read
 from rating.problems import Unavailable
 
 
 def health(request: HttpRequest) -> HttpResponse:
     try:
-        current_stamp()
+        first_read("SELECT token FROM rating_stamp", [])
     except (DatabaseError, InterfaceError):
         return problem_response(Unavailable("The database cannot be reached."))
     return reply({"status": "ok"})

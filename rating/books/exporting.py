@@ -1,6 +1,6 @@
 """A book's tables as sheets that import again with no change."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -25,9 +25,11 @@ def _note(slot: Slot) -> str:
 def table_output(table: Table, rows: Callable[[], Iterable[Row]], context: Context, file_format: str) -> Output:
     """`rows` is called twice: once for the bands in use, and once to write."""
     slots = table.slots(rows())
-    cells: Iterable[list[Value]]
+    cells: Iterable[Sequence[Value]]
     if isinstance(table, SettingsTable):
         cells = (table.cells(row, context) for row in rows())
+    elif file_format == "csv" and any(column.percent_if for column in table.columns.values()):
+        cells = (table.texts(row, slots, context) for row in rows())
     else:
         cells = _cells(table, rows(), slots, context, as_text=file_format == "csv")
     return Output(

@@ -137,8 +137,8 @@ class Import:
         rows: Rows = {}
         numbers = self._row_numbers[table.slug] = {}
         for number, row in zip(read.numbers, table.build_rows(read.values, len(read.numbers)), strict=True):
-            if rows.setdefault(row.key, row) is row:
-                numbers[row.key] = number
+            if row.key not in rows:
+                rows[row.key], numbers[row.key] = row, number
                 continue
             place = {"table": table.slug, "row": number, "key": row.key}
             differing = [

@@ -102,7 +102,7 @@ class SettingsTable(Table):
         model = SettingRow
 
     def __init__(self, settings: BookSettings) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.declared = settings.columns
         self.columns["setting"].widget = ChoiceWidget(*self.declared)
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from rating.books.models import RateRow
 from rating.findings import Finding
 from rating.sheets.columns import Column, Columns, split_bands
-from rating.sheets.widgets import Context
+from rating.sheets.widgets import PERCENT, Context
 
 # A named tuple: `key`, then one attribute for each of its table's columns.
 Row: TypeAlias = Any
@@ -107,7 +107,12 @@ class Table(Columns):
         return [getattr(row, slot.column.attribute) if slot.band is None else bands.get(slot.band) for slot in slots]
 
     def texts(self, row: Row, slots: Sequence[Slot], context: Context) -> list[str]:
-        return [slot.column.show(value, context) for slot, value in zip(slots, self.values(row, slots), strict=True)]
+        return [
+            PERCENT.render(value)
+            if slot.column.percent_if and slot.column.is_percent(row._asdict())
+            else slot.column.show(value, context)
+            for slot, value in zip(slots, self.values(row, slots), strict=True)
+        ]
 
 
 def escape_key_part(text: str) -> str:

@@ -25,7 +25,7 @@ class _NamedBook(Struct):
 def rate_json_lines(
     book: Book, caller: Caller, source: IO[bytes], target: IO[bytes], on_progress: Callable[[], None]
 ) -> Summary:
-    summary = Summary(total_digits(book), book.rules.unit or book.currency)
+    summary = Summary(book.rules.file_layout, total_digits(book), book.rules.unit or book.currency)
     for lines in chunked(filter(str.strip, text_lines(source)), REQUESTS_AT_ONCE):
         rater = Rater(book.rules, caller)
         outcomes = [_quote(rater, book, line) for line in lines]

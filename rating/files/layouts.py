@@ -26,6 +26,8 @@ class FileLayout(Columns):
 
     slug = "file"
     line_noun = "line"
+    request_noun, verb, past_verb = "request", "rate", "Rated"  # For the summary.
+    in_time_order = False  # Whether requests must be processed by their `at`, and not as the file has them.
     # The result's fields that are added to the output, and whether each is money. `total` is among them.
     results: Mapping[str, bool] = {"total": True}
 

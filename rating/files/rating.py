@@ -25,6 +25,7 @@ from rating.sheets.columns import header_key
 from rating.sheets.numbers import COMMA, POINT
 from rating.sheets.sources import Source
 from rating.sheets.writing import Output, Value, Verbatim, write_csv, write_xlsx
+from rating.times import parse_when, start_of
 
 REQUESTS_AT_ONCE = 500
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d{1,4})?")
@@ -37,6 +38,7 @@ Progress = Callable[[int, int], None]
 
 @dataclass
 class Summary:
+    layout: FileLayout
     digits: int
     unit: str
     rated: int = 0
@@ -57,14 +59,17 @@ class Summary:
             self.billed_right += 1
 
     def lines(self) -> list[str]:
-        lines = [f"Rated {counted(self.rated, 'request')}: {self._amount(self.total)} in all."]
+        noun = self.layout.request_noun
+        lines = [f"{self.layout.past_verb} {counted(self.rated, noun)}: {self._amount(self.total)} in all."]
         if self.failed:
-            lines.append(f"Could not rate {counted(self.failed, 'request')} on {counted(self.failed_rows, 'row')}.")
+            lines.append(
+                f"Could not {self.layout.verb} {counted(self.failed, noun)} on {counted(self.failed_rows, 'row')}."
+            )
         if self.has_billed:
             lines += [
-                f"Overcharged: {counted(self.over[0], 'request')}, by {self._amount(self.over[1])}.",
-                f"Undercharged: {counted(self.under[0], 'request')}, by {self._amount(self.under[1])}.",
-                f"Billed right: {counted(self.billed_right, 'request')}.",
+                f"Overcharged: {counted(self.over[0], noun)}, by {self._amount(self.over[1])}.",
+                f"Undercharged: {counted(self.under[0], noun)}, by {self._amount(self.under[1])}.",
+                f"Billed right: {counted(self.billed_right, noun)}.",
             ]
         return lines
 
@@ -100,9 +105,14 @@ class FileRun:
         with closing(Spool()) as spool:
             file = RequestFile(self.layout, source, self.options, self.book.currency or "USD", spool)
             digits = file.context.digits if self.layout.results["total"] else 0
-            summary = Summary(digits, self.book.rules.unit or file.context.currency, has_billed=file.has("billed"))
+            summary = Summary(
+                self.layout, digits, self.book.rules.unit or file.context.currency, has_billed=file.has("billed")
+            )
             summary.notices, done = file.notices, 0
-            for requests in chunked(file.requests(self.book.code), REQUESTS_AT_ONCE):
+            waiting = file.requests(self.book.code)
+            if self.layout.in_time_order:
+                waiting = spool.sorted(waiting, self._time_of)
+            for requests in chunked(waiting, REQUESTS_AT_ONCE):
                 outcomes = iter(self.process([request.body for request in requests if not request.problem]))
                 for request in requests:
                     spool.answer(self._answer(request, request.problem or next(outcomes), file, summary))
@@ -110,6 +120,9 @@ class FileRun:
                 self.on_progress(done, file.rows)
             self._write(file, spool, target, file_format)
         return summary
+
+    def _time_of(self, request: FileRequest) -> str:
+        return "" if request.problem else start_of(parse_when(request.whole["at"], "at"), self.book.zone).isoformat()
 
     def _added_headers(self, file: RequestFile) -> list[str]:
         return [*self.layout.results, *["difference"] * file.has("billed"), "version", "calculation", "error"]

@@ -2,12 +2,14 @@
 
 import pickle
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from rating.sheets.cells import Cell, NumberedRow
+
+T = TypeVar("T")
 
 
 class Spool:
@@ -18,6 +20,7 @@ class Spool:
             """
             PRAGMA journal_mode = OFF;
             CREATE TABLE input (number INTEGER PRIMARY KEY, reference TEXT, cells BLOB);
+            CREATE TABLE queue (position TEXT, item BLOB);
             CREATE TABLE added (number INTEGER PRIMARY KEY, cells BLOB);
             """
         )
@@ -39,6 +42,14 @@ class Spool:
         )
         for _, group in groupby(rows, itemgetter(0)):
             yield [(number, pickle.loads(cells)) for _, number, cells in group]
+
+    def sorted(self, items: Iterable[T], key: Callable[[T], str]) -> Iterator[T]:
+        self._database.executemany(
+            "INSERT INTO queue VALUES (?, ?)", ((key(item), pickle.dumps(item)) for item in items)
+        )
+        return (
+            pickle.loads(item) for (item,) in self._database.execute("SELECT item FROM queue ORDER BY position, rowid")
+        )
 
     def answer(self, rows: Iterable[tuple[int, list[Any]]]) -> None:
         packed = ((number, pickle.dumps(cells)) for number, cells in rows)

@@ -51,7 +51,7 @@ class Column(fields.Field):
         percent_if: the attribute and value for which a percent sign belongs in this column.
         per_request: in a file to rate, a value of the whole request and not of one line.
         """
-        super().__init__(column_name=name, widget=widget)
+        super().__init__(column_name=name, widget=widget)  # type: ignore[no-untyped-call]
         self.note, self.blank, self.key, self.aliases = note, blank, key, tuple(aliases)
         self.rate, self.ends, self.percent_if, self.per_request = rate, ends, percent_if, per_request
 
@@ -75,11 +75,14 @@ class Column(fields.Field):
     def show(self, value: Any, context: Context) -> str:
         return self.widget.render(value, context=context)
 
+    def is_percent(self, values: Mapping[str, Any]) -> bool:
+        """Whether a column that holds money or a percent holds a percent in this row."""
+        return self.percent_if is not None and values.get(self.percent_if[0]) == self.percent_if[1]
+
     def misplaced_sign(self, cell: Cell, values: Mapping[str, Any]) -> str | None:
         if not self.percent_if or not isinstance(cell, str):
             return None
-        attribute, percent = self.percent_if
-        is_percent = values.get(attribute) == percent
+        attribute, is_percent = self.percent_if[0], self.is_percent(values)
         if attribute in values and re.search(r"[$€£¥]" if is_percent else "%", cell):
             return (
                 f"'{cell}' is {'money' if is_percent else 'a percentage'}, but the {attribute} is {values[attribute]}."

@@ -9,7 +9,7 @@ from rating.times import FIRST_YEAR, LAST_YEAR
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _ISO = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
-_NUMERIC = re.compile(r"(?<![\d./-])(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d/])")
+_NUMERIC = re.compile(r"(?<![\d/-])(?<!\d\.)(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d/])")
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
 _DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})", r"(?P<year>\d{4}|\d\d)"
 _NAMED = [

@@ -13,7 +13,7 @@ from rating.sheets.columns import Column, Columns, header_key
 from rating.sheets.dates import decide_day_first, orders_shown
 from rating.sheets.headers import PASS_OVER, HeadedSheet, Heading, find_headers
 from rating.sheets.numbers import decide_marks
-from rating.sheets.widgets import Context
+from rating.sheets.widgets import PERCENT, Context
 
 _REMARKS = {"note", "notes", "comment", "comments"}
 _BAD: Any = object()
@@ -131,7 +131,7 @@ class SheetReader:
             result.values[self._columns.bands.attribute] = self._join(self._columns.bands, bands)
         for heading, column_cells in cells.items():
             if heading.column and heading.column.percent_if:
-                self._check_signs(heading.column, column_cells, result.values)
+                self._check_signs(heading.column, column_cells, result)
 
     def _parse(
         self, heading: Heading, column: Column, cells: Sequence[Cell], distinct: dict[Cell, Any], context: Context
@@ -168,8 +168,11 @@ class SheetReader:
                 self._fault(index, column.column_name, f"This row has no {column.column_name}.")
         return joined
 
-    def _check_signs(self, column: Column, cells: Sequence[Cell], values: dict[str, Sequence[Any]]) -> None:
-        for index, cell in enumerate(cells):
-            row = {attribute: column_values[index] for attribute, column_values in values.items()}
-            if index not in self._bad and (detail := column.misplaced_sign(cell, row)):
+    def _check_signs(self, column: Column, cells: Sequence[Cell], sheet: ReadSheet) -> None:
+        rows = [{name: values[index] for name, values in sheet.values.items()} for index in range(len(cells))]
+        percents = {cell for cell, row in zip(cells, rows, strict=True) if column.is_percent(row)}
+        fractions = {cell: finding.detail for cell, finding in PERCENT.survey(percents, sheet.context)}
+        for index, (cell, row) in enumerate(zip(cells, rows, strict=True)):
+            detail = column.misplaced_sign(cell, row) or (column.is_percent(row) and fractions.get(cell))
+            if detail and index not in self._bad:
                 self._fault(index, column.column_name, detail)

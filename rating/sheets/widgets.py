@@ -46,7 +46,7 @@ class Widget(widgets.Widget):
     multiple = False  # Several of the choices at once, as checkboxes.
 
     def __init__(self) -> None:
-        super().__init__(coerce_to_string=True)
+        super().__init__(coerce_to_string=True)  # type: ignore[no-untyped-call]
 
     def parse(self, cell: Cell, context: Context) -> Any:
         """The value of a cell that is not blank. Raises ValueError with a sentence that quotes the cell."""
@@ -319,3 +319,6 @@ class PercentWidget(NumberWidget):
                         cell,
                         fault(f"'{cell}' can be read two ways, as this file has no cell formats. Write {readings}."),
                     )
+
+
+PERCENT = PercentWidget()
