@@ -1,0 +1,172 @@
+"""Postal codes, the places that hold them, and finding those places without a scan.
+
+Every postal code is a point on one number line, and every place is one or more spans of it. A place fits a request
+when it holds all of what the request names, which matters when that is a whole prefix.
+"""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import Generic, NamedTuple, TypeVar
+
+from rating.names import fold
+
+T = TypeVar("T")
+
+# From most to least specific.
+CODE, CODE_RANGE, PREFIX, PREFIX_RANGE, ZONE, ANY = range(6)
+ANYWHERE = "*"
+
+_END = r"[0-9]{3}(?:[0-9]{2})?|[A-Z][0-9][A-Z](?: [0-9][A-Z][0-9])?"
+_POSTAL = re.compile(rf"({_END})(?:-({_END}))?")
+_AMERICAN = re.compile(r"([0-9]{5})(?:[- ]?[0-9]{4})?|([0-9]{3})")
+_CANADIAN = re.compile(r"([A-Z][0-9][A-Z])(?:[- ]?([0-9][A-Z][0-9]))?", re.IGNORECASE | re.ASCII)
+
+
+class Span(NamedTuple):
+    low: int
+    high: int
+    rank: int
+    key: str
+
+
+def postal_code(text: str) -> str | None:
+    """A postal code or prefix in its one spelling: 27606, 276, M5V 2T6 or M5V."""
+    text = text.strip()
+    if found := _AMERICAN.fullmatch(text):
+        return found[1] or found[2]
+    if found := _CANADIAN.fullmatch(text):
+        return " ".join(filter(None, found.groups())).upper()
+    return None
+
+
+def bounds(code: str) -> tuple[int, int]:
+    if code.isdigit():
+        return int(code.ljust(5, "0")), int(code.ljust(5, "9"))
+    # In base 36, Canada's codes keep their order and lie above every ZIP code.
+    code = code.replace(" ", "")
+    return int(code.ljust(6, "0"), 36), int(code.ljust(6, "Z"), 36)
+
+
+def is_postal(place: str) -> bool:
+    return _POSTAL.fullmatch(place) is not None
+
+
+def place_key(place: str) -> str:
+    """The place as it stands in a row's key."""
+    return place if is_postal(place) else fold(place).replace("%", "%25").replace("/", "%2F")
+
+
+@lru_cache(maxsize=2**15)
+def span_of(key: str) -> Span:
+    """A zone's span is empty: only `Zones` knows what it holds."""
+    if key == ANYWHERE:
+        return Span(0, 36**6, ANY, key)
+    if not (found := _POSTAL.fullmatch(key)):
+        return Span(0, -1, ZONE, key)
+    first, last = found.groups()
+    rank = (PREFIX if len(first) == 3 else CODE) + bool(last)
+    return Span(bounds(first)[0], bounds(last or first)[1], rank, key)
+
+
+class Spans:
+    """Spans that may overlap, shelved by width, so that on each shelf only a code's neighbours can reach it."""
+
+    __slots__ = ("_shelves",)
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        shelves = defaultdict(list)
+        for span in spans:
+            shelves[(span.high - span.low).bit_length() // 2].append(span)
+        self._shelves = [(max(span.high - span.low for span in shelf), sorted(shelf)) for shelf in shelves.values()]
+
+    def holding(self, low: int, high: int) -> list[Span]:
+        return [
+            span
+            for widest, shelf in self._shelves
+            for span in shelf[bisect_left(shelf, (high - widest,)) : bisect_left(shelf, (low + 1,))]
+            if span.high >= high
+        ]
+
+
+class Zones:
+    def __init__(self, places: Mapping[str, list[str]]) -> None:
+        """`places` gives each zone's list, all as keys. A zone may list other zones."""
+        self.spans = {zone: _joined(zone, _listed(zone, places)) for zone in places}
+        self.holding = Spans(span for spans in self.spans.values() for span in spans).holding
+
+
+def _listed(zone: str, places: Mapping[str, list[str]]) -> Iterator[Span]:
+    seen, waiting = {zone}, [zone]
+    while waiting:
+        for key in places.get(waiting.pop(), ()):
+            if (span := span_of(key)).rank != ZONE:
+                yield span
+            elif key not in seen:
+                seen.add(key)
+                waiting.append(key)
+
+
+def _joined(zone: str, spans: Iterable[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for low, high, _, _ in sorted(spans):
+        if joined and low <= joined[-1].high + 1:
+            low, high = joined[-1].low, max(high, joined.pop().high)
+        joined.append(Span(low, high, ZONE, zone))
+    return joined
+
+
+class Places(dict[str, T]):
+    """Values by the key of a place. Its ranges are shelved at the first look-up, so fill it before that."""
+
+    __slots__ = ("_wide",)
+    _wide: tuple[Spans | None, bool]  # Its ranges, and whether it names a zone.
+
+    def fitting(self, code: str, zones: Zones) -> list[tuple[int, str]]:
+        """The rank and key of each place that holds the code, in no order."""
+        try:
+            ranges, has_zones = self._wide
+        except AttributeError:
+            ranges, has_zones = self._wide = self._shelve()
+        found = []
+        if (prefix := code[:3]) in self:
+            found.append((PREFIX, prefix))
+        if code in self and code != prefix:
+            found.append((CODE, code))
+        if ranges or has_zones:
+            low, high = bounds(code)
+            if ranges:
+                found += [span[2:] for span in ranges.holding(low, high)]
+            if has_zones:
+                found += [span[2:] for span in zones.holding(low, high) if span.key in self]
+        if ANYWHERE in self:
+            found.append((ANY, ANYWHERE))
+        return found
+
+    def _shelve(self) -> tuple[Spans | None, bool]:
+        spans = [span_of(key) for key in self if not (len(key) in (3, 5) and key.isdigit() and key.isascii())]
+        ranges = [span for span in spans if span.rank in (CODE_RANGE, PREFIX_RANGE)]
+        return Spans(ranges) if ranges else None, any(span.rank == ZONE for span in spans)
+
+
+class Routes(Places[Places[T]], Generic[T]):
+    """Values by origin, then by destination."""
+
+    __slots__ = ()
+
+    def leaving(self, origin: str) -> Places[T]:
+        """For filling."""
+        if origin not in self:
+            self[origin] = Places()
+        return self[origin]
+
+    def between(self, origin: str, destination: str, zones: Zones) -> list[tuple[int, int, str, str]]:
+        """The ranks and keys of both ends of each route that fits, the most specific first."""
+        found = []
+        for start_rank, start in self.fitting(origin, zones):
+            for end_rank, end in self[start].fitting(destination, zones):
+                found.append((start_rank, end_rank, start, end))
+        found.sort()
+        return found

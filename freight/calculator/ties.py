@@ -1,0 +1,106 @@
+"""Finding routes that are equally specific for some shipment, in one sweep along the origins."""
+
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from freight.calculator.places import CODE_RANGE, PREFIX_RANGE, ZONE, Zones, span_of
+
+_CAN_OVERLAP = {CODE_RANGE, PREFIX_RANGE, ZONE}
+Stretch = tuple[int, int]
+
+
+class Claim(NamedTuple):
+    """A row's hold on the shipments between two places, of one class or, if that is blank, of all."""
+
+    origin: str
+    destination: str
+    freight_class: str
+    key: str
+
+
+class Ties:
+    def __init__(self, zones: Zones) -> None:
+        self._zones = _meeting_points(zones)
+
+    def among(self, claims: Iterable[Claim]) -> Iterator[tuple[Claim, Claim]]:
+        """Each claim that ties with an earlier one, and that one."""
+        groups: dict[tuple[int, int], dict[str, list[Claim]]] = defaultdict(lambda: defaultdict(list))
+        for claim in claims:
+            ranks = span_of(claim.origin).rank, span_of(claim.destination).rank
+            if not _CAN_OVERLAP.isdisjoint(ranks):
+                groups[ranks][claim.origin].append(claim)
+        for by_origin in groups.values():
+            yield from dict(self._sweep(by_origin)).items()
+
+    def _stretches(self, place: str) -> list[Stretch]:
+        span = span_of(place)
+        return self._zones.get(place, []) if span.rank == ZONE else [span[:2]]
+
+    def _sweep(self, by_origin: dict[str, list[Claim]]) -> Iterator[tuple[Claim, Claim]]:
+        events = sorted(
+            (point, is_end, origin)
+            for origin in by_origin
+            for stretch in self._stretches(origin)
+            for is_end, point in enumerate(stretch)
+        )
+        held, taken = _Held(), defaultdict(list)
+        for _, is_end, origin in events:
+            if is_end:
+                held.release(taken.pop(origin, []))
+                continue
+            for claim in by_origin[origin]:
+                for low, high in self._stretches(claim.destination):
+                    if rival := held.rival(low, high, claim):
+                        yield claim, rival
+                    else:
+                        taken[origin].append(held.take(low, high, claim))
+
+
+class _Held:
+    """The destinations claimed from the origins that the sweep is within. Those of one class never overlap."""
+
+    def __init__(self) -> None:
+        self._by_class: dict[str, list[tuple[int, int, Claim]]] = defaultdict(list)
+
+    def rival(self, low: int, high: int, claim: Claim) -> Claim | None:
+        for freight_class in (claim.freight_class, "") if claim.freight_class else self._by_class:
+            held = self._by_class[freight_class]
+            if position := bisect_left(held, (high + 1,)):
+                _, end, other = held[position - 1]
+                if end >= low and other[:2] != claim[:2]:
+                    return other
+        return None
+
+    def take(self, low: int, high: int, claim: Claim) -> tuple[int, int, Claim]:
+        insort(self._by_class[claim.freight_class], entry := (low, high, claim))
+        return entry
+
+    def release(self, entries: list[tuple[int, int, Claim]]) -> None:
+        for entry in reversed(entries):
+            held = self._by_class[entry[2].freight_class]
+            del held[bisect_left(held, entry)]
+
+
+def _meeting_points(zones: Zones) -> dict[str, list[Stretch]]:
+    """One point for each set of zones that meet somewhere, so that a zone of 1,000 ZIP codes costs as little as one."""
+    events = sorted(
+        (point, is_end, zone)
+        for zone, spans in zones.spans.items()
+        for span in spans
+        for is_end, point in enumerate(span[:2])
+    )
+    within: set[str] = set()
+    meetings: dict[frozenset[str], None] = {}
+    growing = False
+    for _, is_end, zone in events:
+        if is_end and growing:
+            meetings[frozenset(within)] = None
+        within ^= {zone}
+        growing = not is_end
+    points = defaultdict(list)
+    for point, meeting in enumerate(meetings):
+        for zone in meeting:
+            points[zone].append((point, point))
+    return points

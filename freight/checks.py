@@ -1,0 +1,149 @@
+"""What only several rows together can show. The version that is being replaced has passed these already."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
+from functools import cache
+from itertools import islice
+
+from freight.calculator.places import ZONE, place_key, span_of
+from freight.calculator.tariff import ANY_CLASS
+from freight.calculator.ties import Claim, Ties
+from freight.services.loading import classes_covered, index_zones
+from rating.books.content import Content
+from rating.books.diff import Difference
+from rating.books.tables import Row
+from rating.findings import SHOWN, Finding, fault, warning
+from rating.names import fold, split_list
+from rating.problems import suggest
+
+_RATE = re.compile(r":\S+")
+_PLACE_COLUMNS = {
+    "lanes": ("origin", "destination"),
+    "zones": ("places",),
+    "discounts": ("origin", "destination"),
+    "accessorials": ("places",),
+}
+
+
+def check_tariff(content: Content, difference: Difference) -> Iterator[Finding]:
+    yield from _unknown_zones(content, difference)
+    yield from _unlike_breaks(content, difference)
+    yield from _ties(content, difference)
+    if difference.touches("fak"):
+        yield from _fak_overlaps(content, difference)
+    if difference.touches("settings", "fuel"):
+        yield from _fuel_steps(content)
+
+
+def _changed(difference: Difference, table: str) -> Iterator[Row]:
+    return (change.after for change in difference.of(table).values() if change.after)
+
+
+def _gains_rows(difference: Difference, table: str) -> bool:
+    return any(change.before is None for change in difference.of(table).values())
+
+
+def _unknown_zones(content: Content, difference: Difference) -> Iterator[Finding]:
+    zones = content.rows("zones")
+    lost_one = any(change.after is None for change in difference.of("zones").values())
+    # A search for the nearest name is slow, and only the first faults are shown.
+    hints = iter(range(SHOWN))
+
+    @cache
+    def complaint(place: str) -> str | None:
+        if (key := place_key(place)) in zones or span_of(key).rank != ZONE:
+            return None
+        hint = suggest(place, (row.zone for row in zones.values())) if next(hints, None) is not None else ""
+        return f"'{place}' is no postal code, prefix or range, and zones has no such zone.{hint}"
+
+    for table, columns in _PLACE_COLUMNS.items():
+        for row in content.scan(table) if lost_one else _changed(difference, table):
+            for column in columns:
+                cell = getattr(row, column)
+                for place in split_list(cell) if column == "places" else (cell,):
+                    if detail := complaint(place):
+                        yield fault(detail, table=table, key=row.key, column=column)
+
+
+def _weights(row: Row) -> str:
+    return _RATE.sub("", row.breaks)
+
+
+def _unlike_breaks(content: Content, difference: Difference) -> Iterator[Finding]:
+    changes = difference.of("lanes")
+    if not any(c.after and (not c.before or _weights(c.before) != _weights(c.after)) for c in changes.values()):
+        return
+    lanes: dict[str, list[Row]] = defaultdict(list)
+    for row in content.scan("lanes"):
+        if row.freight_class:
+            lanes[row.key.rpartition("/")[0]].append(row)
+    # A lane's own key is that of its row for any class.
+    for key, row in content.fetch("lanes", lanes).items():
+        lanes[key].insert(0, row)
+    for rows in lanes.values():
+        model = next((row for row in rows if row.key not in changes), rows[0])
+        weights = _weights(model)
+        for row in rows:
+            if row.key in changes and _weights(row) != weights:
+                own, others = (text.replace(" ", ", ") for text in (_weights(row), weights))
+                detail = f"All rows of a lane need the same breaks. This one has {own}, but {model.key} has {others}."
+                yield fault(detail, table="lanes", key=row.key, column="breaks")
+
+
+def _ties(content: Content, difference: Difference) -> Iterator[Finding]:
+    tables = [
+        table for table in ("lanes", "discounts") if difference.touches("zones") or _gains_rows(difference, table)
+    ]
+    if not tables:
+        return
+    ties, key_of = Ties(index_zones(content.scan("zones"))), cache(place_key)
+    for table in tables:
+        for claims in _rivals(content, table, key_of):
+            for pair in ties.among(claims):
+                # The fault goes to the row that is new, which has a row number if it came in a file.
+                other, blamed = sorted(
+                    (claim.key for claim in pair), key=lambda key: (key in difference.of(table), key)
+                )
+                detail = (
+                    f"{blamed} and {other} are equally specific, and some shipments fit both. "
+                    "Narrow one of them, so that their origins or their destinations no longer overlap."
+                )
+                yield fault(detail, table=table, key=blamed)
+
+
+def _rivals(content: Content, table: str, key_of: Callable[[str], str]) -> Iterable[Iterable[Claim]]:
+    """Groups within which no two rows may tie."""
+    rows = content.scan(table)
+    if table == "lanes":
+        return [(Claim(key_of(row.origin), key_of(row.destination), row.freight_class, row.key) for row in rows)]
+    groups = defaultdict(list)
+    for row in rows:
+        claim = Claim(key_of(row.origin), key_of(row.destination), ANY_CLASS, row.key)
+        groups[fold(row.customer), row.from_weight].append(claim)
+    return groups.values()
+
+
+def _fak_overlaps(content: Content, difference: Difference) -> Iterator[Finding]:
+    changes = difference.of("fak")
+    covering: dict[tuple[str, str], Row] = {}
+    for row in sorted(content.scan("fak"), key=lambda row: (row.key in changes, Decimal(row.from_class))):
+        holders = [covering.setdefault((fold(row.customer), name), row) for name in classes_covered(row)]
+        for other in islice((holder for holder in holders if holder is not row), 1):
+            detail = (
+                f"Classes {row.from_class} to {row.to_class} overlap {other.from_class} to {other.to_class}, "
+                f"which is also for {row.customer or 'everyone'}."
+            )
+            yield fault(detail, table="fak", key=row.key, column="from_class")
+
+
+def _fuel_steps(content: Content) -> Iterator[Finding]:
+    unset = [name for name in ("fuel_step_price", "fuel_step_percent") if getattr(content.settings, name) is None]
+    if len(unset) == 1:
+        detail = f"Fuel steps need both fuel_step_price and fuel_step_percent, but {unset[0]} is none."
+        yield fault(detail, table="settings", key=unset[0], column="value")
+    elif not unset and not content.size("fuel"):
+        yield warning(
+            "The fuel steps go on from the last fuel band. There is none, so no fuel is charged.", table="fuel"
+        )

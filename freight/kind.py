@@ -1,0 +1,74 @@
+from collections.abc import Iterable
+from datetime import date, datetime
+from random import Random
+from typing import Any
+
+from freight import resources
+from freight.calculator import calculate, customer_of
+from freight.calculator.shipments import CLASS_NAMES, FreightFacts, FreightItem, FreightRequest, FreightResult
+from freight.calculator.tariff import Tariff
+from freight.checks import check_tariff
+from freight.services import diesel
+from freight.services.examples import example_shipment
+from freight.services.loading import load_tariff
+from rating.kinds import Kind
+from rating.money import format_number
+from rating.names import counted
+from rating.times import format_day
+
+
+class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
+    name, label, icon = "freight", "Freight", "local_shipping"
+    request_type, facts_type, result_type = FreightRequest, FreightFacts, FreightResult
+    settings, file_layout = resources.FreightSettings(), resources.Shipments()
+    rate_tables = (
+        resources.Lanes(),
+        resources.Zones(),
+        resources.Discounts(),
+        resources.Fak(),
+        resources.Density(),
+        resources.Fuel(),
+        resources.Accessorials(),
+    )
+
+    load = staticmethod(load_tariff)
+    look_up = staticmethod(diesel.look_up_facts)
+    calculate = staticmethod(calculate)
+    check = staticmethod(check_tariff)
+    customer_of = staticmethod(customer_of)
+
+    def describe(self, request: FreightRequest, facts: FreightFacts | None, digits: int) -> list[tuple[str, str]]:
+        lines = [("From", request.origin), ("To", request.destination)]
+        if facts:
+            lines.append(("Pickup", format_day(facts.day)))
+        if request.customer:
+            lines.append(("Customer", request.customer))
+        lines += [(f"Item {number}", _describe_item(item)) for number, item in enumerate(request.items, 1)]
+        if request.accessorials:
+            lines.append(("Accessorials", ", ".join(request.accessorials)))
+        if request.diesel_price is not None:
+            lines.append(("Diesel price", f"{diesel.show_price(request.diesel_price)}, as given"))
+        elif facts and facts.diesel_price and facts.diesel_date:
+            lines.append(
+                ("Diesel price", f"{diesel.show_price(facts.diesel_price)} of {format_day(facts.diesel_date)}")
+            )
+        return lines
+
+    def example_request(self, random: Random, day: date) -> dict[str, Any]:
+        return example_shipment(random)
+
+    def alerts(self, now: datetime) -> Iterable[tuple[str, str]]:
+        return ()
+
+    def prepare_demo(self, now: datetime) -> None:
+        diesel.make_up_prices(now)
+
+
+def _describe_item(item: FreightItem) -> str:
+    parts = [f"{format_number(item.weight)} lb"]
+    if item.freight_class:
+        parts.append(f"class {CLASS_NAMES[item.freight_class]}")
+    size = " x ".join(format_number(inches) for inches in (item.length, item.width, item.height) if inches)
+    if size or item.pieces > 1:
+        parts.append(counted(item.pieces, "piece") + (size and f" of {size} in"))
+    return ", ".join(parts)

@@ -1,0 +1,163 @@
+"""The weekly diesel prices: finding a pickup's, changing them, and noticing that they are getting old."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from itertools import pairwise
+from math import sin
+
+from django.db import transaction
+from django.utils import timezone
+
+from freight.calculator.shipments import FreightFacts, FreightRequest
+from freight.calculator.surcharges import DIESEL_GOOD_FOR
+from freight.calculator.tariff import Tariff
+from freight.models import DieselPrice
+from freight.resources import DieselPrices
+from freight.services.loading import load_fuel
+from rating.books.checks import is_large_move
+from rating.books.content import Content
+from rating.books.models import Book
+from rating.books.timeline import Timeline
+from rating.callers import Caller
+from rating.findings import Findings, fault, notice, warning
+from rating.history.changes import log_change
+from rating.kinds import Lookup
+from rating.money import format_number
+from rating.quotes import Facts
+from rating.sheets.cells import Unreadable
+from rating.sheets.reading import SheetReader
+from rating.sheets.sources import Source
+from rating.times import format_day
+
+COLUMNS = DieselPrices()
+_OVERDUE_AFTER = timedelta(days=10)  # A week, and a long weekend in which to enter the next price.
+_DEMO_WEEKS = 26
+
+
+def show_price(price: Decimal) -> str:
+    return format_number(price, 3)
+
+
+def latest_price(by: date) -> tuple[date, Decimal] | None:
+    return DieselPrice.objects.filter(date__lte=by).order_by("-date").values_list("date", "price").first()
+
+
+def look_up_facts(tariff: Tariff, request: FreightRequest, time: Facts, lookup: Lookup) -> FreightFacts:
+    facts = FreightFacts(at=time.at, day=time.day, bare_date=time.bare_date)
+    if request.diesel_price is None and tariff.fuel.needs_price:
+        by = time.day - timedelta(days=tariff.fuel.lag_days)
+        if ("diesel", by) not in lookup.memo:
+            lookup.memo["diesel", by] = latest_price(by)
+        if found := lookup.memo["diesel", by]:
+            facts.diesel_date, facts.diesel_price = found
+            today = lookup.now.astimezone(tariff.time_zone).date()
+            facts.today = today if today < time.day else None
+    return facts
+
+
+@dataclass
+class PriceChanges:
+    """New prices by date, None being a removal, against the series as it stands."""
+
+    prices: Mapping[date, Decimal | None]
+    findings: Findings = field(default_factory=Findings)
+    rows: Mapping[date, int] = field(default_factory=dict)  # Where a file gave each.
+
+    def __post_init__(self) -> None:
+        self.old: dict[date, Decimal] = dict(DieselPrice.objects.values_list("date", "price"))
+        self.prices = {day: price for day, price in sorted(self.prices.items()) if self.old.get(day) != price}
+        series = sorted((day, price) for day, price in {**self.old, **self.prices}.items() if price)
+        for (earlier, before), (later, after) in pairwise(series):
+            if (earlier in self.prices or later in self.prices) and is_large_move(before, after):
+                self._warn(
+                    later if later in self.prices else earlier,
+                    f"The price jumps from {show_price(before)} on {format_day(earlier)} to {show_price(after)} on "
+                    f"{format_day(later)} ({(after - before) / before:+.1%}).",
+                )
+        for day, price in self.prices.items():
+            if price and day in self.old and is_large_move(self.old[day], price):
+                was = show_price(self.old[day])
+                self._warn(day, f"The price of {format_day(day)} changes from {was} to {show_price(price)}.")
+
+    def _warn(self, day: date, detail: str) -> None:
+        self.findings.add(warning(detail, table=COLUMNS.slug, row=self.rows.get(day), column="price"))
+
+    def summary(self) -> str:
+        removed = sum(price is None for price in self.prices.values())
+        added = len(self.prices.keys() - self.old.keys())
+        return f"{added:,} added, {len(self.prices) - added - removed:,} changed, {removed:,} removed"
+
+    def save(self, by: Caller, *, accept_warnings: bool, note: str = "") -> None:
+        self.findings.refuse_faults()
+        if not accept_warnings:
+            self.findings.refuse_warnings()
+        if not self.prices:
+            return
+        kept = [DieselPrice(date=day, price=price) for day, price in self.prices.items() if price]
+        with transaction.atomic():
+            DieselPrice.objects.filter(date__in=[day for day, price in self.prices.items() if not price]).delete()
+            DieselPrice.objects.bulk_create(
+                kept, update_conflicts=True, unique_fields=["date"], update_fields=["price"], batch_size=400
+            )
+            log_change(
+                by,
+                "changed diesel prices",
+                subject=self.summary(),
+                before={str(day): show_price(self.old[day]) for day in self.prices if day in self.old},
+                after={str(row.date): show_price(row.price) for row in kept},
+                note=note,
+            )
+
+
+def read_prices(source: Source) -> PriceChanges:
+    """From the first sheet that has a date and a price column. Dates that the file lacks keep their prices."""
+    sheets = [sheet for sheet in source.sheets() if source.sheet in (None, sheet.name)]
+    if not sheets:
+        raise Unreadable(f"{source.name} has no sheet '{source.sheet}'.")
+    readings = [(SheetReader(COLUMNS, findings := Findings()).read(sheet), findings) for sheet in sheets]
+    read, findings = next((reading for reading in readings if reading[0].readable), readings[0])
+    prices: dict[date, Decimal] = {}
+    rows: dict[date, int] = {}
+    for row, day, price in zip(read.numbers, read.values.get("date", ()), read.values.get("price", ()), strict=False):
+        first = rows.setdefault(day, row)
+        if prices.setdefault(day, price) != price:
+            detail = f"Row {first} gives another price for {format_day(day)}."
+            findings.add(fault(detail, table=COLUMNS.slug, row=row, column="price"))
+        elif first != row:
+            findings.add(notice(f"This row repeats row {first} and counts once.", table=COLUMNS.slug, row=row))
+    return PriceChanges(prices, findings, rows)
+
+
+def staleness(now: datetime) -> str | None:
+    """A warning, if a book in force needs the weekly price and the latest is overdue."""
+    today = timezone.localdate(now)
+    latest = latest_price(today)
+    if latest and today - latest[0] <= _OVERDUE_AFTER:
+        return None
+    if not (books := ", ".join(_books_needing_prices(now))):
+        return None
+    if not latest:
+        return f"There is no diesel price yet, so quotes from {books} are refused unless they bring their own."
+    last_day, age = latest[0] + DIESEL_GOOD_FOR, (today - latest[0]).days
+    outcome = "are being refused" if today > last_day else f"will be refused after {format_day(last_day)}"
+    return f"The latest diesel price, of {format_day(latest[0])}, is {age} days old. Quotes from {books} {outcome}."
+
+
+def _books_needing_prices(now: datetime) -> Iterator[str]:
+    for book in Book.objects.filter(kind="freight"):
+        timeline = Timeline.of(book)
+        versions = [] if book.is_retired(now) else [timeline.latest_by(now), *timeline.after(now)]
+        if any(version and load_fuel(Content.of(version)).needs_price for version in versions):
+            yield book.code
+
+
+def make_up_prices(now: datetime) -> None:
+    """For the demo: a price for each recent Monday that has none."""
+    monday = now.date() - timedelta(days=now.weekday())
+    days = [monday - timedelta(weeks=weeks) for weeks in range(_DEMO_WEEKS)]
+    prices = [
+        DieselPrice(date=day, price=Decimal(3800 + round(280 * sin(day.toordinal() / 45))) / 1000) for day in days
+    ]
+    DieselPrice.objects.bulk_create(prices, ignore_conflicts=True)

@@ -1,0 +1,43 @@
+"""Shipments that the example book `demo` can rate."""
+
+from random import Random
+from typing import Any
+
+_ORIGINS = ("27606", "27606", "27606", "28208", "30318", "60632", "07114", "75212", "43228")
+_DESTINATIONS = (
+    "32606",
+    "32606",
+    "33166",
+    "33040",
+    "02134",
+    "10001",
+    "19153",
+    "37210",
+    "55413",
+    "80216",
+    "90058",
+    "98108",
+)
+_CLASSES = ("50", "55", "60", "65", "70", "70", "77.5", "85", "92.5", "100", "125", "150", "250")
+_ACCESSORIALS = ("liftgate", "residential", "inside", "appointment", "hazmat", "guarantee", "sort")
+
+
+def example_shipment(random: Random) -> dict[str, Any]:
+    shipment: dict[str, Any] = {
+        "origin": random.choice(_ORIGINS),
+        "destination": random.choice(_DESTINATIONS),
+        "items": [_item(random) for _ in range(random.choice((1, 1, 1, 2, 3)))],
+    }
+    if customer := random.choice((None, None, "acme", "acme", "Harbor Foods")):
+        shipment["customer"] = customer
+    if accessorials := random.sample(_ACCESSORIALS, random.choice((0, 0, 1, 1, 2))):
+        shipment["accessorials"] = accessorials
+    return shipment
+
+
+def _item(random: Random) -> dict[str, Any]:
+    pieces = random.choice((1, 1, 1, 2, 2, 4))
+    item: dict[str, Any] = {"weight": pieces * random.randrange(120, 1100, 5), "pieces": pieces}
+    if random.random() < 0.3:
+        return item | {"length": 48, "width": 40, "height": random.randrange(24, 72, 6)}
+    return item | {"class": random.choice(_CLASSES)}

@@ -1,0 +1,180 @@
+"""Places, classes, weights and break headers as carriers write them."""
+
+import re
+from collections.abc import Collection, Iterable
+from decimal import Decimal
+from typing import Any
+
+from freight.calculator.places import ANYWHERE, bounds, is_postal, postal_code
+from freight.calculator.shipments import CLASS_NAMES, CLASSES, MAX_WEIGHT, NOT_A_CLASS
+from rating.findings import SHOWN, Finding, notice, warning
+from rating.names import counted, fold
+from rating.sheets.cells import Cell, cell_text
+from rating.sheets.columns import BandsColumn
+from rating.sheets.widgets import Context, NumberWidget, TextWidget, Widget
+
+_DASH = r"[-\u2010-\u2015\u2212]"
+_END = r"[0-9]{1,5}|[a-z][0-9][a-z](?: ?[0-9][a-z][0-9])?"
+_RANGE = re.compile(rf"({_END}) ?(?:{_DASH}|to|thru|through|\.\.) ?({_END})", re.IGNORECASE | re.ASCII)
+# A whole number as exports write it, or a prefix with the rest of the code crossed out.
+_PADDED = re.compile(r"([0-9]+)\.0+|([0-9]{3})(?:xx|\*\*?)", re.IGNORECASE)
+_ZIP_PLUS_FOUR = re.compile(r"([0-9]{3,5})-[0-9]{4}|([0-9]{3,5})[0-9]{4}")
+_SHORT = re.compile(r"[0-9]{1,2}|[0-9]{4}")
+_NO_NAME = re.compile(r"[\W\d_]+")
+_LOWEST_ZIP = "501"
+
+
+def _with_zeros(digits: str) -> str:
+    """'2134' is a ZIP code and '21' a prefix, each of which a spreadsheet took for a number."""
+    return digits.zfill(5 if len(digits) == 4 else 3) if _SHORT.fullmatch(digits) else digits
+
+
+class PostalCodeWidget(TextWidget):
+    """One end of a shipment."""
+
+    def parse(self, cell: Cell, context: Context) -> Any:
+        text = self._bare(cell, context)
+        if code := postal_code(self._mended(text)):
+            return code
+        raise ValueError(f"'{text}' is not a US or Canadian postal code, or the first three characters of one.")
+
+    def key(self, value: Any) -> str:
+        return str(value) if is_postal(value) else fold(value)
+
+    def _bare(self, cell: Cell, context: Context) -> str:
+        text: str = super().parse(cell, context).removeprefix("'")
+        return padded[1] or padded[2] if (padded := _PADDED.fullmatch(text)) else text
+
+    def _mended(self, text: str) -> str:
+        long = _ZIP_PLUS_FOUR.fullmatch(text)
+        return (long[1] or long[2]).zfill(5) if long else _with_zeros(text)
+
+    def _ends(self, text: str) -> Iterable[str]:
+        """The codes in a cell, as they were written."""
+        long = _ZIP_PLUS_FOUR.fullmatch(text)
+        return [(long[1] or long[2]).zfill(4) if long else text]
+
+    def survey(self, cells: Collection[Cell], context: Context) -> Iterable[tuple[Cell, Finding]]:
+        numbers: dict[str, Cell] = {}
+        read: dict[Cell, str] = {}
+        for cell in cells:
+            try:
+                read[cell] = self.parse(cell, context)
+            except ValueError:
+                continue
+            numbers |= {end: cell for end in self._ends(self._bare(cell, context)) if end.isdigit()}
+        short = list(dict.fromkeys(cell for digits, cell in numbers.items() if _SHORT.fullmatch(digits)))
+        if short:
+            others = f", and {counted(len(short) - 1, 'other')} likewise" if short[1:] else ""
+            detail = f"Leading zeros were lost: '{cell_text(short[0])}' was read as {read[short[0]]}{others}."
+            yield short[0], notice(detail)
+        if any(len(digits) > 3 for digits in numbers):
+            doubtful = [
+                (digits, cell)
+                for digits, cell in numbers.items()
+                if len(digits) == 3 and digits[0] != "0"
+                # A number cell loses its zeros even if no other cell shows it.
+                if short or (not isinstance(cell, str) and digits >= _LOWEST_ZIP)
+            ]
+            for digits, cell in sorted(doubtful, key=lambda entry: entry[0] < _LOWEST_ZIP)[:SHOWN]:
+                detail = (
+                    f"'{digits}' was read as a prefix, but in this column it may have been the ZIP code 00{digits}."
+                )
+                yield cell, warning(f"{detail} If so, format the column as text and restore the zeros.")
+
+
+class PlaceWidget(PostalCodeWidget):
+    """A postal code, a prefix, a range of either, a zone's name, or * for anywhere."""
+
+    def parse(self, cell: Cell, context: Context) -> Any:
+        text = self._bare(cell, context)
+        if code := postal_code(_with_zeros(text)):
+            return code
+        if ends := _RANGE.fullmatch(text):
+            return self._range(text, *(postal_code(_with_zeros(end)) or "" for end in ends.groups()))
+        if text != ANYWHERE and (not text or _NO_NAME.fullmatch(text)):
+            raise ValueError(
+                f"'{text}' is not a place. Write one postal code (27606), prefix (276), range (270-289), zone, or *."
+            )
+        return text
+
+    def _ends(self, text: str) -> Iterable[str]:
+        if code := postal_code(text):
+            return [code]
+        return ends.groups() if (ends := _RANGE.fullmatch(text)) else [text]
+
+    @staticmethod
+    def _range(text: str, first: str, last: str) -> str:
+        if len(first) != len(last) or first.isdigit() != last.isdigit():
+            raise ValueError(
+                f"'{text}' has ends of two kinds. Write both in full (00600-02799) or as prefixes (006-027)."
+            )
+        if bounds(first) > bounds(last):
+            raise ValueError(f"'{text}' runs backwards. Put the lower end first.")
+        return f"{first}-{last}"
+
+
+class ZoneNameWidget(PlaceWidget):
+    def parse(self, cell: Cell, context: Context) -> Any:
+        name = super().parse(cell, context)
+        if name == ANYWHERE or is_postal(name):
+            raise ValueError(
+                f"'{cell_text(cell)}' would be read as the place {name}. Put a word in it, as in 'Zone 1'."
+            )
+        return name
+
+
+class ClassWidget(Widget):
+    choices = {name: name for name in CLASSES}
+    _WRITTEN = re.compile(r"(?:class|cl|c)? ?([0-9]{1,4}(?:[.,][0-9]{1,4})?)")
+
+    def parse(self, cell: Cell, context: Context) -> Any:
+        found = self._WRITTEN.fullmatch(fold(cell_text(cell)))
+        if found and (name := CLASS_NAMES.get(Decimal(found[1].replace(",", ".")))):
+            return name
+        raise ValueError(f"'{cell_text(cell)[:60]}' {NOT_A_CLASS}")
+
+    def cell(self, value: Any, context: Context) -> Decimal:
+        return Decimal(value)
+
+
+class MeasureWidget(NumberWidget):
+    """A weight or a length, with or without its unit, to as many decimals as a conversion leaves."""
+
+    def __init__(self, unit: str, *, maximum: int) -> None:
+        super().__init__(places=9, maximum=maximum)
+        self._unit = re.compile(rf"(?<=[0-9]) ?(?:{unit})\.?$", re.IGNORECASE)
+
+    def parse(self, cell: Cell, context: Context) -> Any:
+        return super().parse(self._number(cell), context)
+
+    def marks(self, cells: Collection[Cell]) -> set[str]:
+        return super().marks([self._number(cell) for cell in cells])
+
+    def _number(self, cell: Cell) -> Cell:
+        return self._unit.sub("", cell.strip()) if isinstance(cell, str) else cell
+
+
+class BreaksColumn(BandsColumn):
+    usual_bands = (0, 500, 1000, 2000, 5000, 10000)
+
+    _POUNDS = r"[0-9]{1,3}(?:[,.'][0-9]{3})+|[0-9]{1,10}"
+    _LB = r"(?:lbs?\.?|pounds|#)"
+    _HEADER = re.compile(
+        rf"(?:m|from|>=|≥)?(?P<number>{_POUNDS})(?:\.00?)?(?P<unit>cwt|[cmk])?"
+        rf"\+?{_LB}?(?:\+|andup|andover|(?:{_DASH}|to)(?:{_POUNDS}){_LB}?)?"
+    )
+    _LIGHTEST = re.compile(rf"l5c|lt5c|(?:<|under|lessthan)500{_LB}?")
+    _TIMES = {None: 1, "c": 100, "cwt": 100, "m": 1000, "k": 1000}
+
+    def band_of(self, header: str) -> int | None:
+        text = re.sub(r"[\s_()\[\]]", "", fold(header))
+        if self._LIGHTEST.fullmatch(text):
+            return 0
+        if not (found := self._HEADER.fullmatch(text)):
+            return None
+        pounds = int(re.sub(r"\D", "", found["number"])) * self._TIMES[found["unit"]]
+        return pounds if pounds <= MAX_WEIGHT else None
+
+    def band_label(self, band: int) -> str:
+        return f"{band:,} lb"
