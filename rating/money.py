@@ -17,6 +17,14 @@ def currency_digits(code: str) -> int:
     return digits
 
 
+def is_currency(code: str) -> bool:
+    try:
+        currency_digits(code)
+    except ValueError:
+        return False
+    return True
+
+
 def divide_half_up(numerator: int, denominator: int) -> int:
     return (2 * numerator + denominator) // (2 * denominator)
 

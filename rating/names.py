@@ -17,6 +17,11 @@ def fold(name: str) -> str:
     return " ".join(name.lower().split()) if name.isascii() else tidy(name.casefold())
 
 
+def key_part(text: str) -> str:
+    """A row's key is its parts joined by slashes."""
+    return text.replace("%", "%25").replace("/", "%2F")
+
+
 def split_list(text: str, *, spaces: bool = False) -> list[str]:
     return [item for part in (_SPACED_LIST if spaces else _LIST).split(text) if (item := tidy(part))]
 

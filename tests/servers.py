@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -87,6 +88,12 @@ class Site:
         wait_until(self._answers, 120)
         return self
 
+    def start_demo(self):
+        printed = self.start("demo").log.read_text()
+        self.key = re.findall(r"^API key: (\S+)$", printed, re.MULTILINE)[-1]
+        self.password = re.findall(r"admin / (\S+)", printed)[-1]
+        return self
+
     def _answers(self):
         assert self.process.poll() is None, self.log.read_text()[-3000:]
         with contextlib.suppress(OSError, http.client.HTTPException):
@@ -139,3 +146,23 @@ def new_site(home, url=POSTGRES_URL, **env):
             yield site
         finally:
             site.stop(signal.SIGKILL)
+
+
+def group_of(leader):
+    """The live processes of a process group that a test started, as pid and command line."""
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            state, _, group = (folder / "stat").read_text().rpartition(")")[2].split()[:3]
+            if int(group) == leader and state != "Z":
+                found[int(folder.name)] = (folder / "cmdline").read_text().replace("\0", " ").strip()
+    return found
+
+
+def stored_ids(site):
+    ids, path = set(), "calculations/?page_size=1000"
+    while path:
+        page = site.call("GET", path)[1]
+        ids |= {calculation["id"] for calculation in page["results"]}
+        path = page["next"] and page["next"].removeprefix(site.url)
+    return ids

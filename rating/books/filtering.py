@@ -9,8 +9,8 @@ from typing import Any
 from django.db.models import Q, QuerySet, TextField
 
 from rating.books.content import Content
-from rating.books.tables import Table, escape_key_part
-from rating.names import fold
+from rating.books.tables import Table
+from rating.names import fold, key_part
 from rating.problems import InvalidRequest
 from rating.sheets.columns import Column
 from rating.sheets.widgets import ListWidget
@@ -33,7 +33,7 @@ def _is_text(table: Table, column: Column) -> bool:
 
 def _in_key(text: str) -> Q:
     """Keys are folded or in capitals. This reads the index alone, which is what makes a large table quick."""
-    return reduce(or_, (Q(key__contains=escape_key_part(form)) for form in sorted({fold(text), text.upper()})))
+    return reduce(or_, (Q(key__contains=key_part(form)) for form in sorted({fold(text), text.upper()})))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from zoneinfo import available_timezones
 from rating.books.models import SettingRow
 from rating.books.tables import Row, Slot, Table
 from rating.findings import Findings, fault
-from rating.money import currency_digits, format_number
+from rating.money import format_number, is_currency
 from rating.names import fold
 from rating.problems import suggest
 from rating.sheets.cells import Cell, cell_text
@@ -51,10 +51,8 @@ class Setting(Column):
 class CurrencyWidget(Widget):
     def parse(self, cell: Cell, context: Context) -> Any:
         code = cell_text(cell).strip().upper()
-        try:
-            currency_digits(code)
-        except ValueError:
-            raise ValueError(f"'{code[:60]}' is not an ISO 4217 currency code, such as USD or EUR.") from None
+        if not is_currency(code):
+            raise ValueError(f"'{code[:60]}' is not an ISO 4217 currency code, such as USD or EUR.")
         return code
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from rating.books.models import RateRow
 from rating.findings import Finding
+from rating.names import key_part
 from rating.sheets.columns import Column, Columns, split_bands
 from rating.sheets.widgets import PERCENT, Context
 
@@ -81,7 +82,7 @@ class Table(Columns):
     def build_rows(self, values: Mapping[str, Sequence[Any]], count: int) -> Iterator[Row]:
         """Rows from whole columns of values. A column left out is blank."""
         filled = {name: values.get(name, [column.blank] * count) for name, column in self.columns.items()}
-        parts = [map(_key_part(column), filled[column.attribute]) for column in self.key_columns]
+        parts = [map(_key_maker(column), filled[column.attribute]) for column in self.key_columns]
         keys = ["/".join(key).rstrip("/") or "*" for key in zip(*parts, strict=True)]
         return map(tuple.__new__, repeat(self.row_type), zip(keys, *filled.values(), strict=True))
 
@@ -115,13 +116,9 @@ class Table(Columns):
         ]
 
 
-def escape_key_part(text: str) -> str:
-    return text.replace("%", "%25").replace("/", "%2F")
-
-
-def _key_part(column: Column) -> Any:
+def _key_maker(column: Column) -> Any:
     @cache
     def part(value: Any) -> str:
-        return "" if value is None or value == "" else escape_key_part(column.widget.key(value))
+        return "" if value is None or value == "" else key_part(column.widget.key(value))
 
     return part

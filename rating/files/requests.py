@@ -45,7 +45,7 @@ class RequestFile:
         self._fixed = self._read_fixed(options.values, Context(currency))
         mapping = {theirs: self._column(ours).column_name for ours, theirs in options.columns.items()}
         try:
-            headed = find_headers(self._pick(source), layout, mapping)
+            headed = find_headers(self._pick(source), layout, mapping, Context(currency))
             self.headers, self.separator = [heading.text for heading in headed.headings], headed.separator
             self.known = self._choose_columns(headed.headings, mapping)
             self.context = Context(currency)
@@ -108,6 +108,12 @@ class RequestFile:
                 "Add it, map a header to it (--column OURS=THEIRS), or give all rows one value (--set COLUMN=VALUE)."
             )
             raise Unreadable(f"There is no column for {', '.join(missing)}. {advice}")
+        for index, text in enumerate(self.headers):
+            column = self.layout.by_header.get(header_key(text.partition("(")[0]))
+            if column and not headings[index].column and column.attribute not in {*known, *self._fixed}:
+                raise Unreadable(
+                    f"'{text}' names a unit or currency that {column.column_name} is not in. {column.note}"
+                )
         if carried := [text for index, text in enumerate(self.headers) if text and index not in known.values()]:
             self.notices.append(f"Carried through, but not used: {', '.join(carried)}.")
         return known

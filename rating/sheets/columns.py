@@ -8,18 +8,18 @@ from typing import Any
 
 from import_export import fields, resources
 
-from rating.money import format_number
+from rating.money import format_number, is_currency
 from rating.names import fold
 from rating.sheets.cells import Broken, Cell, cell_text, is_blank
 from rating.sheets.widgets import Context, NumberWidget, Widget
 
-REQUIRED: Any = object()
-_UNIT = re.compile(r"\(.*?\)|\[.*?\]")
+REQUIRED: Any = ...  # A resource copies its fields, and this is still itself afterwards.
+_SCALED = r"cents?|pence|minor units|'?000s?|thousands?|k"
 
 
 def header_key(header: Cell) -> str:
-    """Letter case, spacing, punctuation and a unit in brackets do not tell headers apart."""
-    return re.sub(r"[\W_]", "", _UNIT.sub("", fold(cell_text(header)[:200]))) or cell_text(header).strip()
+    """Letter case, spacing and punctuation do not tell headers apart."""
+    return re.sub(r"[\W_]", "", fold(cell_text(header)[:200]).replace("%", "percent")) or cell_text(header).strip()
 
 
 class Column(fields.Field):
@@ -40,6 +40,7 @@ class Column(fields.Field):
         ends: bool = False,
         percent_if: tuple[str, str] | None = None,
         per_request: bool = False,
+        other_units: str = "",
     ) -> None:
         """
         note: one sentence for templates and forms.
@@ -50,10 +51,23 @@ class Column(fields.Field):
         ends: a last day, which the home page announces.
         percent_if: the attribute and value for which a percent sign belongs in this column.
         per_request: in a file to rate, a value of the whole request and not of one line.
+        other_units: a pattern of units that this column is not in, should a header name one in brackets.
         """
         super().__init__(column_name=name, widget=widget)  # type: ignore[no-untyped-call]
         self.note, self.blank, self.key, self.aliases = note, blank, key, tuple(aliases)
         self.rate, self.ends, self.percent_if, self.per_request = rate, ends, percent_if, per_request
+        self._other_units = re.compile("|".join(filter(None, (_SCALED, other_units))), re.IGNORECASE)
+
+    def is_in(self, unit: str, context: Context) -> bool:
+        """Whether what a header says in brackets can be passed over."""
+        if not isinstance(self.widget, NumberWidget):
+            return True
+        try:
+            if re.fullmatch(r"[%$€£¥]", unit) or (self.widget.takes_currency and is_currency(unit)):
+                self.widget.check_symbol(unit, unit, context)
+        except ValueError:
+            return False
+        return not self._other_units.fullmatch(unit)
 
     @property
     def required(self) -> bool:

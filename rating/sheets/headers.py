@@ -1,5 +1,6 @@
 """Finding a sheet's header row, and the column behind each header."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -8,7 +9,9 @@ from rating.problems import TooLarge
 from rating.sheets.cells import MAX_COLUMNS, MAX_ROWS, Cell, NumberedRow, Sheet, Unreadable, cell_text, is_blank
 from rating.sheets.columns import Column, Columns, header_key
 from rating.sheets.delimited import HEADER_SEARCH_ROWS
+from rating.sheets.widgets import Context
 
+_WITH_UNIT = re.compile(r"(.*?)[(\[](.*)[)\]]", re.DOTALL)
 PASS_OVER = "-"  # What a header is mapped to when the user wants its column ignored.
 
 
@@ -28,21 +31,25 @@ class HeadedSheet:
     separator: str | None
 
 
-def _recognise(columns: Columns, header: Cell, mapping: Mapping[str, str]) -> tuple[Column | None, int | None]:
+def _recognise(
+    columns: Columns, header: Cell, mapping: Mapping[str, str], context: Context
+) -> tuple[Column | None, int | None]:
     name = mapping.get(header_key(header), cell_text(header)[:200].strip())
     if column := columns.by_header.get(header_key(name)):
         return column, None
+    if (with_unit := _WITH_UNIT.fullmatch(name)) and (column := columns.by_header.get(header_key(with_unit[1]))):
+        return column if column.is_in(with_unit[2].strip(), context) else None, None
     if name and columns.bands and (band := columns.bands.band_of(name)) is not None:
         return columns.bands, band
     return None, None
 
 
-def find_headers(sheet: Sheet, columns: Columns, mapping: Mapping[str, str]) -> HeadedSheet:
+def find_headers(sheet: Sheet, columns: Columns, mapping: Mapping[str, str], context: Context) -> HeadedSheet:
     """`mapping` gives our name for some of the file's headers."""
     mapping = {header_key(theirs): ours for theirs, ours in mapping.items()}
 
     def score(cells: list[Cell]) -> int:
-        known = {_recognise(columns, cell, mapping) for cell in cells[:MAX_COLUMNS] if cell != ""}
+        known = {_recognise(columns, cell, mapping, context) for cell in cells[:MAX_COLUMNS] if cell != ""}
         named = sum(column is not None and band is None for column, band in known)
         # A row of data can look like bands, so they count only beside a name.
         return named and named * MAX_COLUMNS + sum(band is not None for _, band in known)
@@ -57,7 +64,7 @@ def find_headers(sheet: Sheet, columns: Columns, mapping: Mapping[str, str]) -> 
     if len(headers) > MAX_COLUMNS and not all(map(is_blank, headers[MAX_COLUMNS:])):
         raise TooLarge(f"A sheet may have at most {MAX_COLUMNS:,} columns.")
     headings = [
-        Heading(index, cell_text(header).strip(), *_recognise(columns, header, mapping))
+        Heading(index, cell_text(header).strip(), *_recognise(columns, header, mapping, context))
         for index, header in enumerate(headers[:MAX_COLUMNS])
     ]
     return HeadedSheet(number, headings, _body(chain(head[best + 1 :], filled), headers), grid.separator)

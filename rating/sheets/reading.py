@@ -49,7 +49,7 @@ class SheetReader:
 
     def read(self, sheet: Sheet) -> ReadSheet:
         try:
-            headed = find_headers(sheet, self._columns, self._mapping)
+            headed = find_headers(sheet, self._columns, self._mapping, Context(self._currency))
             body = list(headed.rows)
         except Unreadable as error:
             self._report(fault(str(error)), error.row)
@@ -105,6 +105,8 @@ class SheetReader:
 
     def _unknown(self, header: str) -> str:
         names = [column.column_name for column in self._columns.by_header.values()]
+        if header_key(header.partition("(")[0]) in self._columns.by_header:
+            return f"'{header[:60]}' names a unit or currency that this column is not in. Convert its values."
         advice = suggest(header.lower(), names) or f" It has {', '.join(dict.fromkeys(names))}."
         return f"{self._columns.slug} has no column '{header[:60]}'.{advice}"
 

@@ -20,7 +20,7 @@ from rating.sheets.cells import Cell, cell_text
 from rating.sheets.dates import read_date, read_when
 from rating.sheets.numbers import TYPED, Marks, marks_shown, read_number
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f\ufffe\uffff]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 _INVISIBLE = re.compile(r"[\u200b\ufeff\u2060]")
 _RESIDUE = Decimal("1e-9")
 _SIGNS = {"€": "EUR", "£": "GBP EGP FKP GIP SHP", "¥": "JPY CNY", "₹": "INR", "₩": "KRW"}
@@ -202,7 +202,7 @@ class NumberWidget(Widget):
         written = read_number(cell, context.marks, below_1000=self.maximum < 1000)
         shown = cell_text(cell).strip()
         if written.symbol:
-            self._check_symbol(written.symbol, shown, context)
+            self.check_symbol(written.symbol, shown, context)
         return self.fit(written.number, shown, context)
 
     def fit(self, number: Decimal, shown: str, context: Context) -> Any:
@@ -224,7 +224,7 @@ class NumberWidget(Widget):
     def limit(self, context: Context) -> Decimal | int:
         return self.maximum
 
-    def _check_symbol(self, symbol: str, shown: str, context: Context) -> None:
+    def check_symbol(self, symbol: str, shown: str, context: Context) -> None:
         if not (self.takes_percent if symbol == "%" else self.takes_currency):
             raise ValueError(f"'{shown}' is {'a percentage' if symbol == '%' else 'money'}, but this column is not.")
         if symbol.endswith("$"):

@@ -1,7 +1,6 @@
 """A real Chromium on a real `ratebook demo`. Set SCREENSHOTS to a folder to keep a picture of each page visited."""
 
 import os
-import re
 import shutil
 from pathlib import Path
 
@@ -27,10 +26,7 @@ def chromium():
 def demo(chromium, tmp_path_factory):
     """A Site that serves the demo, with its `key` and `password`. The tests of one module share it."""
     with new_site(tmp_path_factory.mktemp("demo")) as site:
-        printed = site.start("demo").log.read_text()
-        site.key = re.search(r"^API key: (\S+)$", printed, re.MULTILINE)[1]
-        site.password = re.search(r"admin / (\S+)", printed)[1]
-        yield site
+        yield site.start_demo()
 
 
 @pytest.fixture

@@ -52,7 +52,6 @@ def test_a_set_is_written_copied_and_read_whole_across_chunks(db, monkeypatch):
 
 
 def test_the_largest_amount_keeps_every_digit(db):
-    names = ["a/b", "Z", "é", "中", "😀", "_", "10", "9", "a-b", "ab", "B%", "c"]
     original = content({"a": "9999999999999.9999"})
     assert Content(PARKING, original.store()).rows("garages")["a"].hourly == Decimal("9999999999999.9999")
 

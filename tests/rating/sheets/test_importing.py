@@ -88,6 +88,8 @@ def test_an_accent_that_first_appears_deep_in_a_file_still_decides_the_encoding(
         ("garage,hourly\nA,#N/A\n", 2, "#N/A"),
         ('garage,hourly\nA,1\n"B,2\nC,3\n', 3, "never closed"),
         ("garage\nA\n", 1, "missing"),
+        ("garage,hourly,hourly (EUR)\nA,1,1\n", 1, "unit or currency"),
+        ("garage,hourly,hourly (cents)\nA,1,100\n", 1, "unit or currency"),
         ("garage,hourly,hourly\nA,1,2\n", 1, "same column"),
         ("garage,hourly,last_dy\nA,1,2027-01-01\n", 1, "last_day"),
         ("garage,hourly\nA,1\n a ,2\n", 3, "Row 2"),
@@ -102,7 +104,7 @@ def test_an_accent_that_first_appears_deep_in_a_file_still_decides_the_encoding(
             "Z1048576",
         ),
     ],
-    ids=range(16),
+    ids=range(18),
 )
 def test_what_cannot_be_read_for_certain_is_refused_at_its_row(data, row, words):
     (fault,) = read(data)[1]

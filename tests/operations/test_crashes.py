@@ -1,0 +1,114 @@
+"""kill -9 of the whole process group. KILLS sets how many times; the full form is 20."""
+
+import http.client
+import os
+import random
+import signal
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from tests.servers import group_of, stored_ids, wait_until
+from tests.support import lanes, shipment
+
+KILLS = int(os.environ.get("KILLS", "2"))
+GONE = (OSError, http.client.HTTPException, ValueError)
+
+
+def test_everything_that_was_acknowledged_survives(served):
+    calculations, orders, pause = [], [], random.Random(1)
+
+    def quote():
+        calculations.append(served.call("POST", "freight/quotes/", shipment())[1]["id"])
+
+    def batch():
+        results = served.call("POST", "freight/quotes/batch/", {"requests": [shipment()] * 10})[1]["results"]
+        calculations.extend(result["id"] for result in results)
+
+    def order():
+        body = {"book": "shop", "order": uuid.uuid4().hex, "member": "ann", "lines": [{"category": "a", "amount": 900}]}
+        assert served.call("POST", "loyalty/orders/", body)[0] == 201
+        orders.append(body)
+
+    def until_killed(call):
+        with suppress(*GONE):
+            for _ in range(5_000):
+                call()
+
+    for _ in range(KILLS):
+        with ThreadPoolExecutor(5) as pool:
+            target = len(orders) + 3
+            running = [pool.submit(until_killed, call) for call in (quote, quote, batch, order, order)]
+            wait_until(lambda target=target: len(orders) >= target)
+            time.sleep(pause.uniform(0, 0.3))
+            served.stop(signal.SIGKILL)
+        assert [call.result() for call in running] == [None] * 5
+        served.start()
+    assert set(calculations) <= stored_ids(served)
+    assert {served.call("POST", "loyalty/orders/", body)[0] for body in orders} == {200}
+    served.run("verify")
+
+
+def test_a_book_killed_while_it_is_imported_and_published_is_wholly_old_or_wholly_new(served):
+    def tariff(rate):
+        return lanes(*(f"{origin},{to},0,{rate},{rate}" for origin in range(200, 300) for to in range(300, 500)))
+
+    def ends():
+        requests = [shipment(origin="200", destination="300"), shipment(origin="299", destination="499")]
+        return {
+            r["result"]["total"]
+            for r in served.call("POST", "freight/quotes/batch/", {"requests": requests})[1]["results"]
+        }
+
+    started = time.monotonic()
+    served.import_book("freight", "acme", tariff(40))
+    duration, rate = time.monotonic() - started, 40
+    for attempt in range(1, KILLS + 1):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(served.import_book, "freight", "acme", tariff(40 + attempt))
+            time.sleep(duration * (0.5 + attempt / KILLS))
+            served.stop(signal.SIGKILL)
+        served.start()
+        (total,) = ends()
+        assert total in (rate * 100, (40 + attempt) * 100)
+        rate = total // 100
+    served.run("verify")
+
+
+def test_sigterm_stops_every_process(served):
+    leader = served.process
+    leader.terminate()
+    assert leader.wait(30) == 0
+    assert wait_until(lambda: not group_of(leader.pid))
+
+
+def test_no_process_outlives_a_killed_parent(served):
+    served.process.kill()
+    assert wait_until(lambda: not group_of(served.process.pid))
+
+
+def test_a_dead_worker_is_replaced_and_its_job_is_shown_as_failed(served):
+    def worker():
+        return next((pid for pid, command in group_of(served.process.pid).items() if command.endswith("worker")), None)
+
+    def job_state(code=""):
+        return served.python(f"from rating.models import Job\n{code}\nprint(Job.objects.first().state)").strip()
+
+    start = """
+from django.contrib.auth.models import User
+from rating.jobs.running import start_job
+from tests.operations.jobs import {0}
+start_job({0}, Job(user=User.objects.get_or_create(username="ann")[0], title="Test"))
+"""
+    job_state(start.format("hang"))
+    wait_until(lambda: job_state() == "running")
+    os.kill(worker(), signal.SIGKILL)
+    later = """
+from datetime import UTC, datetime, timedelta
+from rating.jobs.housekeeping import tidy
+tidy(datetime.now(UTC) + timedelta(minutes=2))
+"""
+    assert job_state(later) == "failed"
+    job_state(start.format("finish"))
+    assert wait_until(lambda: job_state() == "done")

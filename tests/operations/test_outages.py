@@ -1,0 +1,124 @@
+"""While the database cannot store a quote, callers get 503 and no price. Afterwards service resumes by itself."""
+
+import contextlib
+import fcntl
+import json
+import os
+import resource
+import sqlite3
+import subprocess
+
+import pytest
+
+from tests.operations.conftest import with_books
+from tests.postgres import programs, running_postgres
+from tests.servers import POSTGRES_URL, group_of, new_site, stored_ids, wait_until
+from tests.support import shipment
+
+on_sqlite = pytest.mark.skipif(bool(POSTGRES_URL), reason="It is about SQLite.")
+on_postgres = pytest.mark.skipif(not POSTGRES_URL or not programs(), reason="It needs PostgreSQL's programs.")
+
+
+def expect_outage(site, outage):
+    acknowledged = set()
+
+    def send():
+        reply, raw = site.send("POST", "freight/quotes/", shipment())
+        if reply.status == 201:
+            acknowledged.add(json.loads(raw)["id"])
+        else:
+            assert (reply.status, json.loads(raw)["code"], bool(reply.headers["Retry-After"])) == (
+                503,
+                "unavailable",
+                True,
+            )
+        return reply.status
+
+    assert {send() for _ in range(16)} == {201}
+    with outage:
+        assert any(send() == 503 for _ in range(5_000))
+    wait_until(lambda: send() == 201)
+    assert {send() for _ in range(16)} == {201}
+    assert acknowledged <= stored_ids(site)
+    site.run("verify")
+
+
+def test_a_locked_database(tmp_path):
+    @contextlib.contextmanager
+    def locked():
+        if site.database_url:
+            import psycopg
+
+            holder, statement = psycopg.connect(site.database_url), "LOCK TABLE rating_calculation"
+        else:
+            holder, statement = sqlite3.connect(site.home / "ratebook.sqlite3", timeout=30), "BEGIN IMMEDIATE"
+        with contextlib.closing(holder):
+            holder.execute(statement)
+            yield
+
+    with new_site(tmp_path, RATEBOOK_DATABASE_WAIT="2") as site:
+        expect_outage(with_books(site.set_up().start()), locked())
+
+
+@on_sqlite
+def test_a_writer_that_hangs_with_the_write_lock(tmp_path):
+    @contextlib.contextmanager
+    def held():
+        with (site.home / "ratebook.sqlite3.lock").open() as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    with new_site(tmp_path, RATEBOOK_DATABASE_WAIT="2") as site:
+        expect_outage(with_books(site.set_up().start()), held())
+
+
+@on_sqlite
+def test_a_full_disk_under_sqlite(served):
+    def limit_files_to(size):
+        for pid in group_of(served.process.pid):
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    @contextlib.contextmanager
+    def full():
+        limit_files_to(4096)
+        yield
+        limit_files_to(resource.RLIM_INFINITY)
+
+    expect_outage(served, full())
+
+
+@on_postgres
+def test_postgresql_crashes_and_restarts(tmp_path):
+    @contextlib.contextmanager
+    def down():
+        postgres.stop()
+        assert site.call("GET", "/healthz")[0] == 503
+        yield
+        postgres.start()
+
+    with running_postgres() as postgres, new_site(tmp_path, postgres.url) as site:
+        expect_outage(with_books(site.set_up().start()), down())
+
+
+@on_postgres
+def test_a_full_disk_under_postgresql(tmp_path):
+    import psycopg
+
+    @contextlib.contextmanager
+    def full():
+        with contextlib.suppress(OSError):
+            (disk / "filler").write_bytes(bytes(8 * 2**20))
+        yield
+        (disk / "filler").unlink()
+
+    with running_postgres() as postgres, contextlib.ExitStack() as mounted:
+        (disk := postgres.folder / "disk").mkdir()
+        options = f"size=4m,mode=700,uid={postgres.folder.stat().st_uid}"
+        if os.geteuid() or subprocess.run(["mount", "-t", "tmpfs", "-o", options, "tmpfs", disk]).returncode:
+            pytest.skip("A small disk cannot be mounted here.")
+        mounted.callback(subprocess.run, ["umount", "--lazy", disk])
+        with new_site(tmp_path, postgres.url) as site:
+            with psycopg.connect(site.set_up().database_url, autocommit=True) as connection:
+                connection.execute(f"CREATE TABLESPACE small LOCATION '{disk}'")
+                connection.execute("ALTER TABLE rating_calculation SET TABLESPACE small")
+            expect_outage(with_books(site.start()), full())
