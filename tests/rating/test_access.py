@@ -6,6 +6,7 @@ from uuid import UUID
 
 import pytest
 from axes.models import AccessAttempt
+from django.contrib.auth.models import Group
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
@@ -60,12 +61,14 @@ def test_no_admin_page_opens_without_logging_in(db):
 
 
 @pytest.mark.parametrize("role", ["nobody", *ROLES])
-def test_each_role_opens_only_its_own_pages(staff, role):
+def test_each_role_opens_only_its_own_pages(api, staff, role):
     client, granted = staff(role), {"", *ROLES.get(role, ())}
+    objects = {"apikey": api.key.pk, "user": client.user.pk, "group": Group.objects.first().pk}
     for route, view in admin_routes():
         permissions = getattr(view, "permissions", None)
         for method in () if permissions is None and FOR_ANY_STAFF.fullmatch(route) else ("GET", "POST"):
-            status = client.generic(method, filled(route)).status_code
+            number = next((pk for name, pk in objects.items() if f"/{name}/" in route), 0)
+            status = client.generic(method, filled(route, number)).status_code
             if permissions is None:
                 # Users, roles and keys, which no role may touch. Their old-style URLs only redirect.
                 assert hasattr(view, "model_admin") or hasattr(view, "admin_site") or "/password/" in route, route

@@ -3,10 +3,11 @@ import io
 import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.core.management import call_command
-from freight.models import Lane
+from django_tasks_db.models import DBTaskResult
 
+from freight.models import Lane
 from rating.admin import exports
+from rating.jobs.running import run_job
 from rating.models import Change, Job, Version
 from tests.support import lanes, price
 
@@ -156,12 +157,11 @@ def test_a_whole_book_and_every_template_import_again(upload, editor, tariff):
         assert "to correct first" not in upload(template, name="template.xlsx", table=table.slug).text
 
 
-@pytest.mark.django_db(transaction=True)
 def test_a_large_export_is_a_job_that_only_its_owner_can_fetch(visit, editor, tariff, staff, monkeypatch):
     monkeypatch.setattr(exports, "AT_ONCE_UP_TO", 1)
     page = visit(editor, f"/admin/freight/lane/export/?version={tariff.pk}&format=csv&q=327").press("Prepare the file")
     assert "Waiting for the worker" in page.text
-    call_command("db_worker", batch=True, reload=False, startup_delay=False, verbosity=0)
+    run_job.call(*DBTaskResult.objects.get().args_kwargs["args"])
     url = f"/admin/jobs/{Job.objects.get().pk}/output/"
     assert b"".join(editor.get(url).streaming_content).decode().splitlines()[1:] == ["276,327,,0.00,50.00,45.00"]
     assert staff("editor", "other").get(url).status_code == 404

@@ -30,7 +30,7 @@ def test_publishing_takes_a_reason_and_a_tick_for_warnings(api, edit, publisher,
     review = review.press("Publish", reason="Meant")
     assert ("Tick that you have read" in review.text, price(api)) == (True, 4000)
     review.press("Publish", accept_warnings="on")
-    assert (price(api), Version.objects.get(number=2).published_by) == (40000, "publisher")
+    assert (price(api), Version.objects.get(number=2).published_by) == (18000, "publisher")  # Now cheaper as 500 lb.
 
 
 def test_a_fault_blocks_publishing(api, visit, publisher, tariff):

@@ -5,10 +5,10 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
-from freight.models import Lane
 from hypothesis import given
 from hypothesis import strategies as st
 
+from freight.models import Lane
 from rating.db.guards import create_guards, drop_guards
 from rating.history.ids import day_of, first_id, ids_at
 from rating.history.totals import add_up_history, daily_totals
