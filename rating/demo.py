@@ -37,7 +37,13 @@ def set_up_users(password: str) -> None:
     """A superuser and one user for each role, named after it."""
     for name in USERS:
         user, _ = User.objects.update_or_create(
-            username=name, defaults={"last_name": USER_MARK, "is_staff": True, "is_superuser": name == "admin"}
+            username=name,
+            defaults={
+                "first_name": name.capitalize(),
+                "last_name": USER_MARK,
+                "is_staff": True,
+                "is_superuser": name == "admin",
+            },
         )
         user.groups.set(Group.objects.filter(name=name))
         user.set_password(password)
@@ -50,33 +56,44 @@ def set_up_books(now: datetime) -> None:
     for kind in KINDS.values():
         for code in example_codes(kind):
             if not Book.objects.filter(kind=kind.name, code=code).exists():
-                _publish_example(kind, code, now - _FIRST_VERSION_AGE, publisher)
-        book = find_book(kind, DEMO_CODE)
-        if book.versions.count() == 1:
-            _give_versions(book, now, editor, publisher)
+                book = _publish_example(kind, code, now - _FIRST_VERSION_AGE, publisher)
+                (_give_a_past if code == DEMO_CODE else _give_a_future)(book, now, editor, publisher)
         kind.prepare_demo(now)
-        _fill_history(book, now)
+        _fill_history(find_book(kind, DEMO_CODE), now)
 
 
-def _publish_example(kind: AnyKind, code: str, at: datetime, by: Caller) -> None:
+def _publish_example(kind: AnyKind, code: str, at: datetime, by: Caller) -> Book:
     book = drafts.new_book(kind, code, kind.example_names.get(code, ""))
     book.is_example = True
     options = ImportOptions(
         publish=True, accept_warnings=True, effective=at.date().isoformat(), reason="Opening rates."
     )
     import_into(book, example_sources(kind, code), options, by, at)
+    return book
 
 
-def _give_versions(book: Book, now: datetime, editor: Caller, publisher: Caller) -> None:
-    def day(offset: int) -> datetime:
-        return start_of(now.astimezone(book.zone).date() + timedelta(days=offset), book.zone)
+def _day(book: Book, now: datetime, offset: int) -> datetime:
+    return start_of(now.astimezone(book.zone).date() + timedelta(days=offset), book.zone)
 
-    past = _raised(book, editor, "4", day(-20), "Yearly review of rates.")
-    publishing.publish(review_draft(past, day(-27)), publisher, accept_warnings=True, now=day(-27))
-    scheduled = _raised(book, editor, "2.5", day(30), "Agreed increase, announced to customers.")
-    publishing.publish(review_draft(scheduled, now), publisher, accept_warnings=True)
-    proposed = _raised(book, editor, "3", day(90), "Proposal for next quarter.")
+
+def _give_a_past(book: Book, now: datetime, editor: Caller, publisher: Caller) -> None:
+    """It leaves the example's own rates in force, as the manual quotes them, and nothing to conflict with."""
+    opening, start, end = book.versions.get(), _day(book, now, -40), _day(book, now, -15)
+    season = _raised(book, editor, "4", start, "Increase for the busy season.")
+    publishing.publish(review_draft(season, start), publisher, accept_warnings=True, now=start)
+    back = drafts.go_back(opening, editor)
+    drafts.plan(back, editor, effective_at=end, reason="The season is over: back to version 1.")
+    publishing.publish(review_draft(back, end), publisher, accept_warnings=True, now=end)
+    proposed = _raised(book, editor, "3", _day(book, now, 60), "Proposed general increase.")
     publishing.submit(review_draft(proposed, now), editor, accept_warnings=True)
+
+
+def _give_a_future(book: Book, now: datetime, editor: Caller, publisher: Caller) -> None:
+    publishing.set_approval_rule(book, publisher, needed=True)
+    scheduled = _raised(book, editor, "2.5", _day(book, now, 30), "Agreed increase, announced to customers.")
+    publishing.submit(review_draft(scheduled, now), editor, accept_warnings=True)
+    publishing.approve(review_draft(scheduled, now), publisher, accept_warnings=True)
+    publishing.publish(review_draft(scheduled, now), publisher, accept_warnings=True)
 
 
 def _raised(book: Book, by: Caller, percent: str, effective_at: datetime, reason: str) -> Version:

@@ -22,6 +22,11 @@ def key_part(text: str) -> str:
     return text.replace("%", "%25").replace("/", "%2F")
 
 
+def natural(text: str) -> list[str]:
+    """A sort key under which class 50 comes before class 100."""
+    return [part.zfill(20) if part[:1].isdecimal() else part for part in re.split(r"(\d+)", text)]
+
+
 def split_list(text: str, *, spaces: bool = False) -> list[str]:
     return [item for part in (_SPACED_LIST if spaces else _LIST).split(text) if (item := tidy(part))]
 

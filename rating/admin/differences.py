@@ -13,12 +13,14 @@ from rating.admin.navigation import find_version, show_version
 from rating.admin.pages import chosen_format, download_sheet, page, whole_number
 from rating.books.content import Content
 from rating.books.diff import Difference
+from rating.books.filtering import SORTED_NATURALLY_UP_TO
 from rating.books.loading import without_collection
 from rating.books.models import Version
 from rating.books.tables import Row, Slot, Table
 from rating.history.changes import row_texts
 from rating.jobs.models import Job
 from rating.jobs.running import Work
+from rating.names import natural
 from rating.problems import NotFound
 from rating.roles import VIEW
 from rating.sheets.widgets import Context
@@ -61,7 +63,8 @@ def difference_context(request: HttpRequest, difference: Difference, url: str) -
         table = tables[request.GET["table"] if request.GET.get("table") in changed else changed[0]]
         number, changes = max(whole_number(request.GET.get("page")), 1), difference.of(table.slug)
         start = (number - 1) * PAGE_SIZE
-        shown = list(islice(changes.values(), start, start + PAGE_SIZE))
+        keys = sorted(changes, key=natural) if len(changes) <= SORTED_NATURALLY_UP_TO else changes
+        shown = [changes[key] for key in islice(keys, start, start + PAGE_SIZE)]
         slots = table.slots(row for change in shown for row in (change.before, change.after) if row)
         context |= {
             "table": table,

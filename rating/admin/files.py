@@ -57,7 +57,7 @@ def file_page(
 def run_file(work: Work, run: FileRun) -> dict[str, Any]:
     chosen = work.parameters
     run.options, run.on_progress = FileOptions(**chosen["options"]), work.progress
-    name = f"{PurePath(chosen['file_name']).stem}-rated.{chosen['format']}"
+    name = f"{PurePath(chosen['file_name']).stem}-{run.layout.past_verb.lower()}.{chosen['format']}"
     with work.source(sheet=chosen["sheet"] or None) as source, work.output(name) as target:
         summary = run.run(source, target, chosen["format"])
     return {"lines": summary.lines(), "notices": summary.notices}

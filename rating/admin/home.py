@@ -1,6 +1,7 @@
 """The home page: what needs attention, and how much is being rated."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
@@ -29,6 +30,8 @@ DAYS_CHARTED = 30
 SOON = timedelta(days=45)
 _REFUSALS_READ = 2_000
 _SHOWN = 10
+# Without its date and its later sentences, a reason is the same for every request that lacks the same rate.
+_PARTICULARS = re.compile(r" on \d+ \w{3} \d{4}|(?<=\.) .*", re.DOTALL)
 
 
 @page(get=STAFF)
@@ -110,7 +113,7 @@ def _refusals(books: dict[int, Book], now: datetime) -> list[dict[str, Any]]:
     refused = Calculation.objects.filter(total=None, id__gte=first_id(now - timedelta(days=DAYS_CHARTED)))
     counts, latest = Counter[tuple[int, str]](), dict[tuple[int, str], UUID]()
     for pk, book, problem in refused.order_by("-id").values_list("id", "book", "result")[:_REFUSALS_READ]:
-        cause = book, json.loads(problem)["detail"]
+        cause = book, _PARTICULARS.sub("", json.loads(problem)["detail"])
         counts[cause] += 1
         latest.setdefault(cause, pk)
     return [

@@ -4,6 +4,7 @@ from django import forms
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
+from rest_framework_api_key.admin import APIKey  # type: ignore[attr-defined]
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminTextInputWidget
 
@@ -46,6 +47,9 @@ class KeyForm(forms.ModelForm[ApiKey]):
 
     def clean_customers(self) -> list[str]:
         return split_list(self.cleaned_data["customers"])
+
+
+admin.site.unregister(APIKey)  # The library's own model, which is not used.
 
 
 @admin.register(ApiKey)

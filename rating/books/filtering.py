@@ -1,21 +1,21 @@
 """Finding rows of a stored table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
-from typing import Any
+from typing import cast
 
-from django.db.models import Q, QuerySet, TextField
+from django.db.models import Q, TextField
 
 from rating.books.content import Content
 from rating.books.tables import Table
-from rating.names import fold, key_part
+from rating.names import fold, key_part, natural
 from rating.problems import InvalidRequest
 from rating.sheets.columns import Column
 from rating.sheets.widgets import ListWidget
 
-_SORTED_BY_VALUE_UP_TO = 5_000  # A larger table is listed in the order of its index.
+SORTED_NATURALLY_UP_TO = 5_000  # A larger table is listed in the order of its index.
 BLANK = "-"
 
 
@@ -44,7 +44,7 @@ class RowFilter:
     def __bool__(self) -> bool:
         return bool(self.words or self.values)
 
-    def keys(self, content: Content, table: Table) -> "QuerySet[Any, str]":
+    def keys(self, content: Content, table: Table) -> Sequence[str]:
         rows = table.model._default_manager.filter(row_set_id=content.row_sets.get(table.slug, 0))
         texts = [column.attribute for column in table.columns.values() if not column.key and _is_text(table, column)]
         for word in self.words.split()[:10]:
@@ -53,9 +53,8 @@ class RowFilter:
         for column in filterable(table):
             if text := self.values.get(column.attribute):
                 rows = rows.filter(self._condition(content, table, column, text))
-        small = content.size(table.slug) <= _SORTED_BY_VALUE_UP_TO
-        order = [column.attribute for column in table.key_columns] if small else []
-        return rows.order_by(*order, "key").values_list("key", flat=True)
+        keys = cast(Sequence[str], rows.order_by("key").values_list("key", flat=True))
+        return sorted(keys, key=natural) if content.size(table.slug) <= SORTED_NATURALLY_UP_TO else keys
 
     def _condition(self, content: Content, table: Table, column: Column, text: str) -> Q:
         name = column.attribute

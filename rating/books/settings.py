@@ -100,7 +100,7 @@ class SettingsTable(Table):
         model = SettingRow
 
     def __init__(self, settings: BookSettings) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.declared = settings.columns
         self.columns["setting"].widget = ChoiceWidget(*self.declared)
 

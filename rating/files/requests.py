@@ -10,7 +10,7 @@ from rating.files.layouts import FileLayout, Values
 from rating.files.spool import Spool
 from rating.findings import Level
 from rating.problems import InvalidRequest, Problem, suggest
-from rating.sheets.cells import Cell, NumberedRow, Sheet, Unreadable, cell_text, is_blank
+from rating.sheets.cells import Cell, NumberedRow, Unreadable, cell_text, is_blank
 from rating.sheets.columns import Column, header_key
 from rating.sheets.dates import decide_day_first, orders_shown
 from rating.sheets.headers import Heading, find_headers
@@ -45,7 +45,7 @@ class RequestFile:
         self._fixed = self._read_fixed(options.values, Context(currency))
         mapping = {theirs: self._column(ours).column_name for ours, theirs in options.columns.items()}
         try:
-            headed = find_headers(self._pick(source), layout, mapping, Context(currency))
+            headed = find_headers(source.one_sheet(self.notices.append), layout, mapping, Context(currency))
             self.headers, self.separator = [heading.text for heading in headed.headings], headed.separator
             self.known = self._choose_columns(headed.headings, mapping)
             self.context = Context(currency)
@@ -71,16 +71,6 @@ class RequestFile:
             except ValueError as error:
                 raise InvalidRequest.of(name, str(error)) from None
         return {name: value for name, value in values.items() if value is not None}
-
-    def _pick(self, source: Source) -> Sheet:
-        sheets = source.sheets()
-        names = ", ".join(f"'{sheet.name}'" for sheet in sheets)
-        chosen = next((sheet for sheet in sheets if source.sheet in (None, sheet.name)), None)
-        if chosen is None:
-            raise Unreadable(f"There is no sheet '{source.sheet}'. It has {names}.")
-        if len(sheets) > 1:
-            self.notices.append(f"Only the sheet '{chosen.name}' was read, of {names}.")
-        return chosen
 
     def _choose_columns(self, headings: list[Heading], mapping: Mapping[str, str]) -> dict[str, int]:
         mapped = {header_key(theirs) for theirs in mapping}

@@ -132,6 +132,9 @@ class Columns(resources.Resource):
 
     slug: str
 
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+
     @cached_property
     def columns(self) -> dict[str, Column]:
         """By attribute, in the order declared."""

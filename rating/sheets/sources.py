@@ -1,6 +1,7 @@
 """A file that a user gave, opened as sheets."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
@@ -35,3 +36,14 @@ class Source:
         if start.lstrip().startswith((b"%PDF", b"<", b"{")) or path.suffix.lower() not in ("", *SUFFIXES):
             raise Unreadable(NOT_A_SHEET)
         return [Sheet(path.stem, partial(open_delimited, self.file))]
+
+    def one_sheet(self, on_notice: Callable[[str], None]) -> Sheet:
+        """The sheet that the user picked, or the first."""
+        sheets = self.sheets()
+        names = ", ".join(f"'{sheet.name}'" for sheet in sheets)
+        chosen = next((sheet for sheet in sheets if self.sheet in (None, sheet.name)), None)
+        if chosen is None:
+            raise Unreadable(f"There is no sheet '{self.sheet}'. It has {names}.")
+        if len(sheets) > 1:
+            on_notice(f"Only the sheet '{chosen.name}' was read, of {names}.")
+        return chosen

@@ -60,6 +60,7 @@ def shoot():
 
     def take(page, name):
         page.wait_for_load_state()
+        page.evaluate("scrollTo(0, 0)")
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         for scheme in ("dark", "light") if os.environ.get("SCREENSHOTS") else ():
             page.evaluate("dark => document.documentElement.classList.toggle('dark', dark)", scheme == "dark")

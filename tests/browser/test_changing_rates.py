@@ -38,7 +38,7 @@ def test_a_changed_rate_reaches_the_api_and_history_keeps_both_versions(demo, lo
     assert quote(demo, reference="before") == (1, 21600)
     page = log_in("publisher")
     change_rate(page, "37.00")
-    expect(page.locator("#difference td.changed")).to_contain_text("36.00 37.00")
+    expect(page.locator("#difference td.changed")).to_contain_text("37.00 36.00 +2.8%")
     page.get_by_label("Reason").fill("Fuel costs")
     click(page, "Publish")
     expect(page.get_by_text("Published version 2")).to_be_visible()
@@ -64,7 +64,7 @@ def test_going_back(demo, log_in):
 def test_an_increase_goes_from_draft_to_impact_to_approval_to_its_scheduled_start(demo, log_in, shoot):
     admin, editor, publisher = map(log_in, ("admin", "editor", "publisher"))
     open_book(admin)
-    admin.get_by_text("More").click()
+    admin.get_by_text("More", exact=True).click()
     click(admin, "Require a second person's approval")
     expect(admin.get_by_text("Needs approval")).to_be_visible()
     # More than are compared at once, so that the real worker does it.

@@ -11,6 +11,8 @@ function drawChart(canvas) {
     grid: { color: "#8b93a126" },
     ticks: { color: "#8b93a1" },
   });
+  const x = axis(chart.x_title);
+  if (chart.labels.length > 15) Object.assign(x.ticks, { maxRotation: 0, autoSkipPadding: 16 });
   const datasets = Object.entries(chart.series).map(([label, data], index) => {
     const colour = CHART_COLOURS[index % CHART_COLOURS.length];
     return { label, data, backgroundColor: colour, borderColor: colour, borderWidth: chart.type === "line" ? 2 : 0, pointRadius: 0 };
@@ -22,9 +24,9 @@ function drawChart(canvas) {
       animation: false,
       maintainAspectRatio: false,
       interaction: { mode: "index", intersect: false },
-      plugins: { legend: { display: datasets.length > 1, labels: { color: "#8b93a1", boxWidth: 12 } } },
+      plugins: { legend: { display: datasets.length > 1 && !canvas.closest(".rb-small-charts"), labels: { color: "#8b93a1", boxWidth: 12 } } },
       scales: {
-        x: { ...axis(chart.x_title), type: isNumeric ? "linear" : "category", bounds: "data" },
+        x: { ...x, type: isNumeric ? "linear" : "category", bounds: "data" },
         y: { ...axis(chart.y_title), beginAtZero: true },
       },
     },

@@ -95,7 +95,7 @@ def test_a_new_book_goes_from_nothing_to_a_price(api, visit, staff):
 def test_filtered_rows_are_raised_after_a_preview(visit, editor, tariff):
     page = visit(editor, f"/admin/freight/lane/?version={tariff.pk}&by_destination=327")
     preview = page.press("Preview", by="5.9%")
-    assert ("45.00 47.66" in preview.text, Version.objects.count()) == (True, 1)
+    assert ("47.66 45.00" in preview.text, Version.objects.count()) == (True, 1)
     preview.press("Apply to draft")
     assert breaks(draft()) == {"276/326": "0:40 500:36", "276/327": "0:52.95 500:47.66"}
     assert "already been applied" in preview.press("Apply to draft").text
