@@ -107,8 +107,10 @@ def _reversed_twice(content: Content, difference: Difference) -> Iterator[Findin
     others = reverses.values() - changed.keys() if len(changed) < content.size("fares") else ()
     rows = changed | content.fetch("fares", others)
     for key, row in changed.items():
-        reverse: Row = rows.get(reverses[key], row)
-        if reverse is not row and (row.both_ways or (reverse.both_ways and reverse.key not in changed)):
+        reverse = rows.get(reverses[key])
+        if reverse is None or reverse is row:
+            continue
+        if row.both_ways or (reverse.both_ways and reverse.key not in changed):
             both, other = (row, reverse) if row.both_ways else (reverse, row)
             detail = (
                 f"{both.fare_basis} from {both.origin} to {both.destination} holds both ways, but it also has a row "

@@ -2,7 +2,6 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from random import Random
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from fares import checks, services
 from fares.calculator.departures import Departure, sale_day
@@ -10,13 +9,14 @@ from fares.calculator.lines import party_in_words
 from fares.calculator.periods import WEEKDAYS
 from fares.calculator.pricing import calculate
 from fares.calculator.requests import FaresFacts, FaresOutbound, FaresRequest, FaresResult
+from fares.calculator.rules import terms_in_words
 from fares.calculator.tariff import Tariff
 from fares.resources.tables import FaresSettings, FareTable, RuleTable, SurchargeTable, TaxTable
 from fares.resources.trips import Trips
 from rating.books.content import Content
 from rating.books.diff import Difference
 from rating.findings import Finding
-from rating.kinds import Kind, Lookup
+from rating.kinds import Kind, Link, Lookup
 from rating.quotes import Facts
 from rating.times import format_day
 
@@ -30,9 +30,10 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
     settings, file_layout = FaresSettings(), Trips()
     rate_tables = (FareTable(), SurchargeTable(), RuleTable(), TaxTable())
     guards_other_dates = True
+    version_links = (Link("Price calendar", "fares-calendar"),)
     example_names = {
-        "demo": "Heron Air (made up; its taxes are not current law)",
-        "ferry": "Gull Island Ferry (made up)",
+        "demo": "Heron Air (example fares and taxes)",
+        "ferry": "Gull Island Ferry (example)",
     }
 
     def load(self, content: Content) -> Tariff:
@@ -54,10 +55,15 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
         zones = facts.zones if facts else {}
         return [
             *((name.title(), _flight_in_words(flight, zones.get(name))) for name, flight in request.flights().items()),
-            ("Passengers", party_in_words(request.passengers.party())),
+            ("Passengers", party_in_words(*request.passengers.party().items())),
             ("Cabin", request.cabin + (", refundable fares only" if request.refundable else "")),
             *([("Day of sale", format_day(sale_day(facts)))] if facts else []),
         ]
+
+    def remarks(self, result: FaresResult, digits: int) -> Iterable[str]:
+        yield f"The ticket {terms_in_words(result.refundable, result.change_fee, digits)}."
+        for rejection in result.rejected:
+            yield f"The lower {rejection.direction} fare {rejection.fare_basis} {rejection.detail}."
 
     def example_request(self, random: Random, day: date) -> dict[str, Any]:
         origin, *hub, destination = random.choice(_EXAMPLE_MARKETS).split()
@@ -78,7 +84,7 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
 def _flight_in_words(flight: FaresOutbound, zone: str | None) -> str:
     when = flight.departs
     if zone:
-        departure = Departure.of(flight.departs, ZoneInfo(zone))
+        departure = Departure.of(flight.departs, zone)
         clock = "" if departure.when == departure.day else f" at {departure.when:%H:%M}"
         when = f"{WEEKDAYS[departure.day.weekday()]} {format_day(departure.day)}{clock} ({zone})"
     via = f" via {', '.join(flight.via)}" if flight.via else ""

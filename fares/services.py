@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cache
-from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
@@ -158,7 +157,7 @@ def shift(request: FaresRequest, by: timedelta) -> FaresRequest:
 def _moved(flight: FaresOutbound, by: timedelta) -> str:
     """By the airport's clock, so that a late flight does not slip into the next day when summer time starts."""
     zone = airport_zone(flight.origin)
-    when = (Departure.of(flight.departs, ZoneInfo(zone)).when if zone else parse_when(flight.departs, "departs")) + by
+    when = (Departure.of(flight.departs, zone).when if zone else parse_when(flight.departs, "departs")) + by
     if zone and isinstance(when, datetime):
         when = when.replace(tzinfo=None)
     return when.isoformat() if FIRST_YEAR <= when.year <= LAST_YEAR else flight.departs
@@ -169,8 +168,13 @@ def price_calendar(rater: Rater, request: FaresCalendarRequest) -> FaresCalendar
     timeline, time, _ = rater.resolve(request)
     version = timeline.require(time.at)
     tariff = rater.tables(version)
-    tickets = calendar(tariff, request, look_up(tariff, request, time), request.days)
-    prices = [FaresPrice(outbound, inbound, ticket.total if ticket else None) for outbound, inbound, ticket in tickets]
+    prices = [
+        FaresPrice(
+            cell.outbound.day, cell.inbound.day if cell.inbound else None, cell.ticket.total if cell.ticket else None
+        )
+        for row in calendar(tariff, request, look_up(tariff, request, time), request.days)
+        for cell in row
+    ]
     return FaresCalendar(
         book=timeline.book.code, version=version.number, currency=timeline.book.currency, prices=prices
     )

@@ -107,7 +107,7 @@ class DaysWidget(Widget):
             raise ValueError(
                 f"'{cell_text(cell)[:60]}' is not days of the week. Write Fri Sat Sun, Fri-Sun or 567 (Monday is 1)."
             )
-        return " ".join(SHORT_WEEKDAYS[weekday] for weekday in sorted(set().union(*found)))
+        return ", ".join(SHORT_WEEKDAYS[weekday] for weekday in sorted(set().union(*found)))
 
     def _weekdays(self, part: str) -> set[int]:
         if re.fullmatch("[1-7]{1,7}", part):

@@ -1,6 +1,7 @@
 """When a direction leaves, by the calendar at its own airport."""
 
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
@@ -13,14 +14,20 @@ from rating.times import end_of, parse_when, start_of
 _BEYOND_ANY_OFFSET = timedelta(days=3)
 
 
+@cache
+def zone_named(name: str) -> ZoneInfo:
+    """ZoneInfo itself keeps only eight zones, and reads the others from disk each time."""
+    return ZoneInfo(name)
+
+
 class Departure(Struct, gc=False):
     day: date
     when: date | datetime  # A time has a zone only if the caller gave an offset.
     zone: ZoneInfo
 
     @classmethod
-    def of(cls, departs: str, zone: ZoneInfo) -> "Departure":
-        when = parse_when(departs, "departs")
+    def of(cls, departs: str, zone_name: str) -> "Departure":
+        when, zone = parse_when(departs, "departs"), zone_named(zone_name)
         if not isinstance(when, datetime):
             return cls(when, when, zone)
         local = when.astimezone(zone) if when.tzinfo else when
@@ -47,7 +54,7 @@ class Departure(Struct, gc=False):
 
 
 def departures_of(flights: dict[Direction, FaresOutbound], facts: FaresFacts) -> list[Departure]:
-    found = [Departure.of(flight.departs, ZoneInfo(facts.zones[direction])) for direction, flight in flights.items()]
+    found = [Departure.of(flight.departs, facts.zones[direction]) for direction, flight in flights.items()]
     if len(found) == 2 and not found[1].can_follow(found[0]):
         there, back = (flight.departs for flight in flights.values())
         raise InvalidRequest.of("inbound.departs", f"The inbound ({back}) must be after the outbound ({there}).")
@@ -55,4 +62,4 @@ def departures_of(flights: dict[Direction, FaresOutbound], facts: FaresFacts) ->
 
 
 def sale_day(facts: FaresFacts) -> date:
-    return facts.day if facts.bare_date else facts.at.astimezone(ZoneInfo(facts.zones["outbound"])).date()
+    return facts.day if facts.bare_date else facts.at.astimezone(zone_named(facts.zones["outbound"])).date()

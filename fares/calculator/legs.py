@@ -45,6 +45,14 @@ class Offer(Struct, gc=False):
     total: int
 
 
+class _Day(Struct, gc=False):
+    """What a direction's own date settles, whatever the rest of the trip."""
+
+    options: list[Option]
+    surcharges: list[Surcharge]
+    offers: dict[str, Offer]  # By fare basis, as they are needed.
+
+
 def first_of_each_code(levies: Iterable[LevyT], passenger: str) -> Iterable[LevyT]:
     """The rows that this type of passenger pays, given the most specific first."""
     chosen: dict[str, LevyT] = {}
@@ -70,7 +78,7 @@ class Leg:
             for surcharge in tariff.surcharges.get(market, ())
             if direction == "outbound" or not surcharge.outbound_only
         ]
-        self._offers: dict[tuple[str, date], Offer] = {}
+        self._days: dict[date, _Day] = {}
 
     def __str__(self) -> str:
         return f"{self.origin} to {self.destination}"
@@ -96,20 +104,25 @@ class Leg:
 
     def choose(self, day: date, trip: Trip) -> Offer | None:
         """The lowest fare plus surcharges for the party; on a tie, the first fare basis."""
-        best = None
-        for option in self._options:
+        best, known = None, self._days.get(day) or self._settle(day)
+        for option in known.options:
             # Surcharges only add, so no later option can win.
             if best and option.total > best.total:
                 break
-            if option.barred or option.rule.fails_day(day) or option.rule.fails_trip(trip):
+            if option.rule.fails_trip(trip):
                 continue
-            offer = self._offers.get((option.fare.code, day)) or self._offer(option, day)
+            offer = known.offers.get(option.fare.code) or self._offer(option, day, known)
             if best is None or (offer.total, option.fare.code) < (best.total, best.option.fare.code):
                 best = offer
         return best
 
-    def _offer(self, option: Option, day: date) -> Offer:
-        due = [row for row in self._surcharges if row.rule in ("", option.fare.rule) and row.falls_on(day)]
+    def _settle(self, day: date) -> _Day:
+        options = [option for option in self._options if not option.barred and not option.rule.fails_day(day)]
+        known = self._days[day] = _Day(options, [row for row in self._surcharges if row.falls_on(day)], {})
+        return known
+
+    def _offer(self, option: Option, day: date, known: _Day) -> Offer:
+        due = [row for row in known.surcharges if row.rule in ("", option.fare.rule)]
         charges, taxable, total = [], [], 0
         for passenger, fare in option.each.items():
             each = fare
@@ -119,7 +132,7 @@ class Leg:
                 each += amount
             taxable.append(each)
             total += each * self.party[passenger]
-        offer = self._offers[option.fare.code, day] = Offer(option, day, charges, tuple(taxable), total)
+        offer = known.offers[option.fare.code] = Offer(option, day, charges, tuple(taxable), total)
         return offer
 
     def rejections(self, day: date, trip: Trip, chosen: Offer | None) -> Iterator[FaresRejection]:

@@ -1,6 +1,8 @@
 """A ticket's lines, in words. Passengers who pay the same under one row share a line."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from operator import attrgetter
 
 from fares.calculator.legs import Charge, Leg, Offer
 from fares.calculator.periods import SHORT_WEEKDAYS, listed
@@ -14,8 +16,9 @@ from rating.times import format_day
 _Item = tuple[str, str, str, int, str]
 
 
-def party_in_words(party: dict[str, int]) -> str:
-    return listed([f"{n} children" if kind == "child" and n > 1 else counted(n, kind) for kind, n in party.items()])
+@lru_cache(maxsize=1024)
+def party_in_words(*party: tuple[str, int]) -> str:
+    return listed([f"{n} children" if kind == "child" and n > 1 else counted(n, kind) for kind, n in party])
 
 
 def explain(legs: Sequence[Leg], offers: Sequence[Offer], taxes: Taxes, digits: int) -> list[Line]:
@@ -29,7 +32,7 @@ def explain(legs: Sequence[Leg], offers: Sequence[Offer], taxes: Taxes, digits: 
         for passenger, item in group:
             payers.setdefault(item, {})[passenger] = party[passenger]
     return [
-        Line(code, f"{what}: {party_in_words(who)} {price}", each * sum(who.values()), source)
+        Line(code, f"{what}: {party_in_words(*who.items())} {price}", each * sum(who.values()), source)
         for (code, what, price, each, source), who in payers.items()
     ]
 
@@ -45,7 +48,7 @@ def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[str, _Item]]:
 
 
 def _charges(code: str, leg: Leg, charges: list[Charge], digits: int) -> Iterator[tuple[str, _Item]]:
-    for charge in charges:
+    for charge in sorted(charges, key=attrgetter("levy.source")):
         levy, places = charge.levy, charge.places
         price = f"at {format_money(charge.amount, digits)}"
         if levy.percent is not None:

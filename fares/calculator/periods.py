@@ -1,7 +1,7 @@
 """Weekdays, lists of dates, seasons and stays, each read from the one spelling in which a book keeps it."""
 
 from datetime import date, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from rating.names import counted, split_list
@@ -32,8 +32,8 @@ class MonthDay(NamedTuple):
 
 
 def read_weekdays(text: str) -> frozenset[int]:
-    """'Sat Sun' as `date.weekday` counts. Blank is every day."""
-    return frozenset(map(SHORT_WEEKDAYS.index, text.split() or SHORT_WEEKDAYS))
+    """'Sat, Sun' as `date.weekday` counts. Blank is every day."""
+    return frozenset(map(SHORT_WEEKDAYS.index, split_list(text) or SHORT_WEEKDAYS))
 
 
 def read_spans(text: str) -> tuple[Span, ...]:
@@ -70,6 +70,7 @@ def stay_in_words(stay: str) -> str:
     return "a Saturday night" if stay == SUNDAY else counted(int(stay[:-1]), "day" if stay[-1] == "d" else "month")
 
 
+@cache
 def weekdays_in_words(weekdays: frozenset[int]) -> str:
     return listed([f"{WEEKDAYS[weekday]}s" for weekday in sorted(weekdays)])
 

@@ -1,11 +1,10 @@
 """A whole ticket: for the dates of a request, or for every pair of dates around them."""
 
-from collections.abc import Iterator
 from datetime import date, timedelta
 
 from msgspec import Struct, to_builtins
 
-from fares.calculator.departures import departures_of, sale_day
+from fares.calculator.departures import Departure, departures_of, sale_day
 from fares.calculator.legs import Leg, Offer
 from fares.calculator.lines import explain
 from fares.calculator.requests import FaresFacts, FaresRejection, FaresRequest, FaresResult
@@ -92,16 +91,22 @@ def _no_fare(pricer: Pricer, days: list[date], cabin: str) -> Refusal:
     return Refusal("no_fare", " ".join(sentences), rejected=to_builtins(rejected))
 
 
-def calendar(
-    tariff: Tariff, request: FaresRequest, facts: FaresFacts, days: int
-) -> Iterator[tuple[date, date | None, Ticket | None]]:
-    """Every pair of dates up to `days` either side of the request's. No ticket wherever a quote would be refused."""
+class Cell(Struct, gc=False):
+    outbound: Departure
+    inbound: Departure | None
+    ticket: Ticket | None  # None wherever a quote would be refused.
+
+
+def calendar(tariff: Tariff, request: FaresRequest, facts: FaresFacts, days: int) -> list[list[Cell]]:
+    """A row for each outbound up to `days` either side of the request's, with a cell for each such inbound."""
     pricer = Pricer(tariff, request, facts)
     shifts = [timedelta(days=shift) for shift in range(-days, days + 1)]
     outbounds, *inbounds = ([departure.moved(shift) for shift in shifts] for departure in pricer.departures)
-    for there in outbounds:
-        for back in inbounds[0] if inbounds else [None]:
-            ticket = None
-            if there.day >= pricer.sold and (back is None or back.can_follow(there)):
-                ticket = pricer.ticket([there.day, back.day] if back else [there.day])
-            yield there.day, back.day if back else None, ticket if ticket and ticket.total <= MAX_AMOUNT else None
+
+    def cell(there: Departure, back: Departure | None) -> Cell:
+        if there.day < pricer.sold or (back and not back.can_follow(there)):
+            return Cell(there, back, None)
+        ticket = pricer.ticket([there.day, back.day] if back else [there.day])
+        return Cell(there, back, ticket if ticket and ticket.total <= MAX_AMOUNT else None)
+
+    return [[cell(there, back) for back in (inbounds[0] if inbounds else [None])] for there in outbounds]

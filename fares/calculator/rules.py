@@ -111,15 +111,25 @@ class Rule(Struct, kw_only=True, frozen=True):
 
     def in_words(self, digits: int) -> list[str]:
         """The whole rule, as sentences."""
-        restricts = {column: getattr(self, column, None) != getattr(NO_RULE, column, None) for column in _DEMANDS}
-        restricts |= {"season_from": self.season is not None, "refundable": True}
-        sentences = [f"The fare {self.demand(column)}." for column, is_set in restricts.items() if is_set]
+        columns = [column for column in _DEMANDS if self._restricts(column)]
+        sentences = [f"The fare {self.demand(column)}." for column in columns] or ["The fare is valid for any trip."]
         for passenger, one in (("child", "A child"), ("infant", "An infant")):
             percent = self.percents.get(passenger)
-            share = "the" if percent is None else f"{format_number(percent)}% of the"
-            sentences.append(f"{one} pays {'no' if percent == 0 else f'{share} adult'} fare.")
-        fee = f"A change costs {format_money(self.change_fee, digits)} for each passenger."
-        return [*sentences, fee if self.change_fee else "Changes are free."]
+            share = "the adult" if percent is None else f"{format_number(percent)}% of the adult" if percent else "no"
+            sentences.append(f"{one} pays {share} fare.")
+        return [*sentences, f"The fare {terms_in_words(self.refundable, self.change_fee, digits)}."]
+
+    def _restricts(self, column: str) -> bool:
+        if column == "season_from":
+            return self.season is not None
+        return column not in ("season_to", "refundable") and getattr(self, column) != getattr(NO_RULE, column)
+
+
+def terms_in_words(refundable: bool, change_fee: int, digits: int) -> str:
+    changes = (
+        f"a change costs {format_money(change_fee, digits)} for each passenger" if change_fee else "changes are free"
+    )
+    return f"is {'' if refundable else 'not '}refundable, and {changes}"
 
 
 def _season(rule: Rule) -> str:
@@ -140,5 +150,5 @@ _DEMANDS: dict[str, Callable[[Rule], str]] = {
     "round_trip_only": lambda rule: "is for round trips only",
     "min_stay": lambda rule: f"needs a stay of at least {stay_in_words(rule.min_stay)}",
     "max_stay": lambda rule: f"allows a stay of at most {stay_in_words(rule.max_stay)}",
-    "refundable": lambda rule: "is refundable" if rule.refundable else "is not refundable",
+    "refundable": lambda rule: "is not refundable",
 }

@@ -151,10 +151,10 @@ class RuleTable(Table):
     min_stay = Column(StayWidget(sunday=True), "Such as 3d, or sunday.", blank="", aliases=["minimum stay"])
     max_stay = Column(StayWidget(sunday=False), "Such as 30d or 3m.", blank="", aliases=["maximum stay"])
     child_percent = Column(
-        PercentWidget(), "The share of the fare that a child pays. Blank is all.", blank=None, aliases=["child", "chd"]
+        PercentWidget(), "The share of the fare that a child pays. Blank is 100.", blank=None, aliases=["child", "chd"]
     )
     infant_percent = Column(
-        PercentWidget(), "The share that an infant pays. Blank is all.", blank=None, aliases=["infant", "inf"]
+        PercentWidget(), "The share that an infant pays. Blank is 100.", blank=None, aliases=["infant", "inf"]
     )
     change_fee = Column(MoneyWidget(), "For one passenger.", blank=None, rate=True, aliases=["change penalty"])
     refundable = Column(BooleanWidget(), "Blank is no.", blank=False)

@@ -27,10 +27,17 @@ def _optional(widget: Widget, note: str, *aliases: str) -> Column:
 class Trips(FileLayout):
     """A row is a whole trip."""
 
+    request_noun = "trip"
     results = {"total": True, "fare": True, "surcharges": True, "taxes": True} | dict.fromkeys(
         ("outbound_fare_basis", "inbound_fare_basis"), False
     )
 
+    at = Column(
+        WhenWidget(),
+        "The date or time of sale, which picks the version.",
+        per_request=True,
+        aliases=["date", "sold", "sale date", "booking date", "issue date"],
+    )
     origin = Column(PlaceWidget(), "Where the trip starts.", per_request=True, aliases=ORIGIN_HEADERS)
     destination = Column(PlaceWidget(), "Where the outbound ends.", per_request=True, aliases=DESTINATION_HEADERS)
     outbound = Column(

@@ -1,0 +1,11 @@
+from django.urls import path
+
+from fares.admin.heat_map import price_calendar
+from fares.admin.panels import FareAdmin, RuleAdmin
+from fares.kind import Fares
+from rating.admin.tables import TableAdmin, register_tables
+
+for table in Fares.rate_tables:
+    register_tables(table, using={"fares": FareAdmin, "rules": RuleAdmin}.get(table.slug, TableAdmin))
+
+urlpatterns = [path("versions/<int:pk>/calendar/", price_calendar, name="fares-calendar")]
