@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from functools import cache
-from itertools import islice
 
 from freight.calculator.places import ZONE, place_key, span_of
 from freight.calculator.tariff import ANY_CLASS
@@ -130,9 +129,9 @@ def _fak_overlaps(content: Content, difference: Difference) -> Iterator[Finding]
     covering: dict[tuple[str, str], Row] = {}
     for row in sorted(content.scan("fak"), key=lambda row: (row.key in changes, Decimal(row.from_class))):
         holders = [covering.setdefault((fold(row.customer), name), row) for name in classes_covered(row)]
-        for other in islice((holder for holder in holders if holder is not row), 1):
+        if others := [holder for holder in holders if holder is not row]:
             detail = (
-                f"Classes {row.from_class} to {row.to_class} overlap {other.from_class} to {other.to_class}, "
+                f"Classes {row.from_class} to {row.to_class} overlap {others[0].from_class} to {others[0].to_class}, "
                 f"which is also for {row.customer or 'everyone'}."
             )
             yield fault(detail, table="fak", key=row.key, column="from_class")

@@ -3,6 +3,8 @@ from datetime import date, datetime
 from random import Random
 from typing import Any
 
+from django.urls import reverse
+
 from freight import resources
 from freight.calculator import calculate, customer_of
 from freight.calculator.shipments import CLASS_NAMES, FreightFacts, FreightItem, FreightRequest, FreightResult
@@ -11,7 +13,7 @@ from freight.checks import check_tariff
 from freight.services import diesel
 from freight.services.examples import example_shipment
 from freight.services.loading import load_tariff
-from rating.kinds import Kind
+from rating.kinds import Kind, Link
 from rating.money import format_number
 from rating.names import counted
 from rating.times import format_day
@@ -30,10 +32,15 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
         resources.Fuel(),
         resources.Accessorials(),
     )
+    example_names = {"demo": "Cardinal Freight Lines", "bluejay": "Bluejay Express"}
+    menu = (
+        Link("Compare carriers", "freight-compare", "compare_arrows"),
+        Link("Diesel prices", "freight-diesel", "local_gas_station"),
+    )
 
     load = staticmethod(load_tariff)
-    look_up = staticmethod(diesel.look_up_facts)
-    calculate = staticmethod(calculate)
+    look_up = staticmethod(diesel.look_up_facts)  # type: ignore[assignment]
+    calculate = staticmethod(calculate)  # type: ignore[assignment]
     check = staticmethod(check_tariff)
     customer_of = staticmethod(customer_of)
 
@@ -58,7 +65,7 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
         return example_shipment(random)
 
     def alerts(self, now: datetime) -> Iterable[tuple[str, str]]:
-        return ()
+        return [(text, reverse("freight-diesel"))] if (text := diesel.staleness(now)) else []
 
     def prepare_demo(self, now: datetime) -> None:
         diesel.make_up_prices(now)

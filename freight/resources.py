@@ -266,7 +266,7 @@ class Shipments(FileLayout):
     height = _inches("height in")
 
     def request(self, whole: Values, lines: list[Values], context: Context) -> Values:
-        request = {name: whole[name] for name in ("origin", "destination", "customer", "diesel_price") if name in whole}
+        request = {name: value for name, value in whole.items() if name not in ("reference", "at", "billed")}
         if "accessorials" in whole:
             request["accessorials"] = split_list(whole["accessorials"])
         items = [{self.columns[name].column_name: value for name, value in line.items()} for line in lines]

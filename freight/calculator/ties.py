@@ -20,6 +20,9 @@ class Claim(NamedTuple):
     key: str
 
 
+Entry = tuple[int, int, Claim]  # A stretch of destinations, and who holds it.
+
+
 class Ties:
     def __init__(self, zones: Zones) -> None:
         self._zones = _meeting_points(zones)
@@ -45,7 +48,8 @@ class Ties:
             for stretch in self._stretches(origin)
             for is_end, point in enumerate(stretch)
         )
-        held, taken = _Held(), defaultdict(list)
+        held = _Held()
+        taken: dict[str, list[Entry]] = defaultdict(list)
         for _, is_end, origin in events:
             if is_end:
                 held.release(taken.pop(origin, []))
@@ -62,7 +66,7 @@ class _Held:
     """The destinations claimed from the origins that the sweep is within. Those of one class never overlap."""
 
     def __init__(self) -> None:
-        self._by_class: dict[str, list[tuple[int, int, Claim]]] = defaultdict(list)
+        self._by_class: dict[str, list[Entry]] = defaultdict(list)
 
     def rival(self, low: int, high: int, claim: Claim) -> Claim | None:
         for freight_class in (claim.freight_class, "") if claim.freight_class else self._by_class:
@@ -73,11 +77,11 @@ class _Held:
                     return other
         return None
 
-    def take(self, low: int, high: int, claim: Claim) -> tuple[int, int, Claim]:
+    def take(self, low: int, high: int, claim: Claim) -> Entry:
         insort(self._by_class[claim.freight_class], entry := (low, high, claim))
         return entry
 
-    def release(self, entries: list[tuple[int, int, Claim]]) -> None:
+    def release(self, entries: list[Entry]) -> None:
         for entry in reversed(entries):
             held = self._by_class[entry[2].freight_class]
             del held[bisect_left(held, entry)]

@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import pairwise
 from math import sin
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from freight.calculator.shipments import FreightFacts, FreightRequest
@@ -21,10 +21,12 @@ from rating.books.content import Content
 from rating.books.models import Book
 from rating.books.timeline import Timeline
 from rating.callers import Caller
+from rating.db.bulk import chunked
 from rating.findings import Findings, fault, notice, warning
 from rating.history.changes import log_change
 from rating.kinds import Lookup
 from rating.money import format_number
+from rating.problems import InvalidRequest, VersionConflict
 from rating.quotes import Facts
 from rating.sheets.cells import Unreadable
 from rating.sheets.reading import SheetReader
@@ -33,7 +35,7 @@ from rating.times import format_day
 
 COLUMNS = DieselPrices()
 _OVERDUE_AFTER = timedelta(days=10)  # A week, and a long weekend in which to enter the next price.
-_DEMO_WEEKS = 26
+_DEMO_WEEKS = 75
 
 
 def show_price(price: Decimal) -> str:
@@ -84,6 +86,10 @@ class PriceChanges:
     def _warn(self, day: date, detail: str) -> None:
         self.findings.add(warning(detail, table=COLUMNS.slug, row=self.rows.get(day), column="price"))
 
+    def require_seen(self, seen: Mapping[date, Decimal | None]) -> None:
+        """`seen` is what the user took these dates' prices to be."""
+        _require_same(seen, self.old)
+
     def summary(self) -> str:
         removed = sum(price is None for price in self.prices.values())
         added = len(self.prices.keys() - self.old.keys())
@@ -95,12 +101,20 @@ class PriceChanges:
             self.findings.refuse_warnings()
         if not self.prices:
             return
+        try:
+            self._write(by, note)
+        except IntegrityError:
+            raise VersionConflict("Someone else has just added one of these dates. Nothing was changed.") from None
+
+    def _write(self, by: Caller, note: str) -> None:
         kept = [DieselPrice(date=day, price=price) for day, price in self.prices.items() if price]
         with transaction.atomic():
-            DieselPrice.objects.filter(date__in=[day for day, price in self.prices.items() if not price]).delete()
-            DieselPrice.objects.bulk_create(
-                kept, update_conflicts=True, unique_fields=["date"], update_fields=["price"], batch_size=400
-            )
+            for days in chunked(self.prices, 500):
+                stored = DieselPrice.objects.filter(date__in=days)
+                current = dict(stored.select_for_update().values_list("date", "price"))
+                _require_same({day: self.old.get(day) for day in days}, current)
+                stored.delete()
+            DieselPrice.objects.bulk_create(kept)
             log_change(
                 by,
                 "changed diesel prices",
@@ -111,11 +125,21 @@ class PriceChanges:
             )
 
 
+def _require_same(seen: Mapping[date, Decimal | None], current: Mapping[date, Decimal]) -> None:
+    for day, price in seen.items():
+        if current.get(day) != price:
+            state = f"is {show_price(current[day])}" if day in current else "was removed"
+            raise VersionConflict(f"The price of {format_day(day)} {state} already. Nothing was changed.")
+
+
 def read_prices(source: Source) -> PriceChanges:
     """From the first sheet that has a date and a price column. Dates that the file lacks keep their prices."""
-    sheets = [sheet for sheet in source.sheets() if source.sheet in (None, sheet.name)]
+    try:
+        sheets = [sheet for sheet in source.sheets() if source.sheet in (None, sheet.name)]
+    except Unreadable as error:
+        raise InvalidRequest(f"{source.name}: {error}") from None
     if not sheets:
-        raise Unreadable(f"{source.name} has no sheet '{source.sheet}'.")
+        raise InvalidRequest(f"{source.name} has no sheet '{source.sheet}'.")
     readings = [(SheetReader(COLUMNS, findings := Findings()).read(sheet), findings) for sheet in sheets]
     read, findings = next((reading for reading in readings if reading[0].readable), readings[0])
     prices: dict[date, Decimal] = {}

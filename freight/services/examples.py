@@ -1,4 +1,4 @@
-"""Shipments that the example book `demo` can rate."""
+"""Shipments for the example book `demo`."""
 
 from random import Random
 from typing import Any
@@ -20,12 +20,16 @@ _DESTINATIONS = (
 )
 _CLASSES = ("50", "55", "60", "65", "70", "70", "77.5", "85", "92.5", "100", "125", "150", "250")
 _ACCESSORIALS = ("liftgate", "residential", "inside", "appointment", "hazmat", "guarantee", "sort")
+_UNSERVED = "99501"  # Anchorage.
+
+PLAIN_SHIPMENT: dict[str, Any] = {"origin": "27606", "destination": "32606", "items": [{"weight": 900, "class": "70"}]}
 
 
 def example_shipment(random: Random) -> dict[str, Any]:
+    """About one in twenty goes where no lane does, as in life."""
     shipment: dict[str, Any] = {
+        "destination": _UNSERVED if random.random() < 0.05 else random.choice(_DESTINATIONS),
         "origin": random.choice(_ORIGINS),
-        "destination": random.choice(_DESTINATIONS),
         "items": [_item(random) for _ in range(random.choice((1, 1, 1, 2, 3)))],
     }
     if customer := random.choice((None, None, "acme", "acme", "Harbor Foods")):

@@ -1,0 +1,50 @@
+"""One shipment at every carrier, as `shop/` answers it. Nothing is stored."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from freight.services.examples import PLAIN_SHIPMENT
+from freight.services.shopping import shop
+from rating.admin.breakdowns import breakdown
+from rating.admin.pages import caller_of, page, show
+from rating.admin.trying import RequestForm
+from rating.decoding import encode
+from rating.history.rater import Rater
+from rating.kinds import KINDS
+from rating.problems import Problem
+from rating.roles import VIEW
+from rating.sheets.widgets import Context
+
+
+@page(get=VIEW)
+def compare(request: HttpRequest) -> HttpResponse:
+    kind = KINDS["freight"]
+    form = RequestForm(kind, request.GET, PLAIN_SHIPMENT | {"at": timezone.localdate().isoformat()}, Context())
+    context: dict[str, Any] = {"form": form}
+    try:
+        if body := form.body(""):
+            del body["book"]
+            context |= _compared(Rater(kind, caller_of(request)), encode(body))
+    except Problem as problem:
+        context["problem"] = problem
+    return show(request, "freight/compare.html", "Compare carriers", context)
+
+
+def _compared(rater: Rater, body: bytes) -> dict[str, Any]:
+    comparison, offers = shop(rater, body), []
+    cheapest: dict[str, int] = {}
+    for quote in comparison.quotes:
+        timeline = rater.timeline(quote.book)
+        version = next(version for version in timeline.versions if version.number == quote.version)
+        offers.append(
+            {
+                "book": timeline.book,
+                "quote": quote,
+                "dearer_by": quote.result.total - cheapest.setdefault(quote.currency, quote.result.total),
+                "breakdown": breakdown(version, quote.result),
+            }
+        )
+    unavailable = [(rater.timeline(lacking.book).book, lacking.detail) for lacking in comparison.unavailable]
+    return {"is_rated": True, "offers": offers, "unavailable": unavailable}

@@ -1,0 +1,86 @@
+"""Beside a lane's form: its charge against weight, and where deficit rating takes over."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from decimal import Decimal
+
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from msgspec.structs import replace
+
+from freight.calculator.linehaul import Priced, best_break
+from freight.calculator.tariff import LaneRow, Tariff
+from freight.services.loading import load_tariff
+from rating.admin.charts import Chart
+from rating.admin.tables import TableAdmin
+from rating.books.content import Content
+from rating.books.models import Version
+from rating.books.tables import Row
+from rating.money import format_money, to_major, to_minor
+
+
+@dataclass(frozen=True)
+class Takeover:
+    """Weights that are all billed as one heavier break."""
+
+    first: int
+    last: int
+    billed_as: int
+    charge: str
+
+
+class LaneCurve:
+    """One item on one row, before discounts."""
+
+    def __init__(self, tariff: Tariff, row: Row) -> None:
+        self._tariff = tariff
+        self._row = LaneRow(row.freight_class, to_minor(row.minimum, tariff.digits), row.breaks, None)
+        parts = row.breaks.split()
+        starts = [tariff.read_break(part).weight for part in parts]
+        self._heaviest = max(starts[-1] * 6 // 5, 1_000)
+        # The weights of each break with that break alone, after those that are too light for any.
+        stops = [*starts, self._heaviest + 1]
+        spans = [range(max(start, 1), stop) for start, stop in zip([1, *starts], stops, strict=True)]
+        alone = [None, *(replace(self._row, breaks=part) for part in parts)]
+        self._bands = [(weights, own) for weights, own in zip(spans, alone, strict=True) if weights]
+
+    def _priced(self, weight: int, row: LaneRow | None = None) -> Priced:
+        return best_break(self._tariff, [weight], [row or self._row], ())
+
+    def _linehaul(self, weight: int, row: LaneRow) -> Decimal:
+        return to_major(self._priced(weight, row).linehaul, self._tariff.digits)
+
+    def takeovers(self) -> list[Takeover]:
+        found: list[Takeover] = []
+        for weights, _ in self._bands:
+            light = bisect_left(weights, True, key=lambda weight: self._priced(weight).rated_weight > weight)
+            if heavier := weights[light:]:
+                priced, first = self._priced(heavier[0]), heavier[0]
+                if found and found[-1].billed_as == priced.rated_weight:
+                    first = found.pop().first
+                charge = format_money(priced.linehaul, self._tariff.digits)
+                found.append(Takeover(first, heavier[-1], priced.rated_weight, charge))
+        return found
+
+    def chart(self, currency: str) -> Chart:
+        corners = {weight for takeover in self.takeovers() for weight in (takeover.first - 1, takeover.first)}
+        sampled = {*corners, *range(0, self._heaviest, self._heaviest // 240)}
+        points = [
+            (weight, own)
+            for weights, own in self._bands
+            for weight in sorted({weights[0], weights[-1], *filter(weights.__contains__, sampled)})
+        ]
+        series = {
+            "Billed": [self._linehaul(weight, self._row) for weight, _ in points],
+            "Without deficit rating": [self._linehaul(weight, own) if own else None for weight, own in points],
+        }
+        return Chart("line", [weight for weight, _ in points], series, "Weight in lb", f"Linehaul in {currency}")
+
+
+class LaneAdmin(TableAdmin):
+    def panel(self, request: HttpRequest, version: Version, row: Row) -> str:
+        # With the settings alone, so that the page neither loads a large tariff nor fails on a draft's faults.
+        settings = Content(version.book.rules, {}, {"settings": Content.of(version).rows("settings")})
+        curve = LaneCurve(load_tariff(settings), row)
+        context = {"chart": curve.chart(settings.context.currency), "takeovers": curve.takeovers()}
+        return render_to_string("freight/lane_curve.html", context)
