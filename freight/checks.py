@@ -129,7 +129,7 @@ def _fak_overlaps(content: Content, difference: Difference) -> Iterator[Finding]
     covering: dict[tuple[str, str], Row] = {}
     for row in sorted(content.scan("fak"), key=lambda row: (row.key in changes, Decimal(row.from_class))):
         holders = [covering.setdefault((fold(row.customer), name), row) for name in classes_covered(row)]
-        if others := [holder for holder in holders if holder is not row]:
+        if others := [holder for holder in holders if holder.key != row.key]:
             detail = (
                 f"Classes {row.from_class} to {row.to_class} overlap {others[0].from_class} to {others[0].to_class}, "
                 f"which is also for {row.customer or 'everyone'}."

@@ -74,7 +74,7 @@ def upload(request: HttpRequest) -> HttpResponse:
 
 
 def _preview(request: HttpRequest, changes: PriceChanges, note: str) -> HttpResponse:
-    rows = [
+    rows: list[tuple[Any, ...]] = [
         (day, *(price and show_price(price) for price in (changes.old.get(day), new)))
         for day, new in reversed(list(changes.prices.items()))
     ]
@@ -115,6 +115,6 @@ def _save(request: HttpRequest, changes: PriceChanges, note: str) -> HttpRespons
 
 @page(get=VIEW)
 def export(request: HttpRequest) -> HttpResponseBase:
-    rows = [[row.date, row.price] for row in DieselPrice.objects.order_by("date")]
+    rows = DieselPrice.objects.order_by("date").values_list("date", "price")
     notes = [column.note for column in COLUMNS.columns.values()]
     return download_sheet(request, "diesel", Output(COLUMNS.slug, list(COLUMNS.columns), rows, notes=notes))

@@ -70,7 +70,7 @@ class LaneCurve:
             for weights, own in self._bands
             for weight in sorted({weights[0], weights[-1], *filter(weights.__contains__, sampled)})
         ]
-        series = {
+        series: dict[str, list[Decimal | None]] = {
             "Billed": [self._linehaul(weight, self._row) for weight, _ in points],
             "Without deficit rating": [self._linehaul(weight, own) if own else None for weight, own in points],
         }

@@ -1,0 +1,24 @@
+from collections import Counter
+from datetime import timedelta
+from random import Random
+
+from django.utils import timezone
+
+from rating.books.examples import example_codes
+from rating.callers import COMMAND_LINE
+from rating.decoding import encode
+from rating.history.rater import Rater
+from tests.freight.support import FREIGHT
+
+
+def test_the_demo_still_quotes_years_from_now(api):
+    for code in example_codes(FREIGHT):
+        api.publish("freight", code, {path.stem: path.read_text() for path in (FREIGHT.examples / code).glob("*.csv")})
+    FREIGHT.prepare_demo(timezone.now())
+    FREIGHT.prepare_demo(later := timezone.now() + timedelta(days=1000))
+    bodies = [encode({"book": "demo", **FREIGHT.example_request(Random(seed), later.date())}) for seed in range(400)]
+    outcomes = [getattr(found, "code", "rated") for found in Rater(FREIGHT, COMMAND_LINE, now=later).quote_each(bodies)]
+    assert outcomes[:2] == ["rated", "rated"]
+    assert set(outcomes) == {"rated", "no_lane"}
+    assert Counter(outcomes)["rated"] > 360
+    assert not FREIGHT.alerts(later)
