@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
@@ -9,12 +10,15 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
+from django_tasks_db.admin import DBTaskResult  # type: ignore[attr-defined]
 
 from rating.admin.pages import STAFF, page, show, user_of
 from rating.jobs.models import Job
 from rating.jobs.running import DEAD_AFTER, Handler, fail_dead_jobs, start_job
 
 SMALL_UPLOAD_BYTES = 100_000
+
+admin.site.unregister(DBTaskResult)  # Jobs have pages of their own.
 
 
 def run_as_job(

@@ -1,9 +1,11 @@
 """What every view of the API is built on."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
@@ -16,6 +18,7 @@ from rating.problems import Forbidden, InvalidRequest, TooLarge
 
 T = TypeVar("T")
 MAX_JSON_BYTES = 32 * 2**20
+_MEGABYTES_DRAINED = 1_024
 
 
 def reply(body: Any, status: int = 200) -> HttpResponse:
@@ -41,16 +44,30 @@ class ApiView(APIView):
             raise Forbidden(f"This call needs a key with the scope {' or '.join(self.scopes)}.")
 
     def handle_exception(self, exc: Exception) -> Any:
-        return problem_response(as_problem(exc))
+        response = problem_response(as_problem(exc))
+        if not isinstance(exc, TooLarge) or (self.declared_length() or 0) <= MAX_JSON_BYTES:
+            return response
+        headers = {**response.headers, "Content-Length": len(response.content)}
+        return StreamingHttpResponse(self._then_drain(response.content), status=exc.status, headers=headers)
+
+    def _then_drain(self, content: bytes) -> Iterator[bytes]:
+        """Most clients read nothing until they have sent everything, and would see a broken pipe for a refusal."""
+        yield content
+        with suppress(OSError, RuntimeError):
+            for _ in range(_MEGABYTES_DRAINED):
+                if not self.request._request.read(2**20):
+                    return
 
     def rater(self) -> Rater:
         return Rater(self.kind, self.caller, stamp=self.request.auth)  # type: ignore[arg-type]
 
+    def declared_length(self) -> int | None:
+        declared = self.request._request.META.get("CONTENT_LENGTH") or ""
+        return int(declared) if declared.isdecimal() else None
+
     def body(self) -> bytes:
         """The JSON as it was sent. DRF's parser would pass its numbers through floats."""
-        meta = self.request._request.META
-        declared = meta.get("CONTENT_LENGTH") or ""
-        length = int(declared) if declared.isdecimal() else None
+        meta, length = self.request._request.META, self.declared_length()
         if length is None:
             # A chunked body, which Django would take for empty.
             body: bytes = meta["wsgi.input"].read(MAX_JSON_BYTES + 1) if "HTTP_TRANSFER_ENCODING" in meta else b""

@@ -99,8 +99,7 @@ class ImportView(ApiView):
         self.caller.require_book(self.kind.name, code.lower())
         if self.caller.customers:
             raise Forbidden("A key that is limited to some customers cannot import, as that changes everyone's rates.")
-        length = request.META.get("CONTENT_LENGTH") or ""
-        refuse_large_upload(int(length) - _FORM_OVERHEAD if length.isdecimal() else 0)
+        refuse_large_upload((self.declared_length() or 0) - _FORM_OVERHEAD)
         sources = [
             Source(upload.name or name, upload.file, None if name == WORKBOOK else name)
             for name, uploads in request.FILES.lists()

@@ -126,7 +126,10 @@ class RequestFile:
             self.rows += len(chunk)
         self.notices += remarks.values()
         self.context = replace(self.context, marks=decide_marks(marks, self.separator))
-        contexts = {column: replace(self.context, day_first=decide_day_first(orders[column])) for column in columns}
+        contexts = {
+            column: replace(self.context, day_first=decide_day_first(orders[column], orders.values()))
+            for column in columns
+        }
         return [
             (column, index, lru_cache(10_000)(partial(_read_cell, column, contexts[column])))
             for column, index in columns.items()

@@ -27,7 +27,9 @@ def orders_shown(cells: Iterable[Cell]) -> set[bool]:
     return {int(found[1]) > 12 for found in dates if (int(found[1]) > 12) != (int(found[3]) > 12)}
 
 
-def decide_day_first(shown: set[bool]) -> bool | None:
+def decide_day_first(in_column: set[bool], in_sheet: Iterable[set[bool]]) -> bool | None:
+    """By the column's own dates or, if none of them shows it, by all the columns."""
+    shown = in_column or set().union(*in_sheet)
     return next(iter(shown)) if len(shown) == 1 else None
 
 
@@ -54,7 +56,7 @@ def _parts(text: str, day_first: bool | None) -> tuple[int, int, int]:
             day_first = first > 12
         if day_first is None:
             raise ValueError(
-                f"'{text}' can be read two ways, and no other date in the column shows which is the day. "
+                f"'{text}' can be read two ways, and no other date in the sheet settles which is the day. "
                 f"Write {year}-{second:02}-{first:02} or {year}-{first:02}-{second:02}."
             )
         return (year, second, first) if day_first else (year, first, second)

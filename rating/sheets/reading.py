@@ -121,10 +121,12 @@ class SheetReader:
         distinct = {heading: dict.fromkeys(column_cells) for heading, column_cells in cells.items()}
         shown = set().union(*(h.column.widget.marks(distinct[h]) for h in cells if h.column))
         result.context = Context(self._currency, decide_marks(shown, separator), from_text_file=separator is not None)
+        orders = {h: set() if h.column and h.column.widget.numeric else orders_shown(distinct[h]) for h in cells}
         bands: dict[int, Sequence[str]] = {}
         for heading, column_cells in cells.items():
             assert heading.column
-            values = self._parse(heading, heading.column, column_cells, distinct[heading], result.context)
+            context = replace(result.context, day_first=decide_day_first(orders[heading], orders.values()))
+            values = self._parse(heading, heading.column, column_cells, distinct[heading], context)
             if heading.band is None:
                 result.values[heading.column.attribute] = values
             else:
@@ -138,8 +140,6 @@ class SheetReader:
     def _parse(
         self, heading: Heading, column: Column, cells: Sequence[Cell], distinct: dict[Cell, Any], context: Context
     ) -> list[Any]:
-        if not column.widget.numeric:
-            context = replace(context, day_first=decide_day_first(orders_shown(distinct)))
         faults: dict[Cell, str] = {}
         for cell in distinct:
             try:

@@ -85,6 +85,7 @@ def test_limits_are_refused_under_a_cap_on_memory(served):
     trip = {"book": "air", "outbound": {"origin": "MIA", "destination": "LGA", "departs": "2099-01-01"}}
     refusals = {
         "32 MB": served.call("POST", "freight/quotes/", b" " * (32 * 2**20 + 1)),
+        "at most 32": served.call("POST", "freight/quotes/", b"{", Content_Length=str(10**10)),
         "nested": served.call("POST", "freight/quotes/batch/", b'{"requests":' + b"[" * 10**6),
         "10,000 entries": served.call("POST", "freight/quotes/batch/", b'{"requests":[' + b"0," * 15_000_000 + b"0]}"),
         "lines: The limit is 10,000": served.call(

@@ -82,8 +82,8 @@ def test_limits_are_named(api, tariff):
         (BATCH, {"requests": [{}] * 10_001}, "10,000"),
         (QUOTES, b" " * (32 * 2**20 + 1), "32 MB"),
     ):
-        reply = api.post(path, body)
-        assert (refused(reply), limit in reply.json()["detail"]) == ((413, "too_large"), True)
+        problem = json.loads(api.post(path, body).getvalue())
+        assert (problem["status"], problem["code"], limit in problem["detail"]) == (413, "too_large", True)
 
 
 @pytest.mark.parametrize(("path", "body"), [(QUOTES, shipment()), (BATCH, {"requests": [shipment()]})])

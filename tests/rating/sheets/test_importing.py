@@ -115,6 +115,11 @@ def test_another_number_in_the_file_decides_what_a_lone_mark_means():
     assert [row[1] for row in read("garage;hourly\nA;1.250\nB;4,20\n")[0]] == [1250, Decimal("4.2")]
 
 
+def test_a_last_day_decides_the_order_of_a_first_day():
+    (row,), _ = read("name,category,multiplier,first_day,last_day\nA,b,2,01/06/2027,31/08/2027", "promos", "loyalty")
+    assert date(2027, 6, 1) in row
+
+
 def test_a_formula_that_a_writer_stored_as_zero_is_not_a_price():
     with xlsxwriter.Workbook(file := io.BytesIO()) as book:
         sheet = book.add_worksheet()
