@@ -15,7 +15,7 @@ def _zones() -> dict[str, str]:
 
 
 def looks_like_airport(place: str) -> bool:
-    return len(place) == 3 and place.isascii() and place.isalpha()
+    return len(code := code_of(place)) == len(place) == 3 and code.isascii() and code.isalpha()
 
 
 def is_airport(place: str) -> bool:

@@ -120,20 +120,20 @@ def _reversed_twice(content: Content, difference: Difference) -> Iterator[Findin
 
 
 def _tax_conflicts(content: Content, difference: Difference) -> Iterator[Finding]:
-    firsts: dict[str, Row] = {}
-    holders: dict[tuple[str, str], Row] = {}
-    changes = difference.of("taxes")
+    rows, changes = content.rows("taxes"), difference.of("taxes")
+    firsts: dict[str, str] = {}
+    holders: dict[tuple[str, str], str] = {}
     # Changed rows come last, so that a conflict is reported at one of them.
-    for row in sorted(content.rows("taxes").values(), key=lambda row: row.key in changes):
-        code, place = code_of(row.code), {"table": "taxes", "key": row.key}
-        first = firsts.setdefault(code, row)
+    for key, row in sorted(rows.items(), key=lambda item: item[0] in changes):
+        code, place = code_of(row.code), {"table": "taxes", "key": key}
+        first = firsts.setdefault(code, key)
         for column in _SHARED_BY_A_TAX_CODE:
-            if getattr(row, column) != getattr(first, column):
-                detail = f"All rows of the tax {row.code} must have the same {column}, but {first.key} has another."
+            if getattr(row, column) != getattr(rows[first], column):
+                detail = f"All rows of the tax {row.code} must have the same {column}, but {first} has another."
                 yield fault(detail, column=column, **place)
         for airport in split_list(row.airports):
-            if (holder := holders.setdefault((code, code_of(airport)), row)) is not row:
-                detail = f"{airport} is also in the row {holder.key}. A tax may list an airport once."
+            if (holder := holders.setdefault((code, code_of(airport)), key)) != key:
+                detail = f"{airport} is also in the row {holder}. A tax may list an airport once."
                 yield fault(detail, column="airports", **place)
 
 

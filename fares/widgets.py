@@ -36,7 +36,7 @@ class PlaceWidget(NameWidget):
 
     def parse(self, cell: Cell, context: Context) -> Any:
         place = super().parse(cell, context)
-        return place.upper() if looks_like_airport(place) else place
+        return code_of(place) if looks_like_airport(place) else place
 
 
 class RouteWidget(Widget):
@@ -94,7 +94,7 @@ class DaysWidget(Widget):
     } | {"weds": 2}
 
     def parse(self, cell: Cell, context: Context) -> Any:
-        if isinstance(cell, date):
+        if isinstance(cell, date) or re.fullmatch(r"\d\d?/\d\d?/\d{2,4}", cell_text(cell).strip()):
             raise ValueError(f"'{cell}' is a date, which a spreadsheet makes of days like 1-5. Write Mon-Fri or 12345.")
         text = fold(_within_a_cell(cell_text(cell)))
         if text in ("daily", "all", "every day"):

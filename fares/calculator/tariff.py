@@ -3,6 +3,7 @@
 from datetime import date
 from decimal import Decimal
 from typing import TypeVar
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -19,8 +20,8 @@ ByMarket = dict[tuple[str, str], list[T]]  # By origin and destination.
 
 
 def code_of(name: str) -> str:
-    """The form in which places, fare bases and other names are compared: capitals, as airlines write them."""
-    return fold(name).upper()
+    """The form in which places, fare bases and other names are compared: capitals of ordinary width."""
+    return fold(normalize("NFKC", name)).upper()
 
 
 class Fare(Struct, gc=False):

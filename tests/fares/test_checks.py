@@ -35,6 +35,7 @@ def places(reply, code):
             3,
             "max_per_ticket",
         ),
+        ("taxes", "code,basis,rate\nXF,per_flight,4\nＸＦ,per_flight,3", 3, "rate"),
         ("taxes", "code,basis,rate\nXF,per_flight,4.505", 2, "rate"),
         ("taxes", "code,basis,rate\nXF,per_flight,4.5%", 2, "rate"),
         ("taxes", "code,basis,rate\nUS,percent,750", 2, "rate"),

@@ -88,6 +88,17 @@ def test_a_fare_that_is_not_yet_on_sale_leaves_no_trace_in_any_reply(fare_bases,
     assert reply(LADDER + "SECRET,MIA,LGA,9,yes,sale\n") == reply(LADDER)
 
 
+@pytest.mark.parametrize(("lower", "higher"), [("Q", "b"), ("b", "Q")])
+def test_a_tie_after_surcharges_goes_to_the_first_fare_basis(lower, higher):
+    content = content_of(
+        fares=f"fare_basis,origin,destination,amount,rule\n{lower},MIA,LGA,90,saver\n{higher},MIA,LGA,100,\n",
+        rules="rule\nsaver\n",
+        surcharges="name,amount,rule\nPeak,10,saver\n",
+    )
+    result = price(content, trip())
+    assert (result.outbound_fare_basis, result.total, result.rejected) == ("b", 10000, [])
+
+
 def test_an_open_jaw_prices_and_taxes_each_direction_by_its_own_places():
     content = content_of(
         fares=ONE_FARE + "B,BOS,FLL,70,no\n",
