@@ -94,6 +94,12 @@ def test_one_date_of_a_list_shows_which_number_is_the_day_in_the_others(blackout
     assert content.rows("rules")["saver"].blackouts == value
 
 
+def test_a_season_that_a_spreadsheet_turned_into_dates_reads_back_from_csv():
+    content = content_of(fares=ONE_FARE, rules="rule,season_from,season_to\nwinter,11/01/2027,03/31/2027\n")
+    winter = content.rows("rules")["winter"]
+    assert (winter.season_from, winter.season_to) == ("Nov 1", "Mar 31")
+
+
 FRAGMENTS = ["Mon", "sun", "Oct", "1", "7", "29", "2027", "2027-03-05", "MIA", "d", "m", *"-./,; –\0ßİ", ".."]
 
 
