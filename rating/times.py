@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from rating.problems import InvalidRequest
 
 FIRST_YEAR, LAST_YEAR = 1900, 2999
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 WHEN_PATTERN = r"^\d{4}-\d\d-\d\d([Tt ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?([Zz]|[+-]\d\d(:?\d\d)?)?)?$"
 _WHEN = re.compile(WHEN_PATTERN, re.ASCII)
 
@@ -46,7 +47,7 @@ def add_months(day: date, months: int) -> date:
 
 
 def format_day(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"
+    return f"{day.day} {MONTHS[day.month - 1][:3]} {day.year}"
 
 
 def format_time(instant: datetime, zone: tzinfo) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from typing import Any
 
 from rating.books.content import Content
 from rating.books.diff import Difference
@@ -13,7 +14,7 @@ from rating.money import format_number
 from rating.sheets.columns import Column, split_bands
 from rating.sheets.widgets import Context, MoneyWidget
 
-LARGE_MOVE_PERCENT = 25
+_LEAST, _MOST = Decimal("0.75"), Decimal("1.25")  # What a rate may be multiplied by without a warning.
 MAX_KEY_BYTES = 2_000  # What PostgreSQL can index, with room to spare.
 
 
@@ -27,7 +28,7 @@ def row_faults(table: Table, rows: Iterable[Row], context: Context) -> Iterator[
 
 
 def is_large_move(old: Decimal | int, new: Decimal | int) -> bool:
-    return abs(Decimal(new - old)) * 100 > abs(Decimal(old)) * LARGE_MOVE_PERCENT
+    return not old * _LEAST <= new <= old * _MOST
 
 
 def check(book: Book, difference: Difference) -> Iterator[Finding]:
@@ -63,15 +64,16 @@ def _row_warnings(table: Table, changes: list[RowChange], context: Context) -> I
 
 
 def _moves(column: Column, old: Row, new: Row, context: Context, *, is_bands: bool) -> Iterator[tuple[str, str]]:
+    pairs: list[tuple[Any, Any, Any]]
     if is_bands:
         before = split_bands(old)
-        pairs = [(str(band), before.get(band), number) for band, number in split_bands(new).items()]
+        pairs = [(band, before.get(band), number) for band, number in split_bands(new).items()]
     else:
         pairs = [(column.column_name, old, new)]
     for name, was, now in pairs:
         if was is not None and now is not None and is_large_move(was, now):
             share = f"{(now - was) * Decimal(100) / was:+,.1f}%" if was else "up from nothing"
-            yield name, f"Moves from {column.show(was, context)} to {column.show(now, context)} ({share})."
+            yield str(name), f"Moves from {column.show(was, context)} to {column.show(now, context)} ({share})."
 
 
 def _setting_findings(book: Book, difference: Difference) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from import_export import fields, resources
@@ -120,7 +120,13 @@ class BandsColumn(Column):
 
 def split_bands(text: str) -> dict[int, Decimal]:
     """In ascending order of band."""
-    return {int(band): Decimal(number) for band, _, number in (part.partition(":") for part in text.split())}
+    return dict(map(_split_band, text.split()))
+
+
+@lru_cache(maxsize=2**17)
+def _split_band(part: str) -> tuple[int, Decimal]:
+    band, _, number = part.partition(":")
+    return int(band), Decimal(number)
 
 
 def join_bands(bands: Mapping[int, Decimal]) -> str:

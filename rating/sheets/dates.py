@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from datetime import date, datetime, time
 
 from rating.sheets.cells import Cell, cell_text
-from rating.times import FIRST_YEAR, LAST_YEAR
+from rating.times import FIRST_YEAR, LAST_YEAR, MONTHS
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _ISO = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
 _NUMERIC = re.compile(r"(?<![\d/-])(?<!\d\.)(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d/])")
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
@@ -37,8 +36,8 @@ def named_date(text: str) -> tuple[int | None, int, int] | None:
     """The year, if there is one, month and day of '5 Mar 2027', 'March 5, 2027' or 'Oct 1'."""
     for pattern in _NAMED:
         if found := pattern.fullmatch(text):
-            for month, name in enumerate(_MONTHS, 1):
-                if name.startswith(found["month"].lower()):
+            for month, name in enumerate(MONTHS, 1):
+                if name.lower().startswith(found["month"].lower()):
                     return _full_year(found["year"]) if found["year"] else None, month, int(found["day"])
     return None
 

@@ -12,6 +12,8 @@ _WRITTEN = re.compile(
     rf"(?P<sign>[-+−(])?\s*(?P<before>{_SYMBOL})?\s*(?P<inner>[-−(])?(?P<digits>[0-9.,][0-9.,'’\s]*?)"  # noqa: RUF001
     rf"(?P<power>[eE][-+]?[0-9]{{1,2}})?\s*(?P<after>%|{_SYMBOL})?\s*(?P<close>\))?"
 )
+_PLAIN = re.compile(r"[0-9]{1,20}(\.[0-9]{1,2})?")
+_ONES = str.maketrans("23456789", "1" * 8)
 _TWO_WAYS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _READINGS = {
     mark: re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}(?:[{groups}'’\s][0-9]{{3}})+)(?:[{mark}]([0-9]*))?")  # noqa: RUF001
@@ -46,8 +48,9 @@ def _decimal_mark(digits: str) -> str | None:
 
 
 def marks_shown(cells: Iterable[Cell]) -> set[str]:
-    matches = (_WRITTEN.fullmatch(cell.strip()) for cell in cells if isinstance(cell, str) and len(cell) < 60)
-    return {mark for match in matches if match and (mark := _decimal_mark(match["digits"]))}
+    # Which digits they are makes no difference, so a large column comes down to a few shapes.
+    shapes = {cell.translate(_ONES).strip() for cell in cells if isinstance(cell, str) and len(cell) < 60}
+    return {mark for match in map(_WRITTEN.fullmatch, shapes) if match and (mark := _decimal_mark(match["digits"]))}
 
 
 def decide_marks(shown: set[str], separator: str | None) -> Marks:
@@ -58,7 +61,7 @@ def decide_marks(shown: set[str], separator: str | None) -> Marks:
 
 def read_number(cell: Cell, marks: Marks, *, below_1000: bool = False) -> Written:
     text = cell_text(cell).strip()
-    if isinstance(cell, int | float):
+    if isinstance(cell, int | float) or _PLAIN.fullmatch(text):
         return Written(Decimal(text))
     match = _WRITTEN.fullmatch(text) if len(text) < 60 else None
     if not match or (match["before"] and match["after"]):

@@ -15,7 +15,7 @@ from rating.sheets.headers import PASS_OVER, HeadedSheet, Heading, find_headers
 from rating.sheets.numbers import decide_marks
 from rating.sheets.widgets import PERCENT, Context
 
-_REMARKS = {"note", "notes", "comment", "comments"}
+_REMARKS = {"note", "notes", "comment", "comments", "remark", "remarks"}
 _BAD: Any = object()
 
 

@@ -88,9 +88,8 @@ def compare(lanes, trace):
     )
     ours, our_totals = fastest(calculator(tariff), [json.dumps({"book": "b", **one}).encode() for one in requests])
     assert our_totals == their_totals
-    print(
-        f"  {lanes:,} lanes, zen-engine {'with' if trace else 'without'} its trace: {ours:.1f} against {theirs:.1f} µs, {theirs / ours:.1f}x"
-    )
+    which = f"{lanes:,} lanes, zen-engine {'with' if trace else 'without'} its trace"
+    print(f"  {which}: {ours:.1f} against {theirs:.1f} µs, {theirs / ours:.1f}x")
 
 
 if __name__ == "__main__":

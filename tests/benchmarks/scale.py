@@ -45,8 +45,10 @@ def bytes_in_use(site):
     code = """
 from django.db import connection
 def one(sql): return connection.cursor().execute(sql).fetchone()[0]
-if connection.vendor == "sqlite": print((one("PRAGMA page_count") - one("PRAGMA freelist_count")) * one("PRAGMA page_size"))
-else: print(one("SELECT pg_database_size(current_database())"))
+if connection.vendor == "sqlite":
+    print((one("PRAGMA page_count") - one("PRAGMA freelist_count")) * one("PRAGMA page_size"))
+else:
+    print(one("SELECT pg_database_size(current_database())"))
 """
     return int(site.python(code))
 
@@ -61,11 +63,11 @@ def set_up_book(site, code, lanes, calculations, days):
     site.python(
         f"from tests.benchmarks.scale import fill_history; fill_history({code!r}, {lanes}, {calculations}, {days})"
     )
+    print(f"{lanes:,} lanes and {calculations:,} calculations")
+    print(f"  import_book --publish, with the command's start: {took:.1f} s")
     print(
-        f"{lanes:,} lanes and {calculations:,} calculations\n  import_book --publish, with the command's start: {took:.1f} s"
-    )
-    print(
-        f"  stored: {(published - empty) / lanes:.0f} bytes a lane, {(bytes_in_use(site) - published) / calculations:.0f} a calculation"
+        f"  stored: {(published - empty) / lanes:.0f} bytes a lane",
+        f"and {(bytes_in_use(site) - published) / calculations:.0f} a calculation",
     )
     return site.python(f"from rating.models import Version; print(Version.objects.get(book__code={code!r}).pk)").strip()
 

@@ -83,6 +83,9 @@ document.addEventListener("click", (event) => {
   if (rbConfirm && !confirm(rbConfirm)) event.preventDefault();
 });
 
+// Unfold's script takes every file input for its own widget, and fails on a plain one.
+document.addEventListener("change", (event) => { if (event.target.matches(".rb [type=file]")) event.stopPropagation(); }, true);
+
 document.addEventListener("DOMContentLoaded", () => {
   document.querySelectorAll("[data-rb-chart]").forEach(drawChart);
   document.querySelectorAll("[data-rb-grid]").forEach(enhanceGrid);
