@@ -126,14 +126,11 @@ def _rivals(content: Content, table: str, key_of: Callable[[str], str]) -> Itera
 
 def _fak_overlaps(content: Content, difference: Difference) -> Iterator[Finding]:
     changes = difference.of("fak")
-    covering: dict[tuple[str, str], Row] = {}
+    covering: dict[tuple[str, str], str] = {}
     for row in sorted(content.scan("fak"), key=lambda row: (row.key in changes, Decimal(row.from_class))):
-        holders = [covering.setdefault((fold(row.customer), name), row) for name in classes_covered(row)]
-        if others := [holder for holder in holders if holder.key != row.key]:
-            detail = (
-                f"Classes {row.from_class} to {row.to_class} overlap {others[0].from_class} to {others[0].to_class}, "
-                f"which is also for {row.customer or 'everyone'}."
-            )
+        holders = {covering.setdefault((fold(row.customer), name), row.key) for name in classes_covered(row)}
+        if others := holders - {row.key}:
+            detail = f"Classes {row.from_class} to {row.to_class} overlap the same customer's range {min(others)}."
             yield fault(detail, table="fak", key=row.key, column="from_class")
 
 

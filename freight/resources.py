@@ -42,6 +42,8 @@ _DESTINATION = ["dest", "to", *_with_zip("destination", "dest", "d", "to", "ship
 _CLASS = ["freight class", "nmfc class", "cls"]
 _CUSTOMER = ["account", "customer name", "client"]
 _MINIMUM = ["mc", "min", "min charge", "minimum charge", "min chg"]
+_NOT_POUNDS = r"kgs?\.?|kilo\w*|g|t|tons?|tonnes?|oz|cwt"
+_NOT_INCHES = r"[cm]?m|\w*met(?:er|re)s?|ft\.?|feet"
 _PLACE = "A postal code (27606), prefix (276), range of either (270-289), zone, or * for anywhere."
 _NMFC_DENSITY_SCALE = (  # Of July 2025.
     "0:400 1:300 2:250 4:175 6:125 8:100 10:92.5 12:85 15:70 22.5:65 30:60 35:55 50:50"
@@ -108,7 +110,12 @@ class Discounts(Table):
     origin = Column(PlaceWidget(), _PLACE, blank=ANYWHERE, key=True, aliases=_ORIGIN)
     destination = Column(PlaceWidget(), _PLACE, blank=ANYWHERE, key=True, aliases=_DESTINATION)
     from_weight = Column(
-        IntegerWidget(maximum=MAX_WEIGHT), "The least rated weight, in lb.", blank=0, key=True, aliases=["min weight"]
+        IntegerWidget(maximum=MAX_WEIGHT),
+        "The least rated weight, in lb.",
+        blank=0,
+        key=True,
+        aliases=["min weight"],
+        other_units=_NOT_POUNDS,
     )
     percent = Column(PercentWidget(), "Off the linehaul.", rate=True, aliases=["discount", "disc", "pct", "%"])
     absolute_minimum = Column(
@@ -152,7 +159,11 @@ class Density(Table):
         for bound, freight_class in (band.split(":") for band in _NMFC_DENSITY_SCALE.split())
     ]
     from_density = Column(
-        NumberWidget(maximum=999), "In lb per cubic foot.", key=True, aliases=["density", "pcf", "from"]
+        NumberWidget(maximum=999),
+        "In lb per cubic foot.",
+        key=True,
+        aliases=["density", "pcf", "from"],
+        other_units="kg.*",
     )
     freight_class = Column(ClassWidget(), "The class up to the next row's density.", name="class", aliases=_CLASS)
 
@@ -239,7 +250,7 @@ class FreightSettings(BookSettings):
 
 def _inches(*aliases: str) -> Column:
     widget = MeasureWidget('in|inch|inches|"', maximum=MAX_INCHES)
-    return Column(widget, "Of one piece, in inches.", blank=None, aliases=aliases)
+    return Column(widget, "Of one piece, in inches.", blank=None, aliases=aliases, other_units=_NOT_INCHES)
 
 
 class Shipments(FileLayout):
@@ -258,6 +269,7 @@ class Shipments(FileLayout):
         MeasureWidget("lbs?|pounds?|#", maximum=MAX_WEIGHT),
         "Of all the item's pieces, in lb.",
         aliases=["wt", "wgt", "lbs", "pounds", "weight lb", "weight lbs", "total weight", "actual weight"],
+        other_units=_NOT_POUNDS,
     )
     freight_class = Column(ClassWidget(), "The declared class.", name="class", blank=None, aliases=_CLASS)
     pieces = Column(IntegerWidget(minimum=1, maximum=MAX_PIECES), "How many.", blank=None, aliases=["pcs"])

@@ -18,7 +18,7 @@ _END = r"[0-9]{1,5}|[a-z][0-9][a-z](?: ?[0-9][a-z][0-9])?"
 _RANGE = re.compile(rf"({_END}) ?(?:{_DASH}|to|thru|through|\.\.) ?({_END})", re.IGNORECASE | re.ASCII)
 # A whole number as exports write it, or a prefix with the rest of the code crossed out.
 _PADDED = re.compile(r"([0-9]+)\.0+|([0-9]{3})(?:xx|\*\*?)", re.IGNORECASE)
-_ZIP_PLUS_FOUR = re.compile(r"([0-9]{3,5})-[0-9]{4}|([0-9]{3,5})[0-9]{4}")
+_ZIP_PLUS_FOUR = re.compile(r"([0-9]{4,5})-?[0-9]{4}")
 _SHORT = re.compile(r"[0-9]{1,2}|[0-9]{4}")
 _NO_NAME = re.compile(r"[\W\d_]+")
 _LOWEST_ZIP = "501"
@@ -34,7 +34,7 @@ class PostalCodeWidget(TextWidget):
 
     def parse(self, cell: Cell, context: Context) -> Any:
         text = self._bare(cell, context)
-        if code := postal_code(self._mended(text)):
+        if code := postal_code(_with_zeros(*self._ends(text))):
             return code
         raise ValueError(f"'{text}' is not a US or Canadian postal code, or the first three characters of one.")
 
@@ -45,14 +45,10 @@ class PostalCodeWidget(TextWidget):
         text: str = super().parse(cell, context).removeprefix("'")
         return padded[1] or padded[2] if (padded := _PADDED.fullmatch(text)) else text
 
-    def _mended(self, text: str) -> str:
-        long = _ZIP_PLUS_FOUR.fullmatch(text)
-        return (long[1] or long[2]).zfill(5) if long else _with_zeros(text)
-
     def _ends(self, text: str) -> Iterable[str]:
         """The codes in a cell, as they were written."""
         long = _ZIP_PLUS_FOUR.fullmatch(text)
-        return [(long[1] or long[2]).zfill(4) if long else text]
+        return [long[1] if long else text]
 
     def survey(self, cells: Collection[Cell], context: Context) -> Iterable[tuple[Cell, Finding]]:
         numbers: dict[str, Cell] = {}
@@ -62,7 +58,8 @@ class PostalCodeWidget(TextWidget):
                 read[cell] = self.parse(cell, context)
             except ValueError:
                 continue
-            numbers |= {end: cell for end in self._ends(self._bare(cell, context)) if end.isdigit()}
+            for end in filter(str.isdigit, self._ends(self._bare(cell, context))):
+                numbers.setdefault(end, cell)
         short = list(dict.fromkeys(cell for digits, cell in numbers.items() if _SHORT.fullmatch(digits)))
         if short:
             others = f", and {counted(len(short) - 1, 'other')} likewise" if short[1:] else ""

@@ -40,20 +40,23 @@ class LaneCurve:
         self._heaviest = max(starts[-1] * 6 // 5, 1_000)
         # The weights of each break with that break alone, after those that are too light for any.
         stops = [*starts, self._heaviest + 1]
-        spans = [range(max(start, 1), stop) for start, stop in zip([1, *starts], stops, strict=True)]
+        spans = [range(start, stop) for start, stop in zip([0, *starts], stops, strict=True)]
         alone = [None, *(replace(self._row, breaks=part) for part in parts)]
         self._bands = [(weights, own) for weights, own in zip(spans, alone, strict=True) if weights]
 
     def _priced(self, weight: int, row: LaneRow | None = None) -> Priced:
-        return best_break(self._tariff, [weight], [row or self._row], ())
+        return best_break(self._tariff, [weight or 1], [row or self._row], ())
 
     def _linehaul(self, weight: int, row: LaneRow) -> Decimal:
         return to_major(self._priced(weight, row).linehaul, self._tariff.digits)
 
+    def _has_deficit(self, weight: int) -> bool:
+        return weight > 0 and self._priced(weight).rated_weight > weight
+
     def takeovers(self) -> list[Takeover]:
         found: list[Takeover] = []
         for weights, _ in self._bands:
-            light = bisect_left(weights, True, key=lambda weight: self._priced(weight).rated_weight > weight)
+            light = bisect_left(weights, True, key=self._has_deficit)
             if heavier := weights[light:]:
                 priced, first = self._priced(heavier[0]), heavier[0]
                 if found and found[-1].billed_as == priced.rated_weight:

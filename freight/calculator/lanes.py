@@ -31,8 +31,9 @@ def classify(tariff: Tariff, item: FreightItem, number: int, customer: str, line
             lines.append(Line("class", label, 0, band.source))
     for owner in (customer, EVERYONE) if tariff.fak else ():
         if owner in tariff.fak and (fak := tariff.fak[owner].get(freight_class)):
-            label = f"Item {number}, of class {freight_class}, is rated as class {fak.freight_class} (FAK)"
-            lines.append(Line("class", label, 0, fak.source))
+            if fak.freight_class != freight_class:
+                label = f"Item {number}, of class {freight_class}, is rated as class {fak.freight_class} (FAK)"
+                lines.append(Line("class", label, 0, fak.source))
             return fak.freight_class
     return freight_class
 

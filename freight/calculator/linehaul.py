@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
+from operator import mul
+from typing import Any
 
 from msgspec import Struct
 
@@ -20,7 +22,7 @@ class Priced(Struct, gc=False):
     discount: int
     net: int
     terms: DiscountRow | None
-    rates: list[Break]  # One for each item.
+    scales: list[list[Break]]  # Each item's rates.
     saving: int | None  # In net, against the shipment's own break. None if it is too light to have one.
 
 
@@ -40,45 +42,54 @@ def best_break(tariff: Tariff, pounds: list[int], rows: list[LaneRow], discounts
     """Prices the items at their own break and at every heavier one."""
     bias, divisor, weight, minimum, scales = tariff.bias, tariff.divisor, sum(pounds), 0, []
     for row in rows:
-        scales.append(list(map(tariff.read_break, row.breaks.split())))
+        scales.append([*map(tariff.read_break, row.breaks.split())])
         if row.minimum > minimum:
             minimum = row.minimum
-    breaks, best, terms, discount = scales[0], None, None, 0
-    index = len(breaks)
+    index, is_alone = len(scales[0]), len(pounds) == 1
+    lowest: Any = None
     # From the heaviest down to the shipment's own, so that of equals the last one, which is kept, is the lightest.
-    for step in reversed(breaks):
+    for step in reversed(scales[0]):
         index -= 1
-        rated = step.weight if step.weight > weight else weight
-        if len(pounds) == 1:
+        is_own = step.weight <= weight
+        rated = weight if is_own else step.weight
+        if is_alone:
             charge = (rated * step.rate + bias) // divisor
         else:
             rates = [scale[index].rate for scale in scales]
-            parts = zip((*pounds, rated - weight), (*rates, min(rates)), strict=True)
-            charge = sum([(part * rate + bias) // divisor for part, rate in parts])
-        linehaul = net = charge if charge > minimum else minimum
-        unrounded: int | Decimal = charge
-        if discounts:
-            terms, discount, net, unrounded = _discounted(discounts, rated, charge, linehaul)
-        if best is None or net < best[0] or (net == best[0] and unrounded <= best[1]):
-            best = net, unrounded, index, rated, charge, linehaul, discount, terms
-        if step.weight <= weight:
+            charge = ((rated - weight) * min(rates) + bias) // divisor
+            for product in map(mul, pounds, rates):
+                charge += (product + bias) // divisor
+        # With no discounts, the lowest charge also has the lowest net.
+        standing = _discounted(discounts, rated, charge, minimum) if discounts else charge
+        if lowest is None or standing <= lowest:
+            lowest, best = standing, (index, rated, charge)
+        if is_own:
             break
-    assert best
-    lowest, _, index, rated, charge, linehaul, discount, terms = best
-    saving = net - lowest if step.weight <= weight else None
-    return Priced(index, rated, charge, linehaul, discount, lowest, terms, [scale[index] for scale in scales], saving)
+    own_net = standing[0] if isinstance(standing, tuple) else charge if charge > minimum else minimum
+    index, rated, charge = best
+    linehaul = net = charge if charge > minimum else minimum
+    terms, discount = None, 0
+    if discounts and (terms := _terms(discounts, rated)):
+        discount, net = percent_of(linehaul, terms.percent), lowest[0]
+    return Priced(index, rated, charge, linehaul, discount, net, terms, scales, own_net - net if is_own else None)
+
+
+def _terms(discounts: Sequence[DiscountRow], rated_weight: int) -> DiscountRow | None:
+    for terms in discounts:
+        if terms.from_weight <= rated_weight:
+            return terms
+    return None
 
 
 def _discounted(
-    discounts: Sequence[DiscountRow], rated_weight: int, charge: int, linehaul: int
-) -> tuple[DiscountRow | None, int, int, int | Decimal]:
-    """The row that applies, its discount, the net, and the charge less its unrounded discount."""
-    for terms in discounts:
-        if terms.from_weight <= rated_weight:
-            discount = percent_of(linehaul, terms.percent)
-            net = max(linehaul - discount, terms.absolute_minimum)
-            return terms, discount, net, charge * (100 - terms.percent) / 100
-    return None, 0, linehaul, charge
+    discounts: Sequence[DiscountRow], rated_weight: int, charge: int, minimum: int
+) -> tuple[int, int | Decimal]:
+    """What breaks compete on: the net, and then the charge less its unrounded discount."""
+    linehaul = max(charge, minimum)
+    if (terms := _terms(discounts, rated_weight)) is None:
+        return linehaul, charge
+    net = max(linehaul - percent_of(linehaul, terms.percent), terms.absolute_minimum)
+    return net, charge * (100 - terms.percent) / 100
 
 
 def explain(
@@ -87,12 +98,12 @@ def explain(
     """Adds lines that come to the net."""
     deficit = priced.charge
     for index, row in enumerate(rows):
-        rate, of_class = priced.rates[index], row.freight_class and f" of class {row.freight_class}"
+        rate, of_class = priced.scales[index][priced.index], row.freight_class and f" of class {row.freight_class}"
         amount = (pounds[index] * rate.rate + tariff.bias) // tariff.divisor
         deficit -= amount
         lines.append(Line("weight", f"{pounds[index]:,} lb{of_class} at {rate.shown}/cwt", amount, _source(lane, row)))
     if priced.rated_weight > (weight := sum(pounds)):
-        rates = [step.rate for step in priced.rates]
+        rates = [scale[priced.index].rate for scale in priced.scales]
         label = f"{weight:,} lb billed as {priced.rated_weight:,} lb, {_why_heavier(priced, tariff.digits)}"
         lines.append(Line("deficit", label, deficit, _source(lane, rows[rates.index(min(rates))])))
     if priced.linehaul > priced.charge:

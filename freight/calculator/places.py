@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
-from rating.names import fold
+from rating.names import fold, key_part
 
 T = TypeVar("T")
 
@@ -56,7 +56,7 @@ def is_postal(place: str) -> bool:
 
 def place_key(place: str) -> str:
     """The place as it stands in a row's key."""
-    return place if is_postal(place) else fold(place).replace("%", "%25").replace("/", "%2F")
+    return place if is_postal(place) else key_part(fold(place))
 
 
 @lru_cache(maxsize=2**15)

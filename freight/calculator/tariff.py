@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import tzinfo
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import cache
 
 from msgspec import Struct
 
@@ -13,6 +13,7 @@ from freight.calculator.places import Places, Routes, Zones
 EVERYONE = ""
 ANY_CLASS = ""
 RATE_DECIMALS = 4
+_BREAKS_KEPT = 80_000  # About 25 MB.
 
 
 class Break(Struct, gc=False):
@@ -97,15 +98,23 @@ class Tariff:
         return customer in self.discounts or customer in self.fak or customer in self.accessorials
 
 
-@cache
-def break_reader(digits: int) -> Callable[[str], Break]:
-    """Reads one part of a lane's breaks, such as '500:36.05'. Lanes are many, but their distinct rates are few."""
+class _Breaks(dict[str, Break]):
+    """By their text. Lanes are many, but their distinct rates are few."""
 
-    @lru_cache(maxsize=2**16)
-    def read(part: str) -> Break:
+    def __init__(self, digits: int) -> None:
+        self._digits = digits
+
+    def __missing__(self, part: str) -> Break:
+        if len(self) >= _BREAKS_KEPT:
+            self.clear()
         weight, _, rate = part.partition(":")
         whole, _, decimals = rate.partition(".")
-        shown = f"{whole}.{decimals.ljust(digits, '0')}" if decimals or digits else whole
-        return Break(int(weight), int(whole + decimals.ljust(RATE_DECIMALS, "0")), shown)
+        shown = f"{whole}.{decimals.ljust(self._digits, '0')}" if decimals or self._digits else whole
+        found = self[part] = Break(int(weight), int(whole + decimals.ljust(RATE_DECIMALS, "0")), shown)
+        return found
 
-    return read
+
+@cache
+def break_reader(digits: int) -> Callable[[str], Break]:
+    """Reads one part of a lane's breaks, such as '500:36.05'."""
+    return _Breaks(digits).__getitem__

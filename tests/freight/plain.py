@@ -164,3 +164,11 @@ def rate(book, request):
     fuel = half_up(bearing * fuel_percent(book, Fraction(request["diesel_price"])) / Fraction(100))
     added = sum(amount for amount, _ in extras)
     return figures | {"accessorials": added, "fuel": fuel, "total": figures["net"] + added + fuel}
+
+
+def outcome(book, request):
+    """The result's figures, or the code of the refusal."""
+    try:
+        return rate(book, request)
+    except Refused as refused:
+        return str(refused)

@@ -142,10 +142,8 @@ def test_the_calculator_agrees_with_the_plain_rules(random):
     tariff = read(book)
     for _ in range(25):
         request = random_request(random)
-        try:
-            expected = plain.rate(book, request)
-        except plain.Refused as refused:
-            assert tariff.refusal(request)[0] == str(refused)
+        if isinstance(expected := plain.outcome(book, request), str):
+            assert tariff.refusal(request)[0] == expected
             continue
         result = asdict(tariff.rate(request))
         for line in result.pop("lines"):

@@ -6,7 +6,7 @@ import io
 
 import openpyxl
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -146,3 +146,13 @@ def test_a_file_of_invoices_shows_the_overcharges_planted_in_it(api, tmp_path):
     assert "No lane runs from 90210" in rows[3]["error"]
     assert "Overcharged: 2 requests, by 159.00 USD." in printed
     assert "'2134' was read as 02134" in printed
+
+
+def test_a_weight_in_kilograms_is_not_taken_for_pounds(api, tmp_path):
+    api.publish("freight", "a", {"lanes": LANES})
+    with pytest.raises(CommandError, match="no column for weight"):
+        rate_file(tmp_path, "at,origin,destination,Weight (kg)\n2027-01-05,276,326,600\n")
+    rows, _ = rate_file(
+        tmp_path, "at,origin,destination,Weight (lb)\n2027-01-05,276,326,600 kg\n2027-01-05,276,326,600\n"
+    )
+    assert [row["total"] for row in rows] == ["", "216.00"]
