@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import cache
 
 from freight.calculator.places import ZONE, place_key, span_of
 from freight.calculator.tariff import ANY_CLASS
-from freight.calculator.ties import Claim, Ties
+from freight.calculator.ties import Claim, Ties, can_overlap
 from freight.services.loading import classes_covered, index_zones
 from rating.books.content import Content
 from rating.books.diff import Difference
@@ -97,9 +97,9 @@ def _ties(content: Content, difference: Difference) -> Iterator[Finding]:
     ]
     if not tables:
         return
-    ties, key_of = Ties(index_zones(content.scan("zones"))), cache(place_key)
+    ties = Ties(index_zones(content.scan("zones")))
     for table in tables:
-        for claims in _rivals(content, table, key_of):
+        for claims in _rivals(content, table):
             for pair in ties.among(claims):
                 # The fault goes to the row that is new, which has a row number if it came in a file.
                 other, blamed = sorted(
@@ -112,9 +112,11 @@ def _ties(content: Content, difference: Difference) -> Iterator[Finding]:
                 yield fault(detail, table=table, key=blamed)
 
 
-def _rivals(content: Content, table: str, key_of: Callable[[str], str]) -> Iterable[Iterable[Claim]]:
+def _rivals(content: Content, table: str) -> Iterable[Iterable[Claim]]:
     """Groups within which no two rows may tie."""
-    rows = content.scan(table)
+    key_of = cache(place_key)
+    is_wide = cache(lambda place: can_overlap(key_of(place)))
+    rows = (row for row in content.scan(table) if is_wide(row.origin) or is_wide(row.destination))
     if table == "lanes":
         return [(Claim(key_of(row.origin), key_of(row.destination), row.freight_class, row.key) for row in rows)]
     groups = defaultdict(list)

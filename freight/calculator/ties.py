@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from freight.calculator.places import CODE_RANGE, PREFIX_RANGE, ZONE, Zones, span_of
 
-_CAN_OVERLAP = {CODE_RANGE, PREFIX_RANGE, ZONE}
 Stretch = tuple[int, int]
 
 
@@ -23,6 +22,11 @@ class Claim(NamedTuple):
 Entry = tuple[int, int, Claim]  # A stretch of destinations, and who holds it.
 
 
+def can_overlap(place: str) -> bool:
+    """Whether another place of its rank can hold the same code. A route with no such end ties with none."""
+    return span_of(place).rank in (CODE_RANGE, PREFIX_RANGE, ZONE)
+
+
 class Ties:
     def __init__(self, zones: Zones) -> None:
         self._zones = _meeting_points(zones)
@@ -31,9 +35,7 @@ class Ties:
         """Each claim that ties with an earlier one, and that one."""
         groups: dict[tuple[int, int], dict[str, list[Claim]]] = defaultdict(lambda: defaultdict(list))
         for claim in claims:
-            ranks = span_of(claim.origin).rank, span_of(claim.destination).rank
-            if not _CAN_OVERLAP.isdisjoint(ranks):
-                groups[ranks][claim.origin].append(claim)
+            groups[span_of(claim.origin).rank, span_of(claim.destination).rank][claim.origin].append(claim)
         for by_origin in groups.values():
             yield from dict(self._sweep(by_origin)).items()
 

@@ -6,8 +6,9 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
 from math import sin
+from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connections, transaction
 from django.utils import timezone
 
 from freight.calculator.shipments import FreightFacts, FreightRequest
@@ -36,6 +37,8 @@ from rating.times import format_day
 COLUMNS = DieselPrices()
 _OVERDUE_AFTER = timedelta(days=10)  # A week, and a long weekend in which to enter the next price.
 _DEMO_WEEKS = 75
+_LATEST = f'SELECT "date", price FROM {DieselPrice._meta.db_table} WHERE "date" <= %s ORDER BY "date" DESC LIMIT 1'
+_PRICE: Any = DieselPrice._meta.get_field("price")
 
 
 def show_price(price: Decimal) -> str:
@@ -43,7 +46,11 @@ def show_price(price: Decimal) -> str:
 
 
 def latest_price(by: date) -> tuple[date, Decimal] | None:
-    return DieselPrice.objects.filter(date__lte=by).order_by("-date").values_list("date", "price").first()
+    # Every quote with fuel asks this, and the ORM takes several times as long as the query.
+    with connections["default"].cursor() as cursor:
+        cursor.execute(_LATEST, [by])
+        found = cursor.fetchone()
+    return (found[0], _PRICE.from_db_value(found[1])) if found else None
 
 
 def look_up_facts(tariff: Tariff, request: FreightRequest, time: Facts, lookup: Lookup) -> FreightFacts:
