@@ -32,7 +32,7 @@ class LoyaltyOrder(LoyaltyRequest, kw_only=True):
             raise InvalidRequest.of("lines", f"An order may come to at most {MAX_AMOUNT:,} minor units.")
 
 
-class SpendOnlyOrder(LoyaltyOrder, kw_only=True, tag=True):
+class SpendOnlyOrder(LoyaltyOrder, kw_only=True):
     """An order that earned its points in another system. It counts toward tiers."""
 
 

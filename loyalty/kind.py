@@ -1,5 +1,5 @@
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, datetime
 from random import Random
 from typing import Any
 
@@ -9,12 +9,14 @@ from loyalty.resources import Orders, ProgrammeSettings, Promos, Tiers
 from loyalty.services import demo
 from loyalty.services.loading import load_programme
 from loyalty.services.tiers import QUALIFYING_MONTHS, look_up_member
+from loyalty.services.verifying import verify_ledger
 from rating.books.content import Content
 from rating.books.diff import Difference
 from rating.findings import Finding
-from rating.kinds import Kind, Lookup
+from rating.kinds import Kind, Link, Lookup
 from rating.money import format_money
 from rating.quotes import Facts
+from rating.roles import HISTORY
 
 
 class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
@@ -23,6 +25,15 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
     settings, rate_tables, file_layout = ProgrammeSettings(), (Tiers(), Promos()), Orders()
     unit = "points"
     guards_other_dates = True
+    example_names = {"demo": "Maple Street Rewards"}
+    menu = (
+        Link("Members", "loyalty-all-members", "badge", HISTORY),
+        Link("Liability", "loyalty-all-liability", "account_balance", HISTORY),
+    )
+    book_links = (
+        Link("Members", "loyalty-members", permission=HISTORY),
+        Link("Liability", "loyalty-liability", permission=HISTORY),
+    )
 
     def load(self, content: Content) -> Programme:
         return load_programme(content)
@@ -47,4 +58,10 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
         return [(label, text) for label, text in lines if text]
 
     def example_request(self, random: Random, day: date) -> dict[str, Any]:
-        return {"tier": random.choice(["base", "base", "silver", "gold"]), **demo.example_basket(random)}
+        return demo.example_quote(random)
+
+    def verify(self) -> Iterable[str]:
+        return verify_ledger()
+
+    def prepare_demo(self, now: datetime) -> None:
+        demo.fill_ledger(now)

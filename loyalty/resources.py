@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from decimal import ROUND_HALF_UP
 
 from loyalty.models import Promo, Tier
-from loyalty.widgets import CategoryWidget, MultiplierWidget
+from loyalty.widgets import CategoryWidget, MemberWidget, MultiplierWidget
 from rating.books.settings import OFF, BookSettings, Setting
 from rating.books.tables import Row, Table
 from rating.files.layouts import FileLayout, IdWidget, Values
@@ -153,6 +153,7 @@ class PastOrders(Orders):
     """Orders to post to the ledger."""
 
     results = {"total": False, "tier": False, "eligible": True, "status": False}
+    in_time_order = True
 
     reference = Column(
         IdWidget(), "The order's id.", per_request=True, aliases=["order", "order id", "order number", "ref"]
@@ -169,7 +170,7 @@ class PastOrders(Orders):
 
 class OpeningBalances(Columns):
     slug = "balances"
-    member = Column(IdWidget(), "The member's id.", aliases=_MEMBER_HEADERS)
+    member = Column(MemberWidget(), "The member's id.", aliases=_MEMBER_HEADERS)
     points = Column(
         IntegerWidget(minimum=None, maximum=MAX_AMOUNT),
         "The balance. A negative one is a debt.",

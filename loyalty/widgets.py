@@ -1,6 +1,9 @@
 from typing import Any
 
-from loyalty.calculator import category_key
+import msgspec
+
+from loyalty.calculator import OwnId, category_key
+from rating.files.layouts import IdWidget
 from rating.sheets.cells import Cell
 from rating.sheets.widgets import Context, NumberWidget, TextWidget
 
@@ -31,3 +34,14 @@ class MultiplierWidget(NumberWidget):
     @staticmethod
     def _number(cell: Cell) -> Cell:
         return (cell.strip().strip("xX\u00d7") or cell) if isinstance(cell, str) else cell
+
+
+class MemberWidget(IdWidget):
+    """An id that the API would take too."""
+
+    def parse(self, cell: Cell, context: Context) -> Any:
+        code = super().parse(cell, context)
+        try:
+            return msgspec.convert(code, OwnId)
+        except msgspec.ValidationError:
+            raise ValueError(f"{code[:30]!r} is too long for a member's id, or holds a NUL character.") from None

@@ -77,8 +77,9 @@ def as_expiry(day: date | None, points: int | None) -> LoyaltyExpiry | None:
 def next_expiry_at(member: Member, at: datetime, day: date) -> LoyaltyExpiry | None:
     """As it stood then. The days after the next entry have changed since, so that entry kept what they showed."""
     later = Entry.objects.filter(member=member, posted_at__gt=at).order_by("posted_at", "id")
-    through, *prior = later.values_list("day", "prior_expiry_day", "prior_expiry_points").first() or (NEVER, None, None)
-    return next(iter(expiries(member, day, through)), None) or as_expiry(*prior)
+    following = later.values_list("day", "prior_expiry_day", "prior_expiry_points").first()
+    through, last_day, points = following or (NEVER, None, None)
+    return next(iter(expiries(member, day, through)), None) or as_expiry(last_day, points)
 
 
 def tier_at(programme: Programme, member: Member, at: datetime, day: date) -> TierRule:

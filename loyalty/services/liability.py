@@ -27,6 +27,7 @@ _MOVEMENT_OF = {
     Entry.Kind.ADJUSTMENT: "adjusted",
     Entry.Kind.OPENING: "adjusted",
 }
+COUNTS = ("opening", *MOVEMENTS, "closing", "debt")
 
 
 def roll_forward(timeline: Timeline, periods: Sequence[Period]) -> list[LoyaltyLiability]:
@@ -98,16 +99,15 @@ def months_of(period: Period) -> Iterator[Period]:
 
 
 def liability_sheet(periods: Sequence[Period], reports: Sequence[LoyaltyLiability]) -> Output:
-    counts = ["opening", *MOVEMENTS, "closing", "debt"]
     rows = (
         [
             period.first,
             period.last,
-            *(getattr(report, name) for name in counts),
+            *(getattr(report, name) for name in COUNTS),
             to_major(report.value, currency_digits(report.currency)),
             report.currency,
             "yes" if report.closed else "no",
         ]
         for period, report in zip(periods, reports, strict=True)
     )
-    return Output("liability", ["from", "to", *counts, "value", "currency", "closed"], rows)
+    return Output("liability", ["from", "to", *COUNTS, "value", "currency", "closed"], rows)

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from msgspec.structs import replace
 
 from loyalty import calls
-from loyalty.calculator import LoyaltyRequest, Programme, amounts_paid, earn
+from loyalty.calculator import LoyaltyRequest, Programme, amounts_paid, calculate, earn
 from loyalty.models import NEVER, Entry, Member
 from loyalty.services.account import Account
 from loyalty.services.balances import DAY, find_member, governing_version
@@ -31,6 +31,7 @@ class Posting(ABC, Generic[CallT]):
 
     kind: ClassVar[Entry.Kind]
     id_field: ClassVar[str]
+    variant = ""  # Tells calls of one kind apart that have the same fields and another effect.
 
     def __init__(self, rater: Rater, call: CallT) -> None:
         self.rater, self.call = rater, call
@@ -39,7 +40,7 @@ class Posting(ABC, Generic[CallT]):
         at = rater.now if call.at is None else start_of(parse_when(call.at, "at"), self.book.zone)
         if at > rater.now + DAY:
             raise InvalidRequest.of("at", "An entry may be dated at most a day ahead.")
-        content = encode(replace(call, book="", at=call.at and at.isoformat()))
+        content = encode([self.variant, replace(call, book="", at=call.at and at.isoformat())])
         self.entry = Entry(
             book=self.book,
             kind=self.kind,
@@ -66,7 +67,10 @@ class Posting(ABC, Generic[CallT]):
 
     def member(self) -> Member:
         """Asked inside the transaction, so that a refused call leaves no member behind."""
-        return Member.objects.get_or_create(book=self.book, code=getattr(self.call, "member"))[0]  # noqa: B009
+        if self.entry.origin:
+            return self.entry.origin.member
+        call: Any = self.call
+        return Member.objects.get_or_create(book=self.book, code=call.member)[0]
 
     @abstractmethod
     def apply(self, account: Account) -> None:
@@ -130,12 +134,14 @@ class Order(Posting[calls.LoyaltyOrder]):
 class SpendOnlyOrder(Order):
     """It may be older than the first version, and there is no calculation, since nothing is earned."""
 
+    variant = "spend only"
+
     def prepare(self) -> None:
         Posting.prepare(self)
 
     def _rate(self) -> tuple[int, str, int]:
         facts = look_up_member(self.request, self.time, self.lookup)
-        result = self.rater.kind.calculate(self.programme, self.request, facts)
+        result = calculate(self.programme, self.request, facts)
         return 0, result.tier, result.eligible
 
 
@@ -147,9 +153,6 @@ class Refund(Posting[calls.LoyaltyRefund]):
         self.sale = self._origin(Entry.Kind.ORDER, self.call.order)
         assert self.sale.version
         self.rules: Programme = self.rater.tables(self.sale.version)
-
-    def member(self) -> Member:
-        return self.sale.member
 
     def apply(self, account: Account) -> None:
         entry, sale, rules = self.entry, self.sale, self.rules
@@ -210,9 +213,6 @@ class Cancellation(Posting[calls.LoyaltyCancellation]):
     def prepare(self) -> None:
         super().prepare()
         self.redemption = self._origin(Entry.Kind.REDEMPTION, self.call.redemption)
-
-    def member(self) -> Member:
-        return self.redemption.member
 
     def apply(self, account: Account) -> None:
         redemption = self.redemption

@@ -70,4 +70,4 @@ def statement_sheet(book: Book, shown: LoyaltyStatement) -> Output:
         [member, None, None, name, None, None, balance, None, None]
         for name, balance in (("brought forward", shown.opening), ("carried forward", shown.closing))
     )
-    return Output("statement", headers, [first, *rows, last])  # type: ignore[list-item]
+    return Output("statement", headers, [first, *rows, last])

@@ -1,0 +1,57 @@
+"""What the ledger's pages share: their programme, their tabs and their period."""
+
+from datetime import date
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+
+from loyalty.services.periods import Period
+from rating.admin.forms import DayField
+from rating.admin.navigation import book_crumbs
+from rating.admin.pages import cleaned, page, show
+from rating.books.models import Book
+from rating.roles import HISTORY
+from rating.times import add_months
+
+_TITLES = {"loyalty-members": "Members", "loyalty-liability": "Liability"}
+_IN_SIDEBAR = {"loyalty-members": "loyalty-all-members", "loyalty-liability": "loyalty-all-liability"}
+
+
+class PeriodForm(forms.Form):
+    first = DayField(label="From", required=False)
+    last = DayField(label="To", required=False)
+
+
+def chosen_period(request: HttpRequest, today: date) -> tuple[Period, PeriodForm]:
+    """By default, this month and the twelve before it."""
+    given = cleaned(PeriodForm(request.GET))
+    year_ago = add_months((given["last"] or today).replace(day=1), -12)
+    period = Period.of(given["first"] or year_ago, given["last"], today)
+    return period, PeriodForm(initial={"first": period.first, "last": period.last})
+
+
+def find_programme(pk: int) -> Book:
+    return get_object_or_404(Book, pk=pk, kind="loyalty")
+
+
+def show_ledger(
+    request: HttpRequest, book: Book, tab: str, template: str, context: dict[str, Any], title: str = ""
+) -> HttpResponse:
+    """A page with a `title` of its own lies below its tab."""
+    crumbs = book_crumbs(request, book)
+    request.section = reverse(_IN_SIDEBAR[tab])  # type: ignore[attr-defined]
+    if title:
+        crumbs.append((_TITLES[tab], reverse(tab, args=[book.pk])))
+    frame = {"book": book, "tab": tab, "tabs": _TITLES}
+    return show(request, template, title or _TITLES[tab], frame | context, crumbs=crumbs)
+
+
+@page(get=HISTORY)
+def choose_programme(request: HttpRequest, tab: str) -> HttpResponse:
+    books = list(Book.objects.filter(kind="loyalty").exclude(currency=""))
+    if len(books) == 1:
+        return redirect(tab, books[0].pk)
+    return show(request, "loyalty/programmes.html", _TITLES[tab], {"books": books, "tab": tab})

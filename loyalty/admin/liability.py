@@ -1,0 +1,88 @@
+"""The liability by month, and closing a period."""
+
+from datetime import date
+
+from django import forms
+from django.contrib import messages
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils import timezone
+from msgspec.structs import asdict
+
+from loyalty.admin.frame import chosen_period, find_programme, show_ledger
+from loyalty.calls import LoyaltyLiability
+from loyalty.services.balances import DAY
+from loyalty.services.liability import COUNTS, liability_sheet, months_of, roll_forward
+from loyalty.services.periods import Period, close_period, closed_through, day_in
+from rating.admin.charts import Chart
+from rating.admin.forms import DayField
+from rating.admin.pages import caller_of, cleaned, download_sheet, page
+from rating.books.models import Book
+from rating.books.timeline import Timeline
+from rating.money import currency_digits, format_money, to_major
+from rating.problems import InvalidRequest
+from rating.roles import HISTORY, PUBLISH
+from rating.times import format_day
+
+MAX_MONTHS = 240
+
+
+class CloseForm(forms.Form):
+    through = DayField(label="Close through")
+
+
+def _today(book: Book) -> date:
+    return day_in(book, timezone.now())
+
+
+def _by_month(book: Book, period: Period) -> tuple[list[Period], list[LoyaltyLiability], LoyaltyLiability]:
+    """The months, their reports, and the whole period's."""
+    months = list(months_of(period))
+    if len(months) > MAX_MONTHS:
+        raise InvalidRequest(f"The report shows at most {MAX_MONTHS} months. Choose a shorter period.")
+    if not book.currency:
+        raise InvalidRequest(f"'{book.code}' has no published version, and so no ledger yet.")
+    *reports, whole = roll_forward(Timeline.of(book), [*months, period])
+    return months, reports, whole
+
+
+@page(get=HISTORY)
+def liability_page(request: HttpRequest, pk: int) -> HttpResponse:
+    book = find_programme(pk)
+    today = _today(book)
+    period, form = chosen_period(request, today)
+    months, reports, whole = _by_month(book, period)
+    digits = currency_digits(book.currency)
+    values = [to_major(report.value, digits) for report in reports]
+    *shown, total = (asdict(report) | {"worth": format_money(report.value, digits)} for report in (*reports, whole))
+    context = {
+        "form": form,
+        "period": period,
+        "columns": COUNTS,
+        "whole": total,
+        "rows": list(zip(months, shown, strict=True))[::-1],
+        "chart": Chart(
+            "bar", [f"{month.first:%b %Y}" for month in months], {"Liability": values}, y_title=book.currency
+        ),
+        "today": today,
+        "closed": closed_through(book),
+        "close_form": CloseForm(initial={"through": today.replace(day=1) - DAY}),
+    }
+    return show_ledger(request, book, "loyalty-liability", "loyalty/liability.html", context)
+
+
+@page(get=HISTORY)
+def export_liability(request: HttpRequest, pk: int) -> FileResponse:
+    book = find_programme(pk)
+    period, _ = chosen_period(request, _today(book))
+    months, reports, _ = _by_month(book, period)
+    stem = f"liability-{book.code}-{period.first}-{period.last}"
+    return download_sheet(request, stem, liability_sheet(months, reports))
+
+
+@page(post=PUBLISH)
+def close(request: HttpRequest, pk: int) -> HttpResponse:
+    through = cleaned(CloseForm(request.POST))["through"]
+    close_period(find_programme(pk), through, by=caller_of(request), now=timezone.now())
+    messages.success(request, f"Closed through {format_day(through)}.")
+    return redirect("loyalty-liability", pk)

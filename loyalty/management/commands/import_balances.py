@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from loyalty.services.moving_in import BalancesImport
+from rating.books.timeline import find_book
+from rating.callers import COMMAND_LINE
+from rating.kinds import KINDS
+from rating.management.base import RatebookCommand, progress_bar
+from rating.sheets.sources import Source
+
+
+class Command(RatebookCommand):
+    help = "Post members' opening balances from a sheet with the columns member, points and, optionally, last_day."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("code", help="the programme's code")
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--at", metavar="WHEN", help="the date of the balances (default: now)")
+        parser.add_argument("--sheet", help="the sheet of a workbook (default: the first)")
+
+    def run(self, **options: Any) -> None:
+        book, path = find_book(KINDS["loyalty"], options["code"]), options["file"]
+        with path.open("rb") as file, progress_bar() as bar:
+            task = bar.add_task("Posting", total=None)
+            run = BalancesImport(
+                book, COMMAND_LINE, options["at"], lambda done, total: bar.update(task, completed=done, total=total)
+            )
+            summary, notices = run.run(Source(path.name, file, sheet=options["sheet"]))
+        self.stdout.write("\n".join([*notices, summary]))

@@ -1,0 +1,40 @@
+"""What staff do to one member. Both go into the change log."""
+
+from datetime import datetime
+
+from loyalty.calls import LoyaltyAdjustment
+from loyalty.models import Assignment, Member
+from loyalty.services.balances import programme_at
+from loyalty.services.database import writing
+from loyalty.services.ledger import Ledger, Posted
+from loyalty.services.periods import day_in
+from loyalty.services.tiers import standing_of
+from rating.books.timeline import Timeline
+from rating.callers import Caller
+from rating.history.changes import log_change
+
+_EARNED = "as earned"
+
+
+def adjust(member: Member, points: int, reason: str, *, token: str, by: Caller) -> Posted:
+    """`token` comes with the form, so that sending the form twice adjusts once."""
+    book = member.book
+    call = LoyaltyAdjustment(book=book.code, adjustment=token, member=member.code, points=points, reason=reason)
+    with writing(book.pk):
+        posted = Ledger(by).post(call)
+        if not posted.repeated:
+            available = posted.entry.available
+            before, after = {"available": available - points}, {"available": available}
+            log_change(by, "adjusted points", book=book, subject=member.code, before=before, after=after, note=reason)
+    return posted
+
+
+def assign_tier(member: Member, tier: str, reason: str, *, by: Caller, now: datetime) -> None:
+    """From today. No tier returns the member to the earned one."""
+    book = member.book
+    name, day = programme_at(Timeline.of(book), now).tier_named(tier).name if tier else "", day_in(book, now)
+    with writing(book.pk, alone=True):
+        before = {"tier": standing_of(book.pk, member.code, now, day).assigned or _EARNED}
+        Assignment.objects.create(member=member, day=day, tier=name, reason=reason, caller=by.name)
+        after = {"tier": name or _EARNED}
+        log_change(by, "assigned a tier", book=book, subject=member.code, before=before, after=after, note=reason)

@@ -1,0 +1,114 @@
+"""Files from a shop's earlier system: opening balances and past orders. Either can be run again."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from loyalty.calls import LoyaltyOrder, OpeningBalance, SpendOnlyOrder
+from loyalty.resources import OpeningBalances, PastOrders
+from loyalty.services.ledger import Ledger, Posted
+from rating.books.models import Book
+from rating.books.timeline import Timeline
+from rating.callers import Caller
+from rating.decoding import decode, encode
+from rating.files.layouts import Values
+from rating.files.rating import FileRun, Process
+from rating.findings import Findings, Level, fault, notice
+from rating.history.changes import log_change
+from rating.names import counted
+from rating.problems import Duplicate, InvalidRequest, Problem
+from rating.sheets.cells import Unreadable
+from rating.sheets.reading import SheetReader
+from rating.sheets.sources import Source
+
+BALANCES, PAST_ORDERS = OpeningBalances(), PastOrders()
+
+
+def past_orders_run(book: Book, by: Caller, *, earn: bool) -> FileRun:
+    """Without `earn` the orders only count toward tiers, since the opening balances hold their points."""
+    return FileRun(book, PAST_ORDERS, _post_orders(by, LoyaltyOrder if earn else SpendOnlyOrder))
+
+
+def _post_orders(by: Caller, order_type: type[LoyaltyOrder]) -> Process:
+    def read(body: Values) -> LoyaltyOrder | Problem:
+        try:
+            return decode(encode(body), order_type)
+        except Problem as problem:
+            return problem.with_traceback(None)
+
+    def process(bodies: list[Values]) -> list[Mapping[str, Any] | Problem]:
+        outcomes = Ledger(by).post_each(map(read, bodies))
+        return [outcome if isinstance(outcome, Problem) else _results(outcome) for outcome in outcomes]
+
+    return process
+
+
+def _results(posted: Posted) -> Mapping[str, Any]:
+    entry = posted.entry
+    assert entry.version
+    return {
+        # What this run added, so that a second run sums to nothing.
+        "total": 0 if posted.repeated else entry.points,
+        "tier": entry.rated_tier,
+        "eligible": entry.spend,
+        "status": "posted before" if posted.repeated else "posted",
+        "version": entry.version.number,
+        "calculation": entry.calculation_id and str(entry.calculation_id),
+    }
+
+
+@dataclass
+class BalancesImport:
+    """Checks the whole file before it posts any of it."""
+
+    book: Book
+    by: Caller
+    at: str | None = None
+    on_progress: Callable[[int, int], None] = lambda done, total: None
+
+    def run(self, source: Source) -> tuple[str, list[str]]:
+        """A summary, and notices."""
+        if not Timeline.of(self.book).versions:
+            raise InvalidRequest(f"Publish a version of '{self.book.code}' first: it says when points expire.")
+        findings, ledger, new = Findings(), Ledger(self.by), []
+        balances = list(self._read(source, findings))
+        for row, balance in balances:
+            try:
+                new += [] if ledger.already_posted(balance) else [balance]
+            except Duplicate:
+                detail = f"'{balance.member}' already has another opening balance. Correct it with an adjustment."
+                findings.add(fault(detail, table=BALANCES.slug, row=row, column="member"))
+        findings.refuse_faults()
+        points = lapsed = 0
+        for done, posted in enumerate(ledger.post_each(new), 1):
+            if isinstance(posted, Problem):
+                raise posted
+            points, lapsed = points + posted.entry.points, lapsed + posted.entry.lapsed
+            self.on_progress(done, len(new))
+        summary = f"Posted {counted(len(new), 'opening balance')}: {counted(points, 'point')} in all."
+        if new:
+            log_change(self.by, "imported balances", book=self.book, subject=source.name, note=summary)
+        if repeated := len(balances) - len(new):
+            findings.add(notice(f"Passed over {counted(repeated, 'balance')} posted before."))
+        if lapsed:
+            findings.add(notice(f"{counted(lapsed, 'point')} expired at once, being past their last day."))
+        return summary, [str(finding) for finding in findings if finding.level is not Level.FAULT]
+
+    def _read(self, source: Source, findings: Findings) -> Iterator[tuple[int, OpeningBalance]]:
+        try:
+            chosen = source.one_sheet(lambda text: findings.add(notice(text)))
+        except Unreadable as error:
+            raise InvalidRequest(f"{source.name}: {error}") from None
+        sheet = SheetReader(BALANCES, findings, currency=self.book.currency).read(chosen)
+        seen: dict[str, tuple[int, OpeningBalance]] = {}
+        for index, row in enumerate(sheet.numbers):
+            values = {name: column[index] for name, column in sheet.values.items()}
+            balance = OpeningBalance(book=self.book.code, at=self.at, **values)
+            first_row, first = seen.setdefault(balance.member, (row, balance))
+            if first is balance:
+                yield row, balance
+            elif first == balance:
+                findings.add(notice(f"Repeats row {first_row}, and counts once.", table=BALANCES.slug, row=row))
+            else:
+                detail = f"'{balance.member}' has another balance in row {first_row}. Give each member one row."
+                findings.add(fault(detail, table=BALANCES.slug, row=row, column="member"))
