@@ -14,7 +14,7 @@ from rating.admin.navigation import book_crumbs
 from rating.admin.pages import cleaned, page, show
 from rating.books.models import Book
 from rating.roles import HISTORY
-from rating.times import add_months
+from rating.times import FIRST_YEAR, add_months
 
 _TITLES = {"loyalty-members": "Members", "loyalty-liability": "Liability"}
 _IN_SIDEBAR = {"loyalty-members": "loyalty-all-members", "loyalty-liability": "loyalty-all-liability"}
@@ -28,7 +28,7 @@ class PeriodForm(forms.Form):
 def chosen_period(request: HttpRequest, today: date) -> tuple[Period, PeriodForm]:
     """By default, this month and the twelve before it."""
     given = cleaned(PeriodForm(request.GET))
-    year_ago = add_months((given["last"] or today).replace(day=1), -12)
+    year_ago = max(add_months((given["last"] or today).replace(day=1), -12), date(FIRST_YEAR, 1, 1))
     period = Period.of(given["first"] or year_ago, given["last"], today)
     return period, PeriodForm(initial={"first": period.first, "last": period.last})
 

@@ -1,0 +1,154 @@
+"""The loyalty calculator and ledger: python -m tests.benchmarks.loyalty [--entries N] [--member-entries N]
+
+Calls go through the whole API in this process, and each is committed. TEST_DATABASE_URL switches to PostgreSQL.
+"""
+
+import argparse
+import os
+from datetime import UTC, date, datetime, timedelta
+from random import Random
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from timeit import timeit
+
+import django
+from django.core.management import call_command
+from django.db import connection, transaction
+
+from tests.servers import scratch_database
+
+SEED_MEMBERS, SEED_ENTRIES = 50, 1_000
+START = datetime(2023, 1, 1, tzinfo=UTC)
+PROMOS = "name,category,multiplier\nTech,electronics,3\nAll,*,1.5\n"
+
+
+def timed(work):
+    start = perf_counter()
+    outcome = work()
+    return perf_counter() - start, outcome
+
+
+def time_calculator(shop):
+    from loyalty.calculator import LoyaltyFacts, LoyaltyRequest, calculate
+    from rating.books.loading import tables_of
+    from rating.decoding import decode, encode
+    from tests.loyalty.shop import lines
+
+    programme, facts = tables_of(shop.book.versions.get()), LoyaltyFacts(at=START, day=START.date())
+    body = {"book": "shop", "tier": "gold", "lines": lines(851, electronics=15_099, giftcard=2_500)}
+    request, count = decode(encode(body), LoyaltyRequest), 20_000
+    seconds = timeit(lambda: calculate(programme, request, facts), number=count)
+    print(f"Calculator, three lines with their explanation: {count / seconds:,.0f} a second")
+
+
+def fill_programme(shop, entries):
+    """Posts three years of a few members through the API, then copies them in SQL. Returns the report of the few."""
+    from loyalty.models import Entry, Member, MemberDay
+
+    random, posted, orders = Random(0), 0, []
+    while posted < SEED_ENTRIES:
+        at, member = (START + timedelta(days=1.09 * posted)).isoformat(), f"m{random.randrange(SEED_MEMBERS)}"
+        if (luck := random.random()) < 0.2:
+            reply = shop.redeem(at, 100, member)
+        elif luck < 0.3 and orders:
+            reply = shop.refund(at, orders.pop())
+        else:
+            orders.append(f"o{posted}")
+            reply = shop.order(at, random.randrange(500, 20_000), member, order=orders[-1])
+        posted += reply["status"] == 201
+    seed, last = shop.liability(), Member.objects.latest("id").pk
+    first = Member.objects.filter(book=shop.book).earliest("id").pk
+    with transaction.atomic(), connection.cursor() as cursor:
+        for copy in range(1, entries // SEED_ENTRIES):
+            moved = {"member_id": f"member_id + {copy * last}", "code": f"code || '/{copy}'"}
+            for model, changed in ((Member, moved | {"id": f"id + {copy * last}"}), (Entry, moved), (MemberDay, moved)):
+                columns = [field.column for field in model._meta.fields if field.column != "id" or "id" in changed]
+                table, values = model._meta.db_table, ", ".join(changed.get(name, name) for name in columns)
+                seeds = f"{'id' if model is Member else 'member_id'} BETWEEN {first} AND {last}"
+                cursor.execute(f"INSERT INTO {table} ({', '.join(columns)}) SELECT {values} FROM {table} WHERE {seeds}")
+        if connection.vendor == "postgresql":
+            cursor.execute("SELECT setval('loyalty_member_id_seq', max(id)) FROM loyalty_member")
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("VACUUM ANALYZE")  # As autovacuum would have, over the years.
+    return seed
+
+
+def time_liability(shop, entries):
+    seed, copies = fill_programme(shop, entries), entries // SEED_ENTRIES
+    seconds, report = timed(shop.liability)
+    assert all(report[name] == seed[name] * copies for name in ("earned", "redeemed", "expired", "closing"))
+    print(f"Liability over {copies * SEED_ENTRIES:,} entries of {copies * SEED_MEMBERS:,} members: {seconds:.2f} s")
+
+
+def post_history(shop, member, entries):
+    """Orders over the last year, none of them spent, so that every one is still live and counts toward the tier."""
+    from loyalty.calculator import LoyaltyLine
+    from loyalty.calls import LoyaltyOrder
+    from loyalty.services.ledger import Ledger, Posted
+    from rating.callers import COMMAND_LINE
+
+    now, step = datetime.now(UTC), timedelta(days=360) / entries
+    orders = (
+        LoyaltyOrder(
+            book=shop.code,
+            order=f"{member}{number}",
+            member=member,
+            at=(now - step * (entries - number)).isoformat(),
+            lines=[LoyaltyLine(category="toys", amount=2_000)],
+        )
+        for number in range(entries)
+    )
+    assert all(isinstance(outcome, Posted) for outcome in Ledger(COMMAND_LINE).post_each(orders))
+
+
+def time_member(shop, member, title):
+    past = str(date.today() - timedelta(days=180))
+    calls = {
+        "order": lambda: shop.order(None, 2_000, member)["points"],
+        "redemption": lambda: shop.redeem(None, 1, member)["points"],
+        "balance": lambda: shop.member(None, member)["available"],
+        "past balance": lambda: shop.member(past, member)["available"],
+    }
+    figures = (f"{name} {median(timed(call)[0] for _ in range(40)) * 1000:.1f} ms" for name, call in calls.items())
+    print(f"{title}: {', '.join(figures)}")
+
+
+def run(options):
+    from tests.loyalty.shop import Shop
+    from tests.support import Api
+
+    call_command("migrate", verbosity=0)
+    print(f"Database: {connection.vendor}. Times for a member are medians of 40 calls.")
+    shop = Shop(Api()).publish(promos=PROMOS, expiry_months=12, pending_days=14)
+    time_calculator(shop)
+    small = Shop(shop.api, "small").publish(promos=PROMOS, expiry_months=12, pending_days=14)
+    post_history(small, "light", 10)
+    time_member(small, "light", "A member with 10 entries, alone")
+    time_liability(shop, options.entries)
+    post_history(shop, "light", 10)
+    time_member(shop, "light", "A member with 10 entries, in that programme")
+    seconds, _ = timed(lambda: post_history(shop, "heavy", options.member_entries))
+    time_member(shop, "heavy", f"A member with {options.member_entries:,} entries, in that programme")
+    print(f"Posting those in bulk: {options.member_entries / seconds:,.0f} a second")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--entries", type=int, default=1_000_000)
+    parser.add_argument("--member-entries", type=int, default=10_000)
+    options = parser.parse_args()
+    with TemporaryDirectory() as home, scratch_database() as url:
+        os.environ.update(
+            RATEBOOK_HOME=home,
+            DATABASE_URL=url,
+            DJANGO_SETTINGS_MODULE="config.settings",
+            RATEBOOK_ALLOWED_HOSTS="testserver",
+            RATEBOOK_LOG_LEVEL="warning",
+        )
+        django.setup()
+        run(options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+from playwright.sync_api import expect
+
+
+def test_an_editor_finds_a_member_adjusts_the_points_and_assigns_a_tier(demo, log_in, shoot):
+    before = demo.call("GET", "loyalty/books/demo/members/chen/")[1]["available"]
+    page = log_in("editor")
+    page.get_by_role("link", name="Members").click()
+    shoot(page, "loyalty-members")
+    page.get_by_label("Find a member").fill("CHE")
+    page.get_by_role("button", name="Find").click()
+    page.get_by_role("link", name="chen").click()
+
+    page.get_by_role("button", name="Adjust points").click()
+    page.locator("#adjust").get_by_label("Points").fill("250")
+    page.locator("#adjust").get_by_label("Reason").fill("A parcel went missing")
+    shoot(page, "loyalty-adjust")
+    page.get_by_role("button", name="Adjust", exact=True).click()
+    expect(page.locator("#available")).to_have_text(f"{before + 250:,}")
+    expect(page.locator("#statement")).to_contain_text("A parcel went missing")
+
+    page.get_by_role("button", name="Assign a tier").click()
+    page.locator("#assign select").select_option("silver")
+    page.locator("#assign").get_by_label("Reason").fill("Agreed by phone")
+    page.get_by_role("button", name="Assign", exact=True).click()
+    expect(page.get_by_text("editor assigned silver")).to_be_visible()
+    assert demo.call("GET", "loyalty/books/demo/members/chen/")[1]["tier"] == "silver"
+    shoot(page, "loyalty-member")
+
+    page.locator("#statement a").first.click()
+    expect(page.get_by_text("eligible, at a point for each")).to_be_visible()
+    shoot(page, "loyalty-calculation")
+
+
+def test_a_publisher_reads_the_liability_exports_it_and_closes_last_month(demo, log_in, shoot):
+    report = demo.call("GET", "loyalty/books/demo/liability/")[1]
+    assert all(report[name] for name in ("earned", "reversed", "redeemed", "adjusted", "expired"))
+    page = log_in("publisher")
+    page.get_by_role("link", name="Liability").click()
+    expect(page.locator("#closing")).to_have_text(f"{report['closing']:,}")
+    page.wait_for_function("Chart.getChart(document.querySelector('canvas'))?.data.labels.length === 13")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    assert len(download.value.path().read_text().splitlines()) == 14
+    page.get_by_role("button", name="Close a period").click()
+    page.get_by_role("button", name="Close period").click()
+    expect(page.locator(".rb-table .rb-badge")).to_have_count(12)
+    shoot(page, "loyalty-liability")
+
+
+def test_an_editor_imports_opening_balances(demo, log_in, shoot):
+    page = log_in("editor")
+    page.get_by_role("link", name="Members").click()
+    page.get_by_role("link", name="Post past orders").click()
+    shoot(page, "loyalty-orders")
+    page.go_back()
+    page.get_by_role("link", name="Import opening balances").click()
+    file = {"name": "balances.csv", "mimeType": "text/csv", "buffer": b"member;points\nzed;120\n"}
+    page.get_by_label("File").set_input_files(file)
+    shoot(page, "loyalty-balances")
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.get_by_text("Posted 1 opening balance: 120 points")).to_be_visible()
+    assert demo.call("GET", "loyalty/books/demo/members/zed/")[1]["available"] == 120
+    assert demo.run("verify").returncode == 0
