@@ -251,7 +251,7 @@ def test_a_redemption_can_span_many_lots_and_be_given_back(shop):
 
 def test_members_of_a_retired_programme_can_still_spend_and_return(shop):
     shop.publish().order("2020-01-01", 10_000, order="o")
-    retire(shop.book, COMMAND_LINE, timezone.now(), "Over")
+    retire(shop.book, COMMAND_LINE, start=timezone.now(), reason="Over")
     assert shop.order(None, 900)["code"] == "no_version"
     assert [shop.redeem(None, 10)["points"], shop.refund(None, "o", 1_000)["points"]] == [-10, -10]
 
