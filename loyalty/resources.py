@@ -153,6 +153,7 @@ class PastOrders(Orders):
     """Orders to post to the ledger."""
 
     results = {"total": False, "tier": False, "eligible": True, "status": False}
+    request_noun, verb, past_verb = "order", "post", "Posted"
     in_time_order = True
 
     reference = Column(

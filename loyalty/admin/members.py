@@ -6,7 +6,6 @@ from uuid import uuid4
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Max
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
@@ -17,7 +16,7 @@ from loyalty.calculator import Programme
 from loyalty.calls import MAX_REASON
 from loyalty.models import Entry, Member, MemberDay
 from loyalty.services import by_hand
-from loyalty.services.balances import expiries, member_at, programme_at
+from loyalty.services.balances import expiries, last_entry, member_at, programme_at
 from loyalty.services.database import snapshot
 from loyalty.services.periods import day_in
 from loyalty.services.statements import statement, statement_sheet
@@ -50,8 +49,8 @@ def _find(pk: int) -> Member:
 
 def _present(member: Member) -> datetime:
     """Now, or the latest entry if that was dated ahead: what staff post next comes after it."""
-    now = timezone.now()
-    return max(now, Entry.objects.filter(member=member).aggregate(latest=Max("posted_at"))["latest"] or now)
+    now, last = timezone.now(), last_entry(member)
+    return max(now, last.posted_at) if last else now
 
 
 @page(get=HISTORY)
@@ -124,8 +123,8 @@ def export_statement(request: HttpRequest, pk: int) -> FileResponse:
 @page(post=EDIT)
 def adjust_points(request: HttpRequest, pk: int) -> HttpResponse:
     member, given = _find(pk), cleaned(AdjustForm(request.POST))
-    points = given["points"]
-    posted = by_hand.adjust(member, points, given["reason"], token=given["token"].hex, by=caller_of(request))
+    points, token = given["points"], f"admin-{given['token'].hex[-12:]}"
+    posted = by_hand.adjust(member, points, given["reason"], token=token, by=caller_of(request))
     done = f"{'Added' if points > 0 else 'Took'} {counted(abs(points), 'point')}."
     messages.success(request, "This adjustment was already made." if posted.repeated else done)
     return redirect("loyalty-member", pk)

@@ -6,7 +6,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 
 from loyalty.admin.frame import find_programme, show_ledger
-from loyalty.services.moving_in import BALANCES, PAST_ORDERS, BalancesImport, past_orders_run
+from loyalty.services.moving_in import BALANCES, PAST_ORDERS, BalancesImport, PastOrdersRun
 from rating.admin.files import RequestFileForm, file_page, run_file
 from rating.admin.forms import DayField
 from rating.admin.jobs import run_as_job
@@ -68,4 +68,4 @@ def post_orders(request: HttpRequest, pk: int) -> HttpResponse:
 
 def post_orders_upload(work: Work) -> dict[str, Any]:
     book = find_programme(work.parameters["book"])
-    return run_file(work, past_orders_run(book, work.caller, earn=work.parameters["purpose"] == "earn"))
+    return run_file(work, PastOrdersRun(book, work.caller, earn=work.parameters["purpose"] == "earn"))

@@ -1,7 +1,7 @@
 """A member's points at any time: the last entry before it, and what the days since have done."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from loyalty.calculator import Programme, TierRule
 from loyalty.calls import LoyaltyExpiry, LoyaltyMember
@@ -14,6 +14,13 @@ from rating.books.timeline import Timeline
 from rating.problems import NotFound
 
 DAY = timedelta(days=1)
+_END_OF_TIME = datetime.max.replace(tzinfo=UTC)
+_MEMBER = "SELECT id FROM loyalty_member WHERE book_id = %s AND code = %s"
+_NEW_MEMBER = "INSERT INTO loyalty_member (book_id, code) VALUES (%s, %s) ON CONFLICT DO NOTHING"
+_LAST_ENTRY = """
+SELECT posted_at, day, available, pending FROM loyalty_entry
+WHERE member_id = %s AND posted_at <= %s ORDER BY posted_at DESC, id DESC LIMIT 1
+"""
 _SINCE = """
 SELECT coalesce(sum(matured), 0), coalesce(sum(expired), 0) FROM loyalty_memberday
 WHERE member_id = %s AND day > %s AND day <= %s
@@ -34,11 +41,21 @@ class Balance:
         return self.available + self.pending
 
 
-def find_member(book: Book, code: str) -> Member:
-    member = None if "\0" in code else Member.objects.filter(book=book, code=code).first()
-    if member is None:
+@dataclass(frozen=True)
+class LastEntry:
+    posted_at: datetime
+    day: date
+    balance: Balance
+
+
+def find_member(book: Book, code: str, *, create: bool = False) -> Member:
+    for (pk,) in () if "\0" in code else run(_MEMBER, book.pk, code):
+        return Member(pk=pk, book=book, code=code)
+    if not create:
         raise NotFound(f"The programme '{book.code}' has no member '{code[:200]}'.")
-    return member
+    # If another call is making the same member, this waits for it.
+    run(_NEW_MEMBER, book.pk, code)
+    return find_member(book, code)
 
 
 def governing_version(timeline: Timeline, at: datetime) -> Version:
@@ -51,19 +68,22 @@ def programme_at(timeline: Timeline, at: datetime) -> Programme:
     return programme
 
 
-def balance_after(member: Member, entry_day: date, then: Balance, day: date) -> Balance:
-    """The balance that an entry left, carried forward to a day before the next entry."""
-    if day <= entry_day:
-        return then
-    matured, expired = map(int, run(_SINCE, member.pk, entry_day, day)[0])
-    return Balance(then.available + matured - expired, then.pending - matured)
+def last_entry(member: Member, at: datetime = _END_OF_TIME) -> LastEntry | None:
+    for posted_at, day, available, pending in run(_LAST_ENTRY, member.pk, at):
+        return LastEntry(posted_at.replace(tzinfo=UTC), day, Balance(available, pending))
+    return None
+
+
+def carried_forward(member: Member, last: LastEntry | None, day: date) -> Balance:
+    """The balance that an entry left, as it is on a day before the next entry."""
+    if last is None:
+        return Balance()
+    matured, expired = map(int, run(_SINCE, member.pk, last.day, day)[0]) if day > last.day else (0, 0)
+    return Balance(last.balance.available + matured - expired, last.balance.pending - matured)
 
 
 def balance_at(member: Member, at: datetime, day: date) -> Balance:
-    earlier = Entry.objects.filter(member=member, posted_at__lte=at).order_by("-posted_at", "-id")
-    for entry_day, available, pending in earlier.values_list("day", "available", "pending")[:1]:
-        return balance_after(member, entry_day, Balance(available, pending), day)
-    return Balance()
+    return carried_forward(member, last_entry(member, at), day)
 
 
 def expiries(member: Member, after: date, through: date = NEVER, limit: int = 1) -> list[LoyaltyExpiry]:

@@ -10,9 +10,9 @@ from django.db import IntegrityError, connections
 from loyalty.calls import Call
 from loyalty.models import Entry, Member
 from loyalty.services.account import Account
-from loyalty.services.balances import DAY, Balance, balance_after, expiries, governing_version, tier_at
+from loyalty.services.balances import DAY, Balance, carried_forward, expiries, governing_version, last_entry, tier_at
 from loyalty.services.database import run, writing
-from loyalty.services.periods import closed_through
+from loyalty.services.periods import closed_through, day_in
 from loyalty.services.postings import POSTINGS, Posting
 from rating.callers import Caller, Scope
 from rating.db.bulk import chunked
@@ -43,10 +43,7 @@ class Ledger:
         return ready if isinstance(ready, Posted) else self._commit(ready)
 
     def post_each(self, calls: Iterable[Call | Problem]) -> Iterator[Posted | Problem]:
-        """In order, a few to a transaction. One that is refused does not stop the rest.
-
-        The calls are for one book. A refund or cancellation needs its origin to be from an earlier use of the ledger.
-        """
+        """One book's orders or balances, in order and a few to a transaction. A refusal does not stop the rest."""
         for chunk in chunked(calls, _AT_ONCE):
             outcomes = [call if isinstance(call, Problem) else _attempt(self._prepare, call) for call in chunk]
             if first := next((ready for ready in outcomes if isinstance(ready, Posting)), None):
@@ -100,15 +97,14 @@ class Ledger:
 
 def _place(member: Member, entry: Entry) -> tuple[datetime, date, Balance]:
     """When it posts, which is never before the member's latest entry or in a closed period, and the balance then."""
-    zone, posted_at = entry.book.zone, entry.at
+    posted_at = entry.at
     if closed := closed_through(entry.book):
-        posted_at = max(posted_at, start_of(closed + DAY, zone))
-    newest = Entry.objects.filter(member=member).order_by("-posted_at", "-id")
-    for latest, latest_day, available, pending in newest.values_list("posted_at", "day", "available", "pending")[:1]:
-        posted_at = max(posted_at, latest)
-        day = max(posted_at.astimezone(zone).date(), latest_day)  # Some zones have put their clocks back over midnight.
-        return posted_at, day, balance_after(member, latest_day, Balance(available, pending), day)
-    return posted_at, posted_at.astimezone(zone).date(), Balance()
+        posted_at = max(posted_at, start_of(closed + DAY, entry.book.zone))
+    last = last_entry(member)
+    posted_at = max(posted_at, last.posted_at) if last else posted_at
+    day = day_in(entry.book, posted_at)
+    day = max(day, last.day) if last else day  # Some zones have put their clocks back over midnight.
+    return posted_at, day, carried_forward(member, last, day)
 
 
 def _attempt(step: Any, argument: Any) -> Any:

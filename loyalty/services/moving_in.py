@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 from loyalty.calls import LoyaltyOrder, OpeningBalance, SpendOnlyOrder
 from loyalty.resources import OpeningBalances, PastOrders
@@ -12,7 +12,7 @@ from rating.books.timeline import Timeline
 from rating.callers import Caller
 from rating.decoding import decode, encode
 from rating.files.layouts import Values
-from rating.files.rating import FileRun, Process
+from rating.files.rating import FileRun, Summary
 from rating.findings import Findings, Level, fault, notice
 from rating.history.changes import log_change
 from rating.names import counted
@@ -24,37 +24,44 @@ from rating.sheets.sources import Source
 BALANCES, PAST_ORDERS = OpeningBalances(), PastOrders()
 
 
-def past_orders_run(book: Book, by: Caller, *, earn: bool) -> FileRun:
+class PastOrdersRun(FileRun):
     """Without `earn` the orders only count toward tiers, since the opening balances hold their points."""
-    return FileRun(book, PAST_ORDERS, _post_orders(by, LoyaltyOrder if earn else SpendOnlyOrder))
 
+    def __init__(self, book: Book, by: Caller, *, earn: bool) -> None:
+        super().__init__(book, PAST_ORDERS, self._post)
+        self._by, self._order_type, self._repeated = by, LoyaltyOrder if earn else SpendOnlyOrder, 0
 
-def _post_orders(by: Caller, order_type: type[LoyaltyOrder]) -> Process:
-    def read(body: Values) -> LoyaltyOrder | Problem:
+    def run(self, source: Source, target: IO[bytes], file_format: str) -> Summary:
+        summary = super().run(source, target, file_format)
+        summary.rated -= self._repeated
+        if self._repeated:
+            summary.notices.append(f"Passed over {counted(self._repeated, 'order')} posted before.")
+        if summary.rated:
+            log_change(self._by, "posted orders", book=self.book, subject=source.name, note=summary.lines()[0])
+        return summary
+
+    def _post(self, bodies: list[Values]) -> list[Mapping[str, Any] | Problem]:
+        outcomes = Ledger(self._by).post_each(map(self._read, bodies))
+        return [outcome if isinstance(outcome, Problem) else self._results(outcome) for outcome in outcomes]
+
+    def _read(self, body: Values) -> LoyaltyOrder | Problem:
         try:
-            return decode(encode(body), order_type)
+            return decode(encode(body), self._order_type)
         except Problem as problem:
             return problem.with_traceback(None)
 
-    def process(bodies: list[Values]) -> list[Mapping[str, Any] | Problem]:
-        outcomes = Ledger(by).post_each(map(read, bodies))
-        return [outcome if isinstance(outcome, Problem) else _results(outcome) for outcome in outcomes]
-
-    return process
-
-
-def _results(posted: Posted) -> Mapping[str, Any]:
-    entry = posted.entry
-    assert entry.version
-    return {
-        # What this run added, so that a second run sums to nothing.
-        "total": 0 if posted.repeated else entry.points,
-        "tier": entry.rated_tier,
-        "eligible": entry.spend,
-        "status": "posted before" if posted.repeated else "posted",
-        "version": entry.version.number,
-        "calculation": entry.calculation_id and str(entry.calculation_id),
-    }
+    def _results(self, posted: Posted) -> Mapping[str, Any]:
+        entry = posted.entry
+        assert entry.version
+        self._repeated += posted.repeated
+        return {
+            "total": 0 if posted.repeated else entry.points,  # What this run added.
+            "tier": entry.rated_tier,
+            "eligible": entry.spend,
+            "status": "posted before" if posted.repeated else "posted",
+            "version": entry.version.number,
+            "calculation": entry.calculation_id and str(entry.calculation_id),
+        }
 
 
 @dataclass

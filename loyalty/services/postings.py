@@ -14,6 +14,7 @@ from loyalty.calculator import LoyaltyRequest, Programme, amounts_paid, calculat
 from loyalty.models import NEVER, Entry, Member
 from loyalty.services.account import Account
 from loyalty.services.balances import DAY, find_member, governing_version
+from loyalty.services.database import run
 from loyalty.services.tiers import look_up_member, remember_standing
 from rating.decoding import encode
 from rating.history.rater import Rater
@@ -24,6 +25,7 @@ from rating.quotes import Request
 from rating.times import add_months, parse_when, start_of
 
 CallT = TypeVar("CallT", bound=calls.Call)
+_ENTRY = "SELECT id FROM loyalty_entry WHERE book_id = %s AND kind = %s AND code = %s"
 
 
 class Posting(ABC, Generic[CallT]):
@@ -31,6 +33,7 @@ class Posting(ABC, Generic[CallT]):
 
     kind: ClassVar[Entry.Kind]
     id_field: ClassVar[str]
+    makes_member = True
     variant = ""  # Tells calls of one kind apart that have the same fields and another effect.
 
     def __init__(self, rater: Rater, call: CallT) -> None:
@@ -70,14 +73,16 @@ class Posting(ABC, Generic[CallT]):
         if self.entry.origin:
             return self.entry.origin.member
         call: Any = self.call
-        return Member.objects.get_or_create(book=self.book, code=call.member)[0]
+        return find_member(self.book, call.member, create=self.makes_member)
 
     @abstractmethod
     def apply(self, account: Account) -> None:
         """Change the account and fill in the entry."""
 
     def _entry(self, kind: Entry.Kind, code: str) -> Entry | None:
-        return next(iter(Entry.objects.filter(book=self.book, kind=kind, code=code)), None)
+        # Nearly every id is new, and plain SQL finds that out in a fraction of the time.
+        found = run(_ENTRY, self.book.pk, kind.value, code)
+        return Entry.objects.get(pk=found[0][0]) if found else None
 
     def _origin(self, kind: Entry.Kind, code: str) -> Entry:
         if (origin := self._entry(kind, code)) is None:
@@ -194,9 +199,7 @@ class Refund(Posting[calls.LoyaltyRefund]):
 
 class Redemption(Posting[calls.LoyaltyRedemption]):
     kind, id_field = Entry.Kind.REDEMPTION, "redemption"
-
-    def member(self) -> Member:
-        return find_member(self.book, self.call.member)
+    makes_member = False
 
     def apply(self, account: Account) -> None:
         points, balance = self.call.points, account.balance

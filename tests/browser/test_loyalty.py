@@ -27,7 +27,7 @@ def test_an_editor_finds_a_member_adjusts_the_points_and_assigns_a_tier(demo, lo
     shoot(page, "loyalty-member")
 
     page.locator("#statement a").first.click()
-    expect(page.get_by_text("eligible, at a point for each")).to_be_visible()
+    expect(page.get_by_text("eligible, at a point for each").first).to_be_visible()
     shoot(page, "loyalty-calculation")
 
 

@@ -155,7 +155,7 @@ def test_a_shop_fronts_key_cannot_quote_another_week(shop):
         ({"promos": PROMOS + "A,toys,0.5,,,\n"}, "invalid_book", "less than 1"),
         ({"promos": PROMOS + "A,toys,2,2027-02-01,2027-01-01,\n"}, "invalid_book", "before the first day"),
         ({"promos": PROMOS + "A,--,2,,,\n"}, "invalid_book", "names no category"),
-        ({"promos": PROMOS + "A,home garden,2,,,\na,Home-Garden,3,,,\n"}, "invalid_book", "ow 2"),
+        ({"promos": PROMOS + "A,home garden,2,,,\na,Home-Garden,3,,,\n"}, "invalid_book", "Row 2"),
         ({"settings": settings_csv(spend_per_point=0)}, "invalid_book", "must cost something"),
         ({"settings": settings_csv(expiry_months=0)}, "invalid_book", "never expire"),
         ({"settings": settings_csv(point_value="0.0000001")}, "invalid_book", "6 decimals"),

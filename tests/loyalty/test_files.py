@@ -76,7 +76,8 @@ def test_past_orders_earn_in_date_order_and_only_once(shop, run):
     shop.publish()
     status, _, rows = run("post_orders", "shop", text=NEWEST_FIRST, options=["--earn"])
     assert (status, [row["total"] for row in rows], rows[0]["tier"]) == (0, ["125", "280", "", "250"], "silver")
-    status, _, rows = run("post_orders", "shop", text=NEWEST_FIRST, options=["--earn"])
+    status, printed, rows = run("post_orders", "shop", text=NEWEST_FIRST, options=["--earn"])
+    assert printed.splitlines() == ["Passed over 3 orders posted before.", "Posted 0 orders: 0 points in all."]
     assert (status, rows[0]["status"], rows[0]["total"]) == (0, "posted before", "0")
     assert (shop.member()["available"], Calculation.objects.count()) == (655, 3)
     assert shop.refund(None, "2", 28_000)["points"] == -280

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from loyalty.services.moving_in import past_orders_run
+from loyalty.services.moving_in import PastOrdersRun
 from rating.books.timeline import find_book
 from rating.callers import COMMAND_LINE
 from rating.kinds import KINDS
@@ -22,4 +22,4 @@ class Command(FileCommand):
 
     def run(self, **options: Any) -> None:
         book = find_book(KINDS["loyalty"], options["code"])
-        self.report(self.run_sheet(past_orders_run(book, COMMAND_LINE, earn=options["earn"]), options), options)
+        self.report(self.run_sheet(PastOrdersRun(book, COMMAND_LINE, earn=options["earn"]), options), options)
