@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from django.utils import timezone
+
 from loyalty.calls import LoyaltyAdjustment
 from loyalty.models import Assignment, Member
 from loyalty.services.balances import programme_at
@@ -20,6 +22,7 @@ def adjust(member: Member, points: int, reason: str, *, token: str, by: Caller) 
     """`token` comes with the form, so that sending the form twice adjusts once."""
     book = member.book
     call = LoyaltyAdjustment(book=book.code, adjustment=token, member=member.code, points=points, reason=reason)
+    programme_at(Timeline.of(book), timezone.now())  # Loaded before the lock is taken.
     with writing(book.pk):
         posted = Ledger(by).post(call)
         if not posted.repeated:
