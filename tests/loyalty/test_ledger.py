@@ -183,6 +183,18 @@ def test_a_late_order_is_rated_and_expires_by_its_own_date_and_posts_at_the_late
     assert shop.member("2020-02-15")["available"] == 0
 
 
+def test_a_late_order_sees_neither_later_orders_of_its_day_nor_later_refunds(shop):
+    shop.publish().order("2020-03-01T10:00", 60_000, order="o")
+    shop.refund("2020-04-01", "o")
+    assert [shop.order(at, 1_000)["points"] for at in ("2020-03-01", "2020-03-01T11:00")] == [10, 12]
+
+
+def test_points_that_expire_while_pending_repay_no_debt(shop):
+    shop.publish(pending_days=40, expiry_months=1).adjust("2020-01-01", -60)
+    shop.order("2020-01-02", 10_000)
+    assert [points(shop.member(day)) for day in ("2020-02-02", "2020-02-03")] == [(-60, 100), (-60, 0)]
+
+
 def test_pending_points_repay_a_debt_as_they_mature_and_only_the_rest_expires(shop):
     shop.publish(pending_days=10, expiry_months=1).adjust("2020-01-01", -60)
     assert shop.order("2020-01-02", 10_000)["member"]["next_expiry"] == {"date": "2020-02-02", "points": 40}
