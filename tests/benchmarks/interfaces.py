@@ -35,7 +35,7 @@ def write_requests(name, count, folder):
 
 
 def measure(site, admin, kind, count):
-    site.python(f"from tests.benchmarks.interfaces import *; write_requests({kind!r}, {count}, {str(site.home)!r})")
+    site.python(f"from {__spec__.name} import *; write_requests({kind!r}, {count}, {str(site.home)!r})")
     lines, sheet = site.home / "in.jsonl", site.home / "in.csv"
     requests = [json.loads(line) for line in lines.read_text().splitlines()[:10_000]]
     book = re.search(r'href="(/admin/books/\d+/)">demo<', admin.get(f"/admin/{kind}/")[1])[1]

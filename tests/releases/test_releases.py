@@ -1,0 +1,48 @@
+import lzma
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.servers import POSTGRES_URL, new_site
+
+DUMPS = sorted(Path(__file__).parent.glob("*.sql.xz"))
+OPEN_EVERYTHING = """
+from django.contrib.auth.models import User
+from django.test import Client
+from rating.models import Calculation, Version
+client = Client(SERVER_NAME="localhost")
+client.force_login(User.objects.get(username="admin"), "django.contrib.auth.backends.ModelBackend")
+pages = [f"versions/{version.pk}/{page}/" for version in Version.objects.all() for page in ("review", "settings")]
+pages += [f"calculations/{calculation.pk}/" for calculation in list(Calculation.objects.all())[::100]]
+print({client.get(f"/admin/{page}", follow=True).status_code for page in ("", "changes/", *pages)})
+"""
+COUNT_ROWS = """
+from django.db import connection
+print([connection.cursor().execute(f'SELECT count(*) FROM "{{table}}"').fetchone()[0] for table in {tables}])
+"""
+
+
+def test_there_is_a_dump():
+    assert DUMPS
+
+
+@pytest.mark.parametrize("dump", DUMPS, ids=lambda path: path.name)
+def test_a_released_database_opens_whole(tmp_path, dump):
+    with new_site(tmp_path / "sqlite", "") as old, new_site(tmp_path / "new") as new:
+        with closing(sqlite3.connect(file := old.home / "ratebook.sqlite3")) as database:
+            database.executescript(lzma.decompress(dump.read_bytes()).decode())
+            names = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+            tables = [name for name in names if name.startswith(("rating", "loyalty", "freight", "fares", "auth_user"))]
+            counts = [database.execute(f'SELECT count(*) FROM "{table}"').fetchone()[0] for table in tables]
+        old.run("migrate")
+        if POSTGRES_URL:
+            new.run("migrate")
+            new.run("copy_from_sqlite", file)
+            assert "already has" in new.run("copy_from_sqlite", file, check=False).stderr
+        site = new if POSTGRES_URL else old
+        assert site.python(COUNT_ROWS.format(tables=tables)).strip() == str(counts)
+        site.run("verify")
+        assert site.python(OPEN_EVERYTHING).strip() == "{200}"
+        site.run("create_key", "after the upgrade")
