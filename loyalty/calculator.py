@@ -43,10 +43,8 @@ class LoyaltyRequest(Request, kw_only=True, omit_defaults=True):
 
 
 class LoyaltyFacts(Facts, kw_only=True):
-    """What decides a member's tier, where the request names none."""
-
-    member_spend: int | None = None
-    assigned_tier: str | None = None
+    # Where the request names no tier. Not the spend behind it, since a key that can only quote reads its facts.
+    member_tier: str | None = None
 
 
 class LoyaltyResult(Result, kw_only=True):
@@ -121,10 +119,7 @@ def category_key(category: str) -> str:
 
 
 def calculate(programme: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> LoyaltyResult:
-    if request.tier is None:
-        tier = programme.tier_of_member(facts.member_spend or 0, facts.assigned_tier)
-    else:
-        tier = programme.tier_named(request.tier)
+    tier = programme.tier_named(request.tier or facts.member_tier or "")
     categories = [line.category for line in request.lines]
     return earn(programme, tier, facts.day, zip(categories, amounts_paid(programme, request), strict=True))
 

@@ -8,7 +8,7 @@ from loyalty.calculator import LoyaltyFacts, LoyaltyRequest, LoyaltyResult, Prog
 from loyalty.resources import Orders, ProgrammeSettings, Promos, Tiers
 from loyalty.services import demo
 from loyalty.services.loading import load_programme
-from loyalty.services.tiers import QUALIFYING_MONTHS, look_up_member
+from loyalty.services.tiers import look_up_member
 from loyalty.services.verifying import verify_ledger
 from rating.books.content import Content
 from rating.books.diff import Difference
@@ -39,7 +39,7 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
         return load_programme(content)
 
     def look_up(self, tables: Programme, request: LoyaltyRequest, time: Facts, lookup: Lookup) -> LoyaltyFacts:
-        return look_up_member(request, time, lookup)
+        return look_up_member(tables, request, time, lookup)
 
     def calculate(self, tables: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> LoyaltyResult:
         return calculator.calculate(tables, request, facts)
@@ -48,10 +48,7 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
         return checks.check(content, difference)
 
     def describe(self, request: LoyaltyRequest, facts: LoyaltyFacts | None, digits: int) -> list[tuple[str, str]]:
-        lines = [("Member", request.member), ("Tier", request.tier)]
-        if facts and facts.member_spend is not None:
-            spend = format_money(facts.member_spend, digits)
-            lines += [(f"Spend in {QUALIFYING_MONTHS} months", spend), ("Assigned tier", facts.assigned_tier)]
+        lines = [("Member", request.member), ("Tier", request.tier or (facts.member_tier if facts else None))]
         lines += [(line.category, format_money(line.amount, digits)) for line in request.lines]
         amounts = {"Discount": -request.discount, "Tax": request.tax, "Shipping": request.shipping}
         lines += [(label, format_money(amount, digits)) for label, amount in amounts.items() if amount]

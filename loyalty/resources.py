@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 from decimal import ROUND_HALF_UP
 
 from loyalty.models import Promo, Tier
-from loyalty.widgets import CategoryWidget, MemberWidget, MultiplierWidget
+from loyalty.widgets import CategoryWidget, MemberWidget, MultiplierWidget, names_a_total
 from rating.books.settings import OFF, BookSettings, Setting
-from rating.books.tables import Row, Table
+from rating.books.tables import Row, RowChange, Table
 from rating.files.layouts import FileLayout, IdWidget, Values
-from rating.findings import Finding, fault
+from rating.findings import Finding, fault, warning
 from rating.money import MAX_AMOUNT, to_major, to_minor
 from rating.problems import InvalidRequest
 from rating.sheets.columns import Column, Columns
@@ -46,6 +46,10 @@ class Tiers(Table):
 
     class Meta:
         model = Tier
+
+    def warnings(self, change: RowChange, context: Context) -> Iterator[Finding]:
+        if change.after and not change.before and names_a_total(change.after.tier):
+            yield warning(f"'{change.after.tier}' looks like the sum of the other rows, not a tier.", column="tier")
 
 
 class Promos(Table):
@@ -161,6 +165,10 @@ class PastOrders(Orders):
     )
     member = Column(IdWidget(), "Who placed it.", per_request=True, aliases=_MEMBER_HEADERS)
     line = Column(IdWidget(), "The line's id, for refunds. Blank: its position.", blank=None, aliases=["line id"])
+
+    def __init__(self) -> None:
+        super().__init__()
+        del self.fields["billed"]  # An order that is passed over, or earns nothing, has no points to compare.
 
     def request(self, whole: Values, lines: list[Values], context: Context) -> Values:
         request = super().request(whole, lines, context)

@@ -4,8 +4,14 @@ import msgspec
 
 from loyalty.calculator import OwnId, category_key
 from rating.files.layouts import IdWidget
+from rating.names import fold
 from rating.sheets.cells import Cell
 from rating.sheets.widgets import Context, NumberWidget, TextWidget
+
+
+def names_a_total(text: str) -> bool:
+    """The line that people add under a sheet's numbers."""
+    return fold(text).rstrip(":") in ("total", "totals", "grand total", "subtotal", "sum")
 
 
 class CategoryWidget(TextWidget):
@@ -41,6 +47,8 @@ class MemberWidget(IdWidget):
 
     def parse(self, cell: Cell, context: Context) -> Any:
         code = super().parse(cell, context)
+        if names_a_total(code):
+            raise ValueError(f"'{code}' looks like the sum of the other rows, not a member. Remove this row.")
         try:
             return msgspec.convert(code, OwnId)
         except msgspec.ValidationError:

@@ -9,6 +9,7 @@ from typing import Any
 from django.db import transaction
 
 from loyalty import calls
+from loyalty.calculator import LoyaltyLine
 from loyalty.models import Member
 from loyalty.services.by_hand import assign_tier
 from loyalty.services.ledger import Ledger
@@ -80,6 +81,7 @@ def fill_ledger(now: datetime) -> None:
         return
     random = Random(0)
     events = [event for member, gap in _SHOPPERS.items() for event in _life(member, gap, now, random)]
+    events += _debtor("max", now)
     with transaction.atomic():
         for at, call in sorted((event for event in events if event[0] < now), key=lambda event: event[0]):
             with suppress(Refusal, NotFound):  # Too few points to redeem, and so nothing to cancel.
@@ -88,6 +90,17 @@ def fill_ledger(now: datetime) -> None:
             Member.objects.get(book=book, code="gus"), "gold", "Matched to his tier elsewhere.", by=_OFFICE, now=now
         )
         close_period(book, add_months(day_in(book, now).replace(day=1), -1) - timedelta(days=1), by=_OFFICE, now=now)
+
+
+def _debtor(member: str, now: datetime) -> list[tuple[datetime, calls.Call]]:
+    """Spends the points of a television, and then returns it."""
+    book, lines = DEMO_CODE, [LoyaltyLine(category="electronics", amount=49_900)]
+    steps: dict[int, calls.Call] = {
+        60: calls.LoyaltyOrder(book=book, order="W1001", member=member, lines=lines),
+        40: calls.LoyaltyRedemption(book=book, redemption="V1001", member=member, points=1_000),
+        35: calls.LoyaltyRefund(book=book, refund="R1001", order="W1001"),
+    }
+    return [(now - timedelta(days=days_ago), call) for days_ago, call in steps.items()]
 
 
 def _life(member: str, gap: int, now: datetime, random: Random) -> Iterator[tuple[datetime, calls.Call]]:

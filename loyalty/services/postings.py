@@ -145,7 +145,7 @@ class SpendOnlyOrder(Order):
         Posting.prepare(self)
 
     def _rate(self) -> tuple[int, str, int]:
-        facts = look_up_member(self.request, self.time, self.lookup)
+        facts = look_up_member(self.programme, self.request, self.time, self.lookup)
         result = calculate(self.programme, self.request, facts)
         return 0, result.tier, result.eligible
 

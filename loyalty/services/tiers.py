@@ -3,13 +3,13 @@
 from datetime import date, datetime
 from typing import NamedTuple
 
-from loyalty.calculator import LoyaltyFacts, LoyaltyRequest
+from loyalty.calculator import LoyaltyFacts, LoyaltyRequest, Programme
 from loyalty.services.database import run
 from rating.kinds import Lookup
 from rating.quotes import Facts
 from rating.times import add_months
 
-QUALIFYING_MONTHS = 12
+_QUALIFYING_MONTHS = 12
 # Whole days are added up already, so only the entries dated after the time asked for are read.
 _STANDING = """
 SELECT
@@ -28,18 +28,18 @@ class Standing(NamedTuple):
 
 def standing_of(book_id: int, member: str, at: datetime, day: date) -> Standing:
     """Someone who is not yet a member has spent nothing, so a quote shows what their first order will earn."""
-    before = add_months(day, -QUALIFYING_MONTHS)
+    before = add_months(day, -_QUALIFYING_MONTHS)
     for spend, assigned in run(_STANDING, before, day, at, before, day, day, book_id, member):
         return Standing(int(spend), assigned or None)
     return Standing()
 
 
-def look_up_member(request: LoyaltyRequest, time: Facts, lookup: Lookup) -> LoyaltyFacts:
+def look_up_member(programme: Programme, request: LoyaltyRequest, time: Facts, lookup: Lookup) -> LoyaltyFacts:
     facts = LoyaltyFacts(at=time.at, day=time.day, bare_date=time.bare_date)
     if request.tier is None and request.member is not None:
         if (asked := (request.member, time.at)) not in lookup.memo:
             lookup.memo[asked] = standing_of(lookup.book_id, request.member, time.at, time.day)
-        facts.member_spend, facts.assigned_tier = lookup.memo[asked]
+        facts.member_tier = programme.tier_of_member(*lookup.memo[asked]).name
     return facts
 
 

@@ -1,6 +1,12 @@
 from playwright.sync_api import expect
 
 
+def test_the_demo_rates_with_the_example_book_as_written(demo):
+    basket = [{"category": "electronics", "amount": 15_099}, {"category": "grocery", "amount": 851}]
+    quote = demo.call("POST", "loyalty/quotes/", {"book": "demo", "tier": "gold", "lines": basket})[1]
+    assert quote["result"]["total"] == 538
+
+
 def test_an_editor_finds_a_member_adjusts_the_points_and_assigns_a_tier(demo, log_in, shoot):
     before = demo.call("GET", "loyalty/books/demo/members/chen/")[1]["available"]
     page = log_in("editor")
@@ -33,7 +39,7 @@ def test_an_editor_finds_a_member_adjusts_the_points_and_assigns_a_tier(demo, lo
 
 def test_a_publisher_reads_the_liability_exports_it_and_closes_last_month(demo, log_in, shoot):
     report = demo.call("GET", "loyalty/books/demo/liability/")[1]
-    assert all(report[name] for name in ("earned", "reversed", "redeemed", "adjusted", "expired"))
+    assert all(report[name] for name in ("earned", "reversed", "redeemed", "adjusted", "expired", "debt"))
     page = log_in("publisher")
     page.get_by_role("link", name="Liability").click()
     expect(page.locator("#closing")).to_have_text(f"{report['closing']:,}")

@@ -120,6 +120,14 @@ def test_a_quote_uses_the_members_tier_and_replays_with_it_after_a_refund(shop):
     assert shop.api.post(f"calculations/{quote['id']}/replay/").json()["matches"]
 
 
+def test_a_key_that_only_quotes_learns_a_members_tier_and_not_the_spend(shop):
+    shop.publish().order(None, 61_234)
+    front = Api(["quote"])
+    quote = front.quote("loyalty", book="shop", member="ann", lines=lines(900))
+    facts = front.get(f"calculations/{quote['id']}/").json()["facts"]
+    assert (facts.pop("member_tier"), facts.keys()) == ("silver", {"at", "day"})
+
+
 def test_a_quote_for_a_newcomer_shows_what_the_first_order_will_earn(shop):
     assert shop.publish().quote(member="new", lines=lines(1_000))["tier"] == "base"
     assert shop.member(member="new")["code"] == "not_found"
@@ -161,6 +169,7 @@ def test_a_shop_fronts_key_cannot_quote_another_week(shop):
         ({"settings": settings_csv(point_value="0.0000001")}, "invalid_book", "6 decimals"),
         ({"tiers": "tier,percent\nbase,1\ngold,1.5\n"}, "invalid_book", "two ways"),
         ({"promos": PROMOS + "A,Gift Card,2,,,\n"}, "warnings", "excluded category"),
+        ({"tiers": TIERS + "Total,575,1500\n"}, "warnings", "sum of the other rows"),
         ({"tiers": TIERS + "lead,110,9000\n"}, "warnings", "lead takes more spend than gold"),
         ({"settings": settings_csv(pending_days=40, expiry_months=1)}, "warnings", "little or no time"),
     ],

@@ -102,6 +102,12 @@ def test_an_order_that_cannot_be_posted_does_not_stop_the_rest(shop, run):
     assert (shop.member(member="bo")["code"], Calculation.objects.filter(total=None).count()) == ("not_found", 1)
 
 
+def test_posting_orders_carries_billed_points_through(shop, run):
+    shop.publish()
+    text = "order,at,member,category,amount,billed\n1,2020-01-01,ann,toys,9,9\n"
+    assert "not used: billed" in run("post_orders", "shop", text=text, options=["--tiers-only"])[1]
+
+
 def test_posting_orders_must_be_told_whether_they_earn(shop, run):
     with pytest.raises(CommandError, match="--earn --tiers-only"):
         run("post_orders", "shop", text=NEWEST_FIRST)
@@ -125,6 +131,7 @@ def test_opening_balances_expire_as_told_and_are_posted_once(shop, run):
     [
         ("bob,1.5", "not a whole number"),
         ("bob,", "blank"),
+        ("TOTAL:,7", "sum of the other rows"),
         ("new,8", "another balance in row 2"),
         ("ann,8", "already has another opening balance"),
         (f"{'x' * 201},8", "too long"),
