@@ -1,3 +1,4 @@
+import gc
 from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +12,8 @@ from rating import __version__
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
+# Tariffs and batches are many small objects that all survive, which the collector would walk again and again.
+gc.set_threshold(20_000, 10, 10)
 
 RATEBOOK_HOME = data_folder()
 RATEBOOK_CACHED_ROWS = env.int("RATEBOOK_CACHED_ROWS", 1_200_000)
@@ -44,6 +47,7 @@ MIDDLEWARE = [
     "rating.logs.log_requests",
     "rating.api.middleware.api_shortcut",
     "django.middleware.security.SecurityMiddleware",
+    "rating.admin.middleware.Refusals",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -52,7 +56,6 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
-    "rating.admin.pages.DatabaseUnavailable",
 ]
 ROOT_URLCONF = "config.urls"
 WSGI_APPLICATION = "config.wsgi.application"
@@ -82,6 +85,7 @@ if "postgres" in _database.get("ENGINE", ""):
         "server_side_binding": True,
         "prepare_threshold": 2,
         "connect_timeout": _WAIT_SECONDS,
+        "tcp_user_timeout": _WAIT_SECONDS * 1000,
         **_given,
         "options": f"-c lock_timeout={_WAIT_SECONDS}s -c jit=off {_given.get('options', '')}",
     }

@@ -163,7 +163,10 @@ class MonthDayWidget(Widget):
                     f"'{text}' can be read two ways. Write {MonthDay(month, day)} or {MonthDay(day, month)}."
                 )
         elif len(re.findall(r"\d+", text)) >= 3:
-            _, month, day = read_date(cell, context.day_first).timetuple()[:3]
+            year, month, day = read_date(cell, context.day_first).timetuple()[:3]
+            if day == 1 and year in (1930, 1931):
+                # What a day-first spreadsheet makes of 'Apr 30'.
+                raise ValueError(f"'{text}' may have been typed as {MonthDay(month, year % 100)}. Write the day first.")
         else:
             raise ValueError(advice)
         try:

@@ -30,7 +30,7 @@ _NOT_ASKED = ("inbound_origin", "inbound_destination", "fare_bases", "inbound_fa
 
 @page(get=VIEW)
 def price_calendar(request: HttpRequest, pk: int) -> HttpResponse:
-    version = find_version(pk)
+    version = find_version(pk, kind="fares")
     content = Content.of(version)
     days = min(whole_number(request.GET.get("days"), USUAL_DAYS), MAX_CALENDAR_DAYS)
     example = _first_trip(version, content, request.GET.get("fare", ""))

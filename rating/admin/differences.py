@@ -14,14 +14,12 @@ from rating.admin.pages import chosen_format, download_sheet, page, whole_number
 from rating.books.content import Content
 from rating.books.diff import Difference
 from rating.books.filtering import SORTED_NATURALLY_UP_TO
-from rating.books.loading import without_collection
 from rating.books.models import Version
 from rating.books.tables import Row, Slot, Table
 from rating.history.changes import row_texts
 from rating.jobs.models import Job
 from rating.jobs.running import Work
 from rating.names import natural
-from rating.problems import NotFound
 from rating.roles import VIEW
 from rating.sheets.widgets import Context
 from rating.sheets.writing import Output, Value, write_sheet
@@ -56,8 +54,7 @@ def cells_beside(
 def difference_context(request: HttpRequest, difference: Difference, url: str) -> dict[str, Any]:
     """One page of one table's changes. `url`, with `table` and `page` added, gives the others."""
     tables = difference.new.kind.tables
-    with without_collection():
-        changed = [slug for slug in tables if difference.touches(slug)]
+    changed = [slug for slug in tables if difference.touches(slug)]
     context: dict[str, Any] = {"counts": difference.counts(), "url": url + ("&" if "?" in url else "?")}
     if changed:
         table = tables[request.GET["table"] if request.GET.get("table") in changed else changed[0]]
@@ -90,9 +87,7 @@ def compare_url(new: Version, old: Version | None) -> str:
 
 
 def _between(new: Version, old_pk: str | int | None) -> tuple[Version | None, Difference]:
-    old = find_version(old_pk) if old_pk else None
-    if old and old.book.kind != new.book.kind:
-        raise NotFound("Only versions of one kind can be compared.")
+    old = find_version(old_pk, kind=new.book.kind) if old_pk else None
     return old, Difference(Content.starting_from(new.book.rules, old), Content.of(new))
 
 

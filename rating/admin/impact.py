@@ -19,7 +19,6 @@ from rating.admin.navigation import find_version, show_version
 from rating.admin.pages import cleaned, page, user_of
 from rating.books.content import Content
 from rating.books.impact import Comparison, measure, stored_requests
-from rating.books.loading import without_collection
 from rating.books.models import Version
 from rating.books.review import Review
 from rating.books.timeline import Timeline
@@ -107,10 +106,9 @@ def measure_impact(work: Work) -> dict[str, Any]:
     assert since
     assert until
     replaced = _replaced(draft)
-    with without_collection():
-        impact = measure(
-            Comparison(draft, replaced, on or None, timezone.now()), stored_requests(draft, since, until), work.progress
-        )
+    impact = measure(
+        Comparison(draft, replaced, on or None, timezone.now()), stored_requests(draft, since, until), work.progress
+    )
     state = {"revision": draft.revision, "replaced": replaced and replaced.pk, "url": f"{work.job.back_url}#impact"}
     return impact.as_json() | state
 

@@ -50,8 +50,9 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
     ]
 
 
-def find_version(pk: int | str | None) -> Version:
-    return get_object_or_404(Version.objects.select_related("book", "base"), pk=whole_number(str(pk)))
+def find_version(pk: int | str | None, *, kind: str | None = None) -> Version:
+    versions = Version.objects.select_related("book", "base")
+    return get_object_or_404(versions.filter(book__kind=kind) if kind else versions, pk=whole_number(str(pk)))
 
 
 def table_url(version: Version, table: Table, view: str = "changelist") -> str:

@@ -9,13 +9,10 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth.models import User
 from django.core.exceptions import BadRequest, PermissionDenied
-from django.db import InterfaceError, OperationalError
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
 from django.shortcuts import redirect, render
-from django.utils.deprecation import MiddlewareMixin
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from rating.api.errors import as_problem
 from rating.callers import Caller
 from rating.problems import InvalidRequest, Problem
 from rating.sheets.writing import Output, write_sheet
@@ -115,11 +112,3 @@ def download_sheet(request: HttpRequest, stem: str, output: Output) -> FileRespo
     """As XLSX, or as CSV if the request has format=csv."""
     file_format = chosen_format(request)
     return download(f"{stem}.{file_format}", lambda file: write_sheet(file, output, file_format))
-
-
-class DatabaseUnavailable(MiddlewareMixin):
-    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        if not isinstance(exception, OperationalError | InterfaceError):
-            return None
-        problem = as_problem(exception)
-        return HttpResponse(problem.detail, "text/plain", problem.status, headers={"Retry-After": problem.retry_after})

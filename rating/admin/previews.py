@@ -22,7 +22,6 @@ from rating.books.content import Content
 from rating.books.diff import Difference
 from rating.books.filtering import RowFilter
 from rating.books.importing import Import
-from rating.books.loading import without_collection
 from rating.books.models import Version
 from rating.books.tables import Table
 from rating.findings import Level
@@ -79,7 +78,7 @@ def stage_import(work: Work) -> dict[str, Any]:
     chosen, version = work.parameters, find_version(work.parameters["version"])
     table = chosen_table(version, chosen["table"])
     reading = Import(version.book, Content.of(version), replace=chosen["replace"], mapping=chosen.get("mapping", {}))
-    with without_collection(), work.source(table=table.slug if table else None, sheet=chosen.get("sheet")) as source:
+    with work.source(table=table.slug if table else None, sheet=chosen.get("sheet")) as source:
         work.progress(1, 10)
         difference = reading.read([source])
         work.progress(6, 10)
@@ -128,10 +127,9 @@ def stage_adjustment(work: Work) -> dict[str, Any]:
     chosen, version = work.parameters, find_version(work.parameters["version"])
     content, table = Content.of(version), version.book.rules.tables[chosen["table"]]
     adjustment = Adjustment(Decimal(chosen["by"]), chosen["is_percent"], chosen["columns"], chosen["bands"])
-    with without_collection():
-        adjusted = adjustment.apply(content, table, RowFilter(**chosen["filter"]).keys(content, table))
-        work.progress(1, 2)
-        staged = previews.stage(version, Difference(content, adjusted), action="adjusted", subject=work.job.title)
+    adjusted = adjustment.apply(content, table, RowFilter(**chosen["filter"]).keys(content, table))
+    work.progress(1, 2)
+    staged = previews.stage(version, Difference(content, adjusted), action="adjusted", subject=work.job.title)
     return staged | {"url": reverse("preview", args=[work.job.pk])}
 
 

@@ -14,7 +14,6 @@ from rating.admin.navigation import find_version, show_version
 from rating.admin.pages import caller_of, page
 from rating.books import drafts, publishing
 from rating.books.content import Content
-from rating.books.loading import without_collection
 from rating.books.models import Version
 from rating.books.review import Review, review_draft
 from rating.findings import Level
@@ -38,8 +37,7 @@ def draft_as_seen(request: HttpRequest, pk: int) -> Version:
 
 
 def reviewed(draft: Version) -> Review:
-    with without_collection():
-        return review_draft(draft, timezone.now())
+    return review_draft(draft, timezone.now())
 
 
 def _shown(review: Review) -> str:
@@ -121,8 +119,7 @@ def publish(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _publish(request: HttpRequest, review: Review) -> HttpResponse:
-    with without_collection():
-        version = publishing.publish(review, caller_of(request), accept_warnings=True)
+    version = publishing.publish(review, caller_of(request), accept_warnings=True)
     assert version.effective_at
     messages.success(
         request, f"Published {version}, in effect from {format_time(version.effective_at, version.book.zone)}."

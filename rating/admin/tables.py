@@ -18,7 +18,6 @@ from rating.admin.pages import page
 from rating.admin.rows import row_page
 from rating.books.models import Version
 from rating.books.tables import Row, Table
-from rating.problems import NotFound
 from rating.roles import EDIT, VIEW
 
 
@@ -55,9 +54,7 @@ class TableAdmin(ImportExportMixin, ModelAdmin):  # type: ignore[misc]
             kind = self.table.model._meta.app_label
             if "version" not in request.GET:
                 return redirect(f"{kind}-books")
-            version = find_version(request.GET["version"])
-            if version.book.kind != kind:
-                raise NotFound(f"That is not a version of a {kind} book.")
+            version = find_version(request.GET["version"], kind=kind)
             return view(request, version=version, table=self.table)  # type: ignore[no-any-return]
 
         return with_version

@@ -1,14 +1,13 @@
 """What every view of the API is built on."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
-from django.http import HttpResponse, StreamingHttpResponse
+from django.http import HttpResponse
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from rating.api.bodies import before_draining, json_body
 from rating.api.errors import as_problem, problem_response
 from rating.callers import Caller, Scope
 from rating.decoding import encode, name_the_field
@@ -17,8 +16,6 @@ from rating.kinds import AnyKind
 from rating.problems import Forbidden, InvalidRequest, TooLarge
 
 T = TypeVar("T")
-MAX_JSON_BYTES = 32 * 2**20
-_MEGABYTES_DRAINED = 1_024
 
 
 def reply(body: Any, status: int = 200) -> HttpResponse:
@@ -33,6 +30,12 @@ class ApiView(APIView):
     kind: AnyKind = None  # type: ignore[assignment]  # Given to as_view() for a kind's own paths.
     caller: Caller
 
+    def dispatch(self, *args: Any, **kwargs: Any) -> Any:
+        response = super().dispatch(*args, **kwargs)
+        # DRF ties the view, the request and the reply in a cycle, which would hold a large reply until a collection.
+        self.__dict__.clear()
+        return response
+
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         # There is one format and no versioning, so of DRF's steps only these two are left.
         self.perform_authentication(request)
@@ -45,37 +48,13 @@ class ApiView(APIView):
 
     def handle_exception(self, exc: Exception) -> Any:
         response = problem_response(as_problem(exc))
-        if not isinstance(exc, TooLarge) or (self.declared_length() or 0) <= MAX_JSON_BYTES:
-            return response
-        headers = {**response.headers, "Content-Length": len(response.content)}
-        return StreamingHttpResponse(self._then_drain(response.content), status=exc.status, headers=headers)
-
-    def _then_drain(self, content: bytes) -> Iterator[bytes]:
-        """Most clients read nothing until they have sent everything, and would see a broken pipe for a refusal."""
-        yield content
-        with suppress(OSError, RuntimeError):
-            for _ in range(_MEGABYTES_DRAINED):
-                if not self.request._request.read(2**20):
-                    return
+        return before_draining(self.request._request, response) if isinstance(exc, TooLarge) else response
 
     def rater(self) -> Rater:
         return Rater(self.kind, self.caller, stamp=self.request.auth)  # type: ignore[arg-type]
 
-    def declared_length(self) -> int | None:
-        declared = self.request._request.META.get("CONTENT_LENGTH") or ""
-        return int(declared) if declared.isdecimal() else None
-
     def body(self) -> bytes:
-        """The JSON as it was sent. DRF's parser would pass its numbers through floats."""
-        meta, length = self.request._request.META, self.declared_length()
-        if length is None:
-            # A chunked body, which Django would take for empty.
-            body: bytes = meta["wsgi.input"].read(MAX_JSON_BYTES + 1) if "HTTP_TRANSFER_ENCODING" in meta else b""
-        else:
-            body = self.request._request.read() if length <= MAX_JSON_BYTES else b""
-        if (length or len(body)) > MAX_JSON_BYTES:
-            raise TooLarge(f"A JSON body may be at most {MAX_JSON_BYTES // 2**20} MB.")
-        return body.removeprefix(b"\xef\xbb\xbf")
+        return json_body(self.request._request)
 
     def query(self, shape: type[T]) -> T:
         """The query string as a Struct, which should forbid unknown fields."""

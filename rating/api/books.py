@@ -9,6 +9,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 
 from rating.api.base import ApiView, reply
+from rating.api.bodies import refuse_large_form
 from rating.api.schema import documented
 from rating.books.intake import Imported, ImportOptions, import_book
 from rating.books.models import Book
@@ -16,12 +17,10 @@ from rating.books.timeline import Timeline, find_book
 from rating.callers import Scope
 from rating.kinds import AnyKind
 from rating.problems import Forbidden, InvalidRequest, suggest
-from rating.sheets.cells import refuse_large_upload
 from rating.sheets.sources import Source
 
 WORKBOOK = "workbook"
 _OPTIONS = {option.name: option.type for option in fields(ImportOptions)}
-_FORM_OVERHEAD = 2**16
 
 
 class BookSummary(Struct, kw_only=True):
@@ -99,7 +98,7 @@ class ImportView(ApiView):
         self.caller.require_book(self.kind.name, code.lower())
         if self.caller.customers:
             raise Forbidden("A key that is limited to some customers cannot import, as that changes everyone's rates.")
-        refuse_large_upload((self.declared_length() or 0) - _FORM_OVERHEAD)
+        refuse_large_form(request._request)
         sources = [
             Source(upload.name or name, upload.file, None if name == WORKBOOK else name)
             for name, uploads in request.FILES.lists()

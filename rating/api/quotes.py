@@ -8,7 +8,6 @@ from rest_framework.request import Request
 from rating.api.base import ApiView
 from rating.api.idempotency import HEADER, rate_and_reply
 from rating.api.schema import ProblemDetails, documented
-from rating.books.loading import without_collection
 from rating.callers import Scope
 from rating.decoding import decode
 from rating.history.rater import Quote, Rater, outcome_json
@@ -60,8 +59,7 @@ class BatchView(ApiView):
     @documented("Rate many requests", {200: _results_shape}, body=_batch_shape, headers=[HEADER])
     def post(self, request: Request) -> HttpResponse:
         """Results come in the order of the requests. One that fails does not stop the rest."""
-        with without_collection():
-            return rate_and_reply(self, _rate_batch, 200)
+        return rate_and_reply(self, _rate_batch, 200)
 
 
 def _rate_batch(rater: Rater, body: bytes) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from msgspec import Meta, Struct
 from rating.books import drafts, publishing
 from rating.books.content import Content
 from rating.books.importing import Import
-from rating.books.loading import without_collection
 from rating.books.models import Book
 from rating.books.review import review_draft
 from rating.books.timeline import Timeline, find_book
@@ -55,7 +54,6 @@ def import_book(kind: AnyKind, code: str, sources: Sequence[Source], options: Im
     return import_into(book, sources, options, by)
 
 
-@without_collection()
 def import_into(
     book: Book, sources: Sequence[Source], options: ImportOptions, by: Caller, now: datetime | None = None
 ) -> Imported:
@@ -68,8 +66,8 @@ def import_into(
     draft = drafts.new_draft(
         book, by, base=base, effective_at=start_of(effective, difference.new.zone) if effective else None
     )
-    draft.reason, draft.import_warnings = options.reason, reading.warnings()
     names = ", ".join(source.name for source in sources)
+    draft.reason, draft.import_warnings = options.reason or f"Imported from {names}.", reading.warnings()
 
     def log() -> None:
         log_change(by, "imported", version=draft, subject=names, **describe_difference(difference))

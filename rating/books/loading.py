@@ -1,10 +1,8 @@
 """Versions arranged for their calculators. Published ones never change, so each process keeps the recent ones."""
 
-import gc
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,27 +28,14 @@ _loading: dict[tuple[str, str], threading.Lock] = {}
 _bookkeeping = threading.Lock()
 
 
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """Building a million small objects that all survive would have the collector walk them again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 def tables_of(version: Version) -> Any:
     """Raises `invalid_book` for a draft that has faults."""
     if version.is_draft:
         content = Content.of(version).with_default_settings(version.book)
-        with without_collection():
-            Findings(
-                check(version.book, Difference(Content.starting_from(content.kind, version.base), content))
-            ).refuse_faults()
-            return content.kind.load(content)
+        Findings(
+            check(version.book, Difference(Content.starting_from(content.kind, version.base), content))
+        ).refuse_faults()
+        return content.kind.load(content)
     identity = (version.book.kind, version.content_hash)
     if found := _loaded.get(identity):
         with suppress(KeyError):
@@ -64,8 +49,7 @@ def tables_of(version: Version) -> Any:
 
 
 def _load(identity: tuple[str, str], content: Content) -> _Loaded:
-    with without_collection():
-        loaded = _Loaded(content.kind.load(content), content.indexes)
+    loaded = _Loaded(content.kind.load(content), content.indexes)
     with _bookkeeping:
         _loaded[identity] = loaded
         while len(_loaded) > 1 and rows_held() > settings.RATEBOOK_CACHED_ROWS:

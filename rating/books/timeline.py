@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
 from operator import attrgetter
 from secrets import token_hex
 
@@ -76,7 +75,13 @@ def find_book(kind: AnyKind, code: str) -> Book:
     return book
 
 
-@lru_cache(maxsize=2048)
+_timelines: dict[tuple[str, str], tuple[str | None, Timeline]] = {}
+
+
 def cached_timeline(kind: AnyKind, code: str, stamp: str | None) -> Timeline:
     """Shared between threads, so only to be read."""
-    return Timeline.of(find_book(kind, code))
+    name = kind.name, code.strip().lower()
+    known = _timelines.get(name)
+    if known is None or known[0] != stamp:
+        known = _timelines[name] = stamp, Timeline.of(find_book(kind, code))
+    return known[1]

@@ -1,12 +1,14 @@
 """Rows to CSV or XLSX, as a stream. Numbers stay numbers and text stays text."""
 
 import csv
-import io
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import chain, islice
+from shutil import copyfileobj
+from tempfile import TemporaryFile
 from typing import IO, Any
 
 import xlsxwriter
@@ -40,11 +42,15 @@ def _csv_text(value: Value) -> str:
 
 
 def write_csv(file: IO[bytes], output: Output, *, separator: str = ",") -> None:
-    # Without the byte order mark, Excel reads UTF-8 as Windows-1252.
-    text = io.TextIOWrapper(file, "utf-8-sig", newline="")
-    rows = chain([output.headers], output.rows)
-    csv.writer(text, delimiter=separator).writerows(map(_csv_text, row) for row in rows)
-    text.detach()
+    with TemporaryFile("w+", encoding="utf-8", newline="") as text:
+        rows = chain([output.headers], output.rows)
+        csv.writer(text, delimiter=separator).writerows(map(_csv_text, row) for row in rows)
+        text.seek(0)
+        # Excel needs the byte order mark to read UTF-8, and many programs take it for part of the first header.
+        if not all(block.isascii() for block in iter(lambda: text.buffer.read(2**20), b"")):
+            file.write(BOM_UTF8)
+        text.buffer.seek(0)
+        copyfileobj(text.buffer, file)
 
 
 def write_xlsx(file: IO[bytes], outputs: Iterable[Output]) -> None:

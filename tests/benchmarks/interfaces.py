@@ -41,9 +41,8 @@ def measure(site, admin, kind, count):
     book = re.search(r'href="(/admin/books/\d+/)">demo<', admin.get(f"/admin/{kind}/")[1])[1]
     single = statistics.median(seconds(site.call, "POST", f"{kind}/quotes/", request) for request in requests[:200])
     batch = seconds(site.send, "POST", f"{kind}/quotes/batch/", json.dumps({"requests": requests}).encode())
-    print(
-        f"{kind}, {count:,} requests\n  API: one quote {single * 1000:.1f} ms, a batch of {len(requests):,} {batch:.2f} s"
-    )
+    print(f"{kind}, {count:,} requests")
+    print(f"  API: one quote {single * 1000:.1f} ms, a batch of {len(requests):,} {batch:.2f} s")
     for source, output in ((lines, "out.jsonl"), (sheet, "out.csv"), (sheet, "out.xlsx")):
         took, peak = peak_megabytes(site, "rate", kind, "demo", source, "--output", site.home / output)
         print(f"  ratebook rate {source.name} to {output}, with the command's start: {took:.1f} s, {peak} MB")

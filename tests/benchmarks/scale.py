@@ -18,7 +18,6 @@ def fill_history(code, lanes, count, days):
     """Runs in a process of the site's. Real calculations, spread over those days up to ten minutes ago."""
     from django.utils import timezone
 
-    from rating.books.loading import without_collection
     from rating.callers import Caller
     from rating.decoding import encode
     from rating.history.rater import Rater
@@ -27,17 +26,15 @@ def fill_history(code, lanes, count, days):
 
     requests, end = plain_requests(lanes, min(count, 100_000)), timezone.now() - timedelta(minutes=10)
     requests[7]["origin"] = "M5V"
-    with without_collection():
-        for start in range(0, count, 1000):
-            rater = Rater(
-                KINDS["freight"], Caller(f"caller {start // 1000 % 7}"), now=end - timedelta(days * (1 - start / count))
-            )
-            named = (
-                requests[n % len(requests)] | {"book": code, "reference": f"{code}-{n}"}
-                for n in range(start, start + 1000)
-            )
-            rater.quote_each(map(encode, named))
-            rater.store()
+    for start in range(0, count, 1000):
+        rater = Rater(
+            KINDS["freight"], Caller(f"caller {start // 1000 % 7}"), now=end - timedelta(days * (1 - start / count))
+        )
+        named = (
+            requests[n % len(requests)] | {"book": code, "reference": f"{code}-{n}"} for n in range(start, start + 1000)
+        )
+        rater.quote_each(map(encode, named))
+        rater.store()
     add_up_history(timezone.now())
 
 

@@ -68,6 +68,7 @@ def test_cells_as_people_write_them_read_as_one_value(widget, value, cells):
         (DATES, ["2027-02-30"], "not in the calendar"),
         (DATES, ["2027-01-01," * 3_000], "30,000 characters"),
         (SEASON, ["10/01", "01/10/2027"], "two ways"),
+        (SEASON, [date(1930, 4, 1)], "typed as Apr 30"),
         (SEASON, ["Feb 30", "Oct", "Oct 2027", "13/13", "0/5", 10.1, 46000], "not a day of the year"),
         (MIN_STAY, ["-1", "2.5", "3w", "monday", "٣"], "not a length of stay"),
         (MAX_STAY, ["sunday"], "30d or 3m"),

@@ -99,6 +99,8 @@ def test_limits_are_refused_under_a_cap_on_memory(served):
         "XFD1048576": upload("stray.xlsx", far.getvalue()),
         "2,000,000 rows": upload("long.csv", b"origin,destination,minimum,0\n" + b"276,326,0,1\n" * 2_000_001),
     }
+    form = served.send("POST", "/admin/login/", bytes(201 * 2**20))
+    assert (form[0].status, form[1]) == (413, b"A file may be at most 200 MB.")
     for words, (status, problem) in refusals.items():
         assert (status in (400, 413, 422), words in json.dumps(problem)) == (True, True), (words, problem)
     assert served.call("POST", "freight/quotes/", shipment())[0] == 201

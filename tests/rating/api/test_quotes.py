@@ -149,4 +149,7 @@ def test_a_bad_import_option_is_refused(api, fields):
 def test_a_book_lists_its_versions(api, tariff):
     api.publish("freight", "acme", lanes("276,326,0,41,36"), effective="2099-01-01", reason="Increase")
     book = api.get("freight/books/acme/").json()
-    assert (book["version_in_force"], [version["reason"] for version in book["versions"]]) == (1, ["", "Increase"])
+    assert (book["version_in_force"], [version["reason"] for version in book["versions"]]) == (
+        1,
+        ["Imported from lanes.csv, settings.csv.", "Increase"],
+    )
