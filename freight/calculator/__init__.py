@@ -6,7 +6,7 @@ from freight.calculator.lanes import classify, find_lane
 from freight.calculator.linehaul import best_break, explain, fitting_discounts
 from freight.calculator.shipments import FreightFacts, FreightRequest, FreightResult
 from freight.calculator.surcharges import add_accessorials, fuel_line
-from freight.calculator.tariff import EVERYONE, Tariff
+from freight.calculator.tariff import ANY_CLASS, EVERYONE, Tariff
 from rating.money import MAX_AMOUNT
 from rating.names import fold
 from rating.problems import Refusal
@@ -27,7 +27,8 @@ def calculate(tariff: Tariff, request: FreightRequest, facts: FreightFacts) -> F
     pounds, classes = [], []
     for item in request.items:
         pounds.append(ceil(item.weight) or 1)
-        classes.append(classify(tariff, item, len(pounds), customer, lines))
+        has_class = item.freight_class or item.length
+        classes.append(classify(tariff, item, len(pounds), customer, lines) if has_class else ANY_CLASS)
     weight = sum(pounds)
     if tariff.maximum_weight and weight > tariff.maximum_weight:
         detail = f"The shipment weighs {weight:,} lb, and this book's maximum_weight is {tariff.maximum_weight:,} lb."

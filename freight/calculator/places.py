@@ -6,7 +6,7 @@ when it holds all of what the request names, which matters when that is a whole 
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 # From most to least specific.
 CODE, CODE_RANGE, PREFIX, PREFIX_RANGE, ZONE, ANY = range(6)
+RANGES = CODE_RANGE, PREFIX_RANGE
 ANYWHERE = "*"
 
 _END = r"[0-9]{3}(?:[0-9]{2})?|[A-Z][0-9][A-Z](?: [0-9][A-Z][0-9])?"
@@ -147,14 +148,15 @@ class Places(dict[str, T]):
 
     def _shelve(self) -> tuple[Spans | None, bool]:
         spans = [span_of(key) for key in self if not (len(key) in (3, 5) and key.isdigit() and key.isascii())]
-        ranges = [span for span in spans if span.rank in (CODE_RANGE, PREFIX_RANGE)]
+        ranges = [span for span in spans if span.rank in RANGES]
         return Spans(ranges) if ranges else None, any(span.rank == ZONE for span in spans)
 
 
 class Routes(Places[Places[T]], Generic[T]):
     """Values by origin, then by destination."""
 
-    __slots__ = ()
+    __slots__ = ("_filed",)
+    _filed: "tuple[Places[Places[T]], Routes[None]]"  # The routes to find from their origin, and from their end.
 
     def leaving(self, origin: str) -> Places[T]:
         """For filling."""
@@ -164,9 +166,34 @@ class Routes(Places[Places[T]], Generic[T]):
 
     def between(self, origin: str, destination: str, zones: Zones) -> list[tuple[int, int, str, str]]:
         """The ranks and keys of both ends of each route that fits, the most specific first."""
+        try:
+            outbound, inbound = self._filed
+        except AttributeError:
+            outbound, inbound = self._filed = self._file()
         found = []
-        for start_rank, start in self.fitting(origin, zones):
-            for end_rank, end in self[start].fitting(destination, zones):
+        for start_rank, start in outbound.fitting(origin, zones):
+            for end_rank, end in outbound[start].fitting(destination, zones):
                 found.append((start_rank, end_rank, start, end))
+        if inbound:
+            for end_rank, end in inbound.fitting(destination, zones):
+                for start_rank, start in inbound[end].fitting(origin, zones):
+                    found.append((start_rank, end_rank, start, end))
         found.sort()
         return found
+
+    def _file(self) -> "tuple[Places[Places[T]], Routes[None]]":
+        """Where each destination draws its own ranges of origins, thousands of them can hold one code.
+
+        So a range with fewer routes than each of its destinations is found from the other end.
+        """
+        outbound: Places[Places[T]] = Places(self)
+        inbound: Routes[None] = Routes()
+        ranges = [start for start in self if span_of(start).rank in RANGES]
+        arrivals = Counter(end for start in ranges for end in self[start])
+        # All else being equal, the end that is no range is the quicker to find.
+        arrivals.update([end for end in arrivals if span_of(end).rank not in RANGES])
+        for start in ranges:
+            if len(self[start]) < min(map(arrivals.__getitem__, self[start])):
+                for end in outbound.pop(start):
+                    inbound.leaving(end)[start] = None
+        return outbound, inbound

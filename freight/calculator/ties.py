@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from freight.calculator.places import CODE_RANGE, PREFIX_RANGE, ZONE, Zones, span_of
+from freight.calculator.places import RANGES, ZONE, Zones, span_of
 
 Stretch = tuple[int, int]
 
@@ -24,7 +24,7 @@ Entry = tuple[int, int, Claim]  # A stretch of destinations, and who holds it.
 
 def can_overlap(place: str) -> bool:
     """Whether another place of its rank can hold the same code. A route with no such end ties with none."""
-    return span_of(place).rank in (CODE_RANGE, PREFIX_RANGE, ZONE)
+    return span_of(place).rank in (*RANGES, ZONE)
 
 
 class Ties:
