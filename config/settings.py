@@ -103,7 +103,7 @@ else:
         },
     }
     _uploads = {"BACKEND": "django.core.files.storage.FileSystemStorage"}
-DATABASES = {"default": {**_database, "CONN_MAX_AGE": None}}
+DATABASES: dict[str, Any] = {"default": {**_database, "CONN_MAX_AGE": None}}
 STORAGES = {"default": _uploads, "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}}
 MEDIA_ROOT = RATEBOOK_HOME / "uploads"
 FILE_UPLOAD_PERMISSIONS = 0o600
@@ -172,7 +172,7 @@ UNFOLD = {
     "SCRIPTS": [lambda request: f"{STATIC_URL}rating/admin.js"],
 }
 
-LOGGING = {
+LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": "rating.logs.JsonFormatter"}},

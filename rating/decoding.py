@@ -12,6 +12,7 @@ from rating.problems import InvalidRequest, Problem, TooLarge
 T = TypeVar("T")
 Json = bytes | str | msgspec.Raw
 
+MOST_VALUES = 200_000  # Several times what the largest request has.
 _AT_PATH = re.compile(r"(.*) - at `\$\.?(.*)`", re.DOTALL)
 _NAMED_FIELD = re.compile(r"Object (missing required|contains unknown) field `(.*)`", re.DOTALL)
 _LONG_LIST = re.compile(r"Expected `array` of length <= (\d+)")
@@ -24,8 +25,14 @@ def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(shape, float_hook=Decimal)
 
 
-def decode(body: Json, shape: type[T]) -> T:
+def decode(body: Json, shape: type[T], *, most_values: int = MOST_VALUES) -> T:
     """A `__post_init__` may raise `InvalidRequest.of(field, ...)`, or ValueError to blame the whole object."""
+    # msgspec checks a list's length only once it has built the list, which could take a gigabyte.
+    if (
+        len(body) > 2 * most_values
+        and (body.encode() if isinstance(body, str) else bytes(body)).count(b",") > most_values
+    ):
+        raise TooLarge(" ".join([f"The JSON holds more than {most_values:,} values.", *_list_limits(shape)]))
     try:
         decoded: T = _decoder(shape).decode(body)  # type: ignore[arg-type]
     except msgspec.ValidationError as error:
@@ -35,6 +42,12 @@ def decode(body: Json, shape: type[T]) -> T:
     except RecursionError:
         raise InvalidRequest("The JSON is nested too deeply.") from None
     return decoded
+
+
+def _list_limits(shape: Any) -> list[str]:
+    fields = getattr(msgspec.inspect.type_info(shape), "fields", ())
+    lists = [field for field in fields if isinstance(field.type, msgspec.inspect.ListType) and field.type.max_length]
+    return [f"The limit for {field.encode_name} is {field.type.max_length:,} entries." for field in lists]
 
 
 def name_the_field(message: str) -> Problem:

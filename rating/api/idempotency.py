@@ -10,12 +10,17 @@ from msgspec.json import Encoder
 
 from rating.api.base import ApiView, reply
 from rating.api.models import FirstReply
-from rating.decoding import decode, encode
+from rating.decoding import MOST_VALUES, decode, encode
 from rating.history.rater import Rater
 from rating.problems import IdempotencyConflict, InvalidRequest, Refusal
 
 HEADER = "Idempotency-Key"
-_canonical = Encoder(order="sorted", decimal_format="number").encode
+_encode_sorted = Encoder(order="sorted", decimal_format="number").encode
+
+
+def _canonical(body: bytes) -> bytes:
+    """Spacing and the order of fields do not count, unless the body is too large to decode twice."""
+    return _encode_sorted(decode(body, dict[str, Any])) if len(body) <= 2 * MOST_VALUES else body
 
 
 def rate_and_reply(view: ApiView, rate: Callable[[Rater, bytes], Any], status: int) -> HttpResponse:
@@ -27,7 +32,7 @@ def rate_and_reply(view: ApiView, rate: Callable[[Rater, bytes], Any], status: i
     if token:
         if len(token) > 255 or not token.isprintable():
             raise InvalidRequest.of(HEADER, "Use up to 255 printable characters.")
-        fingerprint = sha256(request.path.encode() + _canonical(decode(body, dict[str, Any]))).hexdigest()
+        fingerprint = sha256(request.path.encode() + _canonical(body)).hexdigest()
         earlier = FirstReply.objects.filter(key_id=key, token=token)
         for first in earlier.all():
             return _again(first, fingerprint)

@@ -14,6 +14,7 @@ from rating.history.rater import Quote, Rater, outcome_json
 from rating.kinds import AnyKind
 
 MAX_BATCH = 10_000
+_MOST_VALUES = 4_000_000  # More than 32 MB of real requests can hold.
 _AT_MOST_A_BATCH = msgspec.Meta(max_length=MAX_BATCH)
 
 
@@ -63,4 +64,6 @@ class BatchView(ApiView):
 
 
 def _rate_batch(rater: Rater, body: bytes) -> dict[str, Any]:
-    return {"results": list(map(outcome_json, rater.quote_each(decode(body, Batch).requests)))}
+    return {
+        "results": list(map(outcome_json, rater.quote_each(decode(body, Batch, most_values=_MOST_VALUES).requests)))
+    }

@@ -25,6 +25,7 @@ class Index:
 
     value: Any
     size: int
+    digest: str
 
 
 _INDEXES: WeakValueDictionary[Any, Index] = WeakValueDictionary()
@@ -110,7 +111,7 @@ class Content:
         """`build(rows, *arguments)`, shared with every loaded version that has the same rows and arguments."""
         digest = self.stored[table].digest if table in self.row_sets else ""
         identity = (digest, build, arguments)
-        index = _INDEXES.get(identity) or Index(build(self.scan(table), *arguments), self.size(table))
+        index = _INDEXES.get(identity) or Index(build(self.scan(table), *arguments), self.size(table), digest)
         if digest:
             _INDEXES[identity] = index
         self.indexes.append(index)

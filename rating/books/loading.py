@@ -49,14 +49,22 @@ def tables_of(version: Version) -> Any:
 
 
 def _load(identity: tuple[str, str], content: Content) -> _Loaded:
-    loaded = _Loaded(content.kind.load(content), content.indexes)
+    """Makes room first, so that two large versions are never held at once."""
+    digests = {row_set.digest for row_set in content.stored.values()}
+    needed = _VERSION_WEIGHT + sum(row_set.size for row_set in content.stored.values())
     with _bookkeeping:
-        _loaded[identity] = loaded
-        while len(_loaded) > 1 and rows_held() > settings.RATEBOOK_CACHED_ROWS:
+        # Held here, they outlive the version that they are shared with.
+        shared = {index for index in _indexes() if index.digest in digests}
+        needed -= sum(index.size for index in shared)
+        while _loaded and rows_held() + needed > settings.RATEBOOK_CACHED_ROWS:
             _loaded.popitem(last=False)
+    loaded = _loaded[identity] = _Loaded(content.kind.load(content), content.indexes)
     return loaded
 
 
+def _indexes() -> set[Index]:
+    return {index for version in list(_loaded.values()) for index in version.indexes}
+
+
 def rows_held() -> int:
-    versions = list(_loaded.values())
-    return _VERSION_WEIGHT * len(versions) + sum(index.size for index in {i for v in versions for i in v.indexes})
+    return _VERSION_WEIGHT * len(_loaded) + sum(index.size for index in _indexes())

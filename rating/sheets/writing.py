@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from io import TextIOWrapper
 from itertools import chain, islice
 from shutil import copyfileobj
 from tempfile import TemporaryFile
@@ -42,15 +43,15 @@ def _csv_text(value: Value) -> str:
 
 
 def write_csv(file: IO[bytes], output: Output, *, separator: str = ",") -> None:
-    with TemporaryFile("w+", encoding="utf-8", newline="") as text:
+    with TemporaryFile() as written, TextIOWrapper(written, "utf-8", newline="") as text:
         rows = chain([output.headers], output.rows)
         csv.writer(text, delimiter=separator).writerows(map(_csv_text, row) for row in rows)
         text.seek(0)
         # Excel needs the byte order mark to read UTF-8, and many programs take it for part of the first header.
-        if not all(block.isascii() for block in iter(lambda: text.buffer.read(2**20), b"")):
+        if not all(block.isascii() for block in iter(lambda: written.read(2**20), b"")):
             file.write(BOM_UTF8)
-        text.buffer.seek(0)
-        copyfileobj(text.buffer, file)
+        written.seek(0)
+        copyfileobj(written, file)
 
 
 def write_xlsx(file: IO[bytes], outputs: Iterable[Output]) -> None:

@@ -41,18 +41,19 @@ def decision(tariff):
     }
 
 
-def fastest(rate, requests):
-    """Microseconds a request in the best of five rounds, and the totals."""
-    rounds = []
-    for _ in range(5):
-        started = time.perf_counter()
-        totals = [rate(request) for request in requests]
-        rounds.append((time.perf_counter() - started) / len(requests) * 1e6)
-    return min(rounds), totals
+def fastest(*sides):
+    """For each function and its requests, taking turns: microseconds a request in its best round, and the totals."""
+    rounds = [[] for _ in sides]
+    for _ in range(7):
+        for (rate, requests), found in zip(sides, rounds, strict=True):
+            started = time.perf_counter()
+            totals = [rate(request) for request in requests]
+            found.append(((time.perf_counter() - started) / len(requests) * 1e6, totals))
+    return map(min, rounds)
 
 
 def calculator(tariff):
-    """From a request's JSON to its result, decoding included."""
+    """A function that reads a request, and one that prices it."""
     from django.utils import timezone
 
     from rating.books.content import Content
@@ -71,7 +72,7 @@ def calculator(tariff):
     facts = kind.look_up(
         tables, decode(json.dumps(sample), kind.request_type), time_facts(None, content.zone, now), Lookup(0, now)
     )
-    return lambda body: kind.calculate(tables, decode(body, kind.request_type), facts).total
+    return lambda body: decode(body, kind.request_type), lambda one: kind.calculate(tables, one, facts).total
 
 
 def compare(lanes, trace):
@@ -83,13 +84,19 @@ def compare(lanes, trace):
         )
         for one in requests
     ]
-    theirs, their_totals = fastest(
-        lambda one: engine.evaluate("lanes", one, {"trace": trace})["result"]["total"], contexts
-    )
-    ours, our_totals = fastest(calculator(tariff), [json.dumps({"book": "b", **one}).encode() for one in requests])
-    assert our_totals == their_totals
-    which = f"{lanes:,} lanes, zen-engine {'with' if trace else 'without'} its trace"
-    print(f"  {which}: {ours:.1f} against {theirs:.1f} µs, {theirs / ours:.1f}x")
+    (read, price), bodies = calculator(tariff), [json.dumps({"book": "b", **one}).encode() for one in requests]
+
+    def evaluate(context):
+        return engine.evaluate("lanes", context, {"trace": trace})["result"]["total"]
+
+    print(f"{lanes:,} lanes, zen-engine {'with' if trace else 'without'} its trace")
+    for name, our_side, their_side in (
+        ("from a decoded request", (price, list(map(read, bodies))), (evaluate, list(map(json.loads, contexts)))),
+        ("from its JSON", (lambda body: price(read(body)), bodies), (evaluate, contexts)),
+    ):
+        (ours, our_totals), (theirs, their_totals) = fastest(our_side, their_side)
+        assert our_totals == their_totals
+        print(f"  {name}: {ours:.1f} against {theirs:.1f} µs, {theirs / ours:.1f}x")
 
 
 if __name__ == "__main__":

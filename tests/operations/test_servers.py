@@ -92,6 +92,7 @@ def test_limits_are_refused_under_a_cap_on_memory(served):
             "POST", "loyalty/quotes/", order | {"lines": order["lines"] * 10_001}
         ),
         "items: The limit is 1,000": served.call("POST", "freight/quotes/", shipment(items=[{"weight": 1}] * 1_001)),
+        "for items is 1,000": served.call("POST", "freight/quotes/", shipment(items=[{"weight": 1}] * 2_000_000)),
         "999": served.call("POST", "fares/quotes/", trip | {"passengers": {"adult": 1000}}),
         "10000000000000": served.call("POST", "loyalty/quotes/", order | {"tax": 10**13 + 1}),
         "200 MB": upload("large.csv", bytes(201 * 2**20)),
