@@ -129,9 +129,8 @@ def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
     version = find_version(pk)
     publishing.withdraw(version, caller_of(request), reason=required_reason(request.POST.get("reason", "")))
     messages.success(request, f"Withdrew {version}. It will not take effect.")
-    for later in Timeline.of(version.book).versions:
-        if later.base_id == version.pk:
-            messages.warning(request, f"Version {later.number} was copied from it, and so still holds its changes.")
+    for later in publishing.still_holding(version):
+        messages.warning(request, f"Version {later.number} still holds its changes. Edit or withdraw that one too.")
     return redirect("book", version.book_id)
 
 

@@ -81,9 +81,9 @@ def history(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {"form": form}
     if form.is_valid():
         search, before = form.search(), form.cleaned_data["before"]
-        narrowed = search.narrow(Calculation.objects.filter(id__lt=before) if before else Calculation.objects.all())
-        floor = scan_floor(narrowed) if search.amounts else None
-        matching = (narrowed.filter(id__gte=floor) if floor else narrowed).filter(search.amounts)
+        indexed = search.indexed().filter(id__lt=before) if before else search.indexed()
+        floor = scan_floor(indexed) if search.rest else None
+        matching = (indexed.filter(id__gte=floor) if floor else indexed).filter(search.rest)
         found, cursor = page_of(matching.defer("request", "facts"), None, PAGE_SIZE)
         context |= {
             "rows": [
@@ -100,17 +100,15 @@ def history(request: HttpRequest) -> HttpResponse:
 @page(post=HISTORY)
 def export_history(request: HttpRequest) -> Any:
     search = SearchForm(request.GET).search()
-    if not search.narrow(Calculation.objects.all())[_EXPORTED_AT_ONCE_UP_TO:].exists():
-        return download_sheet(
-            request, "calculations", history_output(search.apply(Calculation.objects.all()), lambda _: None)
-        )
+    if not search.indexed()[_EXPORTED_AT_ONCE_UP_TO:].exists():
+        return download_sheet(request, "calculations", history_output(search.results(), lambda _: None))
     parameters = {"query": request.GET.urlencode(), "format": chosen_format(request)}
     job = Job(title="Export calculations", parameters=parameters, permission=HISTORY)
     return run_as_job(request, write_history, job, back=f"{reverse('history')}?{parameters['query']}")
 
 
 def write_history(work: Work) -> dict[str, Any]:
-    calculations = SearchForm(QueryDict(work.parameters["query"])).search().apply(Calculation.objects.all())
+    calculations = SearchForm(QueryDict(work.parameters["query"])).search().results()
     count, file_format = calculations.count(), work.parameters["format"]
     with work.output(f"calculations.{file_format}") as file:
         write_sheet(file, history_output(calculations, lambda done: work.progress(done, count)), file_format)

@@ -89,6 +89,7 @@ def stage_import(work: Work) -> dict[str, Any]:
         "findings": {level: [str(finding) for finding in reading.findings.first(level)] for level in Level},
         "counts": reading.findings.counts,
         "import_warnings": reading.warnings(),
+        "replaced": list(reading.unknown_headers) if chosen["replace"] else [],
         "sheets": reading.sheet_names,
         "unknown": [[slug, header] for slug, headers in reading.unknown_headers.items() for header in headers],
     }

@@ -11,7 +11,7 @@ from rating.api.schema import documented
 from rating.callers import Scope
 from rating.history.models import Calculation
 from rating.history.replay import replay
-from rating.history.search import Search, page_of, visible_to
+from rating.history.search import Search, page_of
 from rating.kinds import KINDS
 from rating.problems import InvalidRequest, NotFound, Problem
 from rating.times import parse_when
@@ -85,7 +85,7 @@ class _HistoryView(ApiView):
     scopes = (Scope.QUOTE, Scope.HISTORY)
 
     def calculation(self, pk: UUID) -> Calculation:
-        if calculation := visible_to(self.caller).select_related("book", "version__book").filter(pk=pk).first():
+        for calculation in Search(viewer=self.caller).results().select_related("book", "version__book").filter(pk=pk):
             return calculation
         raise NotFound(f"This key sees no calculation {pk}.")
 
@@ -98,6 +98,7 @@ class CalculationsView(_HistoryView):
         if filters.kind and filters.kind not in KINDS:
             raise InvalidRequest.of("kind", f"The kinds are {', '.join(KINDS)}.")
         search = Search(
+            viewer=self.caller,
             kind=filters.kind,
             book=filters.book,
             version=filters.version,
@@ -106,7 +107,7 @@ class CalculationsView(_HistoryView):
             until=parse_when(filters.until, "until") if filters.until else None,
             outcome=filters.outcome,
         )
-        found, cursor = page_of(search.apply(visible_to(self.caller)), filters.cursor, filters.page_size)
+        found, cursor = page_of(search.results(), filters.cursor, filters.page_size)
         query = request.query_params.copy()
         query["cursor"] = str(cursor)
         following = request.build_absolute_uri(f"?{query.urlencode()}") if cursor else None

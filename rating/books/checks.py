@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from rating.books.content import Content
 from rating.books.diff import Difference
 from rating.books.models import Book
 from rating.books.settings import FIXED, OFF
@@ -34,7 +33,7 @@ def is_large_move(old: Decimal | int, new: Decimal | int) -> bool:
 def check(book: Book, difference: Difference) -> Iterator[Finding]:
     """Everything about `difference.new`. Warnings are about changes only, so that none needs accepting twice."""
     content, kind = difference.new, difference.new.kind
-    own = Findings([*_setting_findings(book, difference), *_currency_faults(book, content)])
+    own = Findings([*_setting_findings(book, difference), *_currency_faults(difference)])
     first = kind.rate_tables[0]
     if not content.size(first.slug):
         own.add(fault(f"A {kind.name} book needs at least one {first.noun}.", table=first.slug))
@@ -94,12 +93,14 @@ def _setting_findings(book: Book, difference: Difference) -> Iterator[Finding]:
                 yield warning(f"{name} moves from {old} to {new}.", table="settings", key=name, column="value")
 
 
-def _currency_faults(book: Book, content: Content) -> Iterator[Finding]:
-    """Until the first version fixes it, a draft's currency can change under amounts that were read for another."""
-    for table in () if book.currency else content.kind.rate_tables:
+def _currency_faults(difference: Difference) -> Iterator[Finding]:
+    """Amounts may have been read before the first version fixed the currency, and so for another."""
+    content = difference.new
+    for table in content.kind.rate_tables:
+        rows = [change.after for change in difference.of(table.slug).values() if change.after]
         for attribute, column in table.columns.items():
             if isinstance(column.widget, MoneyWidget) and column is not table.bands:
-                amounts = {getattr(row, attribute): key for key, row in content.rows(table.slug).items()}
+                amounts = {getattr(row, attribute): row.key for row in rows}
                 for amount in amounts.keys() - {None}:
                     try:
                         column.widget.fit(amount, format_number(amount), content.context)

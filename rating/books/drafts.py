@@ -60,10 +60,16 @@ def save_new(draft: Version) -> Version:
     return draft
 
 
+def starting_content(book: Book, base: Version | None) -> Content:
+    """A book whose versions were all withdrawn starts afresh, but keeps its currency and zone."""
+    content = Content.starting_from(book.rules, base)
+    return content.with_default_settings(book) if base is None and book.currency else content
+
+
 def start_draft(book: Book, by: Caller, *, effective_at: datetime | None = None) -> Version:
     base = Timeline.of(book).base_for(effective_at or timezone.now())
     draft = new_draft(book, by, base=base, effective_at=effective_at)
-    draft.row_sets = Content.starting_from(book.rules, base).store()
+    draft.row_sets = starting_content(book, base).store()
     return save_new(draft)
 
 

@@ -101,7 +101,7 @@ class Impact:
 
 
 def stored_requests(draft: Version, since: date, until: date) -> QuerySet[Calculation]:
-    return Search(kind=draft.book.kind, book=draft.book.code, since=since, until=until).apply(Calculation.objects.all())
+    return Search(kind=draft.book.kind, book=draft.book.code, since=since, until=until).results()
 
 
 def measure(

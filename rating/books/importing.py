@@ -29,7 +29,7 @@ class Import:
     mapping: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # By table: their header to ours.
     findings: Findings = field(default_factory=Findings)
     sheet_names: list[str] = field(default_factory=list)
-    unknown_headers: dict[str, list[str]] = field(default_factory=dict)
+    unknown_headers: dict[str, list[str]] = field(default_factory=dict)  # For each table that was read.
     _row_numbers: dict[str, dict[str, int]] = field(default_factory=dict)
 
     def read(self, sources: Sequence[Source]) -> Difference:
@@ -112,7 +112,13 @@ class Import:
         return chosen
 
     def _merged(self, table: Table, sheet: Sheet, currency: str) -> Rows:
-        reader = SheetReader(table, self.findings, currency=currency, mapping=self.mapping.get(table.slug))
+        reader = SheetReader(
+            table,
+            self.findings,
+            currency=currency,
+            mapping=self.mapping.get(table.slug),
+            may_lack_values=not self.replace,
+        )
         read = reader.read(sheet)
         self.unknown_headers[table.slug] = read.unknown_headers
         old = self.base.rows(table.slug)
@@ -121,6 +127,9 @@ class Import:
         if isinstance(table, SettingsTable):
             read = table.read_values(read, self.findings)
         rows = self._distinct(table, read)
+        if read.lacking and (not rows or rows.keys() - old.keys()):
+            self.findings.extend(read.lacking)
+            return old
         lacking = [name for name, column in table.columns.items() if name not in read.values and not column.key]
         if lacking and not self.replace:
             for key in rows.keys() & old.keys():

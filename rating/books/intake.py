@@ -10,7 +10,6 @@ from django.utils import timezone
 from msgspec import Meta, Struct
 
 from rating.books import drafts, publishing
-from rating.books.content import Content
 from rating.books.importing import Import
 from rating.books.models import Book
 from rating.books.review import review_draft
@@ -59,7 +58,7 @@ def import_into(
 ) -> Imported:
     effective = parse_when(options.effective, "effective") if options.effective else None
     base = Timeline.of(book).base_for(start_of(effective, book.zone) if effective else now or timezone.now())
-    reading = Import(book, Content.starting_from(book.rules, base), replace=options.replace)
+    reading = Import(book, drafts.starting_content(book, base), replace=options.replace)
     difference = reading.read(sources)
     reading.findings.refuse_faults()
     # A new book's zone is known only once its settings are read.

@@ -48,6 +48,13 @@ class Merge:
     def theirs_lacks_mine(self) -> bool:
         return self._lacks(self.mine, self.theirs)
 
+    def agree_somewhere(self) -> bool:
+        return any(
+            self.theirs.of(table).get(key) == change
+            for table in self._tables
+            for key, change in self.mine.of(table).items()
+        )
+
     def clashes(self) -> Iterator[Clash]:
         for table in self._tables:
             for key, mine in self.mine.of(table).items():

@@ -44,11 +44,17 @@ def staged_difference(job: Job, version: Version) -> Difference:
 def apply(job: Job, version: Version, by: Caller) -> Version:
     """Returns the draft, which is a new one if the preview was made on a published version."""
     staged_difference(job, version)
+    replaced = job.result.get("replaced", ())
+    if not version.is_draft and drafts.own_draft(version, by):
+        raise VersionConflict(
+            "You have begun a draft since this preview was made. Nothing was applied; preview it again."
+        )
     draft = version if version.is_draft else drafts.draft_of(version, by)
     with transaction.atomic():
         if not Job.objects.filter(pk=job.pk, state=Job.State.DONE).update(state=Job.State.APPLIED):
             raise VersionConflict("This preview has already been applied.")
-        warnings = draft.import_warnings + job.result.get("import_warnings", [])
+        warnings = [kept for kept in draft.import_warnings if kept["table"] not in replaced]
+        warnings += job.result.get("import_warnings", [])
         drafts.revise(draft, by, row_sets=job.result["row_sets"], import_warnings=warnings)
         log_change(by, version=draft, **job.result["entry"])
     return draft

@@ -11,11 +11,13 @@ from django.db.models import Max
 from django.utils import timezone
 
 from rating.books.content import Content
+from rating.books.diff import Difference
 from rating.books.drafts import save_new, stale
 from rating.books.hashing import table_digest, version_hash
+from rating.books.merge import Merge
 from rating.books.models import Book, RowSet, Version
 from rating.books.review import Review
-from rating.books.timeline import renew_stamp
+from rating.books.timeline import Timeline, renew_stamp
 from rating.callers import Caller
 from rating.history.changes import log_change
 from rating.problems import Forbidden, InvalidRequest, VersionConflict
@@ -98,6 +100,7 @@ def publish(
             _update_draft(draft, effective_at=effective_at, **staged.seal(book, by, now))
             book.currency, book.time_zone = review.content.context.currency, review.content.zone.key
             _log_publication(draft, by, review.replaces, review.difference.counts())
+            _withdraw_shadowed(draft, by, now)
             for later, merged in follow_ups:
                 _supersede(later, merged.seal(book, by, now), draft, by, now)
     return draft
@@ -115,9 +118,14 @@ def _supersede(later: Version, sealed: dict[str, Any], fix: Version, by: Caller,
         **sealed,
     )
     _log_publication(successor, by, later, {})
-    # Left standing, it would come back without the fix if its successor were withdrawn.
-    if later.effective_at and later.effective_at > now:
-        _withdraw(later, by, now, f"Replaced by version {successor.number}.")
+    _withdraw_shadowed(successor, by, now)
+
+
+def _withdraw_shadowed(version: Version, by: Caller, now: datetime) -> None:
+    """Left standing, a scheduled version that was corrected would come back if its correction were withdrawn."""
+    same_time = version.book.versions.filter(effective_at=version.effective_at, effective_at__gt=now, withdrawn_at=None)
+    for shadowed in same_time.filter(number__lt=version.number):
+        _withdraw(shadowed, by, now, f"Replaced by version {version.number}.")
 
 
 def _log_publication(version: Version, by: Caller, replaced: Version | None, counts: dict[str, int]) -> None:
@@ -139,6 +147,8 @@ def submit(
     draft = review.draft
     if draft.pk is None:
         draft.row_sets = review.content.store()
+        # What was forced is settled, or the approver would have to edit the draft to settle it again.
+        draft.carry = {str(conflict.version.pk): None for conflict in review.conflicts if conflict.is_later}
     with transaction.atomic():
         if draft.pk is None:
             save_new(draft)
@@ -167,6 +177,17 @@ def withdraw(version: Version, by: Caller, *, reason: str) -> None:
         if version.is_draft or version.withdrawn_at or not version.effective_at or version.effective_at <= now:
             raise VersionConflict("Only a version that has not yet taken effect can be withdrawn.")
         _withdraw(version, by, now, reason)
+
+
+def still_holding(withdrawn: Version) -> list[Version]:
+    """The later versions that were copied from a withdrawn one or merged with it, and so have its changes."""
+    assert withdrawn.effective_at
+    timeline = Timeline.of(withdrawn.book)
+    before = Content.starting_from(withdrawn.book.rules, timeline.latest_by(withdrawn.effective_at))
+    change = Difference(before, Content.of(withdrawn))
+    return [
+        later for later in timeline.after(withdrawn.effective_at) if Merge(change, Content.of(later)).agree_somewhere()
+    ]
 
 
 def _withdraw(version: Version, by: Caller, now: datetime, reason: str) -> None:

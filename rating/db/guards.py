@@ -74,7 +74,8 @@ def _conditions(model: Any) -> list[dict[str, str]]:
         return [{"event": event, "when": "OLD.digest <> ''"} for event in ("UPDATE", "DELETE")]
     if model is Version:
         fixed = [field.column for field in model._meta.fields if not field.name.startswith("withdrawn")]
-        altered = f"OLD.number IS NOT NULL AND (OLD.withdrawn_at IS NOT NULL OR {_changed(fixed)})"
+        not_withdrawable = "OLD.withdrawn_at IS NOT NULL OR NEW.withdrawn_at >= OLD.effective_at"
+        altered = f"OLD.number IS NOT NULL AND ({not_withdrawable} OR {_changed(fixed)})"
         return [{"event": "UPDATE", "when": altered}, {"event": "DELETE", "when": "OLD.number IS NOT NULL"}]
     if model is Book:
         identity = _changed(["kind", "code", "currency", "time_zone"])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 from rating.problems import InvalidRequest
@@ -10,14 +11,20 @@ from rating.sheets.columns import Column, Columns
 from rating.sheets.widgets import Context, MoneyWidget, WhenWidget, Widget
 
 Values = dict[str, Any]  # By attribute. A blank cell is left out.
+_ONE_SALE = timedelta(minutes=15)
 _FLOAT_ID = re.compile(r"(\d+)\.0")
 
 
-class IdWidget(Widget):
+class ReferenceWidget(Widget):
+    def parse(self, cell: Cell, context: Context) -> Any:
+        return cell_text(cell).strip()
+
+
+class IdWidget(ReferenceWidget):
     """A caller's own id. It is exact, but for the '.0' that exports put after a number."""
 
     def parse(self, cell: Cell, context: Context) -> Any:
-        text = cell_text(cell).strip()
+        text = super().parse(cell, context)
         return whole[1] if (whole := _FLOAT_ID.fullmatch(text)) else text
 
 
@@ -31,8 +38,12 @@ class FileLayout(Columns):
     # The result's fields that are added to the output, and whether each is money. `total` is among them.
     results: Mapping[str, bool] = {"total": True}
 
-    reference = Column(IdWidget(), "Rows that share it are one request.", blank=None, per_request=True, aliases=["ref"])
-    at = Column(WhenWidget(), "The date, which picks the version.", per_request=True, aliases=["date"])
+    reference = Column(
+        ReferenceWidget(), "Rows that share it are one request.", blank=None, per_request=True, aliases=["ref"]
+    )
+    at = Column(
+        WhenWidget(), "The date, which picks the version.", per_request=True, aliases=["date"], other_units="utc|gmt"
+    )
     billed = Column(MoneyWidget(), "What was charged, to compare with.", blank=None, per_request=True)
 
     def request(self, whole: Values, lines: list[Values], context: Context) -> Values:
@@ -67,7 +78,7 @@ class FileLayout(Columns):
     def _reconcile(self, name: str, first: Any, second: Any) -> Any:
         column = self.columns[name]
         # A till stamps each line as it is rung up, so one order can span minutes.
-        if name == "at" and first[:10] == second[:10] and len(first) == len(second):
+        if name == "at" and first[:10] == second[:10] and _are_close(first, second):
             return min(first, second)
         if not isinstance(column.widget, IdWidget) and column.widget.key(first) == column.widget.key(second):
             return first
@@ -76,3 +87,9 @@ class FileLayout(Columns):
     def body(self, book: str, whole: Values, lines: list[Values], context: Context) -> Values:
         common: Values = {name: whole[name] for name in ("reference", "at") if name in whole}
         return {"book": book, **common, **self.request(whole, lines, context)}
+
+
+def _are_close(first: str, second: str) -> bool:
+    if len(first) != len(second):
+        return False
+    return abs(datetime.fromisoformat(first) - datetime.fromisoformat(second)) <= _ONE_SALE

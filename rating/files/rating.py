@@ -174,7 +174,11 @@ class FileRun:
         if to_workbook:
             write_xlsx(target, [Output("rated", headers, rows)])
         else:
-            write_csv(target, Output("rated", headers, rows), separator=file.separator or ",")
+            write_csv(
+                target,
+                Output("rated", headers, rows),
+                separator="\t" if file_format == "tsv" else file.separator or ",",
+            )
 
 
 def _carried(cell: Cell, as_number: bool) -> Value:

@@ -13,7 +13,7 @@ from rating.problems import InvalidRequest, Problem, suggest
 from rating.sheets.cells import Cell, NumberedRow, Unreadable, cell_text, is_blank
 from rating.sheets.columns import Column, header_key
 from rating.sheets.dates import decide_day_first, orders_shown
-from rating.sheets.headers import Heading, find_headers
+from rating.sheets.headers import Heading, find_headers, named_column
 from rating.sheets.numbers import decide_marks
 from rating.sheets.sources import Source
 from rating.sheets.widgets import Context
@@ -48,6 +48,8 @@ class RequestFile:
             headed = find_headers(source.one_sheet(self.notices.append), layout, mapping, Context(currency))
             self.headers, self.separator = [heading.text for heading in headed.headings], headed.separator
             self.known = self._choose_columns(headed.headings, mapping)
+            # A cell with an unquoted comma spills over, and puts a value past the last header.
+            self._named_width = 1 + max(index for index, text in enumerate(self.headers) if text)
             self.context = Context(currency)
             self._readers = self._survey(headed.rows)
         except Unreadable as error:
@@ -93,17 +95,17 @@ class RequestFile:
                     f"Both '{first.text}' and '{heading.text}' could be {heading.column.column_name}. Map one."
                 )
         known = {name: heading.index for name, heading in chosen.items() if name not in self._fixed}
+        for index, text in enumerate(self.headers):
+            column = named_column(self.layout, text[:200])[0]
+            if column and not headings[index].column and column.attribute not in {*known, *self._fixed}:
+                raise Unreadable(
+                    f"'{text}' names a unit or currency that {column.column_name} is not in. {column.note}"
+                )
         if missing := self.layout.missing({*known, *self._fixed}):
             advice = (
                 "Add it, map a header to it (--column OURS=THEIRS), or give all rows one value (--set COLUMN=VALUE)."
             )
             raise Unreadable(f"There is no column for {', '.join(missing)}. {advice}")
-        for index, text in enumerate(self.headers):
-            column = self.layout.by_header.get(header_key(text.partition("(")[0]))
-            if column and not headings[index].column and column.attribute not in {*known, *self._fixed}:
-                raise Unreadable(
-                    f"'{text}' names a unit or currency that {column.column_name} is not in. {column.note}"
-                )
         if carried := [text for index, text in enumerate(self.headers) if text and index not in known.values()]:
             self.notices.append(f"Carried through, but not used: {', '.join(carried)}.")
         return known
@@ -151,7 +153,7 @@ class RequestFile:
             yield request
 
     def _values(self, number: int, cells: list[Cell]) -> Values:
-        for cell in cells[len(self.headers) :]:
+        for cell in cells[self._named_width :]:
             if not is_blank(cell):
                 raise InvalidRequest(f"Row {number}: '{cell_text(cell)[:60]}' is under no header.")
         values = dict(self._fixed)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Decimal
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Func, Q, QuerySet
+from django.db.models.lookups import In, IsNull
 
 from rating.books.models import Book, Version
 from rating.callers import Caller, Scope
@@ -19,19 +20,18 @@ from rating.times import end_of, start_of
 SCANNED_AT_ONCE = 100_000
 
 
-def visible_to(caller: Caller) -> QuerySet[Calculation]:
-    calculations = Calculation.objects.all()
-    if not caller.has(Scope.HISTORY):
-        calculations = calculations.filter(caller=caller.name)
-    if caller.books:
-        calculations = calculations.filter(book__in=[book for book in Book.objects.all() if str(book) in caller.books])
-    if caller.customers:
-        calculations = calculations.filter(customer__in=["", *caller.customers])
-    return calculations
+class _Unindexed(Func):
+    """A column that SQLite may not use an index for. It has no statistics, and could choose the widest."""
+
+    template = "%(expressions)s"
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        return self.as_sql(compiler, connection, template="+%(expressions)s", **extra)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Search:
+    viewer: Caller | None = None  # Only what this caller may see.
     kind: str | None = None
     book: str | None = None
     version: int | None = None
@@ -55,34 +55,59 @@ class Search:
         zones = {book.zone for book in self.books} if self.book else set()
         return zones.pop() if len(zones) == 1 else UTC
 
-    def narrow(self, calculations: QuerySet[Calculation]) -> QuerySet[Calculation]:
-        """The filters that an index serves. Only the narrowest of kind, book and version is given to the planner."""
-        if self.version is not None:
-            calculations = calculations.filter(
-                version__in=list(
-                    Version.objects.filter(book__in=self.books, number=self.version).values_list("pk", flat=True)
-                )
-            )
-        elif self.book:
-            calculations = calculations.filter(book__in=self.books)
-        elif self.kind:
-            calculations = calculations.filter(kind=self.kind)
+    @cached_property
+    def _columns(self) -> list[tuple[str, list[Any]]]:
+        """Each indexed column that is filtered and the values that it may have, the narrowest first."""
+        viewer, wanted = self.viewer, list[tuple[str, list[Any]]]()
         if self.reference is not None:
-            calculations = calculations.filter(reference=self.reference)
+            wanted.append(("reference", [self.reference]))
+        if self.version is not None:
+            versions = Version.objects.filter(book__in=self.books, number=self.version)
+            wanted.append(("version_id", list(versions.values_list("pk", flat=True))))
+        elif self.book:
+            wanted.append(("book_id", [book.pk for book in self.books]))
         if self.caller:
-            calculations = calculations.filter(caller=self.caller)
+            wanted.append(("caller", [self.caller]))
+        if viewer and not viewer.has(Scope.HISTORY):
+            wanted.append(("caller", [viewer.name]))
+        if viewer and viewer.books:
+            wanted.append(("book_id", [book.pk for book in self.books if str(book) in viewer.books]))
+        if self.kind and not self.book and self.version is None:
+            wanted.append(("kind", [self.kind]))
+        return wanted
+
+    @property
+    def _by_refusal(self) -> bool:
+        return self.outcome == "refused" and self.reference is None
+
+    def indexed(self) -> QuerySet[Calculation]:
+        """Those in the period that pass the one filter that an index serves."""
+        calculations = Calculation.objects.order_by("-id")
         if self.since:
             calculations = calculations.filter(id__gte=first_id(start_of(self.since, self.zone)))
         if self.until:
-            calculations = calculations.filter(
-                id__lt=first_id(end_of(self.until, self.zone) + timedelta(microseconds=1))
-            )
-        if self.outcome:
-            calculations = calculations.filter(total__isnull=self.outcome == "refused")
-        return calculations.order_by("-id")
+            after = end_of(self.until, self.zone) + timedelta(microseconds=1)
+            calculations = calculations.filter(id__lt=first_id(after))
+        if self._by_refusal:
+            return calculations.filter(total=None)
+        return calculations.filter(**{f"{column}__in": values for column, values in self._columns[:1]})
+
+    @cached_property
+    def rest(self) -> Q:
+        """The other filters, which each of those is read for."""
+        others = self._columns[0 if self._by_refusal else 1 :]
+        condition = self._amounts & Q(*(In(_Unindexed(column), values) for column, values in others))
+        if self.outcome and not self._by_refusal:
+            condition &= Q(IsNull(_Unindexed("total"), self.outcome == "refused"))
+        if self.viewer and self.viewer.customers:
+            condition &= Q(customer__in=["", *self.viewer.customers])
+        return condition
+
+    def results(self) -> QuerySet[Calculation]:
+        return self.indexed().filter(self.rest)
 
     @property
-    def amounts(self) -> Q:
+    def _amounts(self) -> Q:
         if self.least is None and self.most is None:
             return Q()
         by_digits: dict[int, list[Book]] = {}
@@ -95,12 +120,9 @@ class Search:
             condition |= least & most & (Q(book__in=books) if len(by_digits) > 1 else Q())
         return condition
 
-    def apply(self, calculations: QuerySet[Calculation]) -> QuerySet[Calculation]:
-        return self.narrow(calculations).filter(self.amounts)
-
 
 def scan_floor(calculations: QuerySet[Calculation]) -> UUID | None:
-    """No index serves amounts, so one step of a search by amount reads back only as far as this id."""
+    """One step of a search that its index does not settle reads back only as far as this id."""
     return calculations.values_list("id", flat=True)[SCANNED_AT_ONCE - 1 :].first()
 
 

@@ -26,14 +26,16 @@ class FileCommand(RatebookCommand):
 
     def run_sheet(self, run: FileRun, options: dict[str, Any]) -> Summary:
         path, suffix = options["file"], options["output"].suffix.lower() if options["output"] else ""
-        if suffix in (".xls", ".ods"):
+        if suffix in (".xls", ".ods", ".xlsm"):
             raise CommandError("The output can be .xlsx or .csv.")
         run.options = FileOptions(_pairs(options["column"], "--column"), _pairs(options["set"], "--set"))
         with path.open("rb") as file, self.target(options) as target, progress_bar() as bar:
             task = bar.add_task("Rating", total=None)
             run.on_progress = lambda done, total: bar.update(task, completed=done, total=total)
             return run.run(
-                Source(path.name, file, sheet=options["sheet"]), target, "xlsx" if suffix == ".xlsx" else "csv"
+                Source(path.name, file, sheet=options["sheet"]),
+                target,
+                suffix[1:] if suffix in (".xlsx", ".tsv") else "csv",
             )
 
     def report(self, summary: Summary, options: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """What a file is read into, whatever its format."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
@@ -11,6 +12,7 @@ MAX_UPLOAD_BYTES = 200 * 2**20
 MAX_UNPACKED_BYTES = 2**30
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1_000
+_PADDED = re.compile(r"0{3,}|00000\\?-0000")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,13 +69,19 @@ def error_cell(shown: str) -> Broken:
     return Broken(shown, f"The cell holds the error {shown}.")
 
 
-def percent_cell(fraction: float) -> str:
-    return f"{fraction * 100:.15g}%"
+def is_telling(number_format: str) -> bool:
+    """Whether a number means something else as this format shows it: a percentage, or a code padded with zeros."""
+    # A quoted or escaped percent sign is only decoration: it does not multiply the value by 100.
+    bare = "".join(number_format.replace("\\%", "").replace("_%", "").split('"')[::2])
+    return "%" in bare or bool(_PADDED.fullmatch(number_format))
 
 
-def shows_percent(number_format: str) -> bool:
-    """A quoted or escaped percent sign is only decoration: it does not multiply the value by 100."""
-    return "%" in "".join(number_format.replace("\\%", "").replace("_%", "").split('"')[::2])
+def as_shown(number: float, number_format: str) -> Cell:
+    if not is_telling(number_format):
+        return number
+    if "%" in number_format:
+        return f"{number * 100:.15g}%"
+    return f"{number:0{number_format.count('0')}.0f}" if number % 1 == 0 else number
 
 
 def plain_cell(value: Any) -> Cell:
@@ -86,11 +94,13 @@ def plain_cell(value: Any) -> Cell:
 
 def fill_merged(rows: list[list[Cell]], ranges: Iterable[tuple[int, int, int, int]]) -> None:
     """Ranges are top, left, bottom and right as inclusive indexes into `rows`."""
+    # An empty row stays empty, although a merged cell crosses it.
     for top, left, bottom, right in ranges:
         if 0 <= top < len(rows) and 0 <= left < len(rows[top]):
             value = rows[top][left]
             for row in rows[top : bottom + 1]:
-                row[left : right + 1] = [value] * len(row[left : right + 1])
+                if not all(map(is_blank, row)):
+                    row[left : right + 1] = [value] * len(row[left : right + 1])
 
 
 def refuse_large_upload(size: int) -> None:

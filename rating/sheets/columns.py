@@ -14,6 +14,7 @@ from rating.sheets.cells import Broken, Cell, cell_text, is_blank
 from rating.sheets.widgets import Context, NumberWidget, Widget
 
 REQUIRED: Any = ...  # A resource copies its fields, and this is still itself afterwards.
+_SYMBOL = re.compile(r"[A-Z]{0,2}\$|[%€£¥₹₩]|\b[A-Z]{3}\b")
 _SCALED = r"cents?|pence|minor units|'?000s?|thousands?|k"
 
 
@@ -56,18 +57,23 @@ class Column(fields.Field):
         super().__init__(column_name=name, widget=widget)  # type: ignore[no-untyped-call]
         self.note, self.blank, self.key, self.aliases = note, blank, key, tuple(aliases)
         self.rate, self.ends, self.percent_if, self.per_request = rate, ends, percent_if, per_request
-        self._other_units = re.compile("|".join(filter(None, (_SCALED, other_units))), re.IGNORECASE)
+        self._other_units = re.compile(
+            rf"(?<!\w)({'|'.join(filter(None, (_SCALED, other_units)))})(?!\w)", re.IGNORECASE
+        )
 
-    def is_in(self, unit: str, context: Context) -> bool:
-        """Whether what a header says in brackets can be passed over."""
+    def is_in(self, remark: str, context: Context) -> bool:
+        """Whether what a header says beside the column's name can be passed over."""
+        if self._other_units.search(remark):
+            return False
         if not isinstance(self.widget, NumberWidget):
             return True
         try:
-            if re.fullmatch(r"[%$€£¥]", unit) or (self.widget.takes_currency and is_currency(unit)):
-                self.widget.check_symbol(unit, unit, context)
+            for symbol in _SYMBOL.findall(remark):
+                if not symbol.isalpha() or (self.widget.takes_currency and is_currency(symbol)):
+                    self.widget.check_symbol(symbol, symbol, context)
         except ValueError:
             return False
-        return not self._other_units.fullmatch(unit)
+        return True
 
     @property
     def required(self) -> bool:

@@ -50,6 +50,8 @@ def _parts(text: str, day_first: bool | None) -> tuple[int, int, int]:
     if found := _ISO.fullmatch(text):
         return int(found[1]), int(found[2]), int(found[3])
     if found := _NUMERIC.fullmatch(text):
+        if found[2] == "-" and len(found[4]) == 2:
+            raise ValueError(f"'{text}' can be read two ways: its year may come first or last. Write all four digits.")
         first, second, year = int(found[1]), int(found[3]), _full_year(found[4])
         if max(first, second) > 12 or first == second:
             day_first = first > 12

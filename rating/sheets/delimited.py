@@ -1,6 +1,5 @@
 """CSV and TSV, read as a stream."""
 
-import codecs
 import csv
 import io
 import re
@@ -15,6 +14,7 @@ from rating.sheets.cells import MAX_ROWS, Grid, HeaderScore, NumberedRow, Unread
 
 HEADER_SEARCH_ROWS = 50
 _SEPARATORS = ",;\t"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 2**20
 # An apostrophe in front keeps a spreadsheet from running the text. Text that has its own gets one more.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -40,11 +40,13 @@ def _sample(file: IO[bytes]) -> bytes:
 
 
 def text_lines(file: IO[bytes]) -> Iterator[str]:
-    match = from_bytes(_sample(file), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    # The first that fits, however odd its text looks: the library's own ranking takes a UTF-8 € for Windows-1252.
+    fitting = from_bytes(_sample(file), cp_isolation=_ENCODINGS, threshold=1e6)
+    match = min(fitting, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise Unreadable(NOT_A_SHEET)
     file.seek(0)
-    encoding = "utf-8-sig" if codecs.lookup(match.encoding).name == "utf-8" else match.encoding
+    encoding = "utf-8-sig" if match.encoding == "utf_8" else match.encoding
     text = io.TextIOWrapper(file, encoding, newline="")
     try:
         yield from iter(text.readline, "")
@@ -59,7 +61,8 @@ def open_delimited(file: IO[bytes], score: HeaderScore) -> Grid:
     file.seek(0)
     if sum(block.count(b"\n") for block in iter(lambda: file.read(_BLOCK), b"")) > MAX_ROWS + HEADER_SEARCH_ROWS:
         raise TooLarge(f"A table may have at most {MAX_ROWS:,} rows.")
-    head = [line[:20_000] for line in islice(text_lines(file), HEADER_SEARCH_ROWS)]
+    filled = (line for line in text_lines(file) if line.strip(f"{_SEPARATORS} \r\n"))
+    head = [line[:20_000] for line in islice(filled, HEADER_SEARCH_ROWS)]
 
     def merit(separator: str) -> tuple[int, int]:
         rows: list[Any] = [next(csv.reader([line], delimiter=separator), []) for line in head]

@@ -11,7 +11,7 @@ from rating.sheets.columns import Column, Columns, header_key
 from rating.sheets.delimited import HEADER_SEARCH_ROWS
 from rating.sheets.widgets import Context
 
-_WITH_UNIT = re.compile(r"(.*?)[(\[](.*)[)\]]", re.DOTALL)
+_WITH_UNIT = re.compile(r"(.+?)([(\[].*[)\]]|[A-Z]{0,2}\$|[%€£¥₹₩])", re.DOTALL)
 PASS_OVER = "-"  # What a header is mapped to when the user wants its column ignored.
 
 
@@ -31,14 +31,21 @@ class HeadedSheet:
     separator: str | None
 
 
+def named_column(columns: Columns, header: str) -> tuple[Column | None, str]:
+    """The column that a header names, and what it says besides, such as a unit."""
+    parts = _WITH_UNIT.fullmatch(header)
+    if parts and (column := columns.by_header.get(header_key(parts[1]))):
+        return column, parts[2]
+    return columns.by_header.get(header_key(header)), ""
+
+
 def _recognise(
     columns: Columns, header: Cell, mapping: Mapping[str, str], context: Context
 ) -> tuple[Column | None, int | None]:
     name = mapping.get(header_key(header), cell_text(header)[:200].strip())
-    if column := columns.by_header.get(header_key(name)):
-        return column, None
-    if (with_unit := _WITH_UNIT.fullmatch(name)) and (column := columns.by_header.get(header_key(with_unit[1]))):
-        return column if column.is_in(with_unit[2].strip(), context) else None, None
+    column, remark = named_column(columns, name)
+    if column:
+        return column if column.is_in(remark, context) else None, None
     if name and columns.bands and (band := columns.bands.band_of(name)) is not None:
         return columns.bands, band
     return None, None

@@ -11,7 +11,7 @@ from rating.problems import suggest
 from rating.sheets.cells import Cell, Sheet, Unreadable, cell_text, is_blank
 from rating.sheets.columns import Column, Columns, header_key
 from rating.sheets.dates import decide_day_first, orders_shown
-from rating.sheets.headers import PASS_OVER, HeadedSheet, Heading, find_headers
+from rating.sheets.headers import PASS_OVER, HeadedSheet, Heading, find_headers, named_column
 from rating.sheets.numbers import decide_marks
 from rating.sheets.widgets import PERCENT, Context
 
@@ -29,6 +29,7 @@ class ReadSheet:
     context: Context = field(default_factory=Context)
     unknown_headers: list[str] = field(default_factory=list)
     readable: bool = False
+    lacking: list[Finding] = field(default_factory=list)  # See `may_lack_values`.
 
 
 class SheetReader:
@@ -41,9 +42,11 @@ class SheetReader:
         *,
         currency: str = "USD",
         mapping: Mapping[str, str] | None = None,
+        may_lack_values: bool = False,
     ) -> None:
+        """With `may_lack_values`, the faults for required columns outside the key are left to the caller."""
         self._columns, self._findings, self._currency = columns, findings, currency
-        self._mapping = mapping or {}
+        self._mapping, self._may_lack_values = mapping or {}, may_lack_values
         self._numbers: Sequence[int] = ()
         self._bad: set[int] = set()
 
@@ -60,7 +63,7 @@ class SheetReader:
         cells += [[""] * len(self._numbers)] * (len(headed.headings) - len(cells))
         result = ReadSheet(header_row=headed.header_row)
         known = self._sort_headings(headed, cells, result)
-        result.readable = self._has_required(known, headed.header_row)
+        self._check_required(known, result)
         self._read_columns({heading: cells[heading.index] for heading in known}, headed.separator, result)
         good = [index for index in range(len(self._numbers)) if index not in self._bad] if result.readable else []
         if len(good) < len(self._numbers):
@@ -83,7 +86,7 @@ class SheetReader:
             heading = headed.headings[index] if index < len(headed.headings) else Heading(index, "", None)
             if heading.column:
                 first = known.setdefault((heading.column, heading.band), heading)
-                if first is not heading and cells[first.index] != column_cells:
+                if first is not heading and cells[first.index] != column_cells and not all(map(is_blank, column_cells)):
                     detail = f"'{first.text}' and '{heading.text}' are the same column. Keep one of them."
                     self._report(fault(detail), headed.header_row, heading.text)
             elif all(map(is_blank, column_cells)):
@@ -105,17 +108,23 @@ class SheetReader:
 
     def _unknown(self, header: str) -> str:
         names = [column.column_name for column in self._columns.by_header.values()]
-        if header_key(header.partition("(")[0]) in self._columns.by_header:
+        if named_column(self._columns, header[:200])[0]:
             return f"'{header[:60]}' names a unit or currency that this column is not in. Convert its values."
         advice = suggest(header.lower(), names) or f" It has {', '.join(dict.fromkeys(names))}."
         return f"{self._columns.slug} has no column '{header[:60]}'.{advice}"
 
-    def _has_required(self, known: list[Heading], header_row: int) -> bool:
+    def _check_required(self, known: list[Heading], result: ReadSheet) -> None:
         present = {heading.column for heading in known}
         missing = [column for column in self._columns.columns.values() if column.required and column not in present]
-        for column in missing:
-            self._report(fault(f"This column is missing. {column.note}"), header_row, column.column_name)
-        return not missing
+        place = {"table": self._columns.slug, "row": result.header_row}
+        faults = [
+            fault(f"This column is missing. {column.note}", column=column.column_name, **place) for column in missing
+        ]
+        has_values = any(column and not column.key for column in present)
+        if self._may_lack_values and has_values and not any(column.key for column in missing):
+            result.lacking, faults = faults, []
+        self._findings.extend(faults)
+        result.readable = not faults
 
     def _read_columns(self, cells: dict[Heading, Sequence[Cell]], separator: str | None, result: ReadSheet) -> None:
         distinct = {heading: dict.fromkeys(column_cells) for heading, column_cells in cells.items()}

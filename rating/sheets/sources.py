@@ -13,6 +13,7 @@ from rating.sheets.xls import xls_sheets
 from rating.sheets.xlsx import Workbook
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".xlsm", ".xls")
+_OTHER_FORMATS = (b"%pdf", b"<?xml", b"<!doctype", b"<html", b"<table", b"{")
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Source:
             return Workbook(self.file).sheets()
         if start.startswith(b"\xd0\xcf\x11\xe0"):
             return xls_sheets(self.file)
-        if start.lstrip().startswith((b"%PDF", b"<", b"{")) or path.suffix.lower() not in ("", *SUFFIXES):
+        if start.lstrip().lower().startswith(_OTHER_FORMATS) or path.suffix.lower() not in ("", *SUFFIXES):
             raise Unreadable(NOT_A_SHEET)
         return [Sheet(path.stem, partial(open_delimited, self.file))]
 

@@ -5,6 +5,7 @@ A value is a str, int, Decimal, bool or date, in one canonical spelling, so that
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -22,8 +23,10 @@ from rating.sheets.numbers import TYPED, Marks, marks_shown, read_number
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 _INVISIBLE = re.compile(r"[\u200b\ufeff\u2060]")
-_RESIDUE = Decimal("1e-9")
+_RESIDUE, _PRECISION = Decimal("1e-9"), Decimal("3e-16")  # What a formula's floats leave behind.
+# The currencies that each sign can stand for. A plain $ is any that has none of these.
 _SIGNS = {"€": "EUR", "£": "GBP EGP FKP GIP SHP", "¥": "JPY CNY", "₹": "INR", "₩": "KRW"}
+_DOLLARS = {"C$": "CAD", "A$": "AUD", "R$": "BRL", "S$": "SGD", "NT$": "TWD"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -214,7 +217,7 @@ class NumberWidget(Widget):
             raise ValueError(f"'{shown}' is {f'less than {self.minimum}' if self.minimum else 'negative'}.")
         decimals = self.decimals(context)
         exact = round(number, decimals)
-        if abs(exact - number) > _RESIDUE:
+        if abs(exact - number) > max(_RESIDUE, abs(number) * _PRECISION):
             excess = f"has more than {decimals} decimals" if decimals else "is not a whole number"
             raise ValueError(f"'{shown}' {excess}.")
         if self.zero and not exact:
@@ -227,8 +230,10 @@ class NumberWidget(Widget):
     def check_symbol(self, symbol: str, shown: str, context: Context) -> None:
         if not (self.takes_percent if symbol == "%" else self.takes_currency):
             raise ValueError(f"'{shown}' is {'a percentage' if symbol == '%' else 'money'}, but this column is not.")
-        if symbol.endswith("$"):
+        if symbol == "$":
             foreign = context.currency in " ".join(_SIGNS.values())
+        elif symbol.endswith("$"):
+            foreign = not context.currency.startswith(_DOLLARS.get(symbol, symbol[:-1]))
         else:
             foreign = symbol != "%" and context.currency not in _SIGNS.get(symbol, symbol)
         if foreign:
@@ -291,9 +296,12 @@ class PercentWidget(NumberWidget):
     def __init__(self, *, maximum: int = 100, often_small: bool = False) -> None:
         super().__init__(maximum=maximum)
         self.often_small = often_small
+        self._fraction_up_to = 1 if maximum <= 100 else 5  # What 100%, or 500%, is without its format.
 
     def text(self, value: Any, context: Context) -> str:
-        return super().text(value, context) + ("%" if 0 < value <= 2 and not self.often_small else "")
+        return super().text(value, context) + (
+            "%" if 0 < value <= self._fraction_up_to and not self.often_small else ""
+        )
 
     def cell(self, value: Any, context: Context) -> Decimal:
         return Decimal(value)
@@ -302,23 +310,16 @@ class PercentWidget(NumberWidget):
         """A text file has lost its formats, so a column of fractions may have been percent cells."""
         if self.often_small or not context.from_text_file:
             return
-        numbers = {}
+        bare = {}
         for cell in cells:
-            try:
-                numbers[cell] = self.parse(cell, context)
-            except ValueError:
-                continue
-        whole = 2 if self.maximum > 100 else 1
-        if any("%" in cell_text(cell) or number > whole for cell, number in numbers.items()):
-            return
-        if any(number % 1 for number in numbers.values()):
-            for cell, number in numbers.items():
-                if number:
-                    readings = f"{format_number(number * 100)}% or {format_number(number)}%"
-                    yield (
-                        cell,
-                        fault(f"'{cell}' can be read two ways, as this file has no cell formats. Write {readings}."),
-                    )
+            with suppress(ValueError):
+                if "%" not in cell_text(cell) and (number := self.parse(cell, context)):
+                    bare[cell] = number
+        # A lone 1 is far more often 1% than 100%, except where 100% is the norm.
+        if bare and max(bare.values()) <= self._fraction_up_to and (self.maximum > 100 or set(bare.values()) != {1}):
+            for cell, number in bare.items():
+                readings = f"{format_number(number * 100)}% or {format_number(number)}%"
+                yield cell, fault(f"'{cell}' can be read two ways, as this file has no cell formats. Write {readings}.")
 
 
 PERCENT = PercentWidget()

@@ -11,11 +11,10 @@ from rating.sheets.cells import (
     Grid,
     HeaderScore,
     Sheet,
+    as_shown,
     error_cell,
     fill_merged,
-    percent_cell,
     plain_cell,
-    shows_percent,
 )
 from rating.sheets.xlsx import damage_reported
 
@@ -41,6 +40,6 @@ def _read(book: Any, cell: Any) -> Cell:
     if cell.ctype == xlrd.XL_CELL_BOOLEAN:
         return plain_cell(bool(cell.value))
     number_format = book.format_map[book.xf_list[cell.xf_index].format_key].format_str or ""
-    if cell.ctype == xlrd.XL_CELL_NUMBER and shows_percent(number_format):
-        return percent_cell(cell.value)
+    if cell.ctype == xlrd.XL_CELL_NUMBER:
+        return as_shown(cell.value, number_format)
     return plain_cell(cell.value)

@@ -21,15 +21,15 @@ from rating.sheets.cells import (
     HeaderScore,
     Sheet,
     Unreadable,
+    as_shown,
     error_cell,
     fill_merged,
-    percent_cell,
+    is_telling,
     plain_cell,
-    shows_percent,
 )
 from rating.sheets.delimited import NOT_A_SHEET
 
-_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>(?!</)')
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 _RECALCULATES = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 _SMALL_AREA = 5_000_000  # calamine takes 32 bytes for each cell of the rectangle that holds all values.
@@ -69,10 +69,10 @@ class Workbook:
         return CalamineWorkbook.from_filelike(self._file)
 
     @cached_property
-    def _percent_styles(self) -> list[bytes]:
-        """The attributes by which a sheet's XML gives a cell a percent format."""
+    def _telling_styles(self) -> list[bytes]:
+        """The attributes by which a sheet's XML gives a cell a telling format."""
         book: Any = self._formulas
-        custom = {164 + index for index, code in enumerate(book._number_formats) if shows_percent(code)}
+        custom = {164 + index for index, code in enumerate(book._number_formats) if is_telling(code)}
         return [
             b' s="%d"' % index for index, style in enumerate(book._cell_styles) if style.numFmtId in {9, 10, *custom}
         ]
@@ -93,7 +93,7 @@ class Workbook:
         return Grid(enumerate(rows, 1))
 
     def _survey(self, sheet: Any) -> tuple[int | None, bool]:
-        """The last row with a value, and whether any cell has a formula or a percent format."""
+        """The last row with a value, and whether any cell has a formula or a telling format."""
         filled, last_row, needs_formats = 0, 0, False
         columns: dict[bytes, bytes] = {}
         with sheet._get_source() as xml:
@@ -104,7 +104,7 @@ class Workbook:
                     filled, last_row, last_column = filled + len(cells), int(cells[-1][1]), cells[-1][0]
                     columns.update(cells)
                 needs_formats = (
-                    needs_formats or bool(_FORMULA.search(block)) or any(s in block for s in self._percent_styles)
+                    needs_formats or bool(_FORMULA.search(block)) or any(s in block for s in self._telling_styles)
                 )
         if not filled:
             return None, needs_formats
@@ -127,8 +127,8 @@ class Workbook:
                     empty_formulas.add((top, left))
                 elif cell.data_type == "f" and value == 0 and self._recalculates:
                     rows[top][left] = _UNCALCULATED
-                elif isinstance(value, int | float) and shows_percent(cell.number_format):
-                    rows[top][left] = percent_cell(value)
+                elif isinstance(value, int | float):
+                    rows[top][left] = as_shown(value, cell.number_format)
         for top, left in empty_formulas and empty_formulas - self._empty_texts(sheet.title, last_row):
             rows.extend([] for _ in range(top + 1 - len(rows)))
             rows[top].extend([""] * (left + 1 - len(rows[top])))

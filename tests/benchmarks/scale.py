@@ -153,6 +153,7 @@ def browse(site, admin, lanes, calculations):
             "caller=nobody&kind=freight",
         )
     ]
+    pages += [history + query for query in ("version=1", "book=freight/large&caller=nobody")]
     for page in pages:
         times = [seconds(admin.get, page) * 1000 for _ in range(5)]
         print(f"  {statistics.median(times):5.0f} ms  {page}")

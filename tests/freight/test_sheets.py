@@ -150,7 +150,7 @@ def test_a_file_of_invoices_shows_the_overcharges_planted_in_it(api, tmp_path):
 
 def test_a_weight_in_kilograms_is_not_taken_for_pounds(api, tmp_path):
     api.publish("freight", "a", {"lanes": LANES})
-    with pytest.raises(CommandError, match="no column for weight"):
+    with pytest.raises(CommandError, match="names a unit"):
         rate_file(tmp_path, "at,origin,destination,Weight (kg)\n2027-01-05,276,326,600\n")
     rows, _ = rate_file(
         tmp_path, "at,origin,destination,Weight (lb)\n2027-01-05,276,326,600 kg\n2027-01-05,276,326,600\n"

@@ -32,7 +32,7 @@ class Command(RatebookCommand):
         if path.suffix.lower() == ".xlsx":
             with replacing(path) as file:
                 write_xlsx(file, book_outputs(Content.of(version), "xlsx"))
-        elif path.suffix.lower() in SUFFIXES:
+        elif path.suffix.lower() in (*SUFFIXES, ".ods"):
             raise CommandError("A book has several tables. Name an .xlsx file, or a folder for CSV files.")
         else:
             path.mkdir(parents=True, exist_ok=True)

@@ -145,6 +145,19 @@ def test_a_preview_is_not_applied_to_a_draft_that_has_changed_since(upload, grid
     assert breaks(draft())["276/326"] == "0:40 500:36"
 
 
+def test_a_preview_makes_no_second_draft_beside_one_begun_since(upload, grid):
+    preview = upload(lanes("276,326,0,42,36")["lanes"].encode())
+    grid.press("Save to draft", **{"1-breaks_0": "51"})
+    assert "You have begun a draft" in preview.press("Apply to draft").text
+
+
+def test_a_files_warnings_reach_the_review_until_the_table_is_replaced(upload):
+    upload(lanes("2134,326,0,42,36", "926,326,0,42,36")["lanes"].encode()).press("Apply to draft")
+    assert "00926" in draft().import_warnings[0]["detail"]
+    upload(lanes("00926,326,0,42,36")["lanes"].encode(), replace="on").press("Apply to draft")
+    assert draft().import_warnings == []
+
+
 def test_a_whole_book_and_every_template_import_again(upload, editor, tariff):
     def exported(query):
         return b"".join(editor.get(f"/admin/freight/lane/export/?version={tariff.pk}&{query}").streaming_content)

@@ -112,6 +112,36 @@ def test_a_withdrawn_version_never_takes_effect_but_still_replays(api, tariff):
         publishing.withdraw(tariff, COMMAND_LINE, reason="Too late.")
 
 
+def test_withdrawing_a_correction_does_not_bring_back_what_it_corrected(api, tariff):
+    for rate in (49, 41):
+        api.publish("freight", "acme", lanes(f"276,326,0,{rate},36"), effective="2099-01-01")
+    publishing.withdraw(Version.objects.get(number=3), COMMAND_LINE, reason="Called off.")
+    assert price(api, at="2099-01-02") == 4000
+
+
+def test_later_versions_that_hold_a_withdrawn_change_are_found(api, tariff):
+    for year, row in ((2097, "276,326,0,49,36"), (2098, "276,327,0,51,45"), (2099, "276,326,0,40,36")):
+        api.publish("freight", "acme", lanes(row), effective=f"{year}-01-01")
+    publishing.withdraw(typo := Version.objects.get(number=2), COMMAND_LINE, reason="Mistyped.")
+    assert [version.number for version in publishing.still_holding(typo)] == [3]
+
+
+def test_a_book_with_no_standing_version_keeps_its_currency_and_zone(api):
+    tokyo = {"settings": "setting,value\ncurrency,JPY\ntime_zone,Asia/Tokyo"}
+    api.publish("freight", "acme", lanes("276,326,90,400,360") | tokyo, effective="2099-01-01")
+    publishing.withdraw(first := Version.objects.get(), COMMAND_LINE, reason="Again.")
+    assert refused(api.import_book("freight", "acme", lanes("276,326,90.55,400,360"))) == (422, "invalid_book")
+    api.publish("freight", "acme", lanes("276,326,90,400,360"), effective="2099-01-01")
+    assert Version.objects.get(number=2).effective_at == first.effective_at
+
+
+def test_a_forced_submission_reaches_its_approver_without_the_conflict(api, tariff):
+    api.publish("freight", "acme", lanes("276,327,0,55,45"), effective="2099-01-01")
+    publishing.set_approval_rule(tariff.book, COMMAND_LINE, needed=True)
+    draft = api.publish("freight", "acme", lanes("276,326,0,41,36"), force="true")["draft"]
+    assert review_draft(Version.objects.get(pk=draft), timezone.now()).conflicts == []
+
+
 def test_a_retired_book_has_no_version_from_then_on(api, tariff):
     publishing.retire(tariff.book, COMMAND_LINE, start=datetime(2020, 1, 1, tzinfo=UTC), reason="Closed.")
     assert refused(api.post("freight/quotes/", shipment())) == (422, "no_version")

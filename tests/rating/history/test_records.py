@@ -22,6 +22,7 @@ TAMPERING = {
     "move a rate out": lambda: Lane.objects.update(row_set=RowSet.objects.create()),
     "unseal a set": lambda: RowSet.objects.update(digest=""),
     "move a version": lambda: Version.objects.update(effective_at=timezone.now()),
+    "withdraw a version in force": lambda: Version.objects.update(withdrawn_at=timezone.now()),
     "make a version a draft": lambda: Version.objects.update(number=None),
     "delete a version": lambda: connection.cursor().execute("DELETE FROM rating_version"),
     "change the currency": lambda: Book.objects.update(currency="EUR"),

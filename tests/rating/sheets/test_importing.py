@@ -57,6 +57,7 @@ def workbook(*rows, prepare=lambda sheet: None):
         "sep=;\nLast Day;HOURLY ($);Garage;Notes\n25.03.2027;1.250,50;Café;x\n03.04.2027;4,2;Dock;\n",
         'Prices, by garage\n\n,garage, hourly,,last day\n, Café , "$1,250.50",,3/25/27\n,Dock,4.2,,4/3/27\n',
         CLEAN + CLEAN,
+        "<Confidential>\n" + "\n" * 60 + CLEAN.replace(",", ";").replace("hourly", "hourly (in US$)"),
         workbook(
             ["Prices"],
             [],
@@ -65,11 +66,16 @@ def workbook(*rows, prepare=lambda sheet: None):
             [None, "Dock", "4,20", "3 Apr 2027"],
         ),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_file_as_people_save_it_gives_the_same_rows(data):
     assert read(data) == (read(CLEAN)[0], [])
     assert len(read(CLEAN)[0]) == 2
+
+
+@given(st.text("aZ €£éßñ–’½", min_size=1, max_size=8), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+def test_short_texts_are_decoded_as_they_were_written(name, encoding):
+    assert read(f"garage,hourly\nx{name}x,1\n".encode(encoding))[0][0][0] == " ".join(f"x{name}x".split())
 
 
 def test_an_accent_that_first_appears_deep_in_a_file_still_decides_the_encoding():
@@ -88,6 +94,11 @@ def test_an_accent_that_first_appears_deep_in_a_file_still_decides_the_encoding(
         ("garage,hourly\nA,#N/A\n", 2, "#N/A"),
         ('garage,hourly\nA,1\n"B,2\nC,3\n', 3, "never closed"),
         ("garage\nA\n", 1, "missing"),
+        ("garage,last_day\nA,2027-01-01\n", 1, "missing"),
+        ("garage,hourly,hourly €\nA,1,1\n", 1, "unit or currency"),
+        ("garage,hourly,hourly [in cents]\nA,1,100\n", 1, "unit or currency"),
+        ("garage,hourly\nA,C$1\n", 2, "not in USD"),
+        ("garage,hourly,last_day\nA,1,27-03-05\n", 2, "two ways"),
         ("garage,hourly,hourly (EUR)\nA,1,1\n", 1, "unit or currency"),
         ("garage,hourly,hourly (cents)\nA,1,100\n", 1, "unit or currency"),
         ("garage,hourly,hourly\nA,1,2\n", 1, "same column"),
@@ -104,7 +115,7 @@ def test_an_accent_that_first_appears_deep_in_a_file_still_decides_the_encoding(
             "Z1048576",
         ),
     ],
-    ids=range(18),
+    ids=range(23),
 )
 def test_what_cannot_be_read_for_certain_is_refused_at_its_row(data, row, words):
     (fault,) = read(data)[1]
@@ -138,6 +149,37 @@ def test_percentages_are_taken_as_shown_and_bare_fractions_are_questioned():
     shown = workbook(["tier", "percent"], ["a", 1.25], ["b", 150], prepare=formatted)
     assert [row[1] for row in read(shown, "tiers", "loyalty")[0]] == [125, 150]
     assert "125% or 1.25%" in read("tier,percent\na,1\nb,1.25\n", "tiers", "loyalty")[1][1].detail
+
+
+@pytest.mark.parametrize("percents", [("1", "2"), ("1", "1.25", "2.5"), ("1.25", "150%")])
+def test_tiers_that_lost_their_percent_format_are_refused(percents):
+    text = "tier,percent\n" + "".join(f"t{place},{percent}\n" for place, percent in enumerate(percents))
+    assert "two ways" in read(text, "tiers", "loyalty")[1][0].detail
+
+
+def test_a_code_is_read_as_its_format_shows_it():
+    def padded(sheet):
+        sheet["A2"].number_format = "00000"
+
+    sheet = workbook(["origin", "destination", "minimum", 0], [926, 326, 0, 40], prepare=padded)
+    assert read(sheet, "lanes", "freight")[0][0][:2] == ("00926", "326")
+
+
+def test_a_merged_cell_may_cross_an_empty_row_or_a_spare_column():
+    def merged(sheet):
+        sheet.merge_cells("C2:C4")
+        sheet.merge_cells("A1:B1")
+
+    rows, faults = read(workbook(["garage", None, "hourly"], ["A", None, 4], [], ["B"], prepare=merged))
+    assert (rows, faults) == ([("A", 4, None), ("B", 4, None)], [])
+
+
+def test_a_file_that_adds_no_row_may_lack_a_required_column(api, tariff):
+    assert api.publish("freight", "acme", {"lanes": "origin,destination,minimum\n276,326,45"})["changed"] == 1
+    assert (price(api), price(api, weight=200)) == (4500, 8000)
+    for fields, row in (({}, "276,999,45"), ({"replace": "true"}, "276,326,45")):
+        reply = api.import_book("freight", "acme", {"lanes": f"origin,destination,minimum\n{row}"}, **fields)
+        assert "missing" in reply.json()["errors"][0]["detail"]
 
 
 def test_the_first_hundred_faults_come_in_row_order_with_a_count(api):

@@ -54,6 +54,22 @@ def test_a_request_that_fails_gets_its_reason_and_stops_nothing(rate):
     assert (status, [row["total"] for row in rows(path)]) == (1, [""] * 6 + ["40.00"])
 
 
+def test_a_number_that_spills_under_a_blank_header_is_not_rated(rate):
+    (row,) = rows(rate("at,origin,destination,weight,\n2026-01-05,276,326,1,250\n")[2])
+    assert (row["total"], row["error"]) == ("", "Row 2: '250' is under no header.")
+
+
+@pytest.mark.parametrize("header", ["weight (in kg)", "Weight [kg]"])
+def test_a_weight_in_another_unit_is_refused(rate, header):
+    with pytest.raises(CommandError, match="names a unit"):
+        rate(f"at,origin,destination,{header}\n2026-01-05,276,326,100\n")
+
+
+@pytest.mark.parametrize(("time", "status"), [("09:01", 0), ("18:00", 1)])
+def test_the_times_of_one_request_must_be_close(rate, time, status):
+    assert rate(HEAD + f"a,2026-01-05 09:00,276,326,100,\na,2026-01-05 {time},276,326,100,")[0] == status
+
+
 def test_a_file_without_dates_is_never_rated_at_todays_rates(rate, tmp_path):
     with pytest.raises(CommandError, match="no column for at"):
         rate("origin,destination,weight\n276,326,100\n")
