@@ -13,7 +13,7 @@ from rating.admin.pages import caller_of, page
 from rating.admin.review import draft_as_seen, find_draft, reviewed
 from rating.books import drafts
 from rating.books.content import Content
-from rating.books.merge import EVERY_OTHER, MINE, THEIRS, Clash
+from rating.books.merge import BOTH, EVERY_OTHER, MINE, SIDES, THEIRS, Clash
 from rating.books.review import Conflict
 from rating.problems import InvalidRequest
 from rating.roles import EDIT
@@ -39,6 +39,7 @@ def merge(request: HttpRequest, pk: int, other: int) -> HttpResponse:
         return redirect("review", pk)
     context = {
         "conflict": conflict,
+        "labels": {BOTH: "Both", MINE: "This draft", THEIRS: str(conflict.version).capitalize()},
         "mine": conflict.merge.mine.counts(),
         "theirs": conflict.merge.theirs.counts(),
         "clashes": [_sides(clash, review.content) for clash in clashes],
@@ -50,16 +51,15 @@ def merge(request: HttpRequest, pk: int, other: int) -> HttpResponse:
 def _choices(request: HttpRequest, conflict: Conflict, clashes: list[Clash]) -> dict[str, str]:
     posted = {clash.name: request.POST.get(f"clash-{place}", "") for place, clash in enumerate(clashes)}
     posted[EVERY_OTHER] = request.POST.get("rest", "")
-    choices = {name: side for name, side in posted.items() if side in (MINE, THEIRS)}
+    choices = {name: side for name, side in posted.items() if side in SIDES}
     if not conflict.merge.is_settled_by(choices):
         raise InvalidRequest("Choose a side for each row that both changed.")
     return choices
 
 
 def _sides(clash: Clash, content: Content) -> dict[str, Any]:
-    table = content.kind.tables[clash.table]
+    table, sides = clash.table, clash.sides()
     slots = table.slots(filter(None, (clash.ancestor, clash.mine, clash.theirs)))
-    sides = {MINE: clash.mine, THEIRS: clash.theirs}
     cells = {
         side: row and cells_beside(table, slots, clash.ancestor, row, content.context) for side, row in sides.items()
     }

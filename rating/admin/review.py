@@ -17,6 +17,7 @@ from rating.books.content import Content
 from rating.books.models import Version
 from rating.books.review import Review, review_draft
 from rating.findings import Level
+from rating.history.changes import describe_difference
 from rating.problems import InvalidRequest, VersionConflict
 from rating.roles import EDIT, PUBLISH, VIEW
 from rating.times import format_time
@@ -54,6 +55,7 @@ def review_page(request: HttpRequest, pk: int) -> HttpResponse:
     context: dict[str, Any] = {
         "review": review,
         "shown": _shown(review),
+        "follow_ups": [(later, describe_difference(carried)) for later, carried in review.follow_ups],
         "findings": {level: review.findings.first(level) for level in Level},
         "counts": review.findings.counts,
         "blocked": review.findings.counts[Level.FAULT] or review.conflicts,

@@ -13,7 +13,7 @@ from rating.books.tables import Table
 from rating.names import fold, key_part, natural
 from rating.problems import InvalidRequest
 from rating.sheets.columns import Column
-from rating.sheets.widgets import ListWidget
+from rating.sheets.widgets import ListWidget, TextWidget
 
 SORTED_NATURALLY_UP_TO = 5_000  # A larger table is listed in the order of its index.
 BLANK = "-"
@@ -23,7 +23,8 @@ def filterable(table: Table) -> list[Column]:
     return [
         column
         for column in table.columns.values()
-        if column.key or (not column.widget.numeric and (column.widget.choices or _is_text(table, column)))
+        if column.key
+        or (not column.widget.numeric and (column.widget.choices or isinstance(column.widget, TextWidget)))
     ]
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from rating.books.content import Content
 from rating.books.diff import Difference
-from rating.books.tables import Row
+from rating.books.tables import Row, Table
+from rating.sheets.columns import join_bands, split_bands
 
-MINE, THEIRS = "mine", "theirs"
+SIDES = MINE, THEIRS, BOTH = "mine", "theirs", "both"
 EVERY_OTHER = "*"
-# MINE or THEIRS by a clash's name, with EVERY_OTHER for those not named.
+# One of SIDES by a clash's name, with EVERY_OTHER for those not named.
 Choices = Mapping[str, str]
 
 
@@ -17,7 +19,7 @@ Choices = Mapping[str, str]
 class Clash:
     """A row that the two sides changed in different ways."""
 
-    table: str
+    table: Table
     key: str
     ancestor: Row | None
     mine: Row | None
@@ -25,10 +27,26 @@ class Clash:
 
     @property
     def name(self) -> str:
-        return f"{self.table}:{self.key}"
+        return f"{self.table.slug}:{self.key}"
 
     def choice(self, choices: Choices) -> str | None:
         return choices.get(self.name) or choices.get(EVERY_OTHER)
+
+    def sides(self) -> dict[str, Row | None]:
+        """BOTH is their row with the cells that I changed, so that a fix does not undo an increase beside it."""
+        if not (self.ancestor and self.mine and self.theirs):
+            return {MINE: self.mine, THEIRS: self.theirs}
+        old, mine, theirs = (row._asdict() for row in (self.ancestor, self.mine, self.theirs))
+        cells = _combined(old, mine, theirs)
+        if self.table.bands:
+            name = self.table.bands.attribute
+            bands = _combined(*(split_bands(row[name]) for row in (old, mine, theirs)))
+            cells[name] = join_bands({band: rate for band, rate in bands.items() if rate is not None}) or mine[name]
+        return {BOTH: self.theirs._replace(**cells), MINE: self.mine, THEIRS: self.theirs}
+
+
+def _combined(old: Mapping[Any, Any], mine: Mapping[Any, Any], theirs: Mapping[Any, Any]) -> dict[Any, Any]:
+    return {name: (theirs if mine.get(name) == old.get(name) else mine).get(name) for name in {*mine, *theirs}}
 
 
 class Merge:
@@ -59,20 +77,20 @@ class Merge:
         for table in self._tables:
             for key, mine in self.mine.of(table).items():
                 if (theirs := self.theirs.of(table).get(key)) and theirs.after != mine.after:
-                    yield Clash(table, key, mine.before, mine.after, theirs.after)
+                    yield Clash(self._tables[table], key, mine.before, mine.after, theirs.after)
 
     def is_settled_by(self, choices: Choices) -> bool:
-        return all(clash.choice(choices) in (MINE, THEIRS) for clash in self.clashes())
+        return all(clash.choice(choices) in SIDES for clash in self.clashes())
 
     def result(self, choices: Choices) -> Content:
-        yielded = {(clash.table, clash.key) for clash in self.clashes() if clash.choice(choices) == THEIRS}
+        chosen = {clash.name: clash.sides().get(clash.choice(choices) or MINE, clash.mine) for clash in self.clashes()}
         merged = self.theirs.new
         for table in filter(self.mine.touches, self._tables):
             if not self.theirs.touches(table):
                 merged = merged.with_table_of(self.mine.new, table)
                 continue
             rows = self.theirs.new.rows(table) | {
-                key: change.after for key, change in self.mine.of(table).items() if (table, key) not in yielded
+                key: chosen.get(f"{table}:{key}", change.after) for key, change in self.mine.of(table).items()
             }
             merged = merged.with_rows({table: {key: row for key, row in rows.items() if row is not None}})
         return merged

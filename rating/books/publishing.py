@@ -84,7 +84,7 @@ def publish(
     review.refuse_objections(accept_warnings=accept_warnings, force=force)
     draft, reviewed_revision = review.draft, review.timeline.book.revision
     staged = _Staged.of(review.content)
-    follow_ups = [(later, _Staged.of(content)) for later, content in review.follow_ups]
+    follow_ups = [(later, _Staged.of(carried.new), carried.counts()) for later, carried in review.follow_ups]
     with transaction.atomic():
         if draft.pk is None:
             save_new(draft)
@@ -101,13 +101,15 @@ def publish(
             book.currency, book.time_zone = review.content.context.currency, review.content.zone.key
             _log_publication(draft, by, review.replaces, review.difference.counts())
             _withdraw_shadowed(draft, by, now)
-            for later, merged in follow_ups:
-                _supersede(later, merged.seal(book, by, now), draft, by, now)
+            for later, merged, counts in follow_ups:
+                successor = _successor(later, merged.seal(book, by, now), draft, by, now)
+                _log_publication(successor, by, later, counts)
+                _withdraw_shadowed(successor, by, now)
     return draft
 
 
-def _supersede(later: Version, sealed: dict[str, Any], fix: Version, by: Caller, now: datetime) -> None:
-    successor = Version.objects.create(
+def _successor(later: Version, sealed: dict[str, Any], fix: Version, by: Caller, now: datetime) -> Version:
+    return Version.objects.create(
         book=fix.book,
         base=later,
         created_at=now,
@@ -117,8 +119,6 @@ def _supersede(later: Version, sealed: dict[str, Any], fix: Version, by: Caller,
         approved_by=fix.approved_by,
         **sealed,
     )
-    _log_publication(successor, by, later, {})
-    _withdraw_shadowed(successor, by, now)
 
 
 def _withdraw_shadowed(version: Version, by: Caller, now: datetime) -> None:

@@ -38,7 +38,7 @@ class Review:
     difference: Difference
     findings: Findings = field(default_factory=Findings)
     conflicts: list[Conflict] = field(default_factory=list)
-    follow_ups: list[tuple[Version, Content]] = field(default_factory=list)  # Later versions with the change merged in.
+    follow_ups: list[tuple[Version, Difference]] = field(default_factory=list)  # What merging does to later ones.
 
     @property
     def content(self) -> Content:
@@ -93,7 +93,7 @@ def _review_later(review: Review, later: Version) -> None:
     if not decided or (choices is not None and not merge.is_settled_by(choices)):
         review.conflicts.append(Conflict(later, merge, is_later=True))
     elif choices is not None and (carried := Difference(merge.theirs.new, merge.result(choices))).touches():
-        review.follow_ups.append((later, carried.new))
+        review.follow_ups.append((later, carried))
         review.findings.extend(
             finding.located(detail=f"Once carried into version {later.number}: {finding.detail}")
             for finding in check(later.book, carried)

@@ -102,7 +102,7 @@ def test_an_urgent_fix_under_a_scheduled_version_does_not_vanish(demo, log_in, s
     expect(editor.get_by_text("would undo this change")).to_be_visible()
     click(editor, "Merge with version 4")
     shoot(editor, "merge")
-    editor.get_by_label("This draft").check()
+    editor.get_by_label("Both").check()
     click(editor, "Merge")
     editor.get_by_label("Reason").fill("Wrong since the start")
     click(editor, "Submit for approval")
@@ -111,6 +111,7 @@ def test_an_urgent_fix_under_a_scheduled_version_does_not_vanish(demo, log_in, s
     expect(publisher.get_by_role("row", name="Version 6").first).to_contain_text("Scheduled")
     shoot(publisher, "book")
     later = {"at": f"{START}"}
+    assert quote(demo, weight=300, **later) == (6, 13344)  # The lane's other breaks keep their increase.
     assert [quote(demo), quote(demo, **later), quote(demo, destination="327", **later)] == [
         (5, 21000),
         (6, 21000),

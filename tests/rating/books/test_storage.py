@@ -11,7 +11,7 @@ from rating.books import loading, storage
 from rating.books.content import Content
 from rating.books.diff import Difference
 from rating.books.hashing import table_digest
-from rating.books.merge import MINE, THEIRS, Merge
+from rating.books.merge import BOTH, MINE, THEIRS, Clash, Merge
 from rating.books.models import RowSet, Version
 from rating.kinds import KINDS
 from tests.support import lanes, price
@@ -26,13 +26,21 @@ def content(prices):
     return Content(PARKING, {}, {"garages": {row.key: row for row in rows}})
 
 
-@given(PRICES, PRICES, PRICES, st.sampled_from([MINE, THEIRS]))
+@given(PRICES, PRICES, PRICES, st.sampled_from([MINE, THEIRS, BOTH]))
 def test_a_merge_keeps_each_sides_own_changes_and_the_chosen_side_of_a_clash(ancestor, mine, theirs, side):
     merged = Merge(Difference(content(ancestor), content(mine)), content(theirs)).result({"*": side}).rows("garages")
     for name in "abcde":
         old, my, their = (prices.get(name) for prices in (ancestor, mine, theirs))
-        expected = their if my == old else my if their == old or side == MINE else their
+        expected = their if my == old else my if their == old or side != THEIRS else their
         assert (merged[name].hourly if name in merged else None) == expected
+
+
+def test_both_sides_of_a_clash_combine_cell_by_cell_and_break_by_break():
+    table = KINDS["freight"].tables["lanes"]
+    rows = ((90, "0:40 500:36 900:30"), (90, "0:40 500:35"), (95, "0:44 500:39 900:33 2000:20"))
+    versions = (table.row(origin="276", destination="326", minimum=minimum, breaks=breaks) for minimum, breaks in rows)
+    both = Clash(table, "276/326", *versions).sides()[BOTH]
+    assert (both.minimum, both.breaks) == (95, "0:44 500:35 2000:20")
 
 
 @pytest.mark.django_db
