@@ -7,7 +7,7 @@ from typing import Any
 from fares.airports import looks_like_airport
 from fares.calculator.periods import SHORT_WEEKDAYS, SUNDAY, WEEKDAYS, MonthDay
 from fares.calculator.requests import PASSENGER_TYPES
-from fares.calculator.tariff import code_of
+from fares.calculator.tariff import ANYWHERE, code_of
 from rating.names import fold, split_list, tidy
 from rating.sheets.cells import Cell, cell_text
 from rating.sheets.dates import named_date, read_date
@@ -15,6 +15,7 @@ from rating.sheets.widgets import ChoiceWidget, Context, ListWidget, PercentWidg
 
 MAX_LIST_CHARACTERS = 30_000  # A workbook's cell holds little more.
 MAX_STAY = {"d": 3_660, "m": 120}
+_STAR = "*"
 _DASH = "[-\u2010-\u2015]"
 
 
@@ -36,7 +37,23 @@ class PlaceWidget(NameWidget):
 
     def parse(self, cell: Cell, context: Context) -> Any:
         place = super().parse(cell, context)
+        if place == _STAR:
+            raise ValueError(f"'{_STAR}' cannot stand for anywhere here. Name a place.")
         return code_of(place) if looks_like_airport(place) else place
+
+
+class OrAnywhere(Widget):
+    """For a column in which a blank is anywhere. People write * for that, as in a freight tariff."""
+
+    def __init__(self, places: Widget) -> None:
+        super().__init__()
+        self._places = places
+
+    def parse(self, cell: Cell, context: Context) -> Any:
+        return ANYWHERE if cell_text(cell).strip() == _STAR else self._places.parse(cell, context)
+
+    def key(self, value: Any) -> str:
+        return self._places.key(value)
 
 
 class RouteWidget(Widget):

@@ -8,6 +8,7 @@ from fares.widgets import (
     DaysWidget,
     MonthDayWidget,
     NameWidget,
+    OrAnywhere,
     PassengersWidget,
     PlacesWidget,
     PlaceWidget,
@@ -83,8 +84,10 @@ class SurchargeTable(Table):
         key=True,
         aliases=["surcharge"],
     )
-    origin = Column(PlaceWidget(), "Blank is from anywhere.", key=True, blank="", aliases=ORIGIN_HEADERS)
-    destination = Column(PlaceWidget(), "Blank is to anywhere.", key=True, blank="", aliases=DESTINATION_HEADERS)
+    origin = Column(OrAnywhere(PlaceWidget()), "Blank is from anywhere.", key=True, blank="", aliases=ORIGIN_HEADERS)
+    destination = Column(
+        OrAnywhere(PlaceWidget()), "Blank is to anywhere.", key=True, blank="", aliases=DESTINATION_HEADERS
+    )
     days = Column(DaysWidget(), "Weekdays, such as Fri-Sun or 567. Blank is all.", blank="", aliases=_DAYS_HEADERS)
     amount = Column(MoneyWidget(), "For each passenger and direction. Give this or a percent.", blank=None, rate=True)
     percent = Column(
@@ -170,7 +173,11 @@ class TaxTable(Table):
     slug, noun, about = "taxes", "tax", "What each passenger pays on top of fares and surcharges."
     code = Column(NameWidget(), "Rows with one code share their basis and caps.", key=True, aliases=["tax code", "tax"])
     airports = Column(
-        PlacesWidget(), "Where it is due on leaving. Blank is everywhere else.", key=True, blank="", aliases=["airport"]
+        OrAnywhere(PlacesWidget()),
+        "Where it is due on leaving. Blank is everywhere else.",
+        key=True,
+        blank="",
+        aliases=["airport"],
     )
     name = Column(TextWidget(), "As the ticket shows it.", blank="", aliases=["tax name", "description"])
     basis = Column(

@@ -215,3 +215,13 @@ def test_a_trip_is_described_in_its_local_times():
         ("Day of sale", "1 Jan 2027"),
     ]
     assert FARES.describe(request, None, 2)[1] == ("Inbound", "LGA to MIA, 2027-03-14")
+
+
+def test_a_star_in_a_surcharge_or_tax_is_anywhere():
+    content = content_of(
+        fares=ONE_FARE,
+        surcharges="name,origin,destination,amount\nFuel,*,*,5\nFuel,*,MIA,7\n",
+        taxes="code,airports,basis,rate\nXF,*,per_flight,4\nXF,LGA,per_flight,3\n",
+    )
+    result = price(content, trip(inbound="2027-03-17"))
+    assert (result.surcharges, result.taxes) == (1200, 700)
