@@ -11,7 +11,7 @@ from fares.calculator.pricing import calculate
 from fares.calculator.requests import FaresFacts, FaresOutbound, FaresRequest, FaresResult
 from fares.calculator.rules import terms_in_words
 from fares.calculator.tariff import Tariff
-from fares.resources.tables import FaresSettings, FareTable, RuleTable, SurchargeTable, TaxTable
+from fares.resources import tables
 from fares.resources.trips import Trips
 from rating.books.content import Content
 from rating.books.diff import Difference
@@ -27,8 +27,8 @@ _EXAMPLE_MARKETS = ("MIA ATL LGA", "MIA ATL BOS", "MIA ATL ORD", "LGA ORD LAX", 
 class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
     name, label, icon = "fares", "Fares", "flight"
     request_type, facts_type, result_type = FaresRequest, FaresFacts, FaresResult
-    settings, file_layout = FaresSettings(), Trips()
-    rate_tables = (FareTable(), SurchargeTable(), RuleTable(), TaxTable())
+    settings, file_layout = tables.FaresSettings(), Trips()
+    rate_tables = (tables.Fares(), tables.Surcharges(), tables.Rules(), tables.Taxes())
     guards_other_dates = True
     version_links = (Link("Price calendar", "fares-calendar"),)
     example_names = {
@@ -37,7 +37,7 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
     }
 
     def load(self, content: Content) -> Tariff:
-        return services.load(content)
+        return services.load_tariff(content)
 
     def look_up(self, tables: Tariff, request: FaresRequest, time: Facts, lookup: Lookup) -> FaresFacts:
         return services.look_up(tables, request, time)

@@ -43,7 +43,7 @@ from rating.quotes import Facts
 from rating.times import FIRST_YEAR, LAST_YEAR, parse_when
 
 
-def load(content: Content) -> Tariff:
+def load_tariff(content: Content) -> Tariff:
     digits = content.context.digits
     return Tariff(
         fares=content.indexed("fares", _index_fares, digits),

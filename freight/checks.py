@@ -26,7 +26,7 @@ _PLACE_COLUMNS = {
 }
 
 
-def check_tariff(content: Content, difference: Difference) -> Iterator[Finding]:
+def check(content: Content, difference: Difference) -> Iterator[Finding]:
     yield from _unknown_zones(content, difference)
     yield from _unlike_breaks(content, difference)
     yield from _ties(content, difference)

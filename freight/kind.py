@@ -5,11 +5,10 @@ from typing import Any
 
 from django.urls import reverse
 
-from freight import resources
+from freight import checks, resources
 from freight.calculator import calculate, customer_of
 from freight.calculator.shipments import CLASS_NAMES, FreightFacts, FreightItem, FreightRequest, FreightResult
 from freight.calculator.tariff import Tariff
-from freight.checks import check_tariff
 from freight.services import diesel
 from freight.services.examples import example_shipment
 from freight.services.loading import load_tariff
@@ -41,7 +40,7 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
     load = staticmethod(load_tariff)
     look_up = staticmethod(diesel.look_up_facts)  # type: ignore[assignment]
     calculate = staticmethod(calculate)  # type: ignore[assignment]
-    check = staticmethod(check_tariff)
+    check = staticmethod(checks.check)
     customer_of = staticmethod(customer_of)
 
     def describe(self, request: FreightRequest, facts: FreightFacts | None, digits: int) -> list[tuple[str, str]]:

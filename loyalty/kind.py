@@ -5,7 +5,7 @@ from typing import Any
 
 from loyalty import calculator, checks
 from loyalty.calculator import LoyaltyFacts, LoyaltyRequest, LoyaltyResult, Programme
-from loyalty.resources import Orders, ProgrammeSettings, Promos, Tiers
+from loyalty.resources import LoyaltySettings, Orders, Promos, Tiers
 from loyalty.services import demo
 from loyalty.services.loading import load_programme
 from loyalty.services.tiers import look_up_member
@@ -22,7 +22,7 @@ from rating.roles import HISTORY
 class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
     name, label, icon = "loyalty", "Loyalty", "loyalty"
     request_type, facts_type, result_type = LoyaltyRequest, LoyaltyFacts, LoyaltyResult
-    settings, rate_tables, file_layout = ProgrammeSettings(), (Tiers(), Promos()), Orders()
+    settings, rate_tables, file_layout = LoyaltySettings(), (Tiers(), Promos()), Orders()
     unit = "points"
     guards_other_dates = True
     example_names = {"demo": "Maple Street Rewards"}

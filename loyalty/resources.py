@@ -74,7 +74,7 @@ class Promos(Table):
             yield fault(detail, column="last_day")
 
 
-class ProgrammeSettings(BookSettings):
+class LoyaltySettings(BookSettings):
     spend_per_point = Setting(
         MoneyWidget(zero="A point must cost something."), "The eligible spend that earns one base point.", default="1"
     )

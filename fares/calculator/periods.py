@@ -5,11 +5,11 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from rating.names import counted, split_list
-from rating.times import add_months, format_day
+from rating.times import MONTHS, add_months, format_day
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 SHORT_WEEKDAYS = tuple(name[:3] for name in WEEKDAYS)
-MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_SHORT_MONTHS = tuple(name[:3] for name in MONTHS)
 SUNDAY = "sunday"
 _DAY = timedelta(days=1)
 
@@ -28,7 +28,7 @@ class MonthDay(NamedTuple):
     day: int
 
     def __str__(self) -> str:
-        return f"{MONTHS[self.month - 1]} {self.day}"
+        return f"{_SHORT_MONTHS[self.month - 1]} {self.day}"
 
 
 def read_weekdays(text: str) -> frozenset[int]:
@@ -43,7 +43,7 @@ def read_spans(text: str) -> tuple[Span, ...]:
 
 def read_month_day(text: str) -> MonthDay:
     """'Oct 1'."""
-    return MonthDay(MONTHS.index(text[:3]) + 1, int(text[4:]))
+    return MonthDay(_SHORT_MONTHS.index(text[:3]) + 1, int(text[4:]))
 
 
 def span_holding(day: date, spans: tuple[Span, ...]) -> Span | None:

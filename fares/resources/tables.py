@@ -49,7 +49,7 @@ class FaresSettings(BookSettings):
     )
 
 
-class FareTable(Table):
+class Fares(Table):
     slug, noun, about = "fares", "fare", "What one adult pays in one direction, by market and cabin."
     fare_basis = Column(
         NameWidget(),
@@ -76,7 +76,7 @@ class FareTable(Table):
             yield warning("This fare is zero, so the trip is free.", column="amount")
 
 
-class SurchargeTable(Table):
+class Surcharges(Table):
     slug, noun, about = "surcharges", "surcharge", "What is added to a fare on some days, dates or routes."
     name = Column(
         TextWidget(),
@@ -119,7 +119,7 @@ class SurchargeTable(Table):
         return checks.surcharge_faults(row)
 
 
-class RuleTable(Table):
+class Rules(Table):
     slug, noun, about = "rules", "rule", "The conditions of the fares that name them. A blank restricts nothing."
     rule = Column(TextWidget(), "The name that fares refer to.", key=True, aliases=["name", *_RULE_HEADERS])
     days = Column(DaysWidget(), "The weekdays of travel, such as Tue Wed or 23.", blank="", aliases=_DAYS_HEADERS)
@@ -169,7 +169,7 @@ class RuleTable(Table):
         return checks.rule_faults(row, context)
 
 
-class TaxTable(Table):
+class Taxes(Table):
     slug, noun, about = "taxes", "tax", "What each passenger pays on top of fares and surcharges."
     code = Column(NameWidget(), "Rows with one code share their basis and caps.", key=True, aliases=["tax code", "tax"])
     airports = Column(
