@@ -22,7 +22,7 @@ from rating.books.impact import Comparison, measure, stored_requests
 from rating.books.models import Version
 from rating.books.review import Review
 from rating.books.timeline import Timeline
-from rating.history.models import Calculation
+from rating.history.models import Calculation, Change
 from rating.jobs.models import Job
 from rating.jobs.running import Work, start_job
 from rating.roles import HISTORY
@@ -44,6 +44,12 @@ class ImpactForm(DayForm):
 
 def _replaced(draft: Version) -> Version | None:
     return Timeline.of(draft.book).base_for(draft.effective_at or timezone.now())
+
+
+def _state(draft: Version, replaced: Version | None) -> list[Any]:
+    """The rates that an impact was measured on. The revision would not do: giving a reason raises it too."""
+    edits = Change.objects.filter(version_id=draft.pk, action__endswith=" row").count()
+    return [draft.row_sets, edits, replaced and replaced.pk]
 
 
 def _telling_day(review: Review) -> date:
@@ -71,10 +77,10 @@ def impact_context(request: HttpRequest, review: Review) -> dict[str, Any]:
         "job": job and as_it_stands(job),
     }
     if job and job.state == Job.State.DONE:
-        found, replaces = job.result, review.replaces
+        found = job.result
         labels, counts = zip(*found["histogram"], strict=True)
         context |= found | {
-            "stale": (found["revision"], found["replaced"]) != (draft.revision, replaces and replaces.pk),
+            "stale": found["state"] != _state(draft, review.replaces),
             "change": found["after"] - found["before"],
             "share": f"{(found['after'] - found['before']) * Decimal(100) / found['before']:+,.2f}%"
             if found["before"]
@@ -106,11 +112,11 @@ def measure_impact(work: Work) -> dict[str, Any]:
     assert since
     assert until
     replaced = _replaced(draft)
+    state = _state(draft, replaced)
     impact = measure(
         Comparison(draft, replaced, on or None, timezone.now()), stored_requests(draft, since, until), work.progress
     )
-    state = {"revision": draft.revision, "replaced": replaced and replaced.pk, "url": f"{work.job.back_url}#impact"}
-    return impact.as_json() | state
+    return impact.as_json() | {"state": state, "url": f"{work.job.back_url}#impact"}
 
 
 @page(get=HISTORY)

@@ -121,6 +121,13 @@ def test_impact_counts_each_outcome_and_stores_nothing(api, visit, publisher, ta
     assert "This is a sample: the latest 4 of 7" in review.press("Measure impact").text
 
 
+def test_impact_goes_stale_with_the_rates_and_not_with_the_reason(api, edit, publisher, tariff):
+    price(api)
+    review = edit(publisher, tariff, "41").press("Measure impact").press("Save and check again", reason="Why")
+    assert "Measure it again" not in review.text
+    assert "Measure it again" in edit(publisher, tariff, "42").text
+
+
 def test_impact_shows_next_months_mistyped_promo(api, visit, publisher):
     api.publish("loyalty", "shop", {"tiers": "tier,percent\nbase,100"})
     api.quote("loyalty", book="shop", tier="base", lines=[{"category": "toys", "amount": 1000}])
