@@ -81,27 +81,23 @@ def check(content: Content, difference: Difference) -> Iterator[Finding]:
     yield from _unknown_places(content, difference)
 
 
-def _changed(difference: Difference, table: str) -> list[Row]:
-    return [change.after for change in difference.of(table).values() if change.after]
-
-
 def _missing_rules(content: Content, difference: Difference) -> Iterator[Finding]:
     names = [row.rule for row in content.rows("rules").values()]
     known = {"", *map(fold, names)}
-    any_removed = any(change.after is None for change in difference.of("rules").values())
+    any_removed = difference.removes_from("rules")
 
     @cache
     def complaint(name: str) -> str | None:
         return None if fold(name) in known else f"There is no rule '{name}'.{suggest(name, names)}"
 
     for table in ("fares", "surcharges"):
-        for row in content.scan(table) if any_removed else _changed(difference, table):
+        for row in content.scan(table) if any_removed else difference.written(table):
             if detail := complaint(row.rule):
                 yield fault(detail, table=table, key=row.key, column="rule")
 
 
 def _reversed_twice(content: Content, difference: Difference) -> Iterator[Finding]:
-    changed = {row.key: row for row in _changed(difference, "fares")}
+    changed = {row.key: row for row in difference.written("fares")}
     reverses = {key: "{0}/{2}/{1}".format(*key.split("/")) for key in changed}
     # When every row is among the changes, there is no other to fetch.
     others = reverses.values() - changed.keys() if len(changed) < content.size("fares") else ()

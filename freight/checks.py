@@ -36,17 +36,13 @@ def check(content: Content, difference: Difference) -> Iterator[Finding]:
         yield from _fuel_steps(content)
 
 
-def _changed(difference: Difference, table: str) -> Iterator[Row]:
-    return (change.after for change in difference.of(table).values() if change.after)
-
-
 def _gains_rows(difference: Difference, table: str) -> bool:
     return any(change.before is None for change in difference.of(table).values())
 
 
 def _unknown_zones(content: Content, difference: Difference) -> Iterator[Finding]:
     zones = content.rows("zones")
-    lost_one = any(change.after is None for change in difference.of("zones").values())
+    lost_one = difference.removes_from("zones")
     # A search for the nearest name is slow, and only the first faults are shown.
     hints = iter(range(SHOWN))
 
@@ -58,7 +54,7 @@ def _unknown_zones(content: Content, difference: Difference) -> Iterator[Finding
         return f"'{place}' is no postal code, prefix or range, and zones has no such zone.{hint}"
 
     for table, columns in _PLACE_COLUMNS.items():
-        for row in content.scan(table) if lost_one else _changed(difference, table):
+        for row in content.scan(table) if lost_one else difference.written(table):
             for column in columns:
                 cell = getattr(row, column)
                 for place in split_list(cell) if column == "places" else (cell,):

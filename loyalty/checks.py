@@ -24,8 +24,8 @@ def check(content: Content, difference: Difference) -> Iterator[Finding]:
 def _unknown_tiers(content: Content, difference: Difference) -> Iterator[Finding]:
     """A promo for a tier that does not exist would silently never apply."""
     names = {fold(row.tier): row.tier for row in content.rows("tiers").values()}
-    any_removed = any(change.after is None for change in difference.of("tiers").values())
-    changed = (change.after for change in difference.of("promos").values() if change.after)
+    any_removed = difference.removes_from("tiers")
+    changed = difference.written("promos")
     for promo in content.scan("promos") if any_removed else changed:
         for tier in split_list(promo.tiers):
             if fold(tier) not in names:

@@ -5,24 +5,16 @@ member's whole history, and `ratebook verify` checks them against the entries.
 """
 
 from datetime import date
-from typing import Any
 
 from django.db import models
 from django.db.models import F, Q
 
 from rating.books.models import Book, RateRow, Version
 from rating.db.fields import ExactField, KeyField
-from rating.db.records import Record
+from rating.db.records import UNCHECKED, Record
 from rating.history.models import Calculation
 
 NEVER = date.max
-# What these point to is never deleted, and checking that would lock a book's row for every entry.
-_UNCHECKED: dict[str, Any] = {
-    "on_delete": models.PROTECT,
-    "related_name": "+",
-    "db_constraint": False,
-    "db_index": False,
-}
 
 
 class Tier(RateRow):
@@ -43,7 +35,7 @@ class Promo(RateRow):
 class Member(Record):
     """Its row is what a posting locks."""
 
-    book = models.ForeignKey(Book, **_UNCHECKED)
+    book = models.ForeignKey(Book, models.PROTECT, **UNCHECKED)
     code = KeyField()  # The caller's own id.
 
     class Meta:
@@ -65,8 +57,8 @@ class Entry(Record):
         ADJUSTMENT = "adjustment"
         OPENING = "opening", "Opening balance"
 
-    book = models.ForeignKey(Book, **_UNCHECKED)
-    member = models.ForeignKey(Member, **_UNCHECKED)
+    book = models.ForeignKey(Book, models.PROTECT, **UNCHECKED)
+    member = models.ForeignKey(Member, models.PROTECT, **UNCHECKED)
     kind = models.CharField(max_length=12, choices=Kind.choices)
     code = KeyField()  # The caller's own id.
     fingerprint = models.CharField(max_length=32)  # Of the call, to tell a repeat from another use of the id.
@@ -84,10 +76,14 @@ class Entry(Record):
     spend = models.BigIntegerField(default=0)  # Toward tiers. A refund's is negative, and counts on its sale's day.
     sale_day = models.DateField(null=True)
 
-    origin = models.ForeignKey("self", null=True, **_UNCHECKED)  # The order refunded, or the redemption cancelled.
-    lot = models.ForeignKey("Lot", null=True, **_UNCHECKED)
-    version = models.ForeignKey(Version, null=True, **_UNCHECKED)
-    calculation = models.ForeignKey(Calculation, null=True, **_UNCHECKED)  # None for an order that earned elsewhere.
+    origin = models.ForeignKey(
+        "self", models.PROTECT, null=True, **UNCHECKED
+    )  # The order refunded, or the redemption cancelled.
+    lot = models.ForeignKey("Lot", models.PROTECT, null=True, **UNCHECKED)
+    version = models.ForeignKey(Version, models.PROTECT, null=True, **UNCHECKED)
+    calculation = models.ForeignKey(
+        Calculation, models.PROTECT, null=True, **UNCHECKED
+    )  # None for an order that earned elsewhere.
     rated_tier = models.TextField(blank=True)
     # An order's [id, category, amount paid]; a refund's [id, amount returned]; a redemption's [lot, points].
     parts = models.JSONField(default=list)
@@ -128,7 +124,7 @@ class Entry(Record):
 class Lot(models.Model):
     """The points that one entry credited."""
 
-    member = models.ForeignKey(Member, **_UNCHECKED)
+    member = models.ForeignKey(Member, models.PROTECT, **UNCHECKED)
     matures = models.DateField()  # The first day on which they can be spent.
     expires = models.DateField()  # The first day on which they cannot, or NEVER.
     unspent = models.BigIntegerField()  # From `expires` on: expired, and not yet set against a refund.
@@ -149,8 +145,8 @@ class MemberDay(models.Model):
     An entry changes the points of later days only. So the past stays as it was, and the future needs no job.
     """
 
-    book = models.ForeignKey(Book, **_UNCHECKED)
-    member = models.ForeignKey(Member, **_UNCHECKED)
+    book = models.ForeignKey(Book, models.PROTECT, **UNCHECKED)
+    member = models.ForeignKey(Member, models.PROTECT, **UNCHECKED)
     day = models.DateField()
     matured = models.BigIntegerField()
     repaid = models.BigIntegerField()
@@ -182,7 +178,7 @@ class Assignment(Record):
 class Closing(Record):
     """Nothing more is posted on or before `through`."""
 
-    book = models.ForeignKey(Book, **_UNCHECKED)
+    book = models.ForeignKey(Book, models.PROTECT, **UNCHECKED)
     through = models.DateField()
     last_version = models.PositiveIntegerField()  # A later one cannot revalue the closed days, even if backdated.
     caller = models.CharField(max_length=200)

@@ -1,7 +1,7 @@
 """Exact arithmetic on integer minor units, and the way amounts are written for people."""
 
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 
 from iso4217 import Currency
 
@@ -43,6 +43,7 @@ def to_major(minor: int, digits: int) -> Decimal:
     return Decimal(minor).scaleb(-digits)
 
 
+@lru_cache(maxsize=4096)
 def format_money(minor: int, digits: int) -> str:
     """125050 is '1,250.50'."""
     if not digits:

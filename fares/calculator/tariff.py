@@ -2,6 +2,7 @@
 
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 from typing import TypeVar
 from unicodedata import normalize
 
@@ -19,6 +20,7 @@ T = TypeVar("T")
 ByMarket = dict[tuple[str, str], list[T]]  # By origin and destination.
 
 
+@lru_cache(maxsize=4096)
 def code_of(name: str) -> str:
     """The form in which places, fare bases and other names are compared: capitals of ordinary width."""
     return fold(normalize("NFKC", name)).upper()

@@ -43,6 +43,7 @@ def postal_code(text: str) -> str | None:
     return None
 
 
+@lru_cache(maxsize=1024)
 def bounds(code: str) -> tuple[int, int]:
     if code.isdigit():
         return int(code.ljust(5, "0")), int(code.ljust(5, "9"))
@@ -96,7 +97,9 @@ class Zones:
     def __init__(self, places: Mapping[str, list[str]]) -> None:
         """`places` gives each zone's list, all as keys. A zone may list other zones."""
         self.spans = {zone: _joined(zone, _listed(zone, places)) for zone in places}
-        self.holding = Spans(span for spans in self.spans.values() for span in spans).holding
+        shelved = Spans(span for spans in self.spans.values() for span in spans)
+        # One quote asks about its two ends for the lane, each discount and each accessorial.
+        self.holding = lru_cache(1024)(lambda code: [span[2:] for span in shelved.holding(*bounds(code))])
 
 
 def _listed(zone: str, places: Mapping[str, list[str]]) -> Iterator[Span]:
@@ -136,12 +139,10 @@ class Places(dict[str, T]):
             found.append((PREFIX, prefix))
         if code in self and code != prefix:
             found.append((CODE, code))
-        if ranges or has_zones:
-            low, high = bounds(code)
-            if ranges:
-                found += [span[2:] for span in ranges.holding(low, high)]
-            if has_zones:
-                found += [span[2:] for span in zones.holding(low, high) if span.key in self]
+        if ranges:
+            found += [span[2:] for span in ranges.holding(*bounds(code))]
+        if has_zones:
+            found += [zone for zone in zones.holding(code) if zone[1] in self]
         if ANYWHERE in self:
             found.append((ANY, ANYWHERE))
         return found

@@ -28,7 +28,9 @@ def _number(description: str, maximum: int, example: int | str) -> Meta:
     return Meta(description=description, examples=[example], extra_json_schema=either)
 
 
-Inches = Annotated[Decimal, _number("Of one piece, in inches. Give all three or none.", MAX_INCHES, 48)]
+Inches = Annotated[
+    Decimal, _number("Of one piece, in inches. Without a class, give all three or none.", MAX_INCHES, 48)
+]
 PostalCode = Annotated[
     str, Meta(max_length=40, description="A US or Canadian postal code, or its first three.", examples=["27606"])
 ]
@@ -49,6 +51,8 @@ class FreightItem(Struct, kw_only=True, forbid_unknown_fields=True, gc=False):
         if self.length is None and self.width is None and self.height is None:
             return
         for name, inches in (("length", self.length), ("width", self.width), ("height", self.height)):
+            if given and not inches:
+                continue  # With a declared class they are not used, and many systems send zeros.
             if not inches:
                 detail = "Give length, width and height, each above zero, or none of them."
                 raise InvalidRequest.of(f"items[{index}].{name}", detail)

@@ -1,5 +1,6 @@
 """What every view of the API is built on."""
 
+import re
 from typing import Any, TypeVar
 
 import msgspec
@@ -16,6 +17,8 @@ from rating.kinds import AnyKind
 from rating.problems import Forbidden, InvalidRequest, TooLarge
 
 T = TypeVar("T")
+# The plus of an offset that was not escaped arrives as a space.
+_LOST_PLUS = re.compile(r"^(\d{4}-\d\d-\d\dT\d\d:[\d:.]+) (\d\d:?\d\d)$")
 
 
 def reply(body: Any, status: int = 200) -> HttpResponse:
@@ -58,8 +61,8 @@ class ApiView(APIView):
 
     def query(self, shape: type[T]) -> T:
         """The query string as a Struct, which should forbid unknown fields."""
-        given = {name: value for name, value in self.request.query_params.items() if value != ""}
-        if any("\0" in name + str(value) for name, value in given.items()):
+        given = {name: _LOST_PLUS.sub(r"\1+\2", str(text)) for name, text in self.request.query_params.items() if text}
+        if any("\0" in name + value for name, value in given.items()):
             raise InvalidRequest("The query cannot hold a NUL character.")
         try:
             return msgspec.convert(given, shape, strict=False)

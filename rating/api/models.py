@@ -3,6 +3,8 @@ from typing import Any, ClassVar
 from django.db import models
 from rest_framework_api_key.models import AbstractAPIKey, BaseAPIKeyManager
 
+from rating.db.records import UNCHECKED
+
 
 class ApiKeyManager(BaseAPIKeyManager):
     def assign_key(self, obj: Any) -> str:
@@ -39,7 +41,7 @@ class KeyUsage(models.Model):
 class FirstReply(models.Model):
     """What a request with an Idempotency-Key was answered."""
 
-    key = models.ForeignKey(ApiKey, models.PROTECT, related_name="+", db_index=False, db_constraint=False)
+    key = models.ForeignKey(ApiKey, models.PROTECT, **UNCHECKED)
     token = models.CharField(max_length=255)
     fingerprint = models.CharField(max_length=64)
     status = models.PositiveSmallIntegerField()

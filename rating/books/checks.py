@@ -97,7 +97,7 @@ def _currency_faults(difference: Difference) -> Iterator[Finding]:
     """Amounts may have been read before the first version fixed the currency, and so for another."""
     content = difference.new
     for table in content.kind.rate_tables:
-        rows = [change.after for change in difference.of(table.slug).values() if change.after]
+        rows = difference.written(table.slug)
         for attribute, column in table.columns.items():
             if isinstance(column.widget, MoneyWidget) and column is not table.bands:
                 amounts = {getattr(row, attribute): row.key for row in rows}

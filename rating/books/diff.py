@@ -4,7 +4,7 @@ from collections import Counter
 
 from rating.books import storage
 from rating.books.content import Content, Rows
-from rating.books.tables import RowChange
+from rating.books.tables import Row, RowChange
 
 
 class Difference:
@@ -41,6 +41,13 @@ class Difference:
         extended = Difference(self.old, new)
         extended._changes = {table: self.of(table) for table in new.kind.tables if table != "settings"}
         return extended
+
+    def written(self, table: str) -> list[Row]:
+        """The rows that were added or changed, as they now are."""
+        return [change.after for change in self.of(table).values() if change.after]
+
+    def removes_from(self, table: str) -> bool:
+        return any(change.after is None for change in self.of(table).values())
 
     def touches(self, *tables: str) -> bool:
         return any(self.of(table) for table in tables or self.new.kind.tables)

@@ -2,6 +2,9 @@ from typing import Any, NoReturn
 
 from django.db import models
 
+# For a record's foreign keys. What they point to is never deleted, and checking would lock its row for every insert.
+UNCHECKED: dict[str, Any] = {"related_name": "+", "db_constraint": False, "db_index": False}
+
 
 class Immutable(Exception):
     """Code tried to change what is on record."""

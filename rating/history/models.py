@@ -1,14 +1,9 @@
-from typing import Any
-
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from rating.books.models import Book, Version
-from rating.db.records import Record
-
-# Books and published versions are never deleted, and checking that would lock their rows for every quote.
-_UNCHECKED: dict[str, Any] = {"related_name": "+", "db_constraint": False, "db_index": False}
+from rating.db.records import UNCHECKED, Record
 
 
 class Calculation(Record):
@@ -17,8 +12,8 @@ class Calculation(Record):
     id = models.UUIDField(primary_key=True)  # Sorts by created_at (see ids.py).
     created_at = models.DateTimeField()
     kind = models.CharField(max_length=30)
-    book = models.ForeignKey(Book, models.PROTECT, **_UNCHECKED)
-    version = models.ForeignKey(Version, models.PROTECT, null=True, **_UNCHECKED)
+    book = models.ForeignKey(Book, models.PROTECT, **UNCHECKED)
+    version = models.ForeignKey(Version, models.PROTECT, null=True, **UNCHECKED)
     caller = models.CharField(max_length=200)
     customer = models.TextField(blank=True)
     reference = models.TextField(null=True)  # noqa: DJ001

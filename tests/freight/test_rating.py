@@ -9,6 +9,12 @@ CLASS_LANES = "origin,destination,class,minimum,0,500,1000\n276,326,70,50,50,48,
 MIXED = [{"weight": 600, "class": "70"}, {"weight": 300, "class": 150}]
 
 
+def test_an_item_with_a_class_may_have_zeros_for_dimensions(api):
+    api.publish("freight", "acme", {"lanes": "origin,destination,minimum,0\n276,326,0,10"})
+    item = {"weight": 100, "class": "70", "length": 48, "width": 0}
+    assert api.quote("freight", book="acme", origin="276", destination="326", items=[item])["result"]["total"] == 1000
+
+
 def test_the_worked_example_of_the_manual():
     tariff = Tariff(**{path.stem: path.read_text() for path in (FREIGHT.examples / "demo").glob("*.csv")})
     items = [{"weight": 600, "class": "70"}, {"weight": 300.5, "pieces": 2, "length": 48, "width": 40, "height": 30}]

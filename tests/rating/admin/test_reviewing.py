@@ -125,7 +125,7 @@ def test_impact_goes_stale_with_the_rates_and_not_with_the_reason(api, edit, pub
     price(api)
     review = edit(publisher, tariff, "41").press("Measure impact").press("Save and check again", reason="Why")
     assert "Measure it again" not in review.text
-    assert "Measure it again" in edit(publisher, tariff, "42").text
+    assert "Measure it again" in edit(publisher, tariff, "51", row=1).text
 
 
 def test_impact_shows_next_months_mistyped_promo(api, visit, publisher):

@@ -127,7 +127,7 @@ def test_history_pages_newest_first_and_filters(api, tariff):
     today = timezone.now().astimezone(tariff.book.zone).date()
     counts = {
         5: [{"book": "acme", "since": today, "until": today}, {"since": page["results"][0]["created_at"]}],
-        1: [{"reference": "r3"}],
+        1: [{"reference": "r3"}, {"reference": "r3", "since": "2020-01-01T10:00 01:00"}],
         0: [
             {"reference": "R3"},
             {"kind": "fares"},
