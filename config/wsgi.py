@@ -1,14 +1,24 @@
 import gc
+import logging
 import os
 from importlib import import_module
 
+from django.core.cache import close_caches
+from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
+from django.db import close_old_connections, reset_queries
 
 from config.processes import die_with_parent
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 application = get_wsgi_application()
 import_module("config.urls")
+# Nothing here uses these, and every quote would pay for them. Connections are still checked after each request.
+request_started.disconnect(reset_queries)
+request_started.disconnect(close_old_connections)
+request_finished.disconnect(close_caches)
+logging._srcfile = None
+logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
 # What is loaded by now stays for good, so the collector need not walk it.
 gc.freeze()
 die_with_parent()

@@ -25,13 +25,17 @@ class JsonFormatter(logging.Formatter):
             "level": record.levelname,
             "logger": record.name,
             "request_id": _request_id.get(),
-            "message": record.getMessage().encode(errors="replace").decode(),
+            "message": _printable(record.getMessage()),
             **record.__dict__.get("fields", {}),
         }
         if record.exc_info:
-            entry["exception"] = self.formatException(record.exc_info).encode(errors="replace").decode()
-        # A caller may have pasted its key into a path.
-        return _KEY.sub(r"\1.[hidden]", _encode(entry).decode())
+            entry["exception"] = _printable(self.formatException(record.exc_info))
+        return _encode(entry).decode()
+
+
+def _printable(text: str) -> str:
+    # A caller may have pasted its key into a path.
+    return (_KEY.sub(r"\1.[hidden]", text) if "." in text else text).encode(errors="replace").decode()
 
 
 def log_requests(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:

@@ -36,6 +36,8 @@ class Span(NamedTuple):
 def postal_code(text: str) -> str | None:
     """A postal code or prefix in its one spelling: 27606, 276, M5V 2T6 or M5V."""
     text = text.strip()
+    if len(text) == 5 and text.isascii() and text.isdecimal():
+        return text
     if found := _AMERICAN.fullmatch(text):
         return found[1] or found[2]
     if found := _CANADIAN.fullmatch(text):

@@ -107,5 +107,5 @@ def _check_number(number: Decimal, maximum: int, path: str, *steps: int | str) -
     if not (number.is_finite() and 0 <= number <= maximum):
         raise InvalidRequest.of(path.format(*steps), f"This must be a number from 0 to {maximum:,}.")
     # Exact arithmetic on 1e-999999 would take minutes.
-    if abs(int(number.as_tuple().exponent)) > _MAX_DECIMALS:
+    if not number.same_quantum(maximum) and abs(int(number.as_tuple().exponent)) > _MAX_DECIMALS:
         raise InvalidRequest.of(path.format(*steps), f"This may have at most {_MAX_DECIMALS} decimals.")

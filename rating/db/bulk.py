@@ -1,14 +1,15 @@
 """Writing many rows without building a model instance for each."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from django.db import connections, models
 
 T = TypeVar("T")
 
+_VALUES_IN_A_STATEMENT = 6_000
 _COPY_FROM_ROWS = 8  # Below this, prepared INSERTs beat the round trips of a COPY.
 
 
@@ -22,22 +23,26 @@ def column_list(columns: Iterable[str]) -> str:
     return ", ".join(f'"{column}"' for column in columns)
 
 
-@cache
-def _statements(table: str, columns: tuple[str, ...]) -> tuple[str, str]:
-    target = f'"{table}" ({column_list(columns)})'
-    return f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", f"COPY {target} FROM STDIN"
+@lru_cache(maxsize=1024)
+def _insert(table: str, columns: tuple[str, ...], rows: int) -> str:
+    values = f"({', '.join(['%s'] * len(columns))})"
+    return f'INSERT INTO "{table}" ({column_list(columns)}) VALUES {", ".join([values] * rows)}'
 
 
 def insert_rows(model: type[models.Model], columns: tuple[str, ...], rows: Sequence[Sequence[Any]]) -> None:
     """The values are already as the database takes them."""
-    insert, copy = _statements(model._meta.db_table, columns)
-    connection = connections["default"]
+    connection, table = connections["default"], model._meta.db_table
     with connection.cursor() as cursor:
-        if len(rows) == 1:
-            cursor.execute(insert, rows[0])
-        elif connection.vendor == "sqlite" or len(rows) < _COPY_FROM_ROWS:
-            cursor.executemany(insert, rows)
-        else:
-            with connection.wrap_database_errors, cursor.copy(copy) as stream:
+        if connection.vendor == "postgresql" and len(rows) >= _COPY_FROM_ROWS:
+            with (
+                connection.wrap_database_errors,
+                cursor.copy(f'COPY "{table}" ({column_list(columns)}) FROM STDIN') as copy,
+            ):
                 for row in rows:
-                    stream.write_row(row)
+                    copy.write_row(row)
+            return
+        # Not executemany, which waits its turn among the threads after every row while it holds the write lock.
+        size = _VALUES_IN_A_STATEMENT // len(columns)
+        for start in range(0, len(rows), size):
+            chunk = rows[start : start + size]
+            cursor.execute(_insert(table, columns, len(chunk)), list(chain.from_iterable(chunk)))

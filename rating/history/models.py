@@ -28,7 +28,7 @@ class Calculation(Record):
         indexes = [
             *(
                 models.Index(fields=[name, "id"], name=f"calculation_by_{name}")
-                for name in ("kind", "book", "version", "caller")
+                for name in ("book", "version", "caller")
             ),
             models.Index(
                 fields=["reference", "id"], name="calculation_by_reference", condition=Q(reference__isnull=False)

@@ -1,12 +1,11 @@
 """The way of every quote: bytes, typed request, version in force, calculator, history."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext
 from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
-from django.db import connections, transaction
+from django.db import connections
 from django.utils import timezone
 
 from rating import __version__
@@ -14,7 +13,7 @@ from rating.books.loading import tables_of
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline, cached_timeline, current_stamp
 from rating.callers import Caller, Scope
-from rating.db.bulk import insert_rows
+from rating.db.commits import Committer
 from rating.decoding import Json, decode, encode
 from rating.history.ids import hyphenated, ids_at
 from rating.history.models import Calculation
@@ -22,7 +21,7 @@ from rating.kinds import AnyKind, Lookup
 from rating.problems import Forbidden, Problem, Refusal
 from rating.quotes import Facts, Request, time_facts
 
-_COLUMNS = tuple(field.column for field in Calculation._meta.fields)
+_history = Committer(Calculation)
 _NEAR_NOW = timedelta(days=1)
 _UNREAD: Any = object()
 
@@ -48,8 +47,7 @@ class Rater:
     ) -> None:
         self.kind, self.caller, self.now = kind, caller, now or timezone.now()
         self._stamp = current_stamp() if stamp is _UNREAD else stamp
-        self._connection = connections["default"]
-        self._stored_now = self._connection.ops.adapt_datetimefield_value(self.now)
+        self._stored_now = connections["default"].ops.adapt_datetimefield_value(self.now)
         self._ids = ids_at(self.now)
         self._books: dict[str, tuple[Timeline, Lookup, Facts]] = {}
         self._tables: dict[int, Any] = {}
@@ -79,8 +77,8 @@ class Rater:
         return timeline, time, lookup
 
     def tables(self, version: Version) -> Any:
-        if (tables := self._tables.get(version.pk)) is None:
-            tables = self._tables[version.pk] = tables_of(version)
+        if (tables := self._tables.get(version.id)) is None:
+            tables = self._tables[version.id] = tables_of(version)
         return tables
 
     def quote(self, body: Json) -> Quote:
@@ -127,8 +125,8 @@ class Rater:
                 pk,
                 self._stored_now,
                 book.kind,
-                book.pk,
-                version.pk if version else None,
+                book.id,
+                version.id if version else None,
                 self.caller.name,
                 self.kind.customer_of(request),
                 request.reference,
@@ -145,10 +143,7 @@ class Rater:
         """Commit what was rated so far, or add it to the caller's transaction."""
         rows, self._rows = self._rows, []
         if rows:
-            # PostgreSQL commits one statement by itself. SQLite's write lock is taken by a transaction.
-            alone = len(rows) == 1 and self._connection.vendor != "sqlite"
-            with nullcontext() if alone else transaction.atomic():
-                insert_rows(Calculation, _COLUMNS, rows)
+            _history.commit(rows)
 
 
 def outcome_json(outcome: Quote | Problem) -> Any:

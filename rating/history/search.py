@@ -73,7 +73,7 @@ class Search:
         if viewer and viewer.books:
             wanted.append(("book_id", [book.pk for book in self.books if str(book) in viewer.books]))
         if self.kind and not self.book and self.version is None:
-            wanted.append(("kind", [self.kind]))
+            wanted.append(("book_id", [book.pk for book in self.books]))
         return wanted
 
     @property

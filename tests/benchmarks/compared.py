@@ -63,7 +63,8 @@ def compare(options, folder, url):
         assert first == second
         for name, path, bodies, connections in (
             ("single quotes", "", requests, 8),
-            ("batches of 1,000", "batch/", batches, 2),
+            ("batches of 1,000", "batch/", batches, 8),
+            ("batches of 1,000, one at a time", "batch/", batches, 1),
         ):
             rounds = [
                 [
@@ -81,7 +82,7 @@ def compare(options, folder, url):
                 end="",
             )
             print(f" (rounds {ratios[0]:.1f} to {ratios[-1]:.1f}); p99 {p99:.1f} against {their_p99:.1f} ms")
-        if options.imports:
+        if options.imports and not url:
             compare_imports(ours, theirs, sheet, options.lanes)
 
 

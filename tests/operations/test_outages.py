@@ -7,6 +7,7 @@ import os
 import resource
 import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -37,6 +38,9 @@ def expect_outage(site, outage):
     assert {send() for _ in range(16)} == {201}
     with outage:
         assert any(send() == 503 for _ in range(5_000))
+        # Together, so that they share a commit that fails.
+        with ThreadPoolExecutor(8) as pool:
+            assert 503 in [sent.result() for sent in [pool.submit(send) for _ in range(8)]]
     wait_until(lambda: send() == 201)
     assert {send() for _ in range(16)} == {201}
     assert acknowledged <= stored_ids(site)

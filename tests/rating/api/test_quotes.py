@@ -2,7 +2,6 @@ import json
 from datetime import timedelta
 
 import pytest
-from django.db import connection
 from django.utils import timezone
 
 from rating.models import Calculation
@@ -113,8 +112,7 @@ def test_a_shop_fronts_key_cannot_quote_other_days(api, hours, status):
 
 def test_a_quote_takes_one_read_and_one_write(api, tariff, django_assert_num_queries):
     price(api)
-    savepoint = 2 if connection.vendor == "sqlite" else 0
-    with django_assert_num_queries(2 + savepoint):
+    with django_assert_num_queries(2):
         price(api)
 
 

@@ -1,0 +1,57 @@
+"""Committing new rows before their request is answered."""
+
+import threading
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import connections, models, transaction
+
+from rating.db.bulk import insert_rows
+
+
+@dataclass(slots=True)
+class _Waiting:
+    rows: Sequence[Sequence[Any]]
+    is_settled: bool = False
+    error: BaseException | None = None
+
+
+class Committer:
+    """SQLite has one writer and syncs at each commit, so the threads that wait for it share the next commit."""
+
+    def __init__(self, model: type[models.Model]) -> None:
+        self._model, self._columns = model, tuple(str(field.column) for field in model._meta.fields)
+        self._waiting: deque[_Waiting] = deque()
+        self._turn = threading.Lock()
+
+    def commit(self, rows: Sequence[Sequence[Any]]) -> None:
+        """Returns once the rows are committed or, inside a transaction, part of it. A row has every field's value."""
+        connection = connections["default"]
+        if connection.vendor != "sqlite" or connection.in_atomic_block:
+            # On PostgreSQL this is one statement, and so atomic by itself.
+            insert_rows(self._model, self._columns, rows)
+            return
+        self._waiting.append(mine := _Waiting(rows))
+        with self._turn:
+            if not mine.is_settled:
+                self._commit_all()
+        if mine.error:
+            raise mine.error
+
+    def _commit_all(self) -> None:
+        group: list[_Waiting] = []
+        error = None
+        try:
+            with transaction.atomic():
+                # Taken only now, as more have come while this waited for the lock.
+                group = self._take()
+                insert_rows(self._model, self._columns, [row for waiting in group for row in waiting.rows])
+        except BaseException as failure:
+            group, error = group or self._take(), failure
+        for waiting in group:
+            waiting.is_settled, waiting.error = True, error
+
+    def _take(self) -> list[_Waiting]:
+        return [self._waiting.popleft() for _ in range(len(self._waiting))]
