@@ -5,10 +5,12 @@ from typing import Any
 
 from django.urls import reverse
 
-from freight import checks, resources
+from freight import checks
 from freight.calculator import calculate, customer_of
 from freight.calculator.shipments import CLASS_NAMES, FreightFacts, FreightItem, FreightRequest, FreightResult
 from freight.calculator.tariff import Tariff
+from freight.resources import tables
+from freight.resources.files import Shipments
 from freight.services import diesel
 from freight.services.examples import example_shipment
 from freight.services.loading import load_tariff
@@ -21,15 +23,15 @@ from rating.times import format_day
 class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
     name, label, icon = "freight", "Freight", "local_shipping"
     request_type, facts_type, result_type = FreightRequest, FreightFacts, FreightResult
-    settings, file_layout = resources.FreightSettings(), resources.Shipments()
+    settings, file_layout = tables.FreightSettings(), Shipments()
     rate_tables = (
-        resources.Lanes(),
-        resources.Zones(),
-        resources.Discounts(),
-        resources.Fak(),
-        resources.Density(),
-        resources.Fuel(),
-        resources.Accessorials(),
+        tables.Lanes(),
+        tables.Zones(),
+        tables.Discounts(),
+        tables.Fak(),
+        tables.Density(),
+        tables.Fuel(),
+        tables.Accessorials(),
     )
     example_names = {"demo": "Cardinal Freight Lines", "bluejay": "Bluejay Express"}
     menu = (

@@ -15,7 +15,7 @@ from freight.calculator.shipments import FreightFacts, FreightRequest
 from freight.calculator.surcharges import DIESEL_GOOD_FOR
 from freight.calculator.tariff import Tariff
 from freight.models import DieselPrice
-from freight.resources import DieselPrices
+from freight.resources.files import DieselPrices
 from freight.services.loading import load_fuel
 from rating.books.checks import is_large_move
 from rating.books.content import Content

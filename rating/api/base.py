@@ -36,7 +36,7 @@ class ApiView(APIView):
     def dispatch(self, *args: Any, **kwargs: Any) -> Any:
         response = super().dispatch(*args, **kwargs)
         # DRF ties the view, the request and the reply in a cycle, which would hold a large reply until a collection.
-        self.request.parser_context.clear()  # type: ignore[union-attr]
+        self.request.parser_context.clear()
         self.__dict__.clear()
         return response
 

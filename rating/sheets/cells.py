@@ -42,6 +42,7 @@ HeaderScore = Callable[[list[Cell]], int]
 class Grid:
     rows: Iterator[NumberedRow]
     separator: str | None = None  # None in a workbook.
+    may_be_too_long: bool = False
 
 
 @dataclass(frozen=True)

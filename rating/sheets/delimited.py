@@ -9,7 +9,6 @@ from typing import IO, Any
 
 from charset_normalizer import from_bytes
 
-from rating.problems import TooLarge
 from rating.sheets.cells import MAX_ROWS, Grid, HeaderScore, NumberedRow, Unreadable
 
 HEADER_SEARCH_ROWS = 50
@@ -59,8 +58,7 @@ def text_lines(file: IO[bytes]) -> Iterator[str]:
 
 def open_delimited(file: IO[bytes], score: HeaderScore) -> Grid:
     file.seek(0)
-    if sum(block.count(b"\n") for block in iter(lambda: file.read(_BLOCK), b"")) > MAX_ROWS + HEADER_SEARCH_ROWS:
-        raise TooLarge(f"A table may have at most {MAX_ROWS:,} rows.")
+    line_ends = sum(max(block.count(b"\n"), block.count(b"\r")) for block in iter(lambda: file.read(_BLOCK), b""))
     filled = (line for line in text_lines(file) if line.strip(f"{_SEPARATORS} \r\n"))
     head = [line[:20_000] for line in islice(filled, HEADER_SEARCH_ROWS)]
 
@@ -69,7 +67,7 @@ def open_delimited(file: IO[bytes], score: HeaderScore) -> Grid:
         return max(((score(row), len(row)) for row in rows), default=(0, 0))
 
     separator = max(_SEPARATORS, key=merit)
-    return Grid(_rows(file, separator), separator)
+    return Grid(_rows(file, separator), separator, may_be_too_long=line_ends > MAX_ROWS)
 
 
 def _rows(file: IO[bytes], separator: str) -> Iterator[NumberedRow]:

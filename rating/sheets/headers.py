@@ -1,12 +1,13 @@
 """Finding a sheet's header row, and the column behind each header."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 
 from rating.problems import TooLarge
-from rating.sheets.cells import MAX_COLUMNS, MAX_ROWS, Cell, NumberedRow, Sheet, Unreadable, cell_text, is_blank
+from rating.sheets.cells import MAX_COLUMNS, MAX_ROWS, Cell, Grid, NumberedRow, Sheet, Unreadable, cell_text, is_blank
 from rating.sheets.columns import Column, Columns, header_key
 from rating.sheets.delimited import HEADER_SEARCH_ROWS
 from rating.sheets.widgets import Context
@@ -62,7 +63,7 @@ def find_headers(sheet: Sheet, columns: Columns, mapping: Mapping[str, str], con
         return named and named * MAX_COLUMNS + sum(band is not None for _, band in known)
 
     grid = sheet.open(score)
-    filled = (row for row in grid.rows if not all(map(is_blank, row[1])))
+    filled = _filled(grid)
     head = list(islice(filled, HEADER_SEARCH_ROWS))
     if not head:
         raise Unreadable("The sheet is empty.")
@@ -74,7 +75,16 @@ def find_headers(sheet: Sheet, columns: Columns, mapping: Mapping[str, str], con
         Heading(index, cell_text(header).strip(), *_recognise(columns, header, mapping, context))
         for index, header in enumerate(headers[:MAX_COLUMNS])
     ]
-    return HeadedSheet(number, headings, _body(chain(head[best + 1 :], filled), headers), grid.separator)
+    body = _body(chain(head[best + 1 :], filled), headers)
+    if grid.may_be_too_long:
+        # Counted as a stream first, so that too many rows are refused before they are held in memory.
+        deque(body, maxlen=0)
+        body = _body(islice(_filled(sheet.open(score)), best + 1, None), headers)
+    return HeadedSheet(number, headings, body, grid.separator)
+
+
+def _filled(grid: Grid) -> Iterator[NumberedRow]:
+    return (row for row in grid.rows if not all(map(is_blank, row[1])))
 
 
 def _body(rows: Iterator[NumberedRow], headers: list[Cell]) -> Iterator[NumberedRow]:

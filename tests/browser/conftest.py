@@ -17,7 +17,7 @@ expect.set_options(timeout=20_000)
 def chromium():
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no Chromium on PATH.")
+        (pytest.fail if os.environ.get("REQUIRE_TOOLS") else pytest.skip)("There is no Chromium on PATH.")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 

@@ -1,3 +1,4 @@
+import os
 import socket
 from typing import Any
 
@@ -24,6 +25,7 @@ class Command(RatebookCommand):
             raise CommandError(f"{len(missing)} triggers that guard the records are missing. Run 'ratebook migrate'.")
         address = free_address(options["host"], options["port"])
         connection.close()
+        os.environ["RATEBOOK_ALLOWED_HOSTS"] = f"{options['host']},{os.environ.get('RATEBOOK_ALLOWED_HOSTS', '')}"
         self.stdout.write(f"Serving on {options['host']}:{options['port']}. Ctrl+C stops it.")
         self.stdout.flush()
         if supervise(address, options["port"], options["workers"]):

@@ -207,8 +207,15 @@ def test_limits_on_files_are_refused_before_they_are_read():
         archive.infolist()[0].file_size = 2**31 - 1
     with pytest.raises(TooLarge, match="1 GB"):
         read(file.getvalue())
-    with pytest.raises(TooLarge, match="2,000,000 rows"):
-        read("garage,hourly\n" + "a,1\n" * 2_000_100)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r"])
+def test_only_filled_rows_count_toward_the_limit(monkeypatch, end):
+    for module in ("headers", "delimited"):
+        monkeypatch.setattr(f"rating.sheets.{module}.MAX_ROWS", 2)
+    assert len(read(end.join(["Title", "garage,hourly", "a,1", ",", "", "b,1", ""]))[0]) == 2
+    with pytest.raises(TooLarge):
+        read(end.join(["garage,hourly", "a,1", "b,1", "c,1"]))
 
 
 NAMES = st.text(min_size=1, max_size=12) | st.sampled_from(
@@ -233,7 +240,7 @@ def test_any_name_that_imports_is_exported_as_text_and_reads_back(name, file_for
 @pytest.mark.parametrize("kind", ["loyalty", "freight", "fares"])
 def test_a_book_saved_again_by_libreoffice_is_the_same_book(db, tmp_path, kind):
     if not shutil.which("soffice"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("LibreOffice is not on PATH.")
+        (pytest.fail if os.environ.get("REQUIRE_TOOLS") else pytest.skip)("LibreOffice is not on PATH.")
     options = ImportOptions(publish=True, accept_warnings=True)
     import_book(KINDS[kind], "ours", example_sources(KINDS[kind]), options, COMMAND_LINE)
     call_command("export_book", kind, "ours", tmp_path / "book.xlsx")

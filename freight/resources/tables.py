@@ -1,27 +1,31 @@
-"""The columns of a tariff's tables, of a file of shipments and of the diesel prices."""
-
 from collections.abc import Iterable
 from decimal import Decimal
 from itertools import pairwise
 
 from freight import models
 from freight.calculator.places import ANYWHERE
-from freight.calculator.shipments import MAX_DIESEL_PRICE, MAX_INCHES, MAX_PIECES, MAX_WEIGHT
+from freight.calculator.shipments import MAX_WEIGHT
 from freight.calculator.surcharges import BASES, DIESEL_GOOD_FOR, FLAT, PER_CWT, PER_PIECE, PERCENT
 from freight.calculator.tariff import RATE_DECIMALS, break_reader
-from freight.widgets import BreaksColumn, ClassWidget, MeasureWidget, PlaceWidget, PostalCodeWidget, ZoneNameWidget
+from freight.resources.columns import (
+    CLASS_HEADERS,
+    CUSTOMER_HEADERS,
+    DESTINATION_HEADERS,
+    NOT_POUNDS,
+    ORIGIN_HEADERS,
+    diesel_widget,
+)
+from freight.widgets import BreaksColumn, ClassWidget, PlaceWidget, ZoneNameWidget
 from rating.books.settings import OFF, BookSettings, Setting
 from rating.books.tables import Row, RowChange, Table
-from rating.files.layouts import FileLayout, Values
 from rating.findings import Finding, fault, warning
 from rating.money import format_number
 from rating.names import split_list
-from rating.sheets.columns import Column, Columns
+from rating.sheets.columns import Column
 from rating.sheets.widgets import (
     BooleanWidget,
     ChoiceWidget,
     Context,
-    DateWidget,
     IntegerWidget,
     ListWidget,
     MoneyOrPercentWidget,
@@ -31,31 +35,17 @@ from rating.sheets.widgets import (
     TextWidget,
 )
 
-
-def _with_zip(*words: str) -> list[str]:
-    kinds = ("zip", "zip code", "zip3", "zip5", "postal", "postal code", "postcode", "prefix", "zone")
-    return [f"{word} {kind}" for word in words for kind in kinds]
-
-
-_ORIGIN = ["orig", "from", *_with_zip("origin", "orig", "o", "from", "ship from", "shipper", "pickup")]
-_DESTINATION = ["dest", "to", *_with_zip("destination", "dest", "d", "to", "ship to", "consignee", "delivery")]
-_CLASS = ["freight class", "nmfc class", "cls"]
-_CUSTOMER = ["account", "customer name", "client"]
 _MINIMUM = ["mc", "min", "min charge", "minimum charge", "min chg"]
-_NOT_POUNDS = r"kgs?\.?|kilo\w*|g|t|tons?|tonnes?|oz|cwt"
-_NOT_INCHES = r"[cm]?m|\w*met(?:er|re)s?|ft\.?|feet"
 _PLACE = "A postal code (27606), prefix (276), range of either (270-289), zone, or * for anywhere."
 _NMFC_DENSITY_SCALE = (  # Of July 2025.
     "0:400 1:300 2:250 4:175 6:125 8:100 10:92.5 12:85 15:70 22.5:65 30:60 35:55 50:50"
 )
 
 
-def _diesel(zero: str | None = None) -> MoneyWidget:
-    return MoneyWidget(places=4, maximum=MAX_DIESEL_PRICE, zero=zero)
-
-
 def _customer() -> Column:
-    return Column(TextWidget(), "Whose contract this is. Blank is everyone.", blank="", key=True, aliases=_CUSTOMER)
+    return Column(
+        TextWidget(), "Whose contract this is. Blank is everyone.", blank="", key=True, aliases=CUSTOMER_HEADERS
+    )
 
 
 def _new_for_everyone(change: RowChange, noun: str) -> Iterable[Finding]:
@@ -65,9 +55,11 @@ def _new_for_everyone(change: RowChange, noun: str) -> Iterable[Finding]:
 
 class Lanes(Table):
     slug, noun, about = "lanes", "lane", "Rates per hundredweight between two places, by class and weight break."
-    origin = Column(PlaceWidget(), _PLACE, key=True, aliases=_ORIGIN)
-    destination = Column(PlaceWidget(), _PLACE, key=True, aliases=_DESTINATION)
-    freight_class = Column(ClassWidget(), "Blank is any class.", name="class", blank="", key=True, aliases=_CLASS)
+    origin = Column(PlaceWidget(), _PLACE, key=True, aliases=ORIGIN_HEADERS)
+    destination = Column(PlaceWidget(), _PLACE, key=True, aliases=DESTINATION_HEADERS)
+    freight_class = Column(
+        ClassWidget(), "Blank is any class.", name="class", blank="", key=True, aliases=CLASS_HEADERS
+    )
     minimum = Column(MoneyWidget(), "The least charge, before any discount. 0 is none.", rate=True, aliases=_MINIMUM)
     breaks = BreaksColumn(
         MoneyWidget(
@@ -107,15 +99,15 @@ class Zones(Table):
 class Discounts(Table):
     slug, noun, about = "discounts", "discount", "Percentages off the linehaul, by customer, places and weight."
     customer = _customer()
-    origin = Column(PlaceWidget(), _PLACE, blank=ANYWHERE, key=True, aliases=_ORIGIN)
-    destination = Column(PlaceWidget(), _PLACE, blank=ANYWHERE, key=True, aliases=_DESTINATION)
+    origin = Column(PlaceWidget(), _PLACE, blank=ANYWHERE, key=True, aliases=ORIGIN_HEADERS)
+    destination = Column(PlaceWidget(), _PLACE, blank=ANYWHERE, key=True, aliases=DESTINATION_HEADERS)
     from_weight = Column(
         IntegerWidget(maximum=MAX_WEIGHT),
         "The least rated weight, in lb.",
         blank=0,
         key=True,
         aliases=["min weight"],
-        other_units=_NOT_POUNDS,
+        other_units=NOT_POUNDS,
     )
     percent = Column(PercentWidget(), "Off the linehaul.", rate=True, aliases=["discount", "disc", "pct", "%"])
     absolute_minimum = Column(
@@ -165,7 +157,9 @@ class Density(Table):
         aliases=["density", "pcf", "from"],
         other_units="kg.*",
     )
-    freight_class = Column(ClassWidget(), "The class up to the next row's density.", name="class", aliases=_CLASS)
+    freight_class = Column(
+        ClassWidget(), "The class up to the next row's density.", name="class", aliases=CLASS_HEADERS
+    )
 
     class Meta:
         model = models.DensityBand
@@ -174,7 +168,7 @@ class Density(Table):
 class Fuel(Table):
     slug, noun, about = "fuel", "fuel band", "The fuel surcharge by diesel price. One row from 0 is a fixed percent."
     from_price = Column(
-        _diesel(),
+        diesel_widget(),
         "The lowest diesel price of the band.",
         key=True,
         aliases=["from", "at least", "price", "diesel price"],
@@ -243,61 +237,8 @@ class FreightSettings(BookSettings):
         IntegerWidget(maximum=DIESEL_GOOD_FOR.days), "Days from a diesel price's date until it applies.", default="2"
     )
     fuel_step_price = Setting(
-        _diesel(zero=f"Write {OFF} for no steps."), "The width of each step above the last fuel band.", default=OFF
+        diesel_widget(zero=f"Write {OFF} for no steps."),
+        "The width of each step above the last fuel band.",
+        default=OFF,
     )
     fuel_step_percent = Setting(PercentWidget(often_small=True), "What each full step adds.", default=OFF)
-
-
-def _inches(*aliases: str) -> Column:
-    widget = MeasureWidget('in|inch|inches|"', maximum=MAX_INCHES)
-    return Column(widget, "Of one piece, in inches.", blank=None, aliases=aliases, other_units=_NOT_INCHES)
-
-
-class Shipments(FileLayout):
-    line_noun = "item"
-    results = {
-        "rated_weight": False,
-        **dict.fromkeys(("linehaul", "discount", "net", "accessorials", "fuel", "total"), True),
-    }
-
-    origin = Column(PostalCodeWidget(), "A postal code or prefix.", per_request=True, aliases=_ORIGIN)
-    destination = Column(PostalCodeWidget(), "A postal code or prefix.", per_request=True, aliases=_DESTINATION)
-    customer = Column(TextWidget(), "Whose contract applies.", blank=None, per_request=True)
-    accessorials = Column(ListWidget(), "Codes, separated by commas.", blank=None, per_request=True)
-    diesel_price = Column(_diesel(), "Replaces the weekly price.", blank=None, per_request=True)
-    weight = Column(
-        MeasureWidget("lbs?|pounds?|#", maximum=MAX_WEIGHT),
-        "Of all the item's pieces, in lb.",
-        aliases=["wt", "wgt", "lbs", "pounds", "weight lb", "weight lbs", "total weight", "actual weight"],
-        other_units=_NOT_POUNDS,
-    )
-    freight_class = Column(ClassWidget(), "The declared class.", name="class", blank=None, aliases=_CLASS)
-    pieces = Column(IntegerWidget(minimum=1, maximum=MAX_PIECES), "How many.", blank=None, aliases=["pcs"])
-    length = _inches("len", "length in")
-    width = _inches("width in")
-    height = _inches("height in")
-
-    def request(self, whole: Values, lines: list[Values], context: Context) -> Values:
-        request = {name: value for name, value in whole.items() if name not in ("reference", "at", "billed")}
-        if "accessorials" in whole:
-            request["accessorials"] = split_list(whole["accessorials"])
-        items = [{self.columns[name].column_name: value for name, value in line.items()} for line in lines]
-        return request | {"items": items}
-
-    def cells_of(self, request: Values, context: Context) -> tuple[Values, list[Values]]:
-        def texts(given: Values) -> Values:
-            values = ((name, given.get(column.column_name)) for name, column in self.columns.items())
-            return {name: str(value) for name, value in values if value is not None}
-
-        whole = texts(request) | {"accessorials": ", ".join(request.get("accessorials", []))}
-        return whole, [texts(item) for item in request["items"]]
-
-
-class DieselPrices(Columns):
-    slug = "diesel"
-    date = Column(DateWidget(), "The day that the price was published for.", aliases=["week", "week of", "day"])
-    price = Column(
-        _diesel(zero="Leave out a week that has no price."),
-        "In the unit of the fuel tables, usually dollars a gallon.",
-        aliases=["diesel", "diesel price", "value", "Weekly U.S. No 2 Diesel Retail Prices"],
-    )

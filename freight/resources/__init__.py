@@ -1,0 +1,1 @@
+"""The columns of a freight book, of a file of shipments to rate, and of diesel prices."""

@@ -1,0 +1,41 @@
+"""Strict django-import-export widgets: each reads one cell, from a file or a form, and writes it back.
+
+A value is a str, int, Decimal, bool or date, in one canonical spelling, so that rows compare and hash as they are.
+"""
+
+from rating.sheets.widgets.amounts import (
+    PERCENT,
+    IntegerWidget,
+    MoneyOrPercentWidget,
+    MoneyWidget,
+    NumberWidget,
+    PercentWidget,
+)
+from rating.sheets.widgets.base import Context, Widget
+from rating.sheets.widgets.text import (
+    BooleanWidget,
+    ChoiceWidget,
+    CodeWidget,
+    DateWidget,
+    ListWidget,
+    TextWidget,
+    WhenWidget,
+)
+
+__all__ = [
+    "PERCENT",
+    "BooleanWidget",
+    "ChoiceWidget",
+    "CodeWidget",
+    "Context",
+    "DateWidget",
+    "IntegerWidget",
+    "ListWidget",
+    "MoneyOrPercentWidget",
+    "MoneyWidget",
+    "NumberWidget",
+    "PercentWidget",
+    "TextWidget",
+    "WhenWidget",
+    "Widget",
+]

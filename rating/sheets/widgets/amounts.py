@@ -1,0 +1,159 @@
+"""Numbers, money and percentages."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+from rating.findings import Finding, fault
+from rating.money import MAX_AMOUNT, format_number, to_major
+from rating.sheets.cells import Cell, cell_text
+from rating.sheets.numbers import read_number
+from rating.sheets.widgets.base import Context, Widget
+
+_RESIDUE, _PRECISION = Decimal("1e-9"), Decimal("3e-16")  # What a formula's floats leave behind.
+# The currencies that each sign can stand for. A plain $ is any that has none of these.
+_SIGNS = {"€": "EUR", "£": "GBP EGP FKP GIP SHP", "¥": "JPY CNY", "₹": "INR", "₩": "KRW"}
+_DOLLARS = {"C$": "CAD", "A$": "AUD", "R$": "BRL", "S$": "SGD", "NT$": "TWD"}
+
+
+class NumberWidget(Widget):
+    numeric = True
+    takes_percent = takes_currency = False
+
+    def __init__(
+        self, *, places: int = 4, minimum: int | None = 0, maximum: int = 10**9, zero: str | None = None
+    ) -> None:
+        """`zero` is the reason why zero is refused, if it is."""
+        super().__init__()
+        self.places, self.minimum, self.maximum, self.zero = places, minimum, maximum, zero
+
+    def decimals(self, context: Context) -> int:
+        """How many it may have."""
+        return self.places
+
+    def shown_decimals(self, context: Context) -> int:
+        return 0
+
+    def parse(self, cell: Cell, context: Context) -> Any:
+        written = read_number(cell, context.marks, below_1000=self.maximum < 1000)
+        shown = cell_text(cell).strip()
+        if written.symbol:
+            self.check_symbol(written.symbol, shown, context)
+        return self.fit(written.number, shown, context)
+
+    def fit(self, number: Decimal, shown: str, context: Context) -> Any:
+        """The number as this column holds it, or ValueError."""
+        limit = self.limit(context)
+        if not number.is_finite() or abs(number) > limit:
+            raise ValueError(f"'{shown}' is above the limit of {limit:,}.")
+        if self.minimum is not None and number < self.minimum:
+            raise ValueError(f"'{shown}' is {f'less than {self.minimum}' if self.minimum else 'negative'}.")
+        decimals = self.decimals(context)
+        exact = round(number, decimals)
+        if abs(exact - number) > max(_RESIDUE, abs(number) * _PRECISION):
+            excess = f"has more than {decimals} decimals" if decimals else "is not a whole number"
+            raise ValueError(f"'{shown}' {excess}.")
+        if self.zero and not exact:
+            raise ValueError(f"'{shown}' is zero. {self.zero}")
+        return Decimal(format_number(exact + 0))
+
+    def limit(self, context: Context) -> Decimal | int:
+        return self.maximum
+
+    def check_symbol(self, symbol: str, shown: str, context: Context) -> None:
+        if not (self.takes_percent if symbol == "%" else self.takes_currency):
+            raise ValueError(f"'{shown}' is {'a percentage' if symbol == '%' else 'money'}, but this column is not.")
+        if symbol == "$":
+            foreign = context.currency in " ".join(_SIGNS.values())
+        elif symbol.endswith("$"):
+            foreign = not context.currency.startswith(_DOLLARS.get(symbol, symbol[:-1]))
+        else:
+            foreign = symbol != "%" and context.currency not in _SIGNS.get(symbol, symbol)
+        if foreign:
+            raise ValueError(f"'{shown}' is not in {context.currency}, the currency in the book's settings.")
+
+    def text(self, value: Any, context: Context) -> str:
+        return format_number(Decimal(value), self.shown_decimals(context))
+
+    def cell(self, value: Any, context: Context) -> str | Decimal:
+        # A workbook's numbers keep 15 digits.
+        text = self.text(value, context)
+        return Decimal(text) if len(format_number(Decimal(value)).replace(".", "")) <= 15 else text
+
+    def key(self, value: Any) -> str:
+        return format_number(Decimal(value))
+
+
+class IntegerWidget(NumberWidget):
+    def __init__(self, *, minimum: int | None = 0, maximum: int = 10**9, zero: str | None = None) -> None:
+        super().__init__(places=0, minimum=minimum, maximum=maximum, zero=zero)
+
+    def fit(self, number: Decimal, shown: str, context: Context) -> Any:
+        return int(super().fit(number, shown, context))
+
+
+class MoneyWidget(NumberWidget):
+    """Major units, with the currency's decimals unless `places` allows more."""
+
+    takes_currency = True
+
+    def __init__(
+        self, *, places: int = 0, minimum: int | None = 0, maximum: int = MAX_AMOUNT, zero: str | None = None
+    ) -> None:
+        super().__init__(places=places, minimum=minimum, maximum=maximum, zero=zero)
+
+    def decimals(self, context: Context) -> int:
+        return self.places or context.digits
+
+    def shown_decimals(self, context: Context) -> int:
+        return context.digits
+
+    def limit(self, context: Context) -> Decimal | int:
+        return min(self.maximum, int(to_major(MAX_AMOUNT, context.digits)))
+
+
+class MoneyOrPercentWidget(MoneyWidget):
+    """A rate whose row says which of the two it is. See `Column.percent_if`."""
+
+    takes_percent = True
+
+    def __init__(self) -> None:
+        super().__init__(places=4)
+
+
+class PercentWidget(NumberWidget):
+    """12.5 means 12.5%."""
+
+    takes_percent = True
+
+    def __init__(self, *, maximum: int = 100, often_small: bool = False) -> None:
+        super().__init__(maximum=maximum)
+        self.often_small = often_small
+        self._fraction_up_to = 1 if maximum <= 100 else 5  # What 100%, or 500%, is without its format.
+
+    def text(self, value: Any, context: Context) -> str:
+        return super().text(value, context) + (
+            "%" if 0 < value <= self._fraction_up_to and not self.often_small else ""
+        )
+
+    def cell(self, value: Any, context: Context) -> Decimal:
+        return Decimal(value)
+
+    def survey(self, cells: Collection[Cell], context: Context) -> Iterable[tuple[Cell, Finding]]:
+        """A text file has lost its formats, so a column of fractions may have been percent cells."""
+        if self.often_small or not context.from_text_file:
+            return
+        bare = {}
+        for cell in cells:
+            with suppress(ValueError):
+                if "%" not in cell_text(cell) and (number := self.parse(cell, context)):
+                    bare[cell] = number
+        # A lone 1 is far more often 1% than 100%, except where 100% is the norm.
+        if bare and max(bare.values()) <= self._fraction_up_to and (self.maximum > 100 or set(bare.values()) != {1}):
+            for cell, number in bare.items():
+                readings = f"{format_number(number * 100)}% or {format_number(number)}%"
+                yield cell, fault(f"'{cell}' can be read two ways, as this file has no cell formats. Write {readings}.")
+
+
+PERCENT = PercentWidget()

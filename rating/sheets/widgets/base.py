@@ -1,0 +1,69 @@
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from import_export import widgets
+
+from rating.findings import Finding
+from rating.money import currency_digits
+from rating.names import fold, split_list
+from rating.sheets.cells import Cell
+from rating.sheets.numbers import TYPED, Marks, marks_shown
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What a cell cannot say for itself. The defaults suit text typed into a form."""
+
+    currency: str = "USD"
+    marks: Marks = TYPED
+    day_first: bool | None = None
+    from_text_file: bool = False
+
+    @property
+    def digits(self) -> int:
+        return currency_digits(self.currency)
+
+
+class Widget(widgets.Widget):
+    numeric = False  # Its cells show the file's decimal mark, and the admin aligns it right.
+    choices: Mapping[str, str] = {}  # Text and label of each value, where the admin should offer a choice.
+    multiple = False  # Several of the choices at once, as checkboxes.
+
+    def __init__(self) -> None:
+        super().__init__(coerce_to_string=True)  # type: ignore[no-untyped-call]
+
+    def parse(self, cell: Cell, context: Context) -> Any:
+        """The value of a cell that is not blank. Raises ValueError with a sentence that quotes the cell."""
+        raise NotImplementedError
+
+    def text(self, value: Any, context: Context) -> str:
+        """What `parse` reads back as this value."""
+        return str(value)
+
+    def cell(self, value: Any, context: Context) -> str | int | Decimal | date:
+        """What a workbook should hold."""
+        return self.text(value, context)
+
+    def key(self, value: Any) -> str:
+        """The value's part in its row's key: equal for spellings that mean the same."""
+        return fold(str(value))
+
+    def chosen(self, value: Any) -> list[str]:
+        """Which of the `choices` the value is made of."""
+        return split_list(self.text(value, Context()), spaces=self.multiple)
+
+    def survey(self, cells: Collection[Cell], context: Context) -> Iterable[tuple[Cell, Finding]]:
+        """What only the column's distinct cells together can show, each with a cell that it is about."""
+        return ()
+
+    def marks(self, cells: Collection[Cell]) -> set[str]:
+        return marks_shown(cells) if self.numeric else set()
+
+    def clean(self, value: Any, row: Any = None, **kwargs: Any) -> Any:
+        return self.parse(value, kwargs.get("context", Context()))
+
+    def render(self, value: Any, obj: Any = None, **kwargs: Any) -> str:
+        return "" if value in (None, "") else self.text(value, kwargs.get("context", Context()))
