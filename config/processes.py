@@ -1,5 +1,6 @@
 """The processes of `ratebook serve`: granian and the job worker, started and stopped as one."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -8,7 +9,7 @@ import threading
 import time
 from pathlib import Path
 
-_SUPERVISED = "RATEBOOK_SUPERVISED"
+_SUPERVISOR = "RATEBOOK_SUPERVISOR"
 _POLL_SECONDS = 0.2
 _RESTART_SECONDS = 2
 _GRACE_SECONDS = 8
@@ -16,14 +17,16 @@ _GRACE_SECONDS = 8
 
 def die_with_parent() -> None:
     """Children outlive a parent that is killed outright, and would keep the port."""
-    parent = os.getppid()
 
     def watch() -> None:
-        while os.getppid() == parent:
+        # Not the parent that this finds on starting: the real one may have been killed by then.
+        if granian := multiprocessing.parent_process():
+            granian.join()
+        while not granian and os.getppid() == int(os.environ[_SUPERVISOR]):
             time.sleep(1)
         os._exit(1)
 
-    if os.environ.get(_SUPERVISED):
+    if os.environ.get(_SUPERVISOR):
         threading.Thread(target=watch, daemon=True).start()
 
 
@@ -32,7 +35,7 @@ def _start(*arguments: str) -> "subprocess.Popen[bytes]":
     root = str(Path(__file__).parent.parent)
     path = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), root)))
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", *arguments], env={**os.environ, _SUPERVISED: "1", "PYTHONPATH": path}
+        [sys.executable, "-P", "-m", *arguments], env={**os.environ, _SUPERVISOR: str(os.getpid()), "PYTHONPATH": path}
     )
 
 

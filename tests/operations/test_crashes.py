@@ -4,6 +4,7 @@ import http.client
 import os
 import random
 import signal
+import subprocess
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -86,6 +87,14 @@ def test_sigterm_stops_every_process(served):
 def test_no_process_outlives_a_killed_parent(served):
     served.process.kill()
     assert wait_until(lambda: not group_of(served.process.pid))
+
+
+def test_nor_does_one_that_was_still_starting(site):
+    command = site.command("serve", "--port", site.port)
+    site.process = subprocess.Popen(command, env=site.env, start_new_session=True, stdout=subprocess.DEVNULL)
+    wait_until(lambda: len(group_of(site.process.pid)) >= 3)
+    site.process.kill()
+    assert wait_until(lambda: not group_of(site.process.pid))
 
 
 def test_a_dead_worker_is_replaced_and_its_job_is_shown_as_failed(served):
