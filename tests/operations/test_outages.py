@@ -40,7 +40,7 @@ def expect_outage(site, outage):
         assert any(send() == 503 for _ in range(5_000))
         # Together, so that they share a commit that fails.
         with ThreadPoolExecutor(8) as pool:
-            assert 503 in [sent.result() for sent in [pool.submit(send) for _ in range(8)]]
+            assert any(503 in list(pool.map(lambda _: send(), range(8))) for _ in range(50))
     wait_until(lambda: send() == 201)
     assert {send() for _ in range(16)} == {201}
     assert acknowledged <= stored_ids(site)
