@@ -85,7 +85,7 @@ def new_book(request: HttpRequest, kind: AnyKind) -> HttpResponse:
 @page(get=VIEW)
 def book_page(request: HttpRequest, pk: int) -> HttpResponse:
     book, now = get_object_or_404(Book, pk=pk), timezone.now()
-    versions = list(book.versions.prefetch_related("base").order_by("-pk"))
+    versions = list(book.versions.order_by("-pk"))
     timeline = Timeline.of(book, versions)
     published = sorted((v for v in versions if not v.is_draft), key=lambda v: (v.effective_at, v.number), reverse=True)
     context = {

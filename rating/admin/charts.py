@@ -5,9 +5,8 @@ from typing import Literal
 
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
-from msgspec.json import Encoder
 
-_encode = Encoder(decimal_format="number").encode
+from rating.decoding import encode
 
 
 @dataclass(frozen=True)
@@ -25,5 +24,5 @@ class Chart:
         return format_html(
             '<div class="rb-chart"><canvas role="img" aria-label="{}" data-rb-chart="{}"></canvas></div>',
             description,
-            _encode(self).decode(),
+            encode(self).decode(),
         )

@@ -60,8 +60,8 @@ def _telling_day(review: Review) -> date:
         for table in review.content.kind.rate_tables
         for name, column in table.columns.items()
         if isinstance(column.widget, DateWidget) and not column.ends
-        for change in review.difference.of(table.slug).values()
-        if change.after and (value := getattr(change.after, name)) and value > start
+        for row in review.difference.written(table.slug)
+        if (value := getattr(row, name)) and value > start
     )
     return min(later, default=start)
 

@@ -10,6 +10,7 @@ from django.http import QueryDict
 from rating.books.checks import row_faults
 from rating.books.tables import Row, Slot, Table
 from rating.findings import Finding
+from rating.history.changes import row_texts
 from rating.sheets.columns import Column, join_bands
 from rating.sheets.widgets import Context, DateWidget
 
@@ -63,8 +64,7 @@ def fingerprint(texts: Iterable[tuple[str, str]]) -> str:
 
 
 def row_fingerprint(table: Table, row: Row, context: Context) -> str:
-    slots = table.slots([row])
-    return fingerprint(zip((slot.header for slot in slots), table.texts(row, slots, context), strict=True))
+    return fingerprint((row_texts(table, row, context) or {}).items())
 
 
 @dataclass

@@ -24,9 +24,7 @@ _SCOPES = [
 
 
 class KeyForm(forms.ModelForm[ApiKey]):
-    scopes = forms.MultipleChoiceField(
-        choices=_SCOPES, initial=[Scope.QUOTE], widget=UnfoldAdminCheckboxSelectMultipleWidget
-    )
+    scopes = forms.MultipleChoiceField(choices=_SCOPES, widget=UnfoldAdminCheckboxSelectMultipleWidget)
     books = forms.MultipleChoiceField(
         required=False, widget=UnfoldAdminCheckboxSelectMultipleWidget, help_text="Tick none to allow all books."
     )

@@ -103,10 +103,6 @@ def draft_to_edit(request: HttpRequest, version: Version) -> Version:
     return target if target.is_draft else drafts.draft_of(target, caller_of(request))
 
 
-def may_edit(request: HttpRequest, version: Version) -> bool:
-    return request.user.has_perm(EDIT) and is_current(version, Timeline.of(version.book))
-
-
 @dataclass(frozen=True)
 class Tab:
     name: str

@@ -37,7 +37,7 @@ class RequestForm:
         self.layout, self._context, self.is_sent = kind.file_layout, context, "lines" in query
         columns = {name: c for name, c in self.layout.columns.items() if name not in ("reference", "billed", *hide)}
         whole, lines = self.layout.cells_of(example, context)
-        count = min(whole_number(query.get("lines")) + ("more" in query), MAX_LINES) if self.is_sent else len(lines) + 1
+        count = whole_number(query.get("lines")) + ("more" in query) if self.is_sent else len(lines) + 1
         self.whole = [Input(name, column.label, column) for name, column in columns.items() if column.per_request]
         of_lines = {name: column for name, column in columns.items() if not column.per_request}
         self.lines = [

@@ -29,7 +29,7 @@ def stage(version: Version, difference: Difference, *, action: str, subject: str
     }
 
 
-def staged_difference(job: Job, version: Version) -> Difference:
+def _refuse_lapsed(job: Job, version: Version) -> None:
     if job.state == Job.State.APPLIED:
         raise VersionConflict("This preview has already been applied.")
     if version.revision != job.result["revision"] or version.is_draft != job.parameters["is_draft"]:
@@ -38,12 +38,16 @@ def staged_difference(job: Job, version: Version) -> Difference:
         )
     if timezone.now() - job.created_at > GOOD_FOR:
         raise VersionConflict("This preview is more than a day old. Preview it again.")
+
+
+def staged_difference(job: Job, version: Version) -> Difference:
+    _refuse_lapsed(job, version)
     return Difference(Content.of(version), Content(version.book.rules, job.result["row_sets"]))
 
 
 def apply(job: Job, version: Version, by: Caller) -> Version:
     """Returns the draft, which is a new one if the preview was made on a published version."""
-    staged_difference(job, version)
+    _refuse_lapsed(job, version)
     replaced = job.result.get("replaced", ())
     if not version.is_draft and drafts.own_draft(version, by):
         raise VersionConflict(
