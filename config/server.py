@@ -9,7 +9,7 @@ from granian.log import LogLevels
 
 from config.processes import die_with_parent
 
-_JSON_LOGS = {"formatters": {name: {"()": "rating.logs.JsonFormatter"} for name in ("generic", "access")}}
+_JSON_LOGS = {"formatters": {name: {"()": "rating.core.logs.JsonFormatter"} for name in ("generic", "access")}}
 
 if __name__ == "__main__":
     host, port, workers = sys.argv[1:]

@@ -44,10 +44,10 @@ INSTALLED_APPS = [
     "axes",
 ]
 MIDDLEWARE = [
-    "rating.logs.log_requests",
+    "rating.core.logs.log_requests",
     "rating.api.middleware.api_shortcut",
     "django.middleware.security.SecurityMiddleware",
-    "rating.admin.middleware.Refusals",
+    "rating.admin.shell.middleware.Refusals",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -167,7 +167,7 @@ UNFOLD = {
     "SITE_SYMBOL": "menu_book",
     "SITE_URL": None,
     "SHOW_HISTORY": False,
-    "SIDEBAR": {"navigation": "rating.admin.navigation.sidebar"},
+    "SIDEBAR": {"navigation": "rating.admin.shell.navigation.sidebar"},
     "STYLES": [lambda request: f"{STATIC_URL}rating/admin.css"],
     "SCRIPTS": [lambda request: f"{STATIC_URL}rating/admin.js"],
 }
@@ -175,7 +175,7 @@ UNFOLD = {
 LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"json": {"()": "rating.logs.JsonFormatter"}},
+    "formatters": {"json": {"()": "rating.core.logs.JsonFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

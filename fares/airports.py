@@ -5,7 +5,7 @@ from functools import cache
 
 import airportsdata
 
-from fares.calculator.tariff import code_of
+from fares.calculator.rates import code_of
 
 
 @cache

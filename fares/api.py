@@ -2,12 +2,12 @@ from django.http import HttpResponse
 from django.urls import path
 from rest_framework.request import Request
 
-from fares.calculator.requests import FaresCalendar, FaresCalendarRequest
-from fares.services import price_calendar
+from fares.calculator.types import FaresCalendar, FaresCalendarRequest
+from fares.services.calendar import price_calendar
 from rating.api.base import ApiView, reply
 from rating.api.schema import documented
-from rating.callers import Scope
-from rating.decoding import decode
+from rating.core.callers import Scope
+from rating.core.codec import decode
 from rating.kinds import KINDS
 
 

@@ -6,17 +6,17 @@ from functools import cache, lru_cache
 
 from fares.airports import is_airport, looks_like_airport
 from fares.calculator.periods import end_of_stay, stay_in_words
-from fares.calculator.tariff import PERCENT, code_of
-from fares.services import rule_of
+from fares.calculator.rates import PERCENT, code_of
+from fares.services.load import rule_of
 from rating.books.content import Content
-from rating.books.diff import Difference
-from rating.books.tables import Row
-from rating.findings import Finding, fault, warning
-from rating.money import format_number
-from rating.names import counted, fold, split_list
-from rating.problems import suggest
-from rating.sheets.widgets import Context, MoneyWidget, PercentWidget
-from rating.times import format_day
+from rating.books.difference import Difference
+from rating.core.findings import Finding, fault, warning
+from rating.core.money import format_number
+from rating.core.names import counted, fold, split_list
+from rating.core.problems import suggest
+from rating.core.times import format_day
+from rating.sheets.widgets import MoneyWidget, Notation, PercentWidget
+from rating.tables.table import Row
 
 _SHARED_BY_A_TAX_CODE = ("basis", "max_per_direction", "max_per_ticket")
 _LONGEST_WINDOW_SEARCHED = 366
@@ -34,15 +34,15 @@ def surcharge_faults(row: Row) -> Iterator[Finding]:
     yield from _ends_too_soon(row, "first_day", "last_day")
 
 
-def tax_faults(row: Row, context: Context) -> Iterator[Finding]:
+def tax_faults(row: Row, notation: Notation) -> Iterator[Finding]:
     widget = PercentWidget() if row.basis == PERCENT else MoneyWidget()
     try:
-        widget.fit(row.rate, format_number(row.rate), context)
+        widget.fit(row.rate, format_number(row.rate), notation)
     except ValueError as error:
         yield fault(f"{error} The basis is {row.basis}.", column="rate")
 
 
-def rule_faults(row: Row, context: Context) -> Iterator[Finding]:
+def rule_faults(row: Row, notation: Notation) -> Iterator[Finding]:
     """Conditions that no trip can meet."""
     yield from _ends_too_soon(row, "first_travel_day", "last_travel_day")
     yield from _ends_too_soon(row, "first_sale_day", "last_sale_day")
@@ -52,7 +52,7 @@ def rule_faults(row: Row, context: Context) -> Iterator[Finding]:
     if row.min_stay and row.max_stay and not _stays_fit(row.min_stay, row.max_stay):
         least, most = map(stay_in_words, (row.min_stay, row.max_stay))
         yield fault(f"min_stay ({least}) is longer than max_stay ({most}).", column="min_stay")
-    rule = rule_of(row, context.digits)
+    rule = rule_of(row, notation.digits)
     if (rule.last_travel_day - rule.first_sale_day).days < rule.advance_days:
         ahead = f", and it must be bought {counted(rule.advance_days, 'day')} ahead" if rule.advance_days else ""
         sale, travel = map(format_day, (rule.first_sale_day, rule.last_travel_day))

@@ -1,8 +1,8 @@
 from django.db import models
 from django.db.models import Q
 
-from rating.books.models import RateRow
 from rating.db.fields import ExactField
+from rating.tables.models import RateRow
 
 
 class Fare(RateRow):

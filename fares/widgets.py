@@ -6,12 +6,12 @@ from typing import Any
 
 from fares.airports import looks_like_airport
 from fares.calculator.periods import SHORT_WEEKDAYS, SUNDAY, WEEKDAYS, MonthDay
-from fares.calculator.requests import PASSENGER_TYPES
-from fares.calculator.tariff import ANYWHERE, code_of
-from rating.names import fold, split_list, tidy
+from fares.calculator.rates import ANYWHERE, code_of
+from fares.calculator.types import PASSENGER_TYPES
+from rating.core.names import fold, split_list, tidy
 from rating.sheets.cells import Cell, cell_text
 from rating.sheets.dates import named_date, read_date
-from rating.sheets.widgets import ChoiceWidget, Context, ListWidget, PercentWidget, TextWidget, Widget
+from rating.sheets.widgets import ChoiceWidget, ListWidget, Notation, PercentWidget, TextWidget, Widget
 
 MAX_LIST_CHARACTERS = 30_000  # A workbook's cell holds little more.
 MAX_STAY = {"d": 3_660, "m": 120}
@@ -35,8 +35,8 @@ class NameWidget(TextWidget):
 class PlaceWidget(NameWidget):
     """An airport's code or any other name."""
 
-    def parse(self, cell: Cell, context: Context) -> Any:
-        place = super().parse(cell, context)
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        place = super().parse(cell, notation)
         if place == _STAR:
             raise ValueError(f"'{_STAR}' cannot stand for anywhere here. Name a place.")
         return code_of(place) if looks_like_airport(place) else place
@@ -49,8 +49,8 @@ class OrAnywhere(Widget):
         super().__init__()
         self._places = places
 
-    def parse(self, cell: Cell, context: Context) -> Any:
-        return ANYWHERE if cell_text(cell).strip() == _STAR else self._places.parse(cell, context)
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        return ANYWHERE if cell_text(cell).strip() == _STAR else self._places.parse(cell, notation)
 
     def key(self, value: Any) -> str:
         return self._places.key(value)
@@ -61,24 +61,24 @@ class RouteWidget(Widget):
 
     place = PlaceWidget()
 
-    def places(self, cell: Cell, context: Context) -> list[str]:
+    def places(self, cell: Cell, notation: Notation) -> list[str]:
         names = []
         for part in split_list(_within_a_cell(cell_text(cell))):
             are_codes = all(map(looks_like_airport, part.split())) and not part.istitle()
             names += part.split() if are_codes else [part]
         if not names:
             raise ValueError(f"'{cell_text(cell)[:60]}' lists nothing.")
-        return [self.place.parse(name, context) for name in names]
+        return [self.place.parse(name, notation) for name in names]
 
-    def parse(self, cell: Cell, context: Context) -> Any:
-        return ", ".join(self.places(cell, context))
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        return ", ".join(self.places(cell, notation))
 
 
 class PlacesWidget(RouteWidget):
     """Places in no order."""
 
-    def places(self, cell: Cell, context: Context) -> list[str]:
-        distinct = {code_of(place): place for place in super().places(cell, context)}
+    def places(self, cell: Cell, notation: Notation) -> list[str]:
+        distinct = {code_of(place): place for place in super().places(cell, notation)}
         return [distinct[code] for code in sorted(distinct)]
 
     def key(self, value: Any) -> str:
@@ -95,7 +95,7 @@ class PassengersWidget(ListWidget):
 class SurchargePercentWidget(PercentWidget):
     """May exceed 100, but so seldom that 1.5 is taken for 1.5%."""
 
-    def limit(self, context: Context) -> int:
+    def limit(self, notation: Notation) -> int:
         return 999
 
 
@@ -110,7 +110,7 @@ class DaysWidget(Widget):
         f"{name.lower()}s"[:length]: weekday for weekday, name in enumerate(WEEKDAYS) for length in range(2, 11)
     } | {"weds": 2}
 
-    def parse(self, cell: Cell, context: Context) -> Any:
+    def parse(self, cell: Cell, notation: Notation) -> Any:
         if isinstance(cell, date) or re.fullmatch(r"\d\d?/\d\d?/\d{2,4}", cell_text(cell).strip()):
             raise ValueError(f"'{cell}' is a date, which a spreadsheet makes of days like 1-5. Write Mon-Fri or 12345.")
         text = fold(_within_a_cell(cell_text(cell)))
@@ -146,17 +146,17 @@ class DatesWidget(Widget):
     _COMMA_BEFORE_YEAR = re.compile(r", ?(?=\d{4}(?![-/.]?\d))")
     _RANGE = re.compile(rf" ?(?:\.{{2,3}}|…|[\u2013\u2014]) ?| (?:{_DASH}|to|through) ", re.IGNORECASE)
 
-    def parse(self, cell: Cell, context: Context) -> Any:
+    def parse(self, cell: Cell, notation: Notation) -> Any:
         parts = split_list(self._COMMA_BEFORE_YEAR.sub(" ", _within_a_cell(cell_text(cell))))
         if not parts:
             raise ValueError(f"'{cell_text(cell)[:60]}' lists nothing.")
-        return _within_a_cell(", ".join(sorted({self._span(part, context) for part in parts})))
+        return _within_a_cell(", ".join(sorted({self._span(part, notation) for part in parts})))
 
-    def _span(self, text: str, context: Context) -> str:
+    def _span(self, text: str, notation: Notation) -> str:
         ends = self._RANGE.split(text)
         if len(ends) > 2 or not all(ends):
             raise ValueError(f"'{text[:60]}' is not a range of dates. Write it as 2027-12-20..2027-12-31.")
-        first, last = (read_date(end, context.day_first) for end in (ends[0], ends[-1]))
+        first, last = (read_date(end, notation.day_first) for end in (ends[0], ends[-1]))
         if last < first:
             raise ValueError(f"'{text}' ends before it starts.")
         return str(first) if first == last else f"{first}..{last}"
@@ -168,7 +168,7 @@ class MonthDayWidget(Widget):
     _NUMERIC = re.compile(r"(\d\d?)[-/.](\d\d?)\.?", re.ASCII)
     _LEAP_YEAR = 2000
 
-    def parse(self, cell: Cell, context: Context) -> Any:
+    def parse(self, cell: Cell, notation: Notation) -> Any:
         text = tidy(cell_text(cell))[:60]
         advice = f"'{text}' is not a day of the year. Write it as Oct 1."
         if named := named_date(text):
@@ -180,7 +180,7 @@ class MonthDayWidget(Widget):
                     f"'{text}' can be read two ways. Write {MonthDay(month, day)} or {MonthDay(day, month)}."
                 )
         elif len(re.findall(r"\d+", text)) >= 3:
-            year, month, day = read_date(cell, context.day_first).timetuple()[:3]
+            year, month, day = read_date(cell, notation.day_first).timetuple()[:3]
             if day == 1 and year in (1930, 1931):
                 # What a day-first spreadsheet makes of 'Apr 30'.
                 raise ValueError(f"'{text}' may have been typed as {MonthDay(month, year % 100)}. Write the day first.")
@@ -200,7 +200,7 @@ class StayWidget(Widget):
         super().__init__()
         self.sunday = sunday
 
-    def parse(self, cell: Cell, context: Context) -> Any:
+    def parse(self, cell: Cell, notation: Notation) -> Any:
         text, shown = fold(cell_text(cell)), cell_text(cell).strip()[:60]
         if self.sunday and text in (SUNDAY, "sun", "su", "saturday night", "sat night"):
             return SUNDAY

@@ -4,12 +4,12 @@ from msgspec import defstruct, field
 from msgspec.structs import fields
 from rest_framework.request import Request
 
-from freight.calculator.shipments import FreightRequest
-from freight.services.shopping import FreightComparison, shop
+from freight.calculator.types import FreightRequest
+from freight.services.shop import FreightComparison, shop
 from rating.api.base import ApiView
 from rating.api.idempotency import HEADER, rate_and_reply
 from rating.api.schema import documented
-from rating.callers import Scope
+from rating.core.callers import Scope
 from rating.kinds import KINDS
 
 # For the schema: a request without its book.

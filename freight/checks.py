@@ -7,15 +7,15 @@ from decimal import Decimal
 from functools import cache
 
 from freight.calculator.places import ZONE, place_key, span_of
-from freight.calculator.tariff import ANY_CLASS
+from freight.calculator.rates import ANY_CLASS
 from freight.calculator.ties import Claim, Ties, can_overlap
-from freight.services.loading import classes_covered, index_zones
+from freight.services.load import classes_covered, index_zones
 from rating.books.content import Content
-from rating.books.diff import Difference
-from rating.books.tables import Row
-from rating.findings import SHOWN, Finding, fault, warning
-from rating.names import fold, split_list
-from rating.problems import suggest
+from rating.books.difference import Difference
+from rating.core.findings import SHOWN, Finding, fault, warning
+from rating.core.names import fold, split_list
+from rating.core.problems import suggest
+from rating.tables.table import Row
 
 _RATE = re.compile(r":\S+")
 _PLACE_COLUMNS = {

@@ -5,33 +5,33 @@ from typing import Any
 
 from django.urls import reverse
 
-from freight import checks
+from freight import checks, resources
 from freight.calculator import calculate, customer_of
-from freight.calculator.shipments import CLASS_NAMES, FreightFacts, FreightItem, FreightRequest, FreightResult
-from freight.calculator.tariff import Tariff
-from freight.resources import tables
-from freight.resources.files import Shipments
+from freight.calculator.rates import Tariff
+from freight.calculator.types import CLASS_NAMES, FreightFacts, FreightItem, FreightRequest, FreightResult
+from freight.demo import example_shipment, make_up_prices
+from freight.layouts import Shipments
 from freight.services import diesel
-from freight.services.examples import example_shipment
-from freight.services.loading import load_tariff
+from freight.services.facts import look_up_facts
+from freight.services.load import load_tariff
+from rating.core.money import format_number
+from rating.core.names import counted
+from rating.core.times import format_day
 from rating.kinds import Kind, Link
-from rating.money import format_number
-from rating.names import counted
-from rating.times import format_day
 
 
 class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
     name, label, icon = "freight", "Freight", "local_shipping"
     request_type, facts_type, result_type = FreightRequest, FreightFacts, FreightResult
-    settings, file_layout = tables.FreightSettings(), Shipments()
+    settings, file_layout = resources.FreightSettings(), Shipments()
     rate_tables = (
-        tables.Lanes(),
-        tables.Zones(),
-        tables.Discounts(),
-        tables.Fak(),
-        tables.Density(),
-        tables.Fuel(),
-        tables.Accessorials(),
+        resources.Lanes(),
+        resources.Zones(),
+        resources.Discounts(),
+        resources.Fak(),
+        resources.Density(),
+        resources.Fuel(),
+        resources.Accessorials(),
     )
     example_names = {"demo": "Cardinal Freight Lines", "bluejay": "Bluejay Express"}
     menu = (
@@ -40,7 +40,7 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
     )
 
     load = staticmethod(load_tariff)
-    look_up = staticmethod(diesel.look_up_facts)  # type: ignore[assignment]
+    look_up = staticmethod(look_up_facts)  # type: ignore[assignment]
     calculate = staticmethod(calculate)  # type: ignore[assignment]
     check = staticmethod(checks.check)
     customer_of = staticmethod(customer_of)
@@ -69,7 +69,7 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
         return [(text, reverse("freight-diesel"))] if (text := diesel.staleness(now)) else []
 
     def prepare_demo(self, now: datetime) -> None:
-        diesel.make_up_prices(now)
+        make_up_prices(now)
 
 
 def _describe_item(item: FreightItem) -> str:

@@ -3,9 +3,9 @@
 from django.db import models
 from django.db.models import F, Q
 
-from rating.books.models import RateRow
+from rating.core.times import format_day
 from rating.db.fields import ExactField
-from rating.times import format_day
+from rating.tables.models import RateRow
 
 
 def _checked(name: str, condition: Q) -> list[models.BaseConstraint]:

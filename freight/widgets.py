@@ -6,12 +6,12 @@ from decimal import Decimal
 from typing import Any
 
 from freight.calculator.places import ANYWHERE, bounds, is_postal, postal_code
-from freight.calculator.shipments import CLASS_NAMES, CLASSES, MAX_WEIGHT, NOT_A_CLASS
-from rating.findings import SHOWN, Finding, notice, warning
-from rating.names import counted, fold
+from freight.calculator.types import CLASS_NAMES, CLASSES, MAX_WEIGHT, NOT_A_CLASS
+from rating.core.findings import SHOWN, Finding, notice, warning
+from rating.core.names import counted, fold
 from rating.sheets.cells import Cell, cell_text
-from rating.sheets.columns import BandsColumn
-from rating.sheets.widgets import Context, NumberWidget, TextWidget, Widget
+from rating.sheets.columns import BreaksColumn
+from rating.sheets.widgets import Notation, NumberWidget, TextWidget, Widget
 
 _DASH = r"[-\u2010-\u2015\u2212]"
 _END = r"[0-9]{1,5}|[a-z][0-9][a-z](?: ?[0-9][a-z][0-9])?"
@@ -32,8 +32,8 @@ def _with_zeros(digits: str) -> str:
 class PostalCodeWidget(TextWidget):
     """One end of a shipment."""
 
-    def parse(self, cell: Cell, context: Context) -> Any:
-        text = self._bare(cell, context)
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        text = self._bare(cell, notation)
         if code := postal_code(_with_zeros(*self._ends(text))):
             return code
         raise ValueError(f"'{text}' is not a US or Canadian postal code, or the first three characters of one.")
@@ -41,8 +41,8 @@ class PostalCodeWidget(TextWidget):
     def key(self, value: Any) -> str:
         return str(value) if is_postal(value) else fold(value)
 
-    def _bare(self, cell: Cell, context: Context) -> str:
-        text: str = super().parse(cell, context).removeprefix("'")
+    def _bare(self, cell: Cell, notation: Notation) -> str:
+        text: str = super().parse(cell, notation).removeprefix("'")
         return padded[1] or padded[2] if (padded := _PADDED.fullmatch(text)) else text
 
     def _ends(self, text: str) -> Iterable[str]:
@@ -50,15 +50,15 @@ class PostalCodeWidget(TextWidget):
         long = _ZIP_PLUS_FOUR.fullmatch(text)
         return [long[1] if long else text]
 
-    def survey(self, cells: Collection[Cell], context: Context) -> Iterable[tuple[Cell, Finding]]:
+    def survey(self, cells: Collection[Cell], notation: Notation) -> Iterable[tuple[Cell, Finding]]:
         numbers: dict[str, Cell] = {}
         read: dict[Cell, str] = {}
         for cell in cells:
             try:
-                read[cell] = self.parse(cell, context)
+                read[cell] = self.parse(cell, notation)
             except ValueError:
                 continue
-            for end in filter(str.isdigit, self._ends(self._bare(cell, context))):
+            for end in filter(str.isdigit, self._ends(self._bare(cell, notation))):
                 numbers.setdefault(end, cell)
         short = list(dict.fromkeys(cell for digits, cell in numbers.items() if _SHORT.fullmatch(digits)))
         if short:
@@ -83,8 +83,8 @@ class PostalCodeWidget(TextWidget):
 class PlaceWidget(PostalCodeWidget):
     """A postal code, a prefix, a range of either, a zone's name, or * for anywhere."""
 
-    def parse(self, cell: Cell, context: Context) -> Any:
-        text = self._bare(cell, context)
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        text = self._bare(cell, notation)
         if code := postal_code(_with_zeros(text)):
             return code
         if ends := _RANGE.fullmatch(text):
@@ -112,8 +112,8 @@ class PlaceWidget(PostalCodeWidget):
 
 
 class ZoneNameWidget(PlaceWidget):
-    def parse(self, cell: Cell, context: Context) -> Any:
-        name = super().parse(cell, context)
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        name = super().parse(cell, notation)
         if name == ANYWHERE or is_postal(name):
             raise ValueError(
                 f"'{cell_text(cell)}' would be read as the place {name}. Put a word in it, as in 'Zone 1'."
@@ -125,13 +125,13 @@ class ClassWidget(Widget):
     choices = {name: name for name in CLASSES}
     _WRITTEN = re.compile(r"(?:class|cl|c)? ?([0-9]{1,4}(?:[.,][0-9]{1,4})?)")
 
-    def parse(self, cell: Cell, context: Context) -> Any:
+    def parse(self, cell: Cell, notation: Notation) -> Any:
         found = self._WRITTEN.fullmatch(fold(cell_text(cell)))
         if found and (name := CLASS_NAMES.get(Decimal(found[1].replace(",", ".")))):
             return name
         raise ValueError(f"'{cell_text(cell)[:60]}' {NOT_A_CLASS}")
 
-    def cell(self, value: Any, context: Context) -> Decimal:
+    def cell(self, value: Any, notation: Notation) -> Decimal:
         return Decimal(value)
 
 
@@ -142,8 +142,8 @@ class MeasureWidget(NumberWidget):
         super().__init__(places=9, maximum=maximum)
         self._unit = re.compile(rf"(?<=[0-9]) ?(?:{unit})\.?$", re.IGNORECASE)
 
-    def parse(self, cell: Cell, context: Context) -> Any:
-        return super().parse(self._number(cell), context)
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        return super().parse(self._number(cell), notation)
 
     def marks(self, cells: Collection[Cell]) -> set[str]:
         return super().marks([self._number(cell) for cell in cells])
@@ -152,8 +152,8 @@ class MeasureWidget(NumberWidget):
         return self._unit.sub("", cell.strip()) if isinstance(cell, str) else cell
 
 
-class BreaksColumn(BandsColumn):
-    usual_bands = (0, 500, 1000, 2000, 5000, 10000)
+class WeightBreaksColumn(BreaksColumn):
+    usual_weights = (0, 500, 1000, 2000, 5000, 10000)
 
     _POUNDS = r"[0-9]{1,3}(?:[,.'][0-9]{3})+|[0-9]{1,10}"
     _LB = r"(?:lbs?\.?|pounds|#)"
@@ -164,7 +164,7 @@ class BreaksColumn(BandsColumn):
     _LIGHTEST = re.compile(rf"l5c|lt5c|(?:<|under|lessthan)500{_LB}?")
     _TIMES = {None: 1, "c": 100, "cwt": 100, "m": 1000, "k": 1000}
 
-    def band_of(self, header: str) -> int | None:
+    def weight_of(self, header: str) -> int | None:
         text = re.sub(r"[\s_()\[\]]", "", fold(header))
         if self._LIGHTEST.fullmatch(text):
             return 0
@@ -173,5 +173,5 @@ class BreaksColumn(BandsColumn):
         pounds = int(re.sub(r"\D", "", found["number"])) * self._TIMES[found["unit"]]
         return pounds if pounds <= MAX_WEIGHT else None
 
-    def band_label(self, band: int) -> str:
+    def label_of(self, band: int) -> str:
         return f"{band:,} lb"

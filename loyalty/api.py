@@ -10,23 +10,23 @@ from django.urls.converters import PathConverter
 from django.utils import timezone
 from rest_framework.request import Request
 
-from loyalty import calls
+from loyalty.ledger import calls
+from loyalty.ledger.balances import find_member, member_after, member_at
+from loyalty.ledger.liability import roll_forward
+from loyalty.ledger.periods import Period, day_in
+from loyalty.ledger.service import Ledger
+from loyalty.ledger.statements import statement
 from loyalty.models import Entry
-from loyalty.services.balances import find_member, member_after, member_at
-from loyalty.services.ledger import Ledger
-from loyalty.services.liability import roll_forward
-from loyalty.services.periods import Period, day_in
-from loyalty.services.statements import statement
 from rating.api.base import ApiView, reply
 from rating.api.quotes import quote_shape
 from rating.api.schema import documented
 from rating.books.timeline import Timeline
-from rating.callers import Scope
-from rating.decoding import decode
-from rating.history.rater import Quote
+from rating.core.callers import Scope
+from rating.core.codec import decode
+from rating.core.quotes import When
+from rating.core.times import end_of, parse_when
 from rating.kinds import KINDS
-from rating.quotes import When
-from rating.times import end_of, parse_when
+from rating.quotes.service import Quote
 
 LOYALTY = KINDS["loyalty"]
 
@@ -70,7 +70,7 @@ def posting_view(summary: str, call_type: type[calls.Call], receipt_type: type[L
         def post(self, request: Request) -> HttpResponse:
             """Sent again with the same id and content, it answers 200 with the first reply and changes nothing."""
             call = decode(self.body(), call_type)
-            posted = Ledger(self.caller, stamp=request.auth).post(call)
+            posted = Ledger(self.caller, cache_token=request.auth).post(call)
             return reply(_receipt(posted.entry), 200 if posted.repeated else 201)
 
     return PostingView.as_view()

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from loyalty.calculator import category_key
+from loyalty.calculator.rates import category_key
 from rating.books.content import Content
-from rating.books.diff import Difference
-from rating.findings import Finding, fault, warning
-from rating.money import format_number
-from rating.names import fold, split_list
-from rating.problems import suggest
+from rating.books.difference import Difference
+from rating.core.findings import Finding, fault, warning
+from rating.core.money import format_number
+from rating.core.names import fold, split_list
+from rating.core.problems import suggest
 
 _SHORTEST_MONTH = 28
 

@@ -3,20 +3,21 @@ from datetime import date, datetime
 from random import Random
 from typing import Any
 
-from loyalty import calculator, checks
-from loyalty.calculator import LoyaltyFacts, LoyaltyRequest, LoyaltyResult, Programme
-from loyalty.resources import LoyaltySettings, Orders, Promos, Tiers
-from loyalty.services import demo
-from loyalty.services.loading import load_programme
-from loyalty.services.tiers import look_up_member
-from loyalty.services.verifying import verify_ledger
+from loyalty import calculator, checks, demo
+from loyalty.calculator.rates import Programme
+from loyalty.calculator.types import LoyaltyFacts, LoyaltyRequest, LoyaltyResult
+from loyalty.layouts import Orders
+from loyalty.ledger.verify import verify_ledger
+from loyalty.resources import LoyaltySettings, Promos, Tiers
+from loyalty.services.facts import look_up_member
+from loyalty.services.load import load_programme
+from rating.access.roles import HISTORY
 from rating.books.content import Content
-from rating.books.diff import Difference
-from rating.findings import Finding
+from rating.books.difference import Difference
+from rating.core.findings import Finding
+from rating.core.money import format_money
+from rating.core.quotes import Facts
 from rating.kinds import Kind, Link, Lookup
-from rating.money import format_money
-from rating.quotes import Facts
-from rating.roles import HISTORY
 
 
 class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
@@ -38,11 +39,11 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
     def load(self, content: Content) -> Programme:
         return load_programme(content)
 
-    def look_up(self, tables: Programme, request: LoyaltyRequest, time: Facts, lookup: Lookup) -> LoyaltyFacts:
-        return look_up_member(tables, request, time, lookup)
+    def look_up(self, rates: Programme, request: LoyaltyRequest, time: Facts, lookup: Lookup) -> LoyaltyFacts:
+        return look_up_member(rates, request, time, lookup)
 
-    def calculate(self, tables: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> LoyaltyResult:
-        return calculator.calculate(tables, request, facts)
+    def calculate(self, rates: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> LoyaltyResult:
+        return calculator.calculate(rates, request, facts)
 
     def check(self, content: Content, difference: Difference) -> Iterable[Finding]:
         return checks.check(content, difference)

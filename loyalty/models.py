@@ -9,10 +9,11 @@ from datetime import date
 from django.db import models
 from django.db.models import F, Q
 
-from rating.books.models import Book, RateRow, Version
+from rating.books.models import Book, Version
 from rating.db.fields import ExactField, KeyField
 from rating.db.records import UNCHECKED, Record
 from rating.history.models import Calculation
+from rating.tables.models import RateRow
 
 NEVER = date.max
 

@@ -2,11 +2,12 @@ from typing import Any
 
 import msgspec
 
-from loyalty.calculator import OwnId, category_key
-from rating.files.layouts import IdWidget
-from rating.names import fold
+from loyalty.calculator.rates import category_key
+from loyalty.calculator.types import OwnId
+from rating.core.names import fold
+from rating.quotes.files.layouts import IdWidget
 from rating.sheets.cells import Cell
-from rating.sheets.widgets import Context, NumberWidget, TextWidget
+from rating.sheets.widgets import Notation, NumberWidget, TextWidget
 
 
 def names_a_total(text: str) -> bool:
@@ -15,8 +16,8 @@ def names_a_total(text: str) -> bool:
 
 
 class CategoryWidget(TextWidget):
-    def parse(self, cell: Cell, context: Context) -> Any:
-        category = super().parse(cell, context)
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        category = super().parse(cell, notation)
         if not category_key(category):
             raise ValueError(f"'{category}' names no category.")
         return category
@@ -31,8 +32,8 @@ class MultiplierWidget(NumberWidget):
     def __init__(self) -> None:
         super().__init__(minimum=1, maximum=999)
 
-    def parse(self, cell: Cell, context: Context) -> Any:
-        return super().parse(self._number(cell), context)
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        return super().parse(self._number(cell), notation)
 
     def marks(self, cells: Any) -> set[str]:
         return super().marks([self._number(cell) for cell in cells])
@@ -45,8 +46,8 @@ class MultiplierWidget(NumberWidget):
 class MemberWidget(IdWidget):
     """An id that the API would take too."""
 
-    def parse(self, cell: Cell, context: Context) -> Any:
-        code = super().parse(cell, context)
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        code = super().parse(cell, notation)
         if names_a_total(code):
             raise ValueError(f"'{code}' looks like the sum of the other rows, not a member. Remove this row.")
         try:

@@ -22,8 +22,8 @@ def _before_migrating(plan: Any = (), **_signal: Any) -> None:
 def _after_migrating(**_signal: Any) -> None:
     from django.db import connection
 
+    from rating.access.roles import create_roles
     from rating.db.guards import create_guards, missing_guards
-    from rating.roles import create_roles
 
     if {"rating_book", "auth_group"} <= set(connection.introspection.table_names()):
         create_roles()

@@ -8,23 +8,23 @@ from random import Random
 from django.contrib.auth.models import Group, User
 from django.db import transaction
 
-from rating.books import drafts, publishing
-from rating.books.adjusting import Adjustment
+from rating.access.roles import ROLES
+from rating.audit.log import log_change
+from rating.books import drafts, publication
+from rating.books.adjustments import Adjustment
 from rating.books.content import Content
-from rating.books.diff import Difference
-from rating.books.examples import DEMO_CODE, example_codes, example_sources
-from rating.books.intake import ImportOptions, import_into
+from rating.books.difference import Difference, describe_difference
 from rating.books.models import Book, Version
 from rating.books.review import review_draft
 from rating.books.timeline import Timeline, find_book
-from rating.callers import Caller
-from rating.decoding import encode
-from rating.history.changes import describe_difference, log_change
+from rating.core.callers import Caller
+from rating.core.codec import encode
+from rating.core.times import start_of
 from rating.history.models import Calculation
-from rating.history.rater import Rater
+from rating.imports.examples import DEMO_CODE, example_codes, example_sources
+from rating.imports.service import ImportOptions, import_into
 from rating.kinds import KINDS, AnyKind
-from rating.roles import ROLES
-from rating.times import start_of
+from rating.quotes.service import Rater
 
 USERS = ("admin", *ROLES)
 USER_MARK = "(demo)"
@@ -80,25 +80,25 @@ def _give_a_past(book: Book, now: datetime, editor: Caller, publisher: Caller) -
     """It leaves the example's own rates in force, as the manual quotes them, and nothing to conflict with."""
     opening, start, end = book.versions.get(), _day(book, now, -40), _day(book, now, -15)
     season = _raised(book, editor, "4", start, "Increase for the busy season.")
-    publishing.publish(review_draft(season, start), publisher, accept_warnings=True, now=start)
+    publication.publish(review_draft(season, start), publisher, accept_warnings=True, now=start)
     back = drafts.go_back(opening, editor)
     drafts.plan(back, editor, effective_at=end, reason="The season is over: back to version 1.")
-    publishing.publish(review_draft(back, end), publisher, accept_warnings=True, now=end)
+    publication.publish(review_draft(back, end), publisher, accept_warnings=True, now=end)
     proposed = _raised(book, editor, "3", _day(book, now, 60), "Proposed general increase.")
-    publishing.submit(review_draft(proposed, now), editor, accept_warnings=True)
+    publication.submit(review_draft(proposed, now), editor, accept_warnings=True)
 
 
 def _give_a_future(book: Book, now: datetime, editor: Caller, publisher: Caller) -> None:
-    publishing.set_approval_rule(book, publisher, needed=True)
+    publication.set_approval_rule(book, publisher, needed=True)
     scheduled = _raised(book, editor, "2.5", _day(book, now, 30), "Agreed increase, announced to customers.")
-    publishing.submit(review_draft(scheduled, now), editor, accept_warnings=True)
-    publishing.approve(review_draft(scheduled, now), publisher, accept_warnings=True)
-    publishing.publish(review_draft(scheduled, now), publisher, accept_warnings=True)
+    publication.submit(review_draft(scheduled, now), editor, accept_warnings=True)
+    publication.approve(review_draft(scheduled, now), publisher, accept_warnings=True)
+    publication.publish(review_draft(scheduled, now), publisher, accept_warnings=True)
 
 
 def _raised(book: Book, by: Caller, percent: str, effective_at: datetime, reason: str) -> Version:
     draft = drafts.new_draft(book, by, base=Timeline.of(book).base_for(effective_at), effective_at=effective_at)
-    content, table = Content.of(draft), book.rules.rate_tables[0]
+    content, table = Content.of(draft), book.get_kind().rate_tables[0]
     rates = [name for name, column in table.columns.items() if column.rate]
     raised = Adjustment(Decimal(percent), True, rates).apply(content, table, content.rows(table.slug))
     drafts.revise(draft, by, row_sets=raised.store(), reason=reason)
@@ -121,7 +121,7 @@ def _moments(since: datetime, now: datetime, random: Random) -> Iterator[datetim
 def _fill_history(book: Book, now: datetime) -> None:
     ours = Calculation.objects.filter(book=book, caller__in=[caller.name for caller in _CALLERS])
     latest = ours.order_by("-id").values_list("created_at", flat=True).first()
-    random, kind, since = Random(now.toordinal()), book.rules, now - timedelta(days=_HISTORY_DAYS)
+    random, kind, since = Random(now.toordinal()), book.get_kind(), now - timedelta(days=_HISTORY_DAYS)
     with transaction.atomic():
         for at in _moments(max(since, latest or since), now, random):
             rater, day = Rater(kind, random.choice(_CALLERS), now=at), at.astimezone(book.zone).date()

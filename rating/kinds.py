@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from django.apps import AppConfig, apps
 
-from rating.findings import Finding
-from rating.quotes import Facts, Request, Result
+from rating.core.findings import Finding
+from rating.core.quotes import Facts, Request, Result
 
 if TYPE_CHECKING:
     from rating.books.content import Content
-    from rating.books.diff import Difference
-    from rating.books.settings import BookSettings, SettingsTable
-    from rating.books.tables import Table
-    from rating.files.layouts import FileLayout
+    from rating.books.difference import Difference
+    from rating.quotes.files.layouts import FileLayout
+    from rating.tables.settings import BookSettings, SettingsTable
+    from rating.tables.table import Table
 
-TablesT = TypeVar("TablesT")
+RatesT = TypeVar("RatesT")
 RequestT = TypeVar("RequestT", bound=Request)
 FactsT = TypeVar("FactsT", bound=Facts)
 
@@ -45,7 +45,7 @@ class Link:
     permission: str = "rating.view_book"
 
 
-class Kind(ABC, Generic[TablesT, RequestT, FactsT]):
+class Kind(ABC, Generic[RatesT, RequestT, FactsT]):
     name: str  # Also the app's label and its part of the API's paths.
     label: str
     icon: str
@@ -63,15 +63,15 @@ class Kind(ABC, Generic[TablesT, RequestT, FactsT]):
     version_links: tuple[Link, ...] = ()  # Among a version's tabs. The URL takes the version's id.
 
     @abstractmethod
-    def load(self, content: "Content") -> TablesT:
+    def load(self, content: "Content") -> RatesT:
         """Arrange a version that has no faults for the calculator."""
 
     @abstractmethod
-    def look_up(self, tables: TablesT, request: RequestT, time: Facts, lookup: Lookup) -> FactsT:
+    def look_up(self, rates: RatesT, request: RequestT, time: Facts, lookup: Lookup) -> FactsT:
         """Add outside facts to the time. Leave refusing to `calculate`, so that a refusal replays too."""
 
     @abstractmethod
-    def calculate(self, tables: TablesT, request: RequestT, facts: FactsT) -> Result:
+    def calculate(self, rates: RatesT, request: RequestT, facts: FactsT) -> Result:
         """Pure: the same arguments give the same result or the same Problem, for ever."""
 
     @abstractmethod

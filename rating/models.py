@@ -1,13 +1,17 @@
 """Where Django looks for the models, each of which lives in the package that it serves."""
 
-from rating.api.models import ApiKey, FirstReply, KeyUsage
-from rating.books.models import Book, RowSet, SettingRow, Stamp, Version
-from rating.history.models import Calculation, Change, DailyTotal
+from rating.access.models import ApiKey, KeyUsage
+from rating.audit.models import Change
+from rating.books.models import Book, CacheToken, Version
+from rating.history.models import Calculation, DailyTotal
 from rating.jobs.models import FileChunk, Job
+from rating.quotes.models import FirstReply
+from rating.tables.models import RowSet, SettingRow
 
 __all__ = [
     "ApiKey",
     "Book",
+    "CacheToken",
     "Calculation",
     "Change",
     "DailyTotal",
@@ -17,6 +21,5 @@ __all__ = [
     "KeyUsage",
     "RowSet",
     "SettingRow",
-    "Stamp",
     "Version",
 ]

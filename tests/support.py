@@ -5,9 +5,9 @@ import json
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from rating.api.keys import issue_key
-from rating.api.models import ApiKey
-from rating.callers import COMMAND_LINE, Scope
+from rating.access.keys import issue_key
+from rating.access.models import ApiKey
+from rating.core.callers import COMMAND_LINE, Scope
 
 
 class Api:

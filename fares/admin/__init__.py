@@ -1,9 +1,9 @@
 from django.urls import path
 
-from fares.admin.heat_map import price_calendar
+from fares.admin.calendar import price_calendar
 from fares.admin.panels import FareAdmin, RuleAdmin
 from fares.kind import Fares
-from rating.admin.tables import TableAdmin, register_tables
+from rating.admin.tables.model_admin import TableAdmin, register_tables
 
 for table in Fares.rate_tables:
     register_tables(table, using={"fares": FareAdmin, "rules": RuleAdmin}.get(table.slug, TableAdmin))

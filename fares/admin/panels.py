@@ -7,24 +7,24 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 
 from fares.calculator.rules import NO_RULE
-from fares.services import rule_of
-from rating.admin.breakdowns import source_url
-from rating.admin.tables import TableAdmin
+from fares.services.load import rule_of
+from rating.admin.shell.breakdowns import source_url
+from rating.admin.tables.model_admin import TableAdmin
 from rating.books.content import Content
 from rating.books.models import Version
-from rating.books.tables import Row
+from rating.tables.table import Row
 
 
 class RuleAdmin(TableAdmin):
     def panel(self, request: HttpRequest, version: Version, row: Row) -> str:
-        digits = Content.of(version).context.digits
+        digits = Content.of(version).notation.digits
         return render_to_string("fares/rule.html", {"sentences": rule_of(row, digits).in_words(digits)})
 
 
 class FareAdmin(TableAdmin):
     def panel(self, request: HttpRequest, version: Version, row: Row) -> str:
         content = Content.of(version)
-        digits, key = content.context.digits, content.kind.tables["rules"].row(rule=row.rule).key
+        digits, key = content.notation.digits, content.kind.tables["rules"].row(rule=row.rule).key
         named = content.fetch("rules", [key]).get(key) if row.rule else None
         rule = rule_of(named, digits) if named else None if row.rule else NO_RULE
         context = {

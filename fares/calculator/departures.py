@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
-from fares.calculator.requests import Direction, FaresFacts, FaresOutbound
-from rating.problems import InvalidRequest
-from rating.times import end_of, parse_when, start_of
+from fares.calculator.types import Direction, FaresFacts, FaresOutbound
+from rating.core.problems import InvalidRequest
+from rating.core.times import end_of, parse_when, start_of
 
 # No two time zones are this far apart, so dates with such a gap are in order wherever they are.
 _BEYOND_ANY_OFFSET = timedelta(days=3)

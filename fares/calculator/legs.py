@@ -7,10 +7,10 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from fares.calculator.requests import Direction, FaresOutbound, FaresRejection, FaresRequest
+from fares.calculator.rates import ANYWHERE, Fare, Levy, Surcharge, Tariff, code_of
 from fares.calculator.rules import Rule, Trip
-from fares.calculator.tariff import ANYWHERE, Fare, Levy, Surcharge, Tariff, code_of
-from rating.money import percent_of
+from fares.calculator.types import Direction, FaresOutbound, FaresRejection, FaresRequest
+from rating.core.money import percent_of
 
 LevyT = TypeVar("LevyT", bound=Levy)
 

@@ -7,10 +7,10 @@ from operator import attrgetter
 from fares.calculator.legs import Charge, Leg, Offer
 from fares.calculator.periods import SHORT_WEEKDAYS, listed
 from fares.calculator.taxes import Relief, Taxes
-from rating.money import format_money, format_number
-from rating.names import counted
-from rating.quotes import Line
-from rating.times import format_day
+from rating.core.money import format_money, format_number
+from rating.core.names import counted
+from rating.core.quotes import Line
+from rating.core.times import format_day
 
 # A line's code, the words before and after its passengers, what one of them pays, and the row.
 _Item = tuple[str, str, str, int, str]

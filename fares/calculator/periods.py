@@ -4,8 +4,8 @@ from datetime import date, timedelta
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from rating.names import counted, split_list
-from rating.times import MONTHS, add_months, format_day
+from rating.core.names import counted, split_list
+from rating.core.times import MONTHS, add_months, format_day
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 SHORT_WEEKDAYS = tuple(name[:3] for name in WEEKDAYS)

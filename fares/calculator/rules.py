@@ -17,9 +17,9 @@ from fares.calculator.periods import (
     stay_in_words,
     weekdays_in_words,
 )
-from rating.money import format_money, format_number
-from rating.names import counted
-from rating.times import format_day
+from rating.core.money import format_money, format_number
+from rating.core.names import counted
+from rating.core.times import format_day
 
 
 class Trip(Struct, gc=False):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from fares.calculator.legs import Charge, Leg, Offer, first_of_each_code
-from fares.calculator.tariff import ANYWHERE, Tariff, Tax
-from rating.money import percent_of
+from fares.calculator.rates import ANYWHERE, Tariff, Tax
+from rating.core.money import percent_of
 
 
 class Relief(Struct, gc=False):

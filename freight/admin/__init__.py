@@ -2,7 +2,7 @@ from django.urls import path
 
 from freight.admin import comparison, diesel
 from freight.admin.lanes import LaneAdmin
-from rating.admin.tables import register_tables
+from rating.admin.tables.model_admin import register_tables
 from rating.kinds import KINDS
 
 _lanes, *_other_tables = KINDS["freight"].rate_tables

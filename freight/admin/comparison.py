@@ -5,23 +5,23 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from freight.services.examples import PLAIN_SHIPMENT
-from freight.services.shopping import shop
-from rating.admin.breakdowns import breakdown
-from rating.admin.pages import caller_of, page, show
-from rating.admin.trying import RequestForm
-from rating.decoding import encode
-from rating.history.rater import Rater
+from freight.demo import PLAIN_SHIPMENT
+from freight.services.shop import shop
+from rating.access.roles import VIEW
+from rating.admin.quotes.try_it import RequestForm
+from rating.admin.shell.breakdowns import breakdown
+from rating.admin.shell.pages import caller_of, page, show
+from rating.core.codec import encode
+from rating.core.problems import Problem
 from rating.kinds import KINDS
-from rating.problems import Problem
-from rating.roles import VIEW
-from rating.sheets.widgets import Context
+from rating.quotes.service import Rater
+from rating.sheets.widgets import Notation
 
 
 @page(get=VIEW)
 def compare(request: HttpRequest) -> HttpResponse:
     kind = KINDS["freight"]
-    form = RequestForm(kind, request.GET, PLAIN_SHIPMENT | {"at": timezone.localdate().isoformat()}, Context())
+    form = RequestForm(kind, request.GET, PLAIN_SHIPMENT | {"at": timezone.localdate().isoformat()}, Notation())
     context: dict[str, Any] = {"form": form}
     try:
         if body := form.body(""):

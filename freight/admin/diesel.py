@@ -13,16 +13,16 @@ from django.utils import timezone
 
 from freight.models import DieselPrice
 from freight.services.diesel import COLUMNS, PriceChanges, read_prices, show_price, staleness
-from rating.admin.charts import Chart
-from rating.admin.inputs import Input
-from rating.admin.pages import caller_of, download_sheet, page, show, whole_number
-from rating.findings import Level
-from rating.problems import InvalidRequest
-from rating.roles import EDIT, VIEW
+from rating.access.roles import EDIT, VIEW
+from rating.admin.shell.charts import Chart
+from rating.admin.shell.pages import caller_of, download_sheet, page, show, whole_number
+from rating.admin.tables.forms import Input
+from rating.core.findings import Level
+from rating.core.problems import InvalidRequest
+from rating.core.times import format_day
 from rating.sheets.sources import Source
-from rating.sheets.widgets import Context
-from rating.sheets.writing import Output
-from rating.times import format_day
+from rating.sheets.widgets import Notation
+from rating.sheets.writer import Output
 
 _PAGE = 53
 _CHANGES_SHOWN = 200
@@ -61,7 +61,7 @@ def _posted(request: HttpRequest, attribute: str, name: str = "") -> Any:
     column = COLUMNS.columns[attribute]
     box = Input(name or attribute, column.label, column)
     box.take(request.POST)
-    if (value := box.read(Context())) is None:
+    if (value := box.read(Notation())) is None:
         raise InvalidRequest.of(box.label, box.error)
     return value
 
@@ -116,5 +116,5 @@ def _save(request: HttpRequest, changes: PriceChanges, note: str) -> HttpRespons
 @page(get=VIEW)
 def export(request: HttpRequest) -> HttpResponseBase:
     rows = DieselPrice.objects.order_by("date").values_list("date", "price")
-    notes = [column.note for column in COLUMNS.columns.values()]
+    notes = [column.help_text for column in COLUMNS.columns.values()]
     return download_sheet(request, "diesel", Output(COLUMNS.slug, list(COLUMNS.columns), rows, notes=notes))

@@ -9,14 +9,14 @@ from django.template.loader import render_to_string
 from msgspec.structs import replace
 
 from freight.calculator.linehaul import Priced, best_break
-from freight.calculator.tariff import LaneRow, Tariff
-from freight.services.loading import load_tariff
-from rating.admin.charts import Chart
-from rating.admin.tables import TableAdmin
+from freight.calculator.rates import LaneRow, Tariff
+from freight.services.load import load_tariff
+from rating.admin.shell.charts import Chart
+from rating.admin.tables.model_admin import TableAdmin
 from rating.books.content import Content
 from rating.books.models import Version
-from rating.books.tables import Row
-from rating.money import format_money, to_major, to_minor
+from rating.core.money import format_money, to_major, to_minor
+from rating.tables.table import Row
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class LaneCurve:
 class LaneAdmin(TableAdmin):
     def panel(self, request: HttpRequest, version: Version, row: Row) -> str:
         # With the settings alone, so that the page neither loads a large tariff nor fails on a draft's faults.
-        settings = Content(version.book.rules, {}, {"settings": Content.of(version).rows("settings")})
+        settings = Content(version.book.get_kind(), {}, {"settings": Content.of(version).rows("settings")})
         curve = LaneCurve(load_tariff(settings), row)
-        context = {"chart": curve.chart(settings.context.currency), "takeovers": curve.takeovers()}
+        context = {"chart": curve.chart(settings.notation.currency), "takeovers": curve.takeovers()}
         return render_to_string("freight/lane_curve.html", context)

@@ -4,13 +4,13 @@ from math import ceil
 
 from freight.calculator.lanes import classify, find_lane
 from freight.calculator.linehaul import best_break, explain, fitting_discounts
-from freight.calculator.shipments import FreightFacts, FreightRequest, FreightResult
+from freight.calculator.rates import ANY_CLASS, EVERYONE, Tariff
 from freight.calculator.surcharges import add_accessorials, fuel_line
-from freight.calculator.tariff import ANY_CLASS, EVERYONE, Tariff
-from rating.money import MAX_AMOUNT
-from rating.names import fold
-from rating.problems import Refusal
-from rating.quotes import Line
+from freight.calculator.types import FreightFacts, FreightRequest, FreightResult
+from rating.core.money import MAX_AMOUNT
+from rating.core.names import fold
+from rating.core.problems import Refusal
+from rating.core.quotes import Line
 
 
 def customer_of(request: FreightRequest) -> str:

@@ -4,11 +4,11 @@ from bisect import bisect_right
 from fractions import Fraction
 from operator import itemgetter
 
-from freight.calculator.shipments import CLASS_NAMES, FreightItem
-from freight.calculator.tariff import ANY_CLASS, EVERYONE, LaneRow, Tariff
-from rating.money import format_money
-from rating.problems import Refusal
-from rating.quotes import Line
+from freight.calculator.rates import ANY_CLASS, EVERYONE, LaneRow, Tariff
+from freight.calculator.types import CLASS_NAMES, FreightItem
+from rating.core.money import format_money
+from rating.core.problems import Refusal
+from rating.core.quotes import Line
 
 _CUBIC_INCHES_PER_FOOT = 12**3
 

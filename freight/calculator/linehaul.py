@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from freight.calculator.tariff import EVERYONE, Break, DiscountRow, LaneRow, Tariff
-from rating.money import format_money, format_number, percent_of
-from rating.quotes import Line
+from freight.calculator.rates import EVERYONE, Break, DiscountRow, LaneRow, Tariff
+from rating.core.money import format_money, format_number, percent_of
+from rating.core.quotes import Line
 
 
 class Priced(Struct, gc=False):

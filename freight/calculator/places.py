@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
-from rating.names import fold, key_part
+from rating.core.names import fold, key_part
 
 T = TypeVar("T")
 

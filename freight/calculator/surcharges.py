@@ -5,13 +5,13 @@ from datetime import timedelta
 from decimal import Decimal
 from operator import attrgetter
 
-from freight.calculator.shipments import FreightFacts, FreightRequest
-from freight.calculator.tariff import EVERYONE, AccessorialRow, FuelScale, Tariff
-from rating.money import format_money, format_number, percent_of
-from rating.names import counted, fold
-from rating.problems import Refusal, suggest
-from rating.quotes import Line
-from rating.times import format_day
+from freight.calculator.rates import EVERYONE, AccessorialRow, FuelScale, Tariff
+from freight.calculator.types import FreightFacts, FreightRequest
+from rating.core.money import format_money, format_number, percent_of
+from rating.core.names import counted, fold
+from rating.core.problems import Refusal, suggest
+from rating.core.quotes import Line
+from rating.core.times import format_day
 
 FLAT, PER_CWT, PER_PIECE, PERCENT = BASES = ("flat", "per_cwt", "per_piece", "percent")
 DIESEL_GOOD_FOR = timedelta(days=21)

@@ -5,65 +5,36 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
-from math import sin
-from typing import Any
 
-from django.db import IntegrityError, connections, transaction
+from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from freight.calculator.shipments import FreightFacts, FreightRequest
 from freight.calculator.surcharges import DIESEL_GOOD_FOR
-from freight.calculator.tariff import Tariff
+from freight.layouts import DieselPrices
 from freight.models import DieselPrice
-from freight.resources.files import DieselPrices
-from freight.services.loading import load_fuel
+from freight.services.facts import latest_price
+from freight.services.load import load_fuel
+from rating.audit.log import log_change
 from rating.books.checks import is_large_move
 from rating.books.content import Content
 from rating.books.models import Book
 from rating.books.timeline import Timeline
-from rating.callers import Caller
+from rating.core.callers import Caller
+from rating.core.findings import Findings, fault, notice, warning
+from rating.core.money import format_number
+from rating.core.problems import InvalidRequest, VersionConflict
+from rating.core.times import format_day
 from rating.db.bulk import chunked
-from rating.findings import Findings, fault, notice, warning
-from rating.history.changes import log_change
-from rating.kinds import Lookup
-from rating.money import format_number
-from rating.problems import InvalidRequest, VersionConflict
-from rating.quotes import Facts
 from rating.sheets.cells import Unreadable
-from rating.sheets.reading import SheetReader
+from rating.sheets.reader import SheetReader
 from rating.sheets.sources import Source
-from rating.times import format_day
 
 COLUMNS = DieselPrices()
 _OVERDUE_AFTER = timedelta(days=10)  # A week, and a long weekend in which to enter the next price.
-_DEMO_WEEKS = 75
-_LATEST = f'SELECT "date", price FROM {DieselPrice._meta.db_table} WHERE "date" <= %s ORDER BY "date" DESC LIMIT 1'
-_PRICE: Any = DieselPrice._meta.get_field("price")
 
 
 def show_price(price: Decimal) -> str:
     return format_number(price, 3)
-
-
-def latest_price(by: date) -> tuple[date, Decimal] | None:
-    # Every quote with fuel asks this, and the ORM takes several times as long as the query.
-    with connections["default"].cursor() as cursor:
-        cursor.execute(_LATEST, [by])
-        found = cursor.fetchone()
-    return (found[0], _PRICE.from_db_value(found[1])) if found else None
-
-
-def look_up_facts(tariff: Tariff, request: FreightRequest, time: Facts, lookup: Lookup) -> FreightFacts:
-    facts = FreightFacts(at=time.at, day=time.day, bare_date=time.bare_date)
-    if request.diesel_price is None and tariff.fuel.needs_price:
-        by = time.day - timedelta(days=tariff.fuel.lag_days)
-        if ("diesel", by) not in lookup.memo:
-            lookup.memo["diesel", by] = latest_price(by)
-        if found := lookup.memo["diesel", by]:
-            facts.diesel_date, facts.diesel_price = found
-            today = lookup.now.astimezone(tariff.time_zone).date()
-            facts.today = today if today < time.day else None
-    return facts
 
 
 @dataclass
@@ -182,13 +153,3 @@ def _books_needing_prices(now: datetime) -> Iterator[str]:
         versions = [] if book.is_retired(now) else [timeline.latest_by(now), *timeline.after(now)]
         if any(version and load_fuel(Content.of(version)).needs_price for version in versions):
             yield book.code
-
-
-def make_up_prices(now: datetime) -> None:
-    """For the demo: a price for each recent Monday that has none."""
-    monday = now.date() - timedelta(days=now.weekday())
-    days = [monday - timedelta(weeks=weeks) for weeks in range(_DEMO_WEEKS)]
-    prices = [
-        DieselPrice(date=day, price=Decimal(3800 + round(280 * sin(day.toordinal() / 45))) / 1000) for day in days
-    ]
-    DieselPrice.objects.bulk_create(prices, ignore_conflicts=True)

@@ -1,7 +1,7 @@
 from django.urls import path
 
-from loyalty.admin import frame, liability, members, moving_in
-from rating.admin.tables import register_tables
+from loyalty.admin import frame, imports, liability, members
+from rating.admin.tables.model_admin import register_tables
 from rating.kinds import KINDS
 
 register_tables(*KINDS["loyalty"].rate_tables)
@@ -17,6 +17,6 @@ urlpatterns = [
     path("programmes/<int:pk>/liability/", liability.liability_page, name="loyalty-liability"),
     path("programmes/<int:pk>/liability/export/", liability.export_liability, name="loyalty-liability-export"),
     path("programmes/<int:pk>/close/", liability.close, name="loyalty-close"),
-    path("programmes/<int:pk>/balances/", moving_in.import_balances, name="loyalty-balances"),
-    path("programmes/<int:pk>/orders/", moving_in.post_orders, name="loyalty-orders"),
+    path("programmes/<int:pk>/balances/", imports.import_balances, name="loyalty-balances"),
+    path("programmes/<int:pk>/orders/", imports.post_orders, name="loyalty-orders"),
 ]

@@ -8,13 +8,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
-from loyalty.services.periods import Period
-from rating.admin.forms import DayField
-from rating.admin.navigation import book_crumbs
-from rating.admin.pages import cleaned, page, show
+from loyalty.ledger.periods import Period
+from rating.access.roles import HISTORY
+from rating.admin.shell.forms import DayField
+from rating.admin.shell.navigation import book_crumbs
+from rating.admin.shell.pages import cleaned, page, show
 from rating.books.models import Book
-from rating.roles import HISTORY
-from rating.times import FIRST_YEAR, add_months
+from rating.core.times import FIRST_YEAR, add_months
 
 _TITLES = {"loyalty-members": "Members", "loyalty-liability": "Liability"}
 _IN_SIDEBAR = {"loyalty-members": "loyalty-all-members", "loyalty-liability": "loyalty-all-liability"}

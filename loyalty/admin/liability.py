@@ -10,19 +10,19 @@ from django.utils import timezone
 from msgspec.structs import asdict
 
 from loyalty.admin.frame import chosen_period, find_programme, show_ledger
-from loyalty.calls import LoyaltyLiability
-from loyalty.services.balances import DAY
-from loyalty.services.liability import COUNTS, liability_sheet, months_of, roll_forward
-from loyalty.services.periods import Period, close_period, closed_through, day_in
-from rating.admin.charts import Chart
-from rating.admin.forms import DayField
-from rating.admin.pages import caller_of, cleaned, download_sheet, page
+from loyalty.ledger.balances import DAY
+from loyalty.ledger.calls import LoyaltyLiability
+from loyalty.ledger.liability import COUNTS, liability_sheet, months_of, roll_forward
+from loyalty.ledger.periods import Period, close_period, closed_through, day_in
+from rating.access.roles import HISTORY, PUBLISH
+from rating.admin.shell.charts import Chart
+from rating.admin.shell.forms import DayField
+from rating.admin.shell.pages import caller_of, cleaned, download_sheet, page
 from rating.books.models import Book
 from rating.books.timeline import Timeline
-from rating.money import currency_digits, format_money, to_major
-from rating.problems import InvalidRequest
-from rating.roles import HISTORY, PUBLISH
-from rating.times import format_day
+from rating.core.money import currency_digits, format_money, to_major
+from rating.core.problems import InvalidRequest
+from rating.core.times import format_day
 
 MAX_MONTHS = 240
 

@@ -12,20 +12,20 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from loyalty.admin.frame import chosen_period, find_programme, show_ledger
-from loyalty.calculator import Programme
-from loyalty.calls import MAX_REASON
+from loyalty.calculator.rates import Programme
+from loyalty.ledger import corrections
+from loyalty.ledger.balances import expiries, last_entry, member_at, programme_at
+from loyalty.ledger.calls import MAX_REASON
+from loyalty.ledger.locks import snapshot
+from loyalty.ledger.periods import day_in
+from loyalty.ledger.statements import statement, statement_sheet
 from loyalty.models import Entry, Member, MemberDay
-from loyalty.services import by_hand
-from loyalty.services.balances import expiries, last_entry, member_at, programme_at
-from loyalty.services.database import snapshot
-from loyalty.services.periods import day_in
-from loyalty.services.statements import statement, statement_sheet
-from loyalty.services.tiers import standing_of
-from rating.admin.pages import caller_of, cleaned, download_sheet, page, whole_number
+from loyalty.services.facts import standing_of
+from rating.access.roles import EDIT, HISTORY
+from rating.admin.shell.pages import caller_of, cleaned, download_sheet, page, whole_number
 from rating.books.timeline import Timeline
-from rating.money import MAX_AMOUNT, format_money
-from rating.names import counted, fold
-from rating.roles import EDIT, HISTORY
+from rating.core.money import MAX_AMOUNT, format_money
+from rating.core.names import counted, fold
 
 _MEMBERS_SHOWN, _ENTRIES_SHOWN, _DATES_SHOWN = 25, 100, 60
 
@@ -124,7 +124,7 @@ def export_statement(request: HttpRequest, pk: int) -> FileResponse:
 def adjust_points(request: HttpRequest, pk: int) -> HttpResponse:
     member, given = _find(pk), cleaned(AdjustForm(request.POST))
     points, token = given["points"], f"admin-{given['token'].hex[-12:]}"
-    posted = by_hand.adjust(member, points, given["reason"], token=token, by=caller_of(request))
+    posted = corrections.adjust(member, points, given["reason"], token=token, by=caller_of(request))
     done = f"{'Added' if points > 0 else 'Took'} {counted(abs(points), 'point')}."
     messages.success(request, "This adjustment was already made." if posted.repeated else done)
     return redirect("loyalty-member", pk)
@@ -133,7 +133,7 @@ def adjust_points(request: HttpRequest, pk: int) -> HttpResponse:
 @page(post=EDIT)
 def assign_tier(request: HttpRequest, pk: int) -> HttpResponse:
     given = cleaned(AssignForm(request.POST))
-    by_hand.assign_tier(_find(pk), given["tier"], given["reason"], by=caller_of(request), now=timezone.now())
+    corrections.assign_tier(_find(pk), given["tier"], given["reason"], by=caller_of(request), now=timezone.now())
     messages.success(
         request, f"Assigned the tier {given['tier']}." if given["tier"] else "The tier follows spend again."
     )

@@ -1,3 +1,3 @@
-from rating.admin import keys, users
+from rating.admin.access import keys, users
 
 __all__ = ["keys", "users"]

@@ -13,18 +13,18 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
-from rating.admin.breakdowns import source_url
-from rating.admin.charts import Chart
-from rating.admin.pages import STAFF, page, show
+from rating.access.roles import HISTORY, VIEW
+from rating.admin.shell.breakdowns import source_url
+from rating.admin.shell.charts import Chart
+from rating.admin.shell.pages import STAFF, page, show
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
+from rating.core.money import to_major
 from rating.history.ids import first_id
 from rating.history.models import Calculation
 from rating.history.search import total_digits
 from rating.history.totals import daily_totals
 from rating.kinds import KINDS
-from rating.money import to_major
-from rating.roles import HISTORY, VIEW
 
 DAYS_CHARTED = 30
 SOON = timedelta(days=45)
@@ -72,7 +72,7 @@ def _events(book: Book, now: datetime) -> Iterator[tuple[date, Book, str, str | 
 
 
 def _ending_rows(version: Version, today: date) -> Iterator[tuple[date, Book, str, str | None]]:
-    for table in version.book.rules.rate_tables:
+    for table in version.book.get_kind().rate_tables:
         for name, column in table.columns.items():
             if column.ends and table.slug in version.row_sets:
                 soon = {"row_set_id": version.row_sets[table.slug], f"{name}__range": (today, today + SOON)}

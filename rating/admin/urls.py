@@ -4,21 +4,12 @@ from importlib import import_module
 
 from django.urls import URLResolver, include, path
 
-from rating.admin import (
-    books,
-    changes,
-    differences,
-    files,
-    history,
-    home,
-    impact,
-    jobs,
-    merging,
-    previews,
-    review,
-    rows,
-    trying,
-)
+from rating.admin import home
+from rating.admin.audit import changes, history
+from rating.admin.quotes import files, try_it
+from rating.admin.shell import jobs
+from rating.admin.tables import imports, settings
+from rating.admin.versions import books, differences, impact, merge, review
 from rating.kinds import KINDS, AnyKind
 
 
@@ -42,8 +33,8 @@ _book = [
 ]
 _version = [
     path("", books.open_version, name="version"),
-    path("settings/", rows.settings_page, name="settings"),
-    path("try/", trying.try_it, name="try"),
+    path("settings/", settings.settings_page, name="settings"),
+    path("try/", try_it.try_it, name="try"),
     path("compare/", differences.compare, name="compare"),
     path("review/", review.review_page, name="review"),
     path("plan/", review.plan, name="plan"),
@@ -51,7 +42,7 @@ _version = [
     path("approve/", review.approve, name="approve"),
     path("publish/", review.publish, name="publish"),
     path("discard/", review.discard, name="discard"),
-    path("merge/<int:other>/", merging.merge, name="merge"),
+    path("merge/<int:other>/", merge.merge, name="merge"),
     path("impact/", impact.start_impact, name="impact"),
     path("impact/<uuid:calculation>/", impact.both_breakdowns, name="both-breakdowns"),
     path("go-back/", books.go_back, name="go-back"),
@@ -70,5 +61,5 @@ urlpatterns = [
     path("jobs/<uuid:pk>/", jobs.job_page, name="job"),
     path("jobs/<uuid:pk>/progress/", jobs.job_progress, name="job-progress"),
     path("jobs/<uuid:pk>/output/", jobs.job_output, name="job-output"),
-    path("jobs/<uuid:pk>/preview/", previews.preview, name="preview"),
+    path("jobs/<uuid:pk>/preview/", imports.preview, name="preview"),
 ]

@@ -1,4 +1,4 @@
-"""One query a request checks the key and reads the stamp that shows any new publication."""
+"""One query a request checks the key and reads the cache_token that shows any new publication."""
 
 import json
 import re
@@ -12,12 +12,12 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
-from rating.api.keys import caller_name
-from rating.api.models import ApiKey
-from rating.callers import Caller
-from rating.db.reconnecting import first_read
-from rating.names import fold
-from rating.problems import RateLimited, Unauthenticated
+from rating.access.keys import caller_name
+from rating.access.models import ApiKey
+from rating.core.callers import Caller
+from rating.core.names import fold
+from rating.core.problems import RateLimited, Unauthenticated
+from rating.db.reconnect import first_read
 
 _BEARER = re.compile(r"bearer +(([a-z0-9]{8})\.[a-z0-9]{32}) *", re.IGNORECASE | re.ASCII)
 _KEY_AND_STAMP = """
@@ -34,7 +34,7 @@ RETURNING requests
 
 
 class KeyAuthentication(BaseAuthentication):
-    """Sets `request.user` to a Caller and `request.auth` to the stamp."""
+    """Sets `request.user` to a Caller and `request.auth` to the cache_token."""
 
     def authenticate(self, request: Request) -> tuple[Any, Any]:
         bearer = _BEARER.fullmatch(request._request.META.get("HTTP_AUTHORIZATION", ""))
@@ -43,12 +43,12 @@ class KeyAuthentication(BaseAuthentication):
         row = first_read(_KEY_AND_STAMP, [bearer[2]])
         if not row or not ApiKey.objects.key_generator.verify(bearer[1], row[1]):
             raise Unauthenticated("This API key is not known.")
-        stamp, _, revoked, expires, limit = row[:5]
+        cache_token, _, revoked, expires, limit = row[:5]
         if revoked or (expires and expires.replace(tzinfo=expires.tzinfo or UTC) <= datetime.now(UTC)):
             raise Unauthenticated(f"This API key {'was revoked' if revoked else 'has expired'}.")
         if limit:
             _count_request(row[5], limit)
-        return _caller(*row[5:]), stamp
+        return _caller(*row[5:]), cache_token
 
 
 @lru_cache(maxsize=1024)

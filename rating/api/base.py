@@ -10,11 +10,11 @@ from rest_framework.views import APIView
 
 from rating.api.bodies import before_draining, json_body
 from rating.api.errors import as_problem, problem_response
-from rating.callers import Caller, Scope
-from rating.decoding import encode, name_the_field
-from rating.history.rater import Rater
+from rating.core.callers import Caller, Scope
+from rating.core.codec import encode, name_the_field
+from rating.core.problems import Forbidden, InvalidRequest, TooLarge
 from rating.kinds import AnyKind
-from rating.problems import Forbidden, InvalidRequest, TooLarge
+from rating.quotes.service import Rater
 
 T = TypeVar("T")
 # The plus of an offset that was not escaped arrives as a space.
@@ -55,7 +55,7 @@ class ApiView(APIView):
         return before_draining(self.request._request, response) if isinstance(exc, TooLarge) else response
 
     def rater(self) -> Rater:
-        return Rater(self.kind, self.caller, stamp=self.request.auth)  # type: ignore[arg-type]
+        return Rater(self.kind, self.caller, cache_token=self.request.auth)  # type: ignore[arg-type]
 
     def body(self) -> bytes:
         return json_body(self.request._request)

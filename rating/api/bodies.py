@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
-from rating.problems import TooLarge
+from rating.core.problems import TooLarge
 from rating.sheets.cells import refuse_large_upload
 
 MAX_JSON_BYTES = 32 * 2**20

@@ -11,12 +11,12 @@ from rest_framework.request import Request
 from rating.api.base import ApiView, reply
 from rating.api.bodies import refuse_large_form
 from rating.api.schema import documented
-from rating.books.intake import Imported, ImportOptions, import_book
 from rating.books.models import Book
 from rating.books.timeline import Timeline, find_book
-from rating.callers import Scope
+from rating.core.callers import Scope
+from rating.core.problems import Forbidden, InvalidRequest, suggest
+from rating.imports.service import Imported, ImportOptions, import_book
 from rating.kinds import AnyKind
-from rating.problems import Forbidden, InvalidRequest, suggest
 from rating.sheets.sources import Source
 
 WORKBOOK = "workbook"

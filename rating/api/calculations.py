@@ -8,13 +8,13 @@ from rest_framework.request import Request
 
 from rating.api.base import ApiView, reply
 from rating.api.schema import documented
-from rating.callers import Scope
+from rating.core.callers import Scope
+from rating.core.problems import InvalidRequest, NotFound, Problem
+from rating.core.times import parse_when
 from rating.history.models import Calculation
 from rating.history.replay import replay
 from rating.history.search import Search, page_of
 from rating.kinds import KINDS
-from rating.problems import InvalidRequest, NotFound, Problem
-from rating.times import parse_when
 
 JsonObject = Annotated[Any, Meta(extra_json_schema={"type": "object"})]
 JsonOrNull = Annotated[Any, Meta(extra_json_schema={"type": ["object", "null"]})]

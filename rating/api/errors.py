@@ -9,8 +9,8 @@ from django.http import HttpResponse, UnreadablePostError
 from django.http.multipartparser import MultiPartParserError
 from rest_framework.exceptions import APIException, MethodNotAllowed
 
-from rating.decoding import encode
-from rating.problems import InvalidRequest, Problem, TooLarge, Unauthenticated, Unavailable
+from rating.core.codec import encode
+from rating.core.problems import InvalidRequest, Problem, TooLarge, Unauthenticated, Unavailable
 
 logger = logging.getLogger("ratebook")
 

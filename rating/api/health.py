@@ -3,8 +3,8 @@ from django.http import HttpRequest, HttpResponse
 
 from rating.api.base import reply
 from rating.api.errors import problem_response
-from rating.db.reconnecting import first_read
-from rating.problems import Unavailable
+from rating.core.problems import Unavailable
+from rating.db.reconnect import first_read
 
 
 def health(request: HttpRequest) -> HttpResponse:

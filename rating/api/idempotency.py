@@ -9,10 +9,10 @@ from django.http import HttpResponse
 from msgspec.json import Encoder
 
 from rating.api.base import ApiView, reply
-from rating.api.models import FirstReply
-from rating.decoding import MOST_VALUES, decode, encode
-from rating.history.rater import Rater
-from rating.problems import IdempotencyConflict, InvalidRequest, Refusal
+from rating.core.codec import MOST_VALUES, decode, encode
+from rating.core.problems import IdempotencyConflict, InvalidRequest, Refusal
+from rating.quotes.models import FirstReply
+from rating.quotes.service import Rater
 
 HEADER = "Idempotency-Key"
 _encode_sorted = Encoder(order="sorted", decimal_format="number").encode

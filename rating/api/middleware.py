@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.urls import Resolver404, resolve
 
 from rating.api.errors import as_problem, problem_response
-from rating.problems import NotFound
+from rating.core.problems import NotFound
 
 API_ROOT = "/api/v1/"
 _resolve = lru_cache(maxsize=256)(resolve)

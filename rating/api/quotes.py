@@ -8,10 +8,10 @@ from rest_framework.request import Request
 from rating.api.base import ApiView
 from rating.api.idempotency import HEADER, rate_and_reply
 from rating.api.schema import ProblemDetails, documented
-from rating.callers import Scope
-from rating.decoding import decode
-from rating.history.rater import Quote, Rater, outcome_json
+from rating.core.callers import Scope
+from rating.core.codec import decode
 from rating.kinds import AnyKind
+from rating.quotes.service import Quote, Rater, outcome_json
 
 MAX_BATCH = 10_000
 _MOST_VALUES = 4_000_000  # More than 32 MB of real requests can hold.

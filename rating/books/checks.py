@@ -4,25 +4,25 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from rating.books.diff import Difference
+from rating.books.difference import Difference
 from rating.books.models import Book
-from rating.books.settings import FIXED, OFF
-from rating.books.tables import Row, RowChange, Table
-from rating.findings import Finding, Findings, Level, fault, warning
-from rating.money import format_number
+from rating.core.findings import Finding, Findings, Level, fault, warning
+from rating.core.money import format_number
 from rating.sheets.columns import Column, split_bands
-from rating.sheets.widgets import Context, MoneyWidget
+from rating.sheets.widgets import MoneyWidget, Notation
+from rating.tables.settings import FIXED, OFF
+from rating.tables.table import Row, RowChange, Table
 
 _LEAST, _MOST = Decimal("0.75"), Decimal("1.25")  # What a rate may be multiplied by without a warning.
 MAX_KEY_BYTES = 2_000  # What PostgreSQL can index, with room to spare.
 
 
-def row_faults(table: Table, rows: Iterable[Row], context: Context) -> Iterator[Finding]:
+def row_faults(table: Table, rows: Iterable[Row], notation: Notation) -> Iterator[Finding]:
     for row in rows:
         if len(row.key) > MAX_KEY_BYTES // 4 and len(row.key.encode()) > MAX_KEY_BYTES:
             detail = f"The row's key columns together may hold {MAX_KEY_BYTES:,} bytes. Split it into several rows."
             yield fault(detail, table=table.slug, key=row.key)
-        for finding in table.faults(row, context):
+        for finding in table.faults(row, notation):
             yield finding.located(table=table.slug, key=row.key)
 
 
@@ -41,28 +41,28 @@ def check(book: Book, difference: Difference) -> Iterator[Finding]:
     sound = not own.counts[Level.FAULT]
     for table in kind.rate_tables:
         changes = [change for change in difference.of(table.slug).values() if change.after]
-        for finding in row_faults(table, (change.after for change in changes), content.context):
+        for finding in row_faults(table, (change.after for change in changes), content.notation):
             sound = False
             yield finding
-        yield from _row_warnings(table, changes, content.context)
+        yield from _row_warnings(table, changes, content.notation)
     # A kind's own checks may rely on each row and setting being right.
     if sound:
         yield from kind.check(content, difference)
 
 
-def _row_warnings(table: Table, changes: list[RowChange], context: Context) -> Iterator[Finding]:
+def _row_warnings(table: Table, changes: list[RowChange], notation: Notation) -> Iterator[Finding]:
     rates = [column for column in table.columns.values() if column.rate]
     for change in changes:
-        for finding in table.warnings(change, context):
+        for finding in table.warnings(change, notation):
             yield finding.located(table=table.slug, key=change.key)
         for column in rates if change.before else ():
             old, new = getattr(change.before, column.attribute), getattr(change.after, column.attribute)
             if old != new:
-                for name, detail in _moves(column, old, new, context, is_bands=column is table.bands):
+                for name, detail in _moves(column, old, new, notation, is_bands=column is table.breaks):
                     yield warning(detail, table=table.slug, key=change.key, column=name)
 
 
-def _moves(column: Column, old: Row, new: Row, context: Context, *, is_bands: bool) -> Iterator[tuple[str, str]]:
+def _moves(column: Column, old: Row, new: Row, notation: Notation, *, is_bands: bool) -> Iterator[tuple[str, str]]:
     pairs: list[tuple[Any, Any, Any]]
     if is_bands:
         before = split_bands(old)
@@ -72,7 +72,7 @@ def _moves(column: Column, old: Row, new: Row, context: Context, *, is_bands: bo
     for name, was, now in pairs:
         if was is not None and now is not None and is_large_move(was, now):
             share = f"{(now - was) * Decimal(100) / was:+,.1f}%" if was else "up from nothing"
-            yield str(name), f"Moves from {column.show(was, context)} to {column.show(now, context)} ({share})."
+            yield str(name), f"Moves from {column.show(was, notation)} to {column.show(now, notation)} ({share})."
 
 
 def _setting_findings(book: Book, difference: Difference) -> Iterator[Finding]:
@@ -80,7 +80,7 @@ def _setting_findings(book: Book, difference: Difference) -> Iterator[Finding]:
     rows, declared = content.rows("settings"), content.kind.settings_table.declared
     for name, row in rows.items():
         try:
-            declared[name].read(row.value, content.context)
+            declared[name].read(row.value, content.notation)
         except ValueError as error:
             yield fault(str(error), table="settings", key=name, column="value")
         if name in FIXED and (fixed := getattr(book, name)) not in ("", row.value):
@@ -99,10 +99,10 @@ def _currency_faults(difference: Difference) -> Iterator[Finding]:
     for table in content.kind.rate_tables:
         rows = difference.written(table.slug)
         for attribute, column in table.columns.items():
-            if isinstance(column.widget, MoneyWidget) and column is not table.bands:
+            if isinstance(column.widget, MoneyWidget) and column is not table.breaks:
                 amounts = {getattr(row, attribute): row.key for row in rows}
                 for amount in amounts.keys() - {None}:
                     try:
-                        column.widget.fit(amount, format_number(amount), content.context)
+                        column.widget.fit(amount, format_number(amount), content.notation)
                     except ValueError as error:
                         yield fault(str(error), table=table.slug, key=amounts[amount], column=column.column_name)

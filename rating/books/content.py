@@ -9,11 +9,12 @@ from weakref import WeakValueDictionary
 from zoneinfo import ZoneInfo
 
 from rating.books import storage
-from rating.books.models import Book, RowSet, Version
-from rating.books.settings import FIXED
-from rating.books.tables import Row
+from rating.books.models import Book, Version
 from rating.kinds import AnyKind
-from rating.sheets.widgets import Context
+from rating.sheets.widgets import Notation
+from rating.tables.models import RowSet
+from rating.tables.settings import FIXED
+from rating.tables.table import Row
 
 T = TypeVar("T")
 Rows = dict[str, Row]
@@ -43,7 +44,7 @@ class Content:
 
     @classmethod
     def of(cls, version: Version) -> "Content":
-        return cls(version.book.rules, version.row_sets)
+        return cls(version.book.get_kind(), version.row_sets)
 
     @classmethod
     def starting_from(cls, kind: AnyKind, version: Version | None) -> "Content":
@@ -118,9 +119,9 @@ class Content:
         return index.value  # type: ignore[no-any-return]
 
     @cached_property
-    def context(self) -> Context:
+    def notation(self) -> Notation:
         currency = self.rows("settings").get("currency")
-        return Context(currency.value) if currency else Context()
+        return Notation(currency.value) if currency else Notation()
 
     @cached_property
     def zone(self) -> ZoneInfo:
@@ -132,4 +133,4 @@ class Content:
         """Each setting's value as an attribute. One that is switched off is None."""
         table = self.kind.settings_table
         rows = table.with_defaults(self.rows("settings"), {})
-        return SimpleNamespace(**{name: s.read(rows[name].value, self.context) for name, s in table.declared.items()})
+        return SimpleNamespace(**{name: s.read(rows[name].value, self.notation) for name, s in table.declared.items()})

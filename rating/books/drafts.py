@@ -8,16 +8,16 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from rating.audit.log import log_change, row_texts
 from rating.books import storage
 from rating.books.content import Content
 from rating.books.merge import Choices, Merge
 from rating.books.models import Book, Version
-from rating.books.tables import RowChange, Table
-from rating.books.timeline import Timeline, renew_stamp
-from rating.callers import Caller
-from rating.history.changes import log_change, row_texts
+from rating.books.timeline import Timeline, renew_cache_token
+from rating.core.callers import Caller
+from rating.core.problems import Duplicate, InvalidRequest, VersionConflict
 from rating.kinds import AnyKind
-from rating.problems import Duplicate, InvalidRequest, VersionConflict
+from rating.tables.table import RowChange, Table
 
 _CODE = re.compile(r"[a-z0-9][a-z0-9_-]{0,59}")
 
@@ -55,14 +55,14 @@ def save_new(draft: Version) -> Version:
                 draft.book.save()
             except IntegrityError:
                 raise Duplicate(f"There already is a book {draft.book}.") from None
-            renew_stamp()
+            renew_cache_token()
         draft.save()
     return draft
 
 
 def starting_content(book: Book, base: Version | None) -> Content:
     """A book whose versions were all withdrawn starts afresh, but keeps its currency and zone."""
-    content = Content.starting_from(book.rules, base)
+    content = Content.starting_from(book.get_kind(), base)
     return content.with_default_settings(book) if base is None and book.currency else content
 
 
@@ -133,7 +133,7 @@ def edit_rows(draft: Version, by: Caller, table: Table, changes: Sequence[RowCha
         removed = [change.before.key for change in changes if change.before]
         storage.amend(table, row_set, remove=removed, add=[change.after for change in changes if change.after])
         for change in changes:
-            before, after = (row_texts(table, row, content.context) for row in (change.before, change.after))
+            before, after = (row_texts(table, row, content.notation) for row in (change.before, change.after))
             log_change(
                 by,
                 f"{change.outcome} row",

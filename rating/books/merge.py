@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from rating.books.content import Content
-from rating.books.diff import Difference
-from rating.books.tables import Row, Table
+from rating.books.difference import Difference
 from rating.sheets.columns import join_bands, split_bands
+from rating.tables.table import Row, Table
 
 SIDES = MINE, THEIRS, BOTH = "mine", "theirs", "both"
 EVERY_OTHER = "*"
@@ -38,8 +38,8 @@ class Clash:
             return {MINE: self.mine, THEIRS: self.theirs}
         old, mine, theirs = (row._asdict() for row in (self.ancestor, self.mine, self.theirs))
         cells = _combined(old, mine, theirs)
-        if self.table.bands:
-            name = self.table.bands.attribute
+        if self.table.breaks:
+            name = self.table.breaks.attribute
             bands = _combined(*(split_bands(row[name]) for row in (old, mine, theirs)))
             cells[name] = join_bands({band: rate for band, rate in bands.items() if rate is not None}) or mine[name]
         return {BOTH: self.theirs._replace(**cells), MINE: self.mine, THEIRS: self.theirs}

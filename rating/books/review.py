@@ -6,14 +6,14 @@ from datetime import datetime
 
 from rating.books.checks import check
 from rating.books.content import Content
-from rating.books.diff import Difference
+from rating.books.difference import Difference
 from rating.books.merge import Merge
 from rating.books.models import Version
-from rating.books.settings import FIXED
 from rating.books.timeline import Timeline
-from rating.findings import Finding, Findings, Level, warning
-from rating.problems import VersionConflict
-from rating.times import format_time
+from rating.core.findings import Finding, Findings, Level, warning
+from rating.core.problems import VersionConflict
+from rating.core.times import format_time
+from rating.tables.settings import FIXED
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def review_draft(
     locate: Callable[[Finding], Finding] = lambda finding: finding,
 ) -> Review:
     """For a draft that is being imported, `own` leads from its base to its content and `locate` adds row numbers."""
-    book, kind, at = draft.book, draft.book.rules, draft.effective_at or now
+    book, kind, at = draft.book, draft.book.get_kind(), draft.effective_at or now
     own = own or Difference(Content.starting_from(kind, draft.base), Content.of(draft))
     timeline = Timeline.of(book)
     replaces, content = timeline.base_for(at), own.new.with_default_settings(book)

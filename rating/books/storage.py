@@ -9,10 +9,11 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from rating.books.models import RowSet, Version
-from rating.books.tables import Row, Table
+from rating.books.models import Version
 from rating.db.bulk import chunked, column_list, insert_rows
 from rating.kinds import KINDS
+from rating.tables.models import RowSet
+from rating.tables.table import Row, Table
 
 WRITE_CHUNK = 5_000
 READ_CHUNK = 20_000
@@ -33,7 +34,7 @@ def _select(table: Table) -> str:
 
 def _reader(table: Table, field: Any) -> Callable[[Any], Any] | None:
     """Turns what the database gives into a value, once for each distinct one, so that rows share their objects."""
-    if field.name == "key" or (table.bands and field.name == table.bands.attribute):
+    if field.name == "key" or (table.breaks and field.name == table.breaks.attribute):
         return None
     convert = getattr(field, "from_db_value", field.to_python)
     return cache(lambda raw: None if raw is None else convert(raw))

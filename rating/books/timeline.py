@@ -7,10 +7,10 @@ from datetime import datetime
 from operator import attrgetter
 from secrets import token_hex
 
-from rating.books.models import Book, Stamp, Version
+from rating.books.models import Book, CacheToken, Version
+from rating.core.problems import Refusal, UnknownBook
+from rating.core.times import format_time
 from rating.kinds import AnyKind
-from rating.problems import Refusal, UnknownBook
-from rating.times import format_time
 
 
 @dataclass(frozen=True)
@@ -59,13 +59,13 @@ class Timeline:
         raise Refusal("no_version", f"The book '{book.code}' has no version in force at that time. {why}")
 
 
-def current_stamp() -> str | None:
-    return Stamp.objects.values_list("token", flat=True).first()
+def current_cache_token() -> str | None:
+    return CacheToken.objects.values_list("token", flat=True).first()
 
 
-def renew_stamp() -> None:
+def renew_cache_token() -> None:
     """Call it in the transaction that changes a book or its timeline."""
-    Stamp.objects.update_or_create(pk=1, defaults={"token": token_hex(16)})
+    CacheToken.objects.update_or_create(pk=1, defaults={"token": token_hex(16)})
 
 
 def find_book(kind: AnyKind, code: str) -> Book:
@@ -78,10 +78,10 @@ def find_book(kind: AnyKind, code: str) -> Book:
 _timelines: dict[tuple[str, str], tuple[str | None, Timeline]] = {}
 
 
-def cached_timeline(kind: AnyKind, code: str, stamp: str | None) -> Timeline:
+def cached_timeline(kind: AnyKind, code: str, cache_token: str | None) -> Timeline:
     """Shared between threads, so only to be read."""
     name = kind.name, code.strip().lower()
     known = _timelines.get(name)
-    if known is None or known[0] != stamp:
-        known = _timelines[name] = stamp, Timeline.of(find_book(kind, code))
+    if known is None or known[0] != cache_token:
+        known = _timelines[name] = cache_token, Timeline.of(find_book(kind, code))
     return known[1]

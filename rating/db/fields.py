@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import models
 
-from rating.money import format_number
+from rating.core.money import format_number
 
 _Base = models.Field[Any, Any] if TYPE_CHECKING else models.Field
 

@@ -10,8 +10,9 @@ from typing import Any
 from django.apps import apps
 from django.db import connection, transaction
 
-from rating.books.models import Book, RateRow, RowSet, Version
+from rating.books.models import Book, Version
 from rating.db.records import Record
+from rating.tables.models import RateRow, RowSet
 
 _PREFIX = "guard_"
 _MESSAGE = "Ratebook never changes or deletes records and published rates"

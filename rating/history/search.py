@@ -11,11 +11,11 @@ from django.db.models import Func, Q, QuerySet
 from django.db.models.lookups import In, IsNull
 
 from rating.books.models import Book, Version
-from rating.callers import Caller, Scope
+from rating.core.callers import Caller, Scope
+from rating.core.money import currency_digits
+from rating.core.times import end_of, start_of
 from rating.history.ids import first_id
 from rating.history.models import Calculation
-from rating.money import currency_digits
-from rating.times import end_of, start_of
 
 SCANNED_AT_ONCE = 100_000
 
@@ -127,7 +127,7 @@ def scan_floor(calculations: QuerySet[Calculation]) -> UUID | None:
 
 
 def total_digits(book: Book) -> int:
-    return 0 if book.rules.unit else currency_digits(book.currency or "USD")
+    return 0 if book.get_kind().unit else currency_digits(book.currency or "USD")
 
 
 def page_of(

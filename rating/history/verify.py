@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from rating.books import storage
-from rating.books.hashing import table_digest, version_hash
+from rating.books.digests import table_digest, version_hash
 from rating.books.models import Version
 from rating.db.guards import missing_guards
 from rating.history.models import Calculation

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from rating.books.storage import sweep
 from rating.history.totals import add_up_history
-from rating.jobs.running import fail_dead_jobs, forget_old_jobs
+from rating.jobs.runner import fail_dead_jobs, forget_old_jobs
 
 EVERY_SECONDS = 60
 logger = logging.getLogger("ratebook")

@@ -12,8 +12,8 @@ from django.db.migrations.executor import MigrationExecutor
 from rich.console import Console
 from rich.progress import Progress
 
+from rating.core.problems import Problem
 from rating.kinds import KINDS
-from rating.problems import Problem
 from rating.sheets.cells import Unreadable
 
 

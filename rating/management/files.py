@@ -7,9 +7,9 @@ from typing import IO, Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from rating.files.rating import FileRun, Summary
-from rating.files.requests import FileOptions
 from rating.management.base import RatebookCommand, progress_bar, replacing
+from rating.quotes.files.requests import FileOptions
+from rating.quotes.files.runs import FileRun, Summary
 from rating.sheets.sources import Source
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from typing import Any
 
-from rating.problems import TooLarge
+from rating.core.problems import TooLarge
 
 MAX_UPLOAD_BYTES = 200 * 2**20
 MAX_UNPACKED_BYTES = 2**30
@@ -70,7 +70,7 @@ def error_cell(shown: str) -> Broken:
     return Broken(shown, f"The cell holds the error {shown}.")
 
 
-def is_telling(number_format: str) -> bool:
+def changes_meaning(number_format: str) -> bool:
     """Whether a number means something else as this format shows it: a percentage, or a code padded with zeros."""
     # A quoted or escaped percent sign is only decoration: it does not multiply the value by 100.
     bare = "".join(number_format.replace("\\%", "").replace("_%", "").split('"')[::2])
@@ -78,7 +78,7 @@ def is_telling(number_format: str) -> bool:
 
 
 def as_shown(number: float, number_format: str) -> Cell:
-    if not is_telling(number_format):
+    if not changes_meaning(number_format):
         return number
     if "%" in number_format:
         return f"{number * 100:.15g}%"

@@ -8,10 +8,10 @@ from typing import Any
 
 from import_export import fields, resources
 
-from rating.money import format_number, is_currency
-from rating.names import fold
+from rating.core.money import format_number, is_currency
+from rating.core.names import fold
 from rating.sheets.cells import Broken, Cell, cell_text, is_blank
-from rating.sheets.widgets import Context, NumberWidget, Widget
+from rating.sheets.widgets import Notation, NumberWidget, Widget
 
 REQUIRED: Any = ...  # A resource copies its fields, and this is still itself afterwards.
 _SYMBOL = re.compile(r"[A-Z]{0,2}\$|[%€£¥₹₩]|\b[A-Z]{3}\b")
@@ -31,7 +31,7 @@ class Column(fields.Field):
     def __init__(
         self,
         widget: Widget,
-        note: str,
+        help_text: str,
         *,
         name: str | None = None,
         blank: Any = REQUIRED,
@@ -44,7 +44,7 @@ class Column(fields.Field):
         other_units: str = "",
     ) -> None:
         """
-        note: one sentence for templates and forms.
+        help_text: one sentence for templates and forms.
         name: the header, if it is not the attribute's name.
         blank: what a blank cell means. Without it the column is required.
         key: part of the row's natural key.
@@ -55,13 +55,13 @@ class Column(fields.Field):
         other_units: a pattern of units that this column is not in, should a header name one in brackets.
         """
         super().__init__(column_name=name, widget=widget)  # type: ignore[no-untyped-call]
-        self.note, self.blank, self.key, self.aliases = note, blank, key, tuple(aliases)
+        self.help_text, self.blank, self.key, self.aliases = help_text, blank, key, tuple(aliases)
         self.rate, self.ends, self.percent_if, self.per_request = rate, ends, percent_if, per_request
         self._other_units = re.compile(
             rf"(?<!\w)({'|'.join(filter(None, (_SCALED, other_units)))})(?!\w)", re.IGNORECASE
         )
 
-    def is_in(self, remark: str, context: Context) -> bool:
+    def is_in(self, remark: str, notation: Notation) -> bool:
         """Whether what a header says beside the column's name can be passed over."""
         if self._other_units.search(remark):
             return False
@@ -70,7 +70,7 @@ class Column(fields.Field):
         try:
             for symbol in _SYMBOL.findall(remark):
                 if not symbol.isalpha() or (self.widget.takes_currency and is_currency(symbol)):
-                    self.widget.check_symbol(symbol, symbol, context)
+                    self.widget.check_symbol(symbol, symbol, notation)
         except ValueError:
             return False
         return True
@@ -83,17 +83,17 @@ class Column(fields.Field):
     def label(self) -> str:
         return self.column_name.replace("_", " ").capitalize()
 
-    def read(self, cell: Cell, context: Context) -> Any:
+    def read(self, cell: Cell, notation: Notation) -> Any:
         if isinstance(cell, Broken):
             raise ValueError(cell.reason)
         if not is_blank(cell):
-            return self.widget.clean(cell, context=context)
+            return self.widget.clean(cell, notation=notation)
         if self.required:
             raise ValueError("This cell is blank, but a value is required.")
         return self.blank
 
-    def show(self, value: Any, context: Context) -> str:
-        return self.widget.render(value, context=context)
+    def show(self, value: Any, notation: Notation) -> str:
+        return self.widget.render(value, notation=notation)
 
     def is_percent(self, values: Mapping[str, Any]) -> bool:
         """Whether a column that holds money or a percent holds a percent in this row."""
@@ -110,17 +110,17 @@ class Column(fields.Field):
         return None
 
 
-class BandsColumn(Column):
+class BreaksColumn(Column):
     """Numbers by band, spread over one sheet column for each band and kept on the row as text: '0:42 500:36.05'."""
 
     widget: NumberWidget
-    usual_bands: tuple[int, ...] = (0,)  # For a table that has no rows yet.
+    usual_weights: tuple[int, ...] = (0,)  # For a table that has no rows yet.
 
-    def band_of(self, header: str) -> int | None:
+    def weight_of(self, header: str) -> int | None:
         """The lower bound that a header stands for, if it stands for one."""
         raise NotImplementedError
 
-    def band_label(self, band: int) -> str:
+    def label_of(self, band: int) -> str:
         return str(band)
 
 
@@ -155,11 +155,11 @@ class Columns(resources.Resource):
         return dict(self.fields)
 
     @cached_property
-    def bands(self) -> BandsColumn | None:
-        return next((column for column in self.columns.values() if isinstance(column, BandsColumn)), None)
+    def breaks(self) -> BreaksColumn | None:
+        return next((column for column in self.columns.values() if isinstance(column, BreaksColumn)), None)
 
     @cached_property
     def by_header(self) -> dict[str, Column]:
-        plain = [column for column in self.columns.values() if column is not self.bands]
+        plain = [column for column in self.columns.values() if column is not self.breaks]
         aliases = {header_key(alias): column for column in plain for alias in column.aliases}
         return aliases | {header_key(column.column_name): column for column in plain}

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from datetime import date, datetime, time
 
+from rating.core.times import FIRST_YEAR, LAST_YEAR, MONTHS
 from rating.sheets.cells import Cell, cell_text
-from rating.times import FIRST_YEAR, LAST_YEAR, MONTHS
 
 _ISO = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
 _NUMERIC = re.compile(r"(?<![\d/-])(?<!\d\.)(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d/])")

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from rating.problems import TooLarge
+from rating.core.problems import TooLarge
 from rating.sheets.cells import MAX_COLUMNS, MAX_ROWS, Cell, Grid, NumberedRow, Sheet, Unreadable, cell_text, is_blank
 from rating.sheets.columns import Column, Columns, header_key
 from rating.sheets.delimited import HEADER_SEARCH_ROWS
-from rating.sheets.widgets import Context
+from rating.sheets.widgets import Notation
 
 _WITH_UNIT = re.compile(r"(.+?)([(\[].*[)\]]|[A-Z]{0,2}\$|[%€£¥₹₩])", re.DOTALL)
 PASS_OVER = "-"  # What a header is mapped to when the user wants its column ignored.
@@ -21,7 +21,7 @@ class Heading:
     index: int
     text: str
     column: Column | None
-    band: int | None = None
+    weight: int | None = None  # Of a break.
 
 
 @dataclass(frozen=True)
@@ -41,23 +41,23 @@ def named_column(columns: Columns, header: str) -> tuple[Column | None, str]:
 
 
 def _recognise(
-    columns: Columns, header: Cell, mapping: Mapping[str, str], context: Context
+    columns: Columns, header: Cell, mapping: Mapping[str, str], notation: Notation
 ) -> tuple[Column | None, int | None]:
     name = mapping.get(header_key(header), cell_text(header)[:200].strip())
     column, remark = named_column(columns, name)
     if column:
-        return column if column.is_in(remark, context) else None, None
-    if name and columns.bands and (band := columns.bands.band_of(name)) is not None:
-        return columns.bands, band
+        return column if column.is_in(remark, notation) else None, None
+    if name and columns.breaks and (band := columns.breaks.weight_of(name)) is not None:
+        return columns.breaks, band
     return None, None
 
 
-def find_headers(sheet: Sheet, columns: Columns, mapping: Mapping[str, str], context: Context) -> HeadedSheet:
+def find_headers(sheet: Sheet, columns: Columns, mapping: Mapping[str, str], notation: Notation) -> HeadedSheet:
     """`mapping` gives our name for some of the file's headers."""
     mapping = {header_key(theirs): ours for theirs, ours in mapping.items()}
 
     def score(cells: list[Cell]) -> int:
-        known = {_recognise(columns, cell, mapping, context) for cell in cells[:MAX_COLUMNS] if cell != ""}
+        known = {_recognise(columns, cell, mapping, notation) for cell in cells[:MAX_COLUMNS] if cell != ""}
         named = sum(column is not None and band is None for column, band in known)
         # A row of data can look like bands, so they count only beside a name.
         return named and named * MAX_COLUMNS + sum(band is not None for _, band in known)
@@ -72,7 +72,7 @@ def find_headers(sheet: Sheet, columns: Columns, mapping: Mapping[str, str], con
     if len(headers) > MAX_COLUMNS and not all(map(is_blank, headers[MAX_COLUMNS:])):
         raise TooLarge(f"A sheet may have at most {MAX_COLUMNS:,} columns.")
     headings = [
-        Heading(index, cell_text(header).strip(), *_recognise(columns, header, mapping, context))
+        Heading(index, cell_text(header).strip(), *_recognise(columns, header, mapping, notation))
         for index, header in enumerate(headers[:MAX_COLUMNS])
     ]
     body = _body(chain(head[best + 1 :], filled), headers)

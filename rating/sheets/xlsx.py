@@ -12,7 +12,7 @@ import openpyxl
 from openpyxl.utils import column_index_from_string
 from python_calamine import CalamineWorkbook, CellError
 
-from rating.problems import Problem, TooLarge
+from rating.core.problems import Problem, TooLarge
 from rating.sheets.cells import (
     MAX_UNPACKED_BYTES,
     Broken,
@@ -22,9 +22,9 @@ from rating.sheets.cells import (
     Sheet,
     Unreadable,
     as_shown,
+    changes_meaning,
     error_cell,
     fill_merged,
-    is_telling,
     plain_cell,
 )
 from rating.sheets.delimited import NOT_A_SHEET
@@ -69,10 +69,10 @@ class Workbook:
         return CalamineWorkbook.from_filelike(self._file)
 
     @cached_property
-    def _telling_styles(self) -> list[bytes]:
+    def _meaningful_styles(self) -> list[bytes]:
         """The attributes by which a sheet's XML gives a cell a telling format."""
         book: Any = self._formulas
-        custom = {164 + index for index, code in enumerate(book._number_formats) if is_telling(code)}
+        custom = {164 + index for index, code in enumerate(book._number_formats) if changes_meaning(code)}
         return [
             b' s="%d"' % index for index, style in enumerate(book._cell_styles) if style.numFmtId in {9, 10, *custom}
         ]
@@ -104,7 +104,7 @@ class Workbook:
                     filled, last_row, last_column = filled + len(cells), int(cells[-1][1]), cells[-1][0]
                     columns.update(cells)
                 needs_formats = (
-                    needs_formats or bool(_FORMULA.search(block)) or any(s in block for s in self._telling_styles)
+                    needs_formats or bool(_FORMULA.search(block)) or any(s in block for s in self._meaningful_styles)
                 )
         if not filled:
             return None, needs_formats

@@ -6,9 +6,9 @@ from django import template
 from django.utils import timezone
 
 from rating.books.models import Book
+from rating.core.money import format_money
+from rating.core.times import format_day, format_time
 from rating.history.search import total_digits
-from rating.money import format_money
-from rating.times import format_day, format_time
 
 register = template.Library()
 
@@ -36,7 +36,7 @@ def signed(total: int, book: Book) -> str:
 
 @register.filter
 def unit(book: Book) -> str:
-    return book.rules.unit or book.currency
+    return book.get_kind().unit or book.currency
 
 
 @register.filter

@@ -57,11 +57,11 @@ def calculator(tariff):
     from django.utils import timezone
 
     from rating.books.content import Content
-    from rating.books.importing import Import
     from rating.books.models import Book
-    from rating.decoding import decode
+    from rating.core.codec import decode
+    from rating.core.quotes import time_facts
+    from rating.imports.reader import Import
     from rating.kinds import KINDS, Lookup
-    from rating.quotes import time_facts
     from rating.sheets.sources import Source
 
     kind, now = KINDS["freight"], timezone.now()

@@ -115,16 +115,16 @@ def measure_worker(code, requests_path):
     """Runs in a fresh process of the site's."""
     from django.utils import timezone
 
-    from rating.books.loading import tables_of
+    from rating.books.cache import loaded_rates
     from rating.books.timeline import Timeline, find_book
-    from rating.decoding import decode, encode
+    from rating.core.codec import decode, encode
+    from rating.core.quotes import time_facts
     from rating.kinds import KINDS, Lookup
-    from rating.quotes import time_facts
 
     kind, now = KINDS["freight"], timezone.now()
     book = find_book(kind, code)
     version, started = Timeline.of(book).require(now), time.perf_counter()
-    tables = tables_of(version)
+    tables = loaded_rates(version)
     print(f"  load: {time.perf_counter() - started:.2f} s")
     bodies, lookup = json.loads(Path(requests_path).read_text()), Lookup(book.pk, now)
     requests = [decode(encode({"book": code, **body}), kind.request_type) for body in bodies]

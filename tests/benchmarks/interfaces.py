@@ -16,9 +16,9 @@ from tests.servers import new_site
 
 def write_requests(name, count, folder):
     """Runs in a process of the site's. The same requests as JSON Lines and as CSV."""
-    from rating.decoding import encode
+    from rating.core.codec import encode
     from rating.kinds import KINDS
-    from rating.sheets.widgets import Context
+    from rating.sheets.widgets import Notation
 
     kind, random, today = KINDS[name], Random(7), date.today()
     headers = {
@@ -30,7 +30,7 @@ def write_requests(name, count, folder):
         for number in range(count):
             request, named = kind.example_request(random, today), {"reference": f"R{number}", "at": str(today)}
             lines.write(encode({"book": "demo", **named, **request}) + b"\n")
-            whole, rows = kind.file_layout.cells_of(request, Context())
+            whole, rows = kind.file_layout.cells_of(request, Notation())
             writer.writerows(whole | row | named for row in rows or [{}])
 
 

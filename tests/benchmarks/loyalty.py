@@ -30,12 +30,13 @@ def timed(work):
 
 
 def time_calculator(shop):
-    from loyalty.calculator import LoyaltyFacts, LoyaltyRequest, calculate
-    from rating.books.loading import tables_of
-    from rating.decoding import decode, encode
+    from loyalty.calculator import calculate
+    from loyalty.calculator.types import LoyaltyFacts, LoyaltyRequest
+    from rating.books.cache import loaded_rates
+    from rating.core.codec import decode, encode
     from tests.loyalty.shop import lines
 
-    programme, facts = tables_of(shop.book.versions.get()), LoyaltyFacts(at=START, day=START.date())
+    programme, facts = loaded_rates(shop.book.versions.get()), LoyaltyFacts(at=START, day=START.date())
     body = {"book": "shop", "tier": "gold", "lines": lines(851, electronics=15_099, giftcard=2_500)}
     request, count = decode(encode(body), LoyaltyRequest), 20_000
     seconds = timeit(lambda: calculate(programme, request, facts), number=count)
@@ -83,10 +84,10 @@ def time_liability(shop, entries):
 
 def post_history(shop, member, entries):
     """Orders over the last year, none of them spent, so that every one is still live and counts toward the tier."""
-    from loyalty.calculator import LoyaltyLine
-    from loyalty.calls import LoyaltyOrder
-    from loyalty.services.ledger import Ledger, Posted
-    from rating.callers import COMMAND_LINE
+    from loyalty.calculator.types import LoyaltyLine
+    from loyalty.ledger.calls import LoyaltyOrder
+    from loyalty.ledger.service import Ledger, Posted
+    from rating.core.callers import COMMAND_LINE
 
     now, step = datetime.now(UTC), timedelta(days=360) / entries
     orders = (

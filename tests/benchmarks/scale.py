@@ -18,11 +18,11 @@ def fill_history(code, lanes, count, days):
     """Runs in a process of the site's. Real calculations, spread over those days up to ten minutes ago."""
     from django.utils import timezone
 
-    from rating.callers import Caller
-    from rating.decoding import encode
-    from rating.history.rater import Rater
+    from rating.core.callers import Caller
+    from rating.core.codec import encode
     from rating.history.totals import add_up_history
     from rating.kinds import KINDS
+    from rating.quotes.service import Rater
 
     requests, end = plain_requests(lanes, min(count, 100_000)), timezone.now() - timedelta(minutes=10)
     requests[7]["origin"] = "M5V"

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 from rating.books.checks import check
 from rating.books.content import Content
-from rating.books.importing import Import
 from rating.books.models import Book
-from rating.decoding import decode, encode
-from rating.findings import Findings
+from rating.core.codec import decode, encode
+from rating.core.findings import Findings
+from rating.core.quotes import time_facts
+from rating.imports.reader import Import
 from rating.kinds import KINDS, Lookup
-from rating.quotes import time_facts
 from rating.sheets.sources import Source
 
 FARES = KINDS["fares"]

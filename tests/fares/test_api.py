@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from fares import airports
 from rating.history.models import Calculation
-from rating.history.replay import price_today
+from rating.quotes.repricing import price_today
 from tests.fares.support import LADDER, ONE_FARE, trip
 from tests.servers import ROOT
 from tests.support import Api

@@ -7,9 +7,9 @@ from random import Random
 import pytest
 from msgspec import to_builtins
 
-from rating.books.examples import example_codes, example_content
-from rating.money import format_money
-from rating.problems import Refusal
+from rating.core.money import format_money
+from rating.core.problems import Refusal
+from rating.imports.examples import example_codes, example_content
 from tests.fares.support import FARES, price, trip
 from tests.servers import ROOT
 

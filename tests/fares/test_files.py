@@ -6,7 +6,7 @@ import pytest
 from django.core.management import call_command
 from openpyxl import Workbook
 
-from rating.sheets.widgets import Context
+from rating.sheets.widgets import Notation
 from tests.fares.support import FARES, LADDER, ONE_FARE, trip
 
 
@@ -67,10 +67,10 @@ def test_a_file_must_say_who_travels():
 def test_a_request_survives_the_form():
     back = {"origin": "BOS", "destination": "FLL", "departs": "2027-03-12T18:30:00", "via": [], "fare_bases": []}
     request = trip({"via": ["ATL", "ORD"], "fare_bases": ["Q", "Y"]}, back, cabin="business", refundable=True)
-    layout, context = FARES.file_layout, Context()
-    cells, _ = layout.cells_of(request, context)
-    values = {name: layout.columns[name].read(text, context) for name, text in cells.items()}
-    assert layout.body("air", values | {"at": request["at"]}, [], context) == request
+    layout, notation = FARES.file_layout, Notation()
+    cells, _ = layout.cells_of(request, notation)
+    values = {name: layout.columns[name].read(text, notation) for name, text in cells.items()}
+    assert layout.body("air", values | {"at": request["at"]}, [], notation) == request
 
 
 def test_a_workbooks_own_cell_types_are_read_as_people_meant_them(api):

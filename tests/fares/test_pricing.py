@@ -2,8 +2,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from rating.decoding import decode, encode
-from rating.problems import InvalidRequest, Refusal
+from rating.core.codec import decode, encode
+from rating.core.problems import InvalidRequest, Refusal
 from tests.fares.support import FARES, LADDER, ONE_FARE, arguments, content_of, price, trip
 
 WEEKEND = "name,days,amount\nWeekend,Sat Sun,30\n"

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fares.calculator.calendar import calendar
 from fares.calculator.periods import end_of_stay
-from fares.calculator.pricing import calendar
-from rating.books.exporting import book_outputs
-from rating.problems import Problem, Refusal
+from rating.core.problems import Problem, Refusal
+from rating.imports.exports import book_outputs
 from rating.sheets.sources import Source
-from rating.sheets.writing import write_sheet
+from rating.sheets.writer import write_sheet
 from tests.fares import brute_force
 from tests.fares.strategies import as_csv, books, days, surcharge_tables, trips
 from tests.fares.support import FARES, ONE_FARE, arguments, content_of, price, read_book, trip

@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 
 from fares import widgets
 from fares.calculator.periods import SHORT_WEEKDAYS, WEEKDAYS, read_month_day, read_spans, read_weekdays
-from rating.sheets.widgets import Context
+from rating.sheets.widgets import Notation
 from tests.fares.support import ONE_FARE, content_of
 
 DAYS, DATES, SEASON = widgets.DaysWidget(), widgets.DatesWidget(), widgets.MonthDayWidget()
 MIN_STAY, MAX_STAY = widgets.StayWidget(sunday=True), widgets.StayWidget(sunday=False)
 PLACE, PLACES, VIA = widgets.PlaceWidget(), widgets.PlacesWidget(), widgets.RouteWidget()
 PASSENGERS = widgets.PassengersWidget()
-CONTEXT = Context()
+CONTEXT = Notation()
 dates = st.dates(date(1900, 1, 1), date(2999, 12, 31))
 
 

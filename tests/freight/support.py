@@ -6,15 +6,15 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from freight.calculator.shipments import FreightFacts
+from freight.calculator.types import FreightFacts
 from rating.books.checks import check
 from rating.books.content import Content
-from rating.books.importing import Import
 from rating.books.models import Book
-from rating.decoding import decode, encode
-from rating.findings import Level
+from rating.core.codec import decode, encode
+from rating.core.findings import Level
+from rating.core.problems import Problem
+from rating.imports.reader import Import
 from rating.kinds import KINDS
-from rating.problems import Problem
 from rating.sheets.sources import Source
 
 FREIGHT = KINDS["freight"]

@@ -7,7 +7,8 @@ from django.urls import reverse
 
 from freight.admin.lanes import LaneCurve
 from freight.models import DieselPrice
-from rating.history.models import Calculation, Change
+from rating.audit.models import Change
+from rating.history.models import Calculation
 from tests.freight.support import FREIGHT, LANES, Tariff
 
 DIESEL, UPLOAD, CONFIRM = (f"/admin/freight/diesel/{rest}" for rest in ("", "import/", "confirm/"))

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import asdict
 
-from rating.books.exporting import book_outputs
-from rating.sheets.writing import write_sheet
+from rating.imports.exports import book_outputs
+from rating.sheets.writer import write_sheet
 from tests.freight import plain
 from tests.freight.support import Tariff, as_csv
 

@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from freight.models import DieselPrice
 from freight.services.diesel import PriceChanges
-from rating.callers import COMMAND_LINE
-from rating.history.models import Change
-from rating.problems import VersionConflict
+from rating.audit.models import Change
+from rating.core.callers import COMMAND_LINE
+from rating.core.problems import VersionConflict
 from tests.freight.support import FLAT_LANE, FREIGHT, shipment
 
 FUEL = "from_price,percent\n3,10\n3.5,20\n4,30\n"

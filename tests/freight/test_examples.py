@@ -4,10 +4,10 @@ from random import Random
 
 from django.utils import timezone
 
-from rating.books.examples import example_codes
-from rating.callers import COMMAND_LINE
-from rating.decoding import encode
-from rating.history.rater import Rater
+from rating.core.callers import COMMAND_LINE
+from rating.core.codec import encode
+from rating.imports.examples import example_codes
+from rating.quotes.service import Rater
 from tests.freight.support import FREIGHT
 
 

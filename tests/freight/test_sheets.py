@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from freight.calculator.places import postal_code
 from freight.widgets import ClassWidget, PlaceWidget, PostalCodeWidget
-from rating.sheets.widgets import Context
+from rating.sheets.widgets import Notation
 from tests.freight.support import FLAT_LANE, FREIGHT, LANES, Tariff
 
-BREAKS = FREIGHT.tables["lanes"].bands
+BREAKS = FREIGHT.tables["lanes"].breaks
 LIKE_PLACES = st.text() | st.text("0123459-– .*xMVmv'to", max_size=14) | st.integers(-5, 10**10)
 
 
@@ -34,7 +34,7 @@ def lanes_from(*origins):
     ],
 )
 def test_a_header_gives_its_break(pounds, headers):
-    assert {header: BREAKS.band_of(header) for header in headers} == dict.fromkeys(headers, pounds)
+    assert {header: BREAKS.weight_of(header) for header in headers} == dict.fromkeys(headers, pounds)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_a_header_gives_its_break(pounds, headers):
     ],
 )
 def test_a_place_has_one_spelling(place, cells):
-    assert {PlaceWidget().parse(cell, Context()) for cell in cells} == {place}
+    assert {PlaceWidget().parse(cell, Notation()) for cell in cells} == {place}
 
 
 @pytest.mark.parametrize(
@@ -58,25 +58,25 @@ def test_a_place_has_one_spelling(place, cells):
 )
 def test_what_is_neither_a_place_nor_a_name_is_refused(cell):
     with pytest.raises(ValueError, match="'"):
-        PlaceWidget().parse(cell, Context())
+        PlaceWidget().parse(cell, Notation())
 
 
 @pytest.mark.parametrize("widget", [PlaceWidget(), PostalCodeWidget(), ClassWidget()])
 @given(cell=LIKE_PLACES)
 def test_a_cell_is_refused_or_read_as_something_that_reads_as_itself(widget, cell):
-    list(widget.survey([cell], Context()))
+    list(widget.survey([cell], Notation()))
     try:
-        value = widget.parse(cell, Context())
+        value = widget.parse(cell, Notation())
     except ValueError:
         return
-    assert widget.parse(widget.text(value, Context()), Context()) == value
+    assert widget.parse(widget.text(value, Notation()), Notation()) == value
 
 
 @given(LIKE_PLACES.map(str))
 def test_any_text_is_a_postal_code_or_a_break_or_neither(text):
-    code, pounds = postal_code(text), BREAKS.band_of(text)
+    code, pounds = postal_code(text), BREAKS.weight_of(text)
     assert code is None or postal_code(code) == code
-    assert pounds is None or BREAKS.band_of(str(pounds)) == pounds
+    assert pounds is None or BREAKS.weight_of(str(pounds)) == pounds
 
 
 def test_lost_zeros_get_one_notice_and_three_digits_beside_them_a_warning():

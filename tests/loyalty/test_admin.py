@@ -8,7 +8,7 @@ from django.urls import reverse
 from openpyxl import load_workbook
 
 from loyalty.models import Closing, Entry, Member
-from rating.history.models import Change
+from rating.audit.models import Change
 from tests.loyalty.shop import Shop
 
 

@@ -10,11 +10,11 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
+from loyalty.ledger.periods import close_period
+from loyalty.ledger.verify import verify_ledger
 from loyalty.models import Entry
-from loyalty.services.periods import close_period
-from loyalty.services.verifying import verify_ledger
-from rating.callers import COMMAND_LINE
-from rating.times import add_months
+from rating.core.callers import COMMAND_LINE
+from rating.core.times import add_months
 from tests.loyalty.model import DAY, Event, Wallet
 from tests.loyalty.shop import lines
 

@@ -121,9 +121,9 @@ def test_nothing_lands_in_a_period_once_closing_it_has_returned(server):
 from datetime import date
 from django.utils import timezone
 from loyalty.models import Entry
-from loyalty.services.periods import close_period
+from loyalty.ledger.periods import close_period
 from rating.books.models import Book
-from rating.callers import COMMAND_LINE
+from rating.core.callers import COMMAND_LINE
 book = Book.objects.get(code="closing")
 close_period(book, date(2020, 1, 31), by=COMMAND_LINE, now=timezone.now())
 print(Entry.objects.filter(book=book, day__lte="2020-01-31").count())

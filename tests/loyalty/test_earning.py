@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loyalty.calculator import category_key, spread
+from loyalty.calculator.discounts import spread
+from loyalty.calculator.rates import category_key
 from loyalty.widgets import CategoryWidget, MemberWidget, MultiplierWidget
-from rating.books.examples import example_sources
+from rating.imports.examples import example_sources
 from rating.kinds import KINDS
-from rating.sheets.widgets import Context
+from rating.sheets.widgets import Notation
 from tests.loyalty.shop import TIERS, Shop, lines, settings_csv
 from tests.support import Api
 
@@ -188,17 +189,17 @@ def test_a_tier_that_a_promo_names_cannot_be_removed(shop):
 
 @given(st.decimals(1, 999, places=4), st.sampled_from(["{}", "{}x", "X{}", " {} ×"]))
 def test_a_multiplier_reads_with_or_without_its_x(number, form):
-    assert MultiplierWidget().parse(form.format(number), Context()) == Decimal(number)
+    assert MultiplierWidget().parse(form.format(number), Notation()) == Decimal(number)
 
 
 @settings(max_examples=200)
 @given(st.sampled_from([CategoryWidget(), MultiplierWidget(), MemberWidget()]), st.text(max_size=8) | st.floats(-9, 9))
 def test_any_cell_is_refused_or_reads_back_the_same(widget, cell):
     try:
-        value = widget.parse(cell, Context())
+        value = widget.parse(cell, Notation())
     except ValueError:
         return
-    assert widget.parse(widget.text(value, Context()), Context()) == value
+    assert widget.parse(widget.text(value, Notation()), Notation()) == value
 
 
 @given(st.lists(st.text("abcé", min_size=1), min_size=1, max_size=3), st.sampled_from([" ", "-", "_", " - ", "\xa0"]))

@@ -10,12 +10,13 @@ from django.core.management import CommandError, call_command
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loyalty.calculator import category_key
+from loyalty.calculator.rates import category_key
+from loyalty.ledger.verify import verify_ledger
 from loyalty.models import Entry
-from loyalty.services.verifying import verify_ledger
+from rating.audit.models import Change
 from rating.books.models import Book, Version
-from rating.history.models import Calculation, Change
-from rating.names import fold
+from rating.core.names import fold
+from rating.history.models import Calculation
 from tests.loyalty.shop import Shop, settings_csv
 
 NEWEST_FIRST = """order,date,customer id,category,amount,discount

@@ -7,15 +7,15 @@ from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from loyalty.ledger.corrections import assign_tier
+from loyalty.ledger.periods import close_period
+from loyalty.ledger.verify import verify_ledger
 from loyalty.models import Entry, Lot, Member, MemberDay
-from loyalty.services.by_hand import assign_tier
-from loyalty.services.periods import close_period
-from loyalty.services.verifying import verify_ledger
-from rating.books.publishing import retire
-from rating.callers import COMMAND_LINE
+from rating.books.publication import retire
+from rating.core.callers import COMMAND_LINE
+from rating.core.problems import InvalidRequest
 from rating.db.guards import drop_guards
 from rating.history.models import Calculation
-from rating.problems import InvalidRequest
 from tests.loyalty.shop import Shop, lines
 from tests.support import Api
 

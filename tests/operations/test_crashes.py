@@ -106,7 +106,7 @@ def test_a_dead_worker_is_replaced_and_its_job_is_shown_as_failed(served):
 
     start = """
 from django.contrib.auth.models import User
-from rating.jobs.running import start_job
+from rating.jobs.runner import start_job
 from tests.operations.jobs import {0}
 start_job({0}, Job(user=User.objects.get_or_create(username="ann")[0], title="Test"))
 """

@@ -1,4 +1,4 @@
-from rating.admin.tables import register_tables
+from rating.admin.tables.model_admin import register_tables
 from tests.parking.kind import Parking
 
 register_tables(*Parking.rate_tables)

@@ -1,13 +1,13 @@
-from rating.books.settings import BookSettings
-from rating.books.tables import Table
-from rating.files.layouts import FileLayout
+from rating.core.money import to_minor
+from rating.core.names import fold
+from rating.core.problems import Refusal
+from rating.core.quotes import Facts, Line, Name, Request, Result
 from rating.kinds import Kind
-from rating.money import to_minor
-from rating.names import fold
-from rating.problems import Refusal
-from rating.quotes import Facts, Line, Name, Request, Result
+from rating.quotes.files.layouts import FileLayout
 from rating.sheets.columns import Column
 from rating.sheets.widgets import DateWidget, IntegerWidget, MoneyWidget, TextWidget
+from rating.tables.settings import BookSettings
+from rating.tables.table import Table
 from tests.parking.models import Garage
 
 
@@ -30,10 +30,10 @@ class Stays(FileLayout):
     garage = Column(TextWidget(), "Where.", per_request=True)
     hours = Column(IntegerWidget(), "How long.", per_request=True)
 
-    def request(self, whole, lines, context):
+    def request(self, whole, lines, notation):
         return {"garage": whole["garage"], "hours": whole["hours"]}
 
-    def cells_of(self, request, context):
+    def cells_of(self, request, notation):
         return request, []
 
 
@@ -47,7 +47,7 @@ class Parking(Kind):
     settings, rate_tables, file_layout = BookSettings(), (Garages(),), Stays()
 
     def load(self, content):
-        return content.indexed("garages", index_prices, content.context.digits)
+        return content.indexed("garages", index_prices, content.notation.digits)
 
     def look_up(self, tables, request, time, lookup):
         return time

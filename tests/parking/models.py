@@ -1,7 +1,7 @@
 from django.db import models
 
-from rating.books.models import RateRow
 from rating.db.fields import ExactField
+from rating.tables.models import RateRow
 
 
 class Garage(RateRow):

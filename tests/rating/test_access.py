@@ -13,8 +13,8 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
-from rating.callers import Scope
-from rating.roles import EDIT, GOVERN, PUBLISH, ROLES
+from rating.access.roles import EDIT, GOVERN, PUBLISH, ROLES
+from rating.core.callers import Scope
 from tests.support import Api, lanes
 
 PUBLIC = {"/", "/healthz", "/api/v1/schema/", "/api/v1/docs/", "/admin/login/"}

@@ -14,11 +14,11 @@ from django.utils import timezone
 
 from config.management.commands.serve import free_address
 from rating import demo
-from rating.api.keys import issue_key, update_key
-from rating.api.models import ApiKey
-from rating.books.examples import DEMO_CODE
+from rating.access.keys import issue_key, update_key
+from rating.access.models import ApiKey
 from rating.books.models import Book
-from rating.callers import COMMAND_LINE, Scope
+from rating.core.callers import COMMAND_LINE, Scope
+from rating.imports.examples import DEMO_CODE
 from rating.kinds import KINDS
 from rating.management.base import RatebookCommand
 

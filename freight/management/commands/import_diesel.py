@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from freight.services.diesel import read_prices
-from rating.callers import COMMAND_LINE
+from rating.core.callers import COMMAND_LINE
 from rating.management.base import RatebookCommand
 from rating.sheets.sources import Source
 

@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from loyalty.services.moving_in import BalancesImport
+from loyalty.ledger.imports import BalancesImport
 from rating.books.timeline import find_book
-from rating.callers import COMMAND_LINE
+from rating.core.callers import COMMAND_LINE
 from rating.kinds import KINDS
 from rating.management.base import RatebookCommand, progress_bar
 from rating.sheets.sources import Source

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from loyalty.services.moving_in import PastOrdersRun
+from loyalty.ledger.imports import PastOrdersRun
 from rating.books.timeline import find_book
-from rating.callers import COMMAND_LINE
+from rating.core.callers import COMMAND_LINE
 from rating.kinds import KINDS
 from rating.management.files import FileCommand
 

@@ -10,7 +10,7 @@ from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 
-from rating.api.models import ApiKey
+from rating.access.models import ApiKey
 from rating.books.models import Book
 from rating.db.bulk import chunked, column_list, insert_rows
 from rating.db.guards import create_guards, drop_guards

@@ -3,11 +3,11 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
-from rating.api.keys import book_limit, issue_key
-from rating.api.models import ApiKey
-from rating.callers import COMMAND_LINE, Scope
+from rating.access.keys import book_limit, issue_key
+from rating.access.models import ApiKey
+from rating.core.callers import COMMAND_LINE, Scope
+from rating.core.times import end_of, parse_when
 from rating.management.base import RatebookCommand
-from rating.times import end_of, parse_when
 
 
 class Command(RatebookCommand):

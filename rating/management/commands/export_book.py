@@ -5,12 +5,12 @@ from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
 from rating.books.content import Content
-from rating.books.exporting import book_outputs
 from rating.books.timeline import Timeline, find_book
+from rating.imports.exports import book_outputs
 from rating.kinds import KINDS
 from rating.management.base import RatebookCommand, add_book_arguments, replacing
 from rating.sheets.sources import SUFFIXES
-from rating.sheets.writing import write_csv, write_xlsx
+from rating.sheets.writer import write_csv, write_xlsx
 
 
 class Command(RatebookCommand):

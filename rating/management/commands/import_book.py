@@ -5,8 +5,8 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from rating.books.intake import ImportOptions, import_book
-from rating.callers import COMMAND_LINE
+from rating.core.callers import COMMAND_LINE
+from rating.imports.service import ImportOptions, import_book
 from rating.kinds import KINDS
 from rating.management.base import RatebookCommand, add_book_arguments
 from rating.sheets.sources import SUFFIXES, Source

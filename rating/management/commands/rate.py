@@ -3,12 +3,12 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from rating.books.timeline import find_book
-from rating.callers import COMMAND_LINE
-from rating.files import json_lines
-from rating.files.rating import FileRun, quote_with
+from rating.core.callers import COMMAND_LINE
 from rating.kinds import KINDS
 from rating.management.base import add_book_arguments, progress_bar
 from rating.management.files import FileCommand
+from rating.quotes.files import json_lines
+from rating.quotes.files.runs import FileRun, quote_with
 
 
 class Command(FileCommand):
@@ -21,7 +21,9 @@ class Command(FileCommand):
     def run(self, **options: Any) -> None:
         book, path = find_book(KINDS[options["kind"]], options["code"]), options["file"]
         if path.suffix.lower() not in json_lines.SUFFIXES:
-            summary = self.run_sheet(FileRun(book, book.rules.file_layout, quote_with(book, COMMAND_LINE)), options)
+            summary = self.run_sheet(
+                FileRun(book, book.get_kind().file_layout, quote_with(book, COMMAND_LINE)), options
+            )
         elif (
             options["column"] or options["set"] or (options["output"] and options["output"].suffix in (".xlsx", ".csv"))
         ):

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from rating.core.names import counted
 from rating.history.verify import verify
 from rating.management.base import RatebookCommand, progress_bar
-from rating.names import counted
 
 
 class Command(RatebookCommand):

@@ -11,7 +11,7 @@ from rating.sheets.widgets.amounts import (
     NumberWidget,
     PercentWidget,
 )
-from rating.sheets.widgets.base import Context, Widget
+from rating.sheets.widgets.base import Notation, Widget
 from rating.sheets.widgets.text import (
     BooleanWidget,
     ChoiceWidget,
@@ -27,12 +27,12 @@ __all__ = [
     "BooleanWidget",
     "ChoiceWidget",
     "CodeWidget",
-    "Context",
     "DateWidget",
     "IntegerWidget",
     "ListWidget",
     "MoneyOrPercentWidget",
     "MoneyWidget",
+    "Notation",
     "NumberWidget",
     "PercentWidget",
     "TextWidget",

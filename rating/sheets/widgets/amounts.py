@@ -5,11 +5,11 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from rating.findings import Finding, fault
-from rating.money import MAX_AMOUNT, format_number, to_major
+from rating.core.findings import Finding, fault
+from rating.core.money import MAX_AMOUNT, format_number, to_major
 from rating.sheets.cells import Cell, cell_text
 from rating.sheets.numbers import read_number
-from rating.sheets.widgets.base import Context, Widget
+from rating.sheets.widgets.base import Notation, Widget
 
 _RESIDUE, _PRECISION = Decimal("1e-9"), Decimal("3e-16")  # What a formula's floats leave behind.
 # The currencies that each sign can stand for. A plain $ is any that has none of these.
@@ -28,28 +28,28 @@ class NumberWidget(Widget):
         super().__init__()
         self.places, self.minimum, self.maximum, self.zero = places, minimum, maximum, zero
 
-    def decimals(self, context: Context) -> int:
+    def decimals(self, notation: Notation) -> int:
         """How many it may have."""
         return self.places
 
-    def shown_decimals(self, context: Context) -> int:
+    def shown_decimals(self, notation: Notation) -> int:
         return 0
 
-    def parse(self, cell: Cell, context: Context) -> Any:
-        written = read_number(cell, context.marks, below_1000=self.maximum < 1000)
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        written = read_number(cell, notation.marks, below_1000=self.maximum < 1000)
         shown = cell_text(cell).strip()
         if written.symbol:
-            self.check_symbol(written.symbol, shown, context)
-        return self.fit(written.number, shown, context)
+            self.check_symbol(written.symbol, shown, notation)
+        return self.fit(written.number, shown, notation)
 
-    def fit(self, number: Decimal, shown: str, context: Context) -> Any:
+    def fit(self, number: Decimal, shown: str, notation: Notation) -> Any:
         """The number as this column holds it, or ValueError."""
-        limit = self.limit(context)
+        limit = self.limit(notation)
         if not number.is_finite() or abs(number) > limit:
             raise ValueError(f"'{shown}' is above the limit of {limit:,}.")
         if self.minimum is not None and number < self.minimum:
             raise ValueError(f"'{shown}' is {f'less than {self.minimum}' if self.minimum else 'negative'}.")
-        decimals = self.decimals(context)
+        decimals = self.decimals(notation)
         exact = round(number, decimals)
         if abs(exact - number) > max(_RESIDUE, abs(number) * _PRECISION):
             excess = f"has more than {decimals} decimals" if decimals else "is not a whole number"
@@ -58,27 +58,27 @@ class NumberWidget(Widget):
             raise ValueError(f"'{shown}' is zero. {self.zero}")
         return Decimal(format_number(exact + 0))
 
-    def limit(self, context: Context) -> Decimal | int:
+    def limit(self, notation: Notation) -> Decimal | int:
         return self.maximum
 
-    def check_symbol(self, symbol: str, shown: str, context: Context) -> None:
+    def check_symbol(self, symbol: str, shown: str, notation: Notation) -> None:
         if not (self.takes_percent if symbol == "%" else self.takes_currency):
             raise ValueError(f"'{shown}' is {'a percentage' if symbol == '%' else 'money'}, but this column is not.")
         if symbol == "$":
-            foreign = context.currency in " ".join(_SIGNS.values())
+            foreign = notation.currency in " ".join(_SIGNS.values())
         elif symbol.endswith("$"):
-            foreign = not context.currency.startswith(_DOLLARS.get(symbol, symbol[:-1]))
+            foreign = not notation.currency.startswith(_DOLLARS.get(symbol, symbol[:-1]))
         else:
-            foreign = symbol != "%" and context.currency not in _SIGNS.get(symbol, symbol)
+            foreign = symbol != "%" and notation.currency not in _SIGNS.get(symbol, symbol)
         if foreign:
-            raise ValueError(f"'{shown}' is not in {context.currency}, the currency in the book's settings.")
+            raise ValueError(f"'{shown}' is not in {notation.currency}, the currency in the book's settings.")
 
-    def text(self, value: Any, context: Context) -> str:
-        return format_number(Decimal(value), self.shown_decimals(context))
+    def text(self, value: Any, notation: Notation) -> str:
+        return format_number(Decimal(value), self.shown_decimals(notation))
 
-    def cell(self, value: Any, context: Context) -> str | Decimal:
+    def cell(self, value: Any, notation: Notation) -> str | Decimal:
         # A workbook's numbers keep 15 digits.
-        text = self.text(value, context)
+        text = self.text(value, notation)
         return Decimal(text) if len(format_number(Decimal(value)).replace(".", "")) <= 15 else text
 
     def key(self, value: Any) -> str:
@@ -89,8 +89,8 @@ class IntegerWidget(NumberWidget):
     def __init__(self, *, minimum: int | None = 0, maximum: int = 10**9, zero: str | None = None) -> None:
         super().__init__(places=0, minimum=minimum, maximum=maximum, zero=zero)
 
-    def fit(self, number: Decimal, shown: str, context: Context) -> Any:
-        return int(super().fit(number, shown, context))
+    def fit(self, number: Decimal, shown: str, notation: Notation) -> Any:
+        return int(super().fit(number, shown, notation))
 
 
 class MoneyWidget(NumberWidget):
@@ -103,14 +103,14 @@ class MoneyWidget(NumberWidget):
     ) -> None:
         super().__init__(places=places, minimum=minimum, maximum=maximum, zero=zero)
 
-    def decimals(self, context: Context) -> int:
-        return self.places or context.digits
+    def decimals(self, notation: Notation) -> int:
+        return self.places or notation.digits
 
-    def shown_decimals(self, context: Context) -> int:
-        return context.digits
+    def shown_decimals(self, notation: Notation) -> int:
+        return notation.digits
 
-    def limit(self, context: Context) -> Decimal | int:
-        return min(self.maximum, int(to_major(MAX_AMOUNT, context.digits)))
+    def limit(self, notation: Notation) -> Decimal | int:
+        return min(self.maximum, int(to_major(MAX_AMOUNT, notation.digits)))
 
 
 class MoneyOrPercentWidget(MoneyWidget):
@@ -132,22 +132,22 @@ class PercentWidget(NumberWidget):
         self.often_small = often_small
         self._fraction_up_to = 1 if maximum <= 100 else 5  # What 100%, or 500%, is without its format.
 
-    def text(self, value: Any, context: Context) -> str:
-        return super().text(value, context) + (
+    def text(self, value: Any, notation: Notation) -> str:
+        return super().text(value, notation) + (
             "%" if 0 < value <= self._fraction_up_to and not self.often_small else ""
         )
 
-    def cell(self, value: Any, context: Context) -> Decimal:
+    def cell(self, value: Any, notation: Notation) -> Decimal:
         return Decimal(value)
 
-    def survey(self, cells: Collection[Cell], context: Context) -> Iterable[tuple[Cell, Finding]]:
+    def survey(self, cells: Collection[Cell], notation: Notation) -> Iterable[tuple[Cell, Finding]]:
         """A text file has lost its formats, so a column of fractions may have been percent cells."""
-        if self.often_small or not context.from_text_file:
+        if self.often_small or not notation.from_text_file:
             return
         bare = {}
         for cell in cells:
             with suppress(ValueError):
-                if "%" not in cell_text(cell) and (number := self.parse(cell, context)):
+                if "%" not in cell_text(cell) and (number := self.parse(cell, notation)):
                     bare[cell] = number
         # A lone 1 is far more often 1% than 100%, except where 100% is the norm.
         if bare and max(bare.values()) <= self._fraction_up_to and (self.maximum > 100 or set(bare.values()) != {1}):

@@ -6,15 +6,15 @@ from typing import Any
 
 from import_export import widgets
 
-from rating.findings import Finding
-from rating.money import currency_digits
-from rating.names import fold, split_list
+from rating.core.findings import Finding
+from rating.core.money import currency_digits
+from rating.core.names import fold, split_list
 from rating.sheets.cells import Cell
 from rating.sheets.numbers import TYPED, Marks, marks_shown
 
 
 @dataclass(frozen=True, slots=True)
-class Context:
+class Notation:
     """What a cell cannot say for itself. The defaults suit text typed into a form."""
 
     currency: str = "USD"
@@ -35,17 +35,17 @@ class Widget(widgets.Widget):
     def __init__(self) -> None:
         super().__init__(coerce_to_string=True)  # type: ignore[no-untyped-call]
 
-    def parse(self, cell: Cell, context: Context) -> Any:
+    def parse(self, cell: Cell, notation: Notation) -> Any:
         """The value of a cell that is not blank. Raises ValueError with a sentence that quotes the cell."""
         raise NotImplementedError
 
-    def text(self, value: Any, context: Context) -> str:
+    def text(self, value: Any, notation: Notation) -> str:
         """What `parse` reads back as this value."""
         return str(value)
 
-    def cell(self, value: Any, context: Context) -> str | int | Decimal | date:
+    def cell(self, value: Any, notation: Notation) -> str | int | Decimal | date:
         """What a workbook should hold."""
-        return self.text(value, context)
+        return self.text(value, notation)
 
     def key(self, value: Any) -> str:
         """The value's part in its row's key: equal for spellings that mean the same."""
@@ -53,9 +53,9 @@ class Widget(widgets.Widget):
 
     def chosen(self, value: Any) -> list[str]:
         """Which of the `choices` the value is made of."""
-        return split_list(self.text(value, Context()), spaces=self.multiple)
+        return split_list(self.text(value, Notation()), spaces=self.multiple)
 
-    def survey(self, cells: Collection[Cell], context: Context) -> Iterable[tuple[Cell, Finding]]:
+    def survey(self, cells: Collection[Cell], notation: Notation) -> Iterable[tuple[Cell, Finding]]:
         """What only the column's distinct cells together can show, each with a cell that it is about."""
         return ()
 
@@ -63,7 +63,7 @@ class Widget(widgets.Widget):
         return marks_shown(cells) if self.numeric else set()
 
     def clean(self, value: Any, row: Any = None, **kwargs: Any) -> Any:
-        return self.parse(value, kwargs.get("context", Context()))
+        return self.parse(value, kwargs.get("notation", Notation()))
 
     def render(self, value: Any, obj: Any = None, **kwargs: Any) -> str:
-        return "" if value in (None, "") else self.text(value, kwargs.get("context", Context()))
+        return "" if value in (None, "") else self.text(value, kwargs.get("notation", Notation()))

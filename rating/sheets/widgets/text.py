@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import date, datetime
 from typing import Any
 
-from rating.findings import Finding
-from rating.names import fold, split_list, tidy
-from rating.problems import suggest
+from rating.core.findings import Finding
+from rating.core.names import fold, split_list, tidy
+from rating.core.problems import suggest
 from rating.sheets.cells import Cell, cell_text
 from rating.sheets.dates import read_date, read_when
-from rating.sheets.widgets.base import Context, Widget
+from rating.sheets.widgets.base import Notation, Widget
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 _INVISIBLE = re.compile(r"[\u200b\ufeff\u2060]")
@@ -21,7 +21,7 @@ class TextWidget(Widget):
         super().__init__()
         self.max_length = max_length
 
-    def parse(self, cell: Cell, context: Context) -> Any:
+    def parse(self, cell: Cell, notation: Notation) -> Any:
         text = tidy(_INVISIBLE.sub("", cell_text(cell)))
         if len(text) > self.max_length:
             raise ValueError(f"'{text[:30]}…' is longer than {self.max_length:,} characters.")
@@ -33,8 +33,8 @@ class TextWidget(Widget):
 class CodeWidget(TextWidget):
     """A name that is kept in capitals."""
 
-    def parse(self, cell: Cell, context: Context) -> Any:
-        return super().parse(cell, context).upper()
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        return super().parse(cell, notation).upper()
 
     def key(self, value: Any) -> str:
         return str(value)
@@ -48,21 +48,21 @@ class ListWidget(Widget):
         self.item, self.spaces = item or TextWidget(), spaces
         self.choices, self.multiple = self.item.choices, bool(self.item.choices)
 
-    def parse(self, cell: Cell, context: Context) -> Any:
-        values = [self.item.parse(part, context) for part in split_list(cell_text(cell), spaces=self.spaces)]
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        values = [self.item.parse(part, notation) for part in split_list(cell_text(cell), spaces=self.spaces)]
         if not values:
             raise ValueError(f"'{cell_text(cell)}' lists nothing.")
-        distinct = {self.item.key(value): self.item.text(value, context) for value in values}
+        distinct = {self.item.key(value): self.item.text(value, notation) for value in values}
         return ", ".join([text for text in self.choices if text in distinct.values()] or distinct.values())
 
     def key(self, value: Any) -> str:
         return ",".join(sorted(map(self.item.key, split_list(value))))
 
-    def survey(self, cells: Collection[Cell], context: Context) -> Iterable[tuple[Cell, Finding]]:
+    def survey(self, cells: Collection[Cell], notation: Notation) -> Iterable[tuple[Cell, Finding]]:
         holders: dict[Cell, Cell] = {
             part: cell for cell in cells for part in split_list(cell_text(cell), spaces=self.spaces)
         }
-        return ((holders[part], finding) for part, finding in self.item.survey(holders, context))
+        return ((holders[part], finding) for part, finding in self.item.survey(holders, notation))
 
 
 class ChoiceWidget(Widget):
@@ -75,7 +75,7 @@ class ChoiceWidget(Widget):
     def _bare(text: str) -> str:
         return re.sub(r"[-_ ]", "", fold(text))
 
-    def parse(self, cell: Cell, context: Context) -> Any:
+    def parse(self, cell: Cell, notation: Notation) -> Any:
         text = cell_text(cell).strip()
         if (value := self._spellings.get(self._bare(text))) is None:
             raise ValueError(f"'{text[:60]}' is not one of {', '.join(self.choices)}.{suggest(text, self.choices)}")
@@ -88,20 +88,20 @@ class BooleanWidget(Widget):
         ("no", "n", "false", "f", "0", "-"), False
     )
 
-    def parse(self, cell: Cell, context: Context) -> Any:
+    def parse(self, cell: Cell, notation: Notation) -> Any:
         if (value := self._WORDS.get(fold(cell_text(cell)))) is None:
             raise ValueError(f"'{cell_text(cell)[:60]}' is neither yes nor no.")
         return value
 
-    def text(self, value: Any, context: Context) -> str:
+    def text(self, value: Any, notation: Notation) -> str:
         return "yes" if value else "no"
 
 
 class DateWidget(Widget):
-    def parse(self, cell: Cell, context: Context) -> Any:
-        return read_date(cell, context.day_first)
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        return read_date(cell, notation.day_first)
 
-    def cell(self, value: Any, context: Context) -> str | date:
+    def cell(self, value: Any, notation: Notation) -> str | date:
         # Spreadsheets disagree about the first two months of 1900.
         return value if value.year > 1900 else str(value)
 
@@ -109,6 +109,6 @@ class DateWidget(Widget):
 class WhenWidget(Widget):
     """A date with or without a time, as the ISO text that a request takes."""
 
-    def parse(self, cell: Cell, context: Context) -> Any:
-        when: date | datetime = read_when(cell, context.day_first)
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        when: date | datetime = read_when(cell, notation.day_first)
         return when.isoformat()

@@ -6,8 +6,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django_tasks_db.models import DBTaskResult
 
 from freight.models import Lane
-from rating.admin import exports
-from rating.jobs.running import run_job
+from rating.admin.tables import exports
+from rating.jobs.runner import run_job
 from rating.models import Change, Job, Version
 from tests.support import lanes, price
 
@@ -163,7 +163,7 @@ def test_a_whole_book_and_every_template_import_again(upload, editor, tariff):
         return b"".join(editor.get(f"/admin/freight/lane/export/?version={tariff.pk}&{query}").streaming_content)
 
     assert "No row differs" in upload(exported("table=*"), name="book.xlsx", table="*", replace="on").text
-    for table in tariff.book.rules.rate_tables:
+    for table in tariff.book.get_kind().rate_tables:
         template = exported(f"table={table.slug}&template")
         sheet = openpyxl.load_workbook(io.BytesIO(template)).active
         assert (sheet.max_row > 1, sheet.freeze_panes, all(cell.comment for cell in sheet[1])) == (True, "A2", True)

@@ -4,12 +4,13 @@ from datetime import date, timedelta
 import pytest
 from django.utils import timezone
 
-from rating.books import impact, publishing
-from rating.books.examples import example_sources
-from rating.books.intake import ImportOptions, import_book
-from rating.callers import COMMAND_LINE
+from rating.books import publication
+from rating.core.callers import COMMAND_LINE
+from rating.imports.examples import example_sources
+from rating.imports.service import ImportOptions, import_book
 from rating.kinds import KINDS
 from rating.models import Calculation, Job, Version
+from rating.quotes import impact
 from tests.support import lanes, price, shipment
 
 
@@ -78,7 +79,7 @@ def test_a_fix_can_knowingly_be_left_to_end(api, edit, visit, publisher, tariff)
 
 
 def test_approval_takes_a_second_person_and_any_edit_voids_it(api, edit, visit, staff, publisher, tariff):
-    publishing.set_approval_rule(tariff.book, COMMAND_LINE, needed=True)
+    publication.set_approval_rule(tariff.book, COMMAND_LINE, needed=True)
     submitted, second = (
         edit(publisher, tariff, "41").press("Submit for approval", reason="Why"),
         staff("publisher", "second"),

@@ -9,7 +9,7 @@ from django.test import Client
 from django.utils import timezone
 
 from rating.api import authentication
-from rating.logs import JsonFormatter
+from rating.core.logs import JsonFormatter
 from rating.models import ApiKey
 from tests.support import Api, lanes, price, refused, shipment
 

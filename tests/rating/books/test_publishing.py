@@ -3,13 +3,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from rating.books import drafts, publishing
-from rating.books.models import Book, RowSet, SettingRow, Version
+from rating.audit.models import Change
+from rating.books import drafts, publication
+from rating.books.models import Book, Version
 from rating.books.review import review_draft
 from rating.books.storage import sweep
-from rating.callers import COMMAND_LINE
-from rating.history.models import Change
-from rating.problems import VersionConflict
+from rating.core.callers import COMMAND_LINE
+from rating.core.problems import VersionConflict
+from rating.tables.models import RowSet, SettingRow
 from tests.support import lanes, price, refused, shipment
 
 
@@ -98,38 +99,38 @@ def test_a_publication_between_review_and_commit_is_not_undone(api, tariff):
     review = review_draft(drafts.start_draft(tariff.book, COMMAND_LINE), timezone.now())
     api.publish("freight", "acme", lanes("276,326,0,41,36"))
     with pytest.raises(VersionConflict):
-        publishing.publish(review, COMMAND_LINE, accept_warnings=True, force=True)
+        publication.publish(review, COMMAND_LINE, accept_warnings=True, force=True)
     assert price(api) == 4100
 
 
 def test_a_withdrawn_version_never_takes_effect_but_still_replays(api, tariff):
     api.publish("freight", "acme", lanes("276,326,0,41,36"), effective="2099-01-01")
     quote = api.quote("freight", **shipment(at="2099-01-02"))
-    publishing.withdraw(Version.objects.get(number=2), COMMAND_LINE, reason="Not agreed.")
+    publication.withdraw(Version.objects.get(number=2), COMMAND_LINE, reason="Not agreed.")
     assert price(api, at="2099-01-02") == 4000
     assert api.post(f"calculations/{quote['id']}/replay/").json()["result"]["total"] == 4100
     with pytest.raises(VersionConflict):
-        publishing.withdraw(tariff, COMMAND_LINE, reason="Too late.")
+        publication.withdraw(tariff, COMMAND_LINE, reason="Too late.")
 
 
 def test_withdrawing_a_correction_does_not_bring_back_what_it_corrected(api, tariff):
     for rate in (49, 41):
         api.publish("freight", "acme", lanes(f"276,326,0,{rate},36"), effective="2099-01-01")
-    publishing.withdraw(Version.objects.get(number=3), COMMAND_LINE, reason="Called off.")
+    publication.withdraw(Version.objects.get(number=3), COMMAND_LINE, reason="Called off.")
     assert price(api, at="2099-01-02") == 4000
 
 
 def test_later_versions_that_hold_a_withdrawn_change_are_found(api, tariff):
     for year, row in ((2097, "276,326,0,49,36"), (2098, "276,327,0,51,45"), (2099, "276,326,0,40,36")):
         api.publish("freight", "acme", lanes(row), effective=f"{year}-01-01")
-    publishing.withdraw(typo := Version.objects.get(number=2), COMMAND_LINE, reason="Mistyped.")
-    assert [version.number for version in publishing.still_holding(typo)] == [3]
+    publication.withdraw(typo := Version.objects.get(number=2), COMMAND_LINE, reason="Mistyped.")
+    assert [version.number for version in publication.later_versions_with_its_changes(typo)] == [3]
 
 
 def test_a_book_with_no_standing_version_keeps_its_currency_and_zone(api):
     tokyo = {"settings": "setting,value\ncurrency,JPY\ntime_zone,Asia/Tokyo"}
     api.publish("freight", "acme", lanes("276,326,90,400,360") | tokyo, effective="2099-01-01")
-    publishing.withdraw(first := Version.objects.get(), COMMAND_LINE, reason="Again.")
+    publication.withdraw(first := Version.objects.get(), COMMAND_LINE, reason="Again.")
     assert refused(api.import_book("freight", "acme", lanes("276,326,90.55,400,360"))) == (422, "invalid_book")
     api.publish("freight", "acme", lanes("276,326,90,400,360"), effective="2099-01-01")
     assert Version.objects.get(number=2).effective_at == first.effective_at
@@ -137,19 +138,19 @@ def test_a_book_with_no_standing_version_keeps_its_currency_and_zone(api):
 
 def test_a_forced_submission_reaches_its_approver_without_the_conflict(api, tariff):
     api.publish("freight", "acme", lanes("276,327,0,55,45"), effective="2099-01-01")
-    publishing.set_approval_rule(tariff.book, COMMAND_LINE, needed=True)
+    publication.set_approval_rule(tariff.book, COMMAND_LINE, needed=True)
     draft = api.publish("freight", "acme", lanes("276,326,0,41,36"), force="true")["draft"]
     assert review_draft(Version.objects.get(pk=draft), timezone.now()).conflicts == []
 
 
 def test_a_retired_book_has_no_version_from_then_on(api, tariff):
-    publishing.retire(tariff.book, COMMAND_LINE, start=datetime(2020, 1, 1, tzinfo=UTC), reason="Closed.")
+    publication.retire(tariff.book, COMMAND_LINE, start=datetime(2020, 1, 1, tzinfo=UTC), reason="Closed.")
     assert refused(api.post("freight/quotes/", shipment())) == (422, "no_version")
     assert price(api, at="2019-06-01") == 4000
 
 
 def test_the_api_can_only_submit_to_a_book_that_needs_approval(api, tariff):
-    publishing.set_approval_rule(tariff.book, COMMAND_LINE, needed=True)
+    publication.set_approval_rule(tariff.book, COMMAND_LINE, needed=True)
     reply = api.publish("freight", "acme", lanes("276,326,0,41,36"), force="true")
     assert (reply["version"], reply["submitted"], price(api)) == (None, True, 4000)
     assert list(Change.objects.order_by("pk").values_list("action", flat=True))[-3:] == [
@@ -165,5 +166,5 @@ def test_the_sweep_takes_only_old_sets_that_nothing_points_to(api, tariff):
     )
     drafts.discard(Version.objects.get(pk=dropped), COMMAND_LINE)
     assert (sweep(timezone.now()), sweep(timezone.now() + timedelta(days=3))) == (0, 1)
-    publishing.publish(review_draft(Version.objects.get(pk=kept), timezone.now()), COMMAND_LINE, accept_warnings=True)
+    publication.publish(review_draft(Version.objects.get(pk=kept), timezone.now()), COMMAND_LINE, accept_warnings=True)
     assert price(api) == 4100

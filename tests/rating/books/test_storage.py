@@ -7,13 +7,14 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rating.books import loading, storage
+from rating.books import cache, storage
 from rating.books.content import Content
-from rating.books.diff import Difference
-from rating.books.hashing import table_digest
+from rating.books.difference import Difference
+from rating.books.digests import table_digest
 from rating.books.merge import BOTH, MINE, THEIRS, Clash, Merge
-from rating.books.models import RowSet, Version
+from rating.books.models import Version
 from rating.kinds import KINDS
+from rating.tables.models import RowSet
 from tests.support import lanes, price
 
 PARKING = KINDS["parking"]
@@ -74,12 +75,12 @@ def test_a_process_holds_a_bounded_number_of_versions(api, settings):
     for year in range(2001, 2009):
         api.publish("freight", "acme", lanes(f"276,326,0,{year - 1960},36"), effective=f"{year}-01-01")
     assert [price(api, at=f"{year}-06-01") for year in (*range(2001, 2009), 2001)] == [*range(4100, 4900, 100), 4100]
-    assert loading.rows_held() <= 3_500
+    assert cache.rows_held() <= 3_500
 
 
 def test_a_new_fuel_table_reloads_no_lanes(api, tariff):
     price(api)
     api.publish("freight", "acme", {"fuel": "from_price,percent\n0,10.25"})
     with CaptureQueriesContext(connection) as queries:
-        loading.tables_of(Version.objects.get(number=2))
+        cache.loaded_rates(Version.objects.get(number=2))
     assert not [query for query in queries if "freight_lane" in query["sql"]]

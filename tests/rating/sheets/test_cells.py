@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rating.money import format_money, percent_of
-from rating.problems import InvalidRequest
+from rating.core.money import format_money, percent_of
+from rating.core.problems import InvalidRequest
+from rating.core.times import parse_when
 from rating.sheets import widgets
 from rating.sheets.dates import read_date, read_when
 from rating.sheets.numbers import COMMA, POINT, UNDECIDED
-from rating.sheets.widgets import Context, MoneyWidget
-from rating.times import parse_when
+from rating.sheets.widgets import MoneyWidget, Notation
 
 MONEY = MoneyWidget()
 DAYS = st.dates(date(1900, 1, 1), date(2999, 12, 31))
@@ -33,7 +33,7 @@ DAYS = st.dates(date(1900, 1, 1), date(2999, 12, 31))
 )
 def test_money_that_shows_its_own_form_is_read_in_any_file(cell, value):
     for marks in (POINT, COMMA, UNDECIDED):
-        assert MONEY.parse(cell, Context(marks=marks)) == Decimal(value)
+        assert MONEY.parse(cell, Notation(marks=marks)) == Decimal(value)
 
 
 @pytest.mark.parametrize(
@@ -55,13 +55,13 @@ def test_money_that_shows_its_own_form_is_read_in_any_file(cell, value):
 )
 def test_other_money_is_refused_with_the_cause(cell, words):
     with pytest.raises(ValueError, match=words):
-        MONEY.parse(cell, Context(marks=UNDECIDED))
+        MONEY.parse(cell, Notation(marks=UNDECIDED))
 
 
 @given(st.integers(0, 10**13), st.sampled_from([(",", "."), (".", ","), (" ", ","), ("", ","), ("", ".")]))
 def test_money_reads_back_however_it_is_grouped(cents, marks):
     text = format_money(cents, 2).translate({ord(","): marks[0], ord("."): marks[1]})
-    assert MONEY.parse(text, Context(marks=UNDECIDED)) * 100 == cents
+    assert MONEY.parse(text, Notation(marks=UNDECIDED)) * 100 == cents
 
 
 @given(st.integers(0, 10**13), st.decimals(0, 100, places=4))
@@ -98,9 +98,9 @@ def test_any_cell_gives_a_value_that_reads_back_or_a_plain_refusal(cell):
     numbers = (widgets.WhenWidget, widgets.IntegerWidget, widgets.MoneyWidget, widgets.PercentWidget)
     for widget in (kind() for kind in (*kinds, *numbers)):
         try:
-            value = widget.parse(cell, Context())
+            value = widget.parse(cell, Notation())
         except ValueError:
             continue
-        assert widget.parse(widget.text(value, Context()), Context()) == value
+        assert widget.parse(widget.text(value, Notation()), Notation()) == value
     with suppress(InvalidRequest):
         assert isinstance(parse_when(str(cell), "at"), date)

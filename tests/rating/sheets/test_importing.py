@@ -14,17 +14,17 @@ from hypothesis import given, reject
 from hypothesis import strategies as st
 
 from rating.books.content import Content
-from rating.books.examples import example_sources
-from rating.books.importing import Import
-from rating.books.intake import ImportOptions, import_book
 from rating.books.models import Book, Version
-from rating.callers import COMMAND_LINE
-from rating.findings import Level
+from rating.core.callers import COMMAND_LINE
+from rating.core.findings import Level
+from rating.core.problems import TooLarge
+from rating.imports.examples import example_sources
+from rating.imports.reader import Import
+from rating.imports.service import ImportOptions, import_book
 from rating.kinds import KINDS
-from rating.problems import TooLarge
 from rating.sheets.sources import Source
-from rating.sheets.widgets import Context
-from rating.sheets.writing import Output, write_sheet
+from rating.sheets.widgets import Notation
+from rating.sheets.writer import Output, write_sheet
 from tests.support import lanes, price, refused
 
 CLEAN = "garage,hourly,last_day\nCafé,1250.50,2027-03-25\nDock,4.20,2027-04-03\n"
@@ -226,7 +226,7 @@ NAMES = st.text(min_size=1, max_size=12) | st.sampled_from(
 @given(NAMES, st.sampled_from(["csv", "xlsx"]))
 def test_any_name_that_imports_is_exported_as_text_and_reads_back(name, file_format):
     try:
-        name = KINDS["parking"].tables["garages"].columns["garage"].read(name, Context())
+        name = KINDS["parking"].tables["garages"].columns["garage"].read(name, Notation())
     except ValueError:
         reject()
     write_sheet(file := io.BytesIO(), Output("garages", ["garage", "hourly"], [[name, 1]]), file_format)

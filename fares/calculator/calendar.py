@@ -1,0 +1,32 @@
+"""A trip's price on every pair of dates around its own."""
+
+from datetime import timedelta
+
+from msgspec import Struct
+
+from fares.calculator.departures import Departure
+from fares.calculator.pricing import Pricer, Ticket
+from fares.calculator.rates import Tariff
+from fares.calculator.types import FaresFacts, FaresRequest
+from rating.core.money import MAX_AMOUNT
+
+
+class Cell(Struct, gc=False):
+    outbound: Departure
+    inbound: Departure | None
+    ticket: Ticket | None  # None wherever a quote would be refused.
+
+
+def calendar(tariff: Tariff, request: FaresRequest, facts: FaresFacts, days: int) -> list[list[Cell]]:
+    """A row for each outbound up to `days` either side of the request's, with a cell for each such inbound."""
+    pricer = Pricer(tariff, request, facts)
+    shifts = [timedelta(days=shift) for shift in range(-days, days + 1)]
+    outbounds, *inbounds = ([departure.moved(shift) for shift in shifts] for departure in pricer.departures)
+
+    def cell(there: Departure, back: Departure | None) -> Cell:
+        if there.day < pricer.sold or (back and not back.can_follow(there)):
+            return Cell(there, back, None)
+        ticket = pricer.ticket([there.day, back.day] if back else [there.day])
+        return Cell(there, back, ticket if ticket and ticket.total <= MAX_AMOUNT else None)
+
+    return [[cell(there, back) for back in (inbounds[0] if inbounds else [None])] for there in outbounds]

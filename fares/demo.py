@@ -1,0 +1,24 @@
+"""Trips for the example book `demo`."""
+
+from datetime import date, timedelta
+from random import Random
+from typing import Any
+
+# The example airline's markets, with the hub through which each may be flown.
+_EXAMPLE_MARKETS = ("MIA ATL LGA", "MIA ATL BOS", "MIA ATL ORD", "LGA ORD LAX", "MIA SJU", "ATL LGA", "ATL DEN")
+
+
+def example_trip(random: Random, day: date) -> dict[str, Any]:
+    origin, *hub, destination = random.choice(_EXAMPLE_MARKETS).split()
+    if random.random() < 0.4:
+        origin, destination = destination, origin
+    departs = day + timedelta(days=random.choice((2, 5, 9, 16, 24, 45, 70)) + random.randrange(7))
+    outbound = {"origin": origin, "destination": destination, "departs": str(departs)}
+    via = {"via": hub} if hub and random.random() < 0.3 else {}
+    parties = ({"adult": 1}, {"adult": 2}, {"adult": 2, "child": 2}, {"adult": 2, "child": 1, "infant": 1})
+    request: dict[str, Any] = {"passengers": random.choices(parties, (5, 4, 2, 1))[0], "outbound": outbound | via}
+    if random.random() < 0.75:
+        request["inbound"] = {"departs": str(departs + timedelta(days=random.choice((1, 2, 3, 4, 7, 7, 14))))} | via
+    # The airline has no first class, so the history also shows what a refusal looks like.
+    wishes: tuple[dict[str, Any], ...] = ({"cabin": "first"}, {}, {"cabin": "business"}, {"refundable": True})
+    return request | random.choices(wishes, (1, 16, 2, 1))[0]

@@ -1,1 +1,0 @@
-"""The columns of a fares book, and of a file of trips to rate."""

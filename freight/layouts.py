@@ -1,0 +1,68 @@
+from freight.calculator.types import MAX_INCHES, MAX_PIECES, MAX_WEIGHT
+from freight.headers import CLASS_HEADERS, DESTINATION_HEADERS, NOT_INCHES, NOT_POUNDS, ORIGIN_HEADERS, diesel_widget
+from freight.widgets import ClassWidget, MeasureWidget, PostalCodeWidget
+from rating.core.names import split_list
+from rating.quotes.files.layouts import FileLayout, Values
+from rating.sheets.columns import Column, Columns
+from rating.sheets.widgets import (
+    DateWidget,
+    IntegerWidget,
+    ListWidget,
+    Notation,
+    TextWidget,
+)
+
+
+def _inches(*aliases: str) -> Column:
+    widget = MeasureWidget('in|inch|inches|"', maximum=MAX_INCHES)
+    return Column(widget, "Of one piece, in inches.", blank=None, aliases=aliases, other_units=NOT_INCHES)
+
+
+class Shipments(FileLayout):
+    line_noun = "item"
+    results = {
+        "rated_weight": False,
+        **dict.fromkeys(("linehaul", "discount", "net", "accessorials", "fuel", "total"), True),
+    }
+
+    origin = Column(PostalCodeWidget(), "A postal code or prefix.", per_request=True, aliases=ORIGIN_HEADERS)
+    destination = Column(PostalCodeWidget(), "A postal code or prefix.", per_request=True, aliases=DESTINATION_HEADERS)
+    customer = Column(TextWidget(), "Whose contract applies.", blank=None, per_request=True)
+    accessorials = Column(ListWidget(), "Codes, separated by commas.", blank=None, per_request=True)
+    diesel_price = Column(diesel_widget(), "Replaces the weekly price.", blank=None, per_request=True)
+    weight = Column(
+        MeasureWidget("lbs?|pounds?|#", maximum=MAX_WEIGHT),
+        "Of all the item's pieces, in lb.",
+        aliases=["wt", "wgt", "lbs", "pounds", "weight lb", "weight lbs", "total weight", "actual weight"],
+        other_units=NOT_POUNDS,
+    )
+    freight_class = Column(ClassWidget(), "The declared class.", name="class", blank=None, aliases=CLASS_HEADERS)
+    pieces = Column(IntegerWidget(minimum=1, maximum=MAX_PIECES), "How many.", blank=None, aliases=["pcs"])
+    length = _inches("len", "length in")
+    width = _inches("width in")
+    height = _inches("height in")
+
+    def request(self, whole: Values, lines: list[Values], notation: Notation) -> Values:
+        request = {name: value for name, value in whole.items() if name not in ("reference", "at", "billed")}
+        if "accessorials" in whole:
+            request["accessorials"] = split_list(whole["accessorials"])
+        items = [{self.columns[name].column_name: value for name, value in line.items()} for line in lines]
+        return request | {"items": items}
+
+    def cells_of(self, request: Values, notation: Notation) -> tuple[Values, list[Values]]:
+        def texts(given: Values) -> Values:
+            values = ((name, given.get(column.column_name)) for name, column in self.columns.items())
+            return {name: str(value) for name, value in values if value is not None}
+
+        whole = texts(request) | {"accessorials": ", ".join(request.get("accessorials", []))}
+        return whole, [texts(item) for item in request["items"]]
+
+
+class DieselPrices(Columns):
+    slug = "diesel"
+    date = Column(DateWidget(), "The day that the price was published for.", aliases=["week", "week of", "day"])
+    price = Column(
+        diesel_widget(zero="Leave out a week that has no price."),
+        "In the unit of the fuel tables, usually dollars a gallon.",
+        aliases=["diesel", "diesel price", "value", "Weekly U.S. No 2 Diesel Retail Prices"],
+    )

@@ -1,1 +1,0 @@
-"""The columns of a freight book, of a file of shipments to rate, and of diesel prices."""

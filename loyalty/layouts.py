@@ -1,0 +1,111 @@
+"""The columns of the files of orders and balances."""
+
+from collections.abc import Collection
+from decimal import ROUND_HALF_UP
+
+from loyalty.widgets import MemberWidget
+from rating.core.money import MAX_AMOUNT, to_major, to_minor
+from rating.core.problems import InvalidRequest
+from rating.quotes.files.layouts import FileLayout, IdWidget, Values
+from rating.sheets.columns import Column, Columns
+from rating.sheets.widgets import (
+    DateWidget,
+    IntegerWidget,
+    MoneyWidget,
+    Notation,
+    NumberWidget,
+    TextWidget,
+)
+
+_MEMBER_HEADERS = ["member id", "member number", "customer", "customer id"]
+_ORDER_AMOUNTS = ("tax", "shipping", "discount")
+
+
+class Orders(FileLayout):
+    results = {"total": False, "tier": False, "eligible": True, "base_points": False, "bonus_points": False}
+
+    billed = Column(
+        IntegerWidget(maximum=MAX_AMOUNT), "The points that were given, to compare with.", blank=None, per_request=True
+    )
+    tier = Column(TextWidget(), "The tier to rate with.", blank=None, per_request=True)
+    member = Column(
+        IdWidget(), "Whose tier to use, if none is given.", blank=None, per_request=True, aliases=_MEMBER_HEADERS
+    )
+    category = Column(TextWidget(), "The line's category.")
+    amount = Column(MoneyWidget(), "The line's total.", blank=None, aliases=["line total"])
+    quantity = Column(NumberWidget(), "With a unit price, in place of an amount.", blank=None, aliases=["qty"])
+    unit_price = Column(MoneyWidget(places=4), "The price of one.", blank=None)
+    tax = Column(MoneyWidget(), "The order's tax, which never earns.", blank=None, per_request=True)
+    shipping = Column(MoneyWidget(), "The order's shipping, which never earns.", blank=None, per_request=True)
+    discount = Column(MoneyWidget(), "A discount on the whole order.", blank=None, per_request=True)
+
+    def missing(self, present: Collection[str]) -> list[str]:
+        missing = super().missing(present)
+        if "tier" not in present and "member" not in {*present, *missing}:
+            missing.append("tier or member")
+        if "amount" not in present and not ("quantity" in present and "unit_price" in present):
+            missing.append("amount (or quantity and unit_price)")
+        return missing
+
+    def request(self, whole: Values, lines: list[Values], notation: Notation) -> Values:
+        return {
+            **{name: whole[name] for name in ("tier", "member") if name in whole},
+            **{name: to_minor(whole[name], notation.digits) for name in _ORDER_AMOUNTS if name in whole},
+            "lines": [{"category": line.get("category"), "amount": _line_amount(line, notation)} for line in lines],
+        }
+
+    def cells_of(self, request: Values, notation: Notation) -> tuple[Values, list[Values]]:
+        def money(minor: int) -> str:
+            return str(to_major(minor, notation.digits))
+
+        whole = {name: request[name] for name in ("tier", "member") if request.get(name)}
+        whole |= {name: money(request[name]) for name in _ORDER_AMOUNTS if request.get(name)}
+        return whole, [{"category": line["category"], "amount": money(line["amount"])} for line in request["lines"]]
+
+
+def _line_amount(line: Values, notation: Notation) -> int:
+    if "amount" in line:
+        return to_minor(line["amount"], notation.digits)
+    if "quantity" not in line or "unit_price" not in line:
+        raise InvalidRequest.of("amount", "Give each line an amount, or a quantity and a unit price.")
+    return int((line["quantity"] * line["unit_price"]).scaleb(notation.digits).to_integral_value(ROUND_HALF_UP))
+
+
+class PastOrders(Orders):
+    """Orders to post to the ledger."""
+
+    results = {"total": False, "tier": False, "eligible": True, "status": False}
+    request_noun, verb, past_verb = "order", "post", "Posted"
+    in_time_order = True
+
+    reference = Column(
+        IdWidget(), "The order's id.", per_request=True, aliases=["order", "order id", "order number", "ref"]
+    )
+    member = Column(IdWidget(), "Who placed it.", per_request=True, aliases=_MEMBER_HEADERS)
+    line = Column(IdWidget(), "The line's id, for refunds. Blank: its position.", blank=None, aliases=["line id"])
+
+    def __init__(self) -> None:
+        super().__init__()
+        del self.fields["billed"]  # An order that is passed over, or earns nothing, has no points to compare.
+
+    def request(self, whole: Values, lines: list[Values], notation: Notation) -> Values:
+        request = super().request(whole, lines, notation)
+        for sent, given in zip(request["lines"], lines, strict=True):
+            sent["id"] = given.get("line")
+        return request | {"order": whole["reference"]}
+
+
+class OpeningBalances(Columns):
+    slug = "balances"
+    member = Column(MemberWidget(), "The member's id.", aliases=_MEMBER_HEADERS)
+    points = Column(
+        IntegerWidget(minimum=None, maximum=MAX_AMOUNT),
+        "The balance. A negative one is a debt.",
+        aliases=["balance", "points balance", "opening balance"],
+    )
+    last_day = Column(
+        DateWidget(),
+        "The last day on which the points can be spent. Blank: they expire like earned points.",
+        blank=None,
+        aliases=["expires", "expiry", "expiry date"],
+    )

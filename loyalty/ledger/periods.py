@@ -1,0 +1,58 @@
+"""Periods of days, and closing them."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from django.db.models import Max
+
+from loyalty.ledger.locks import run, writing
+from loyalty.models import Closing
+from rating.audit.log import log_change
+from rating.books.models import Book
+from rating.core.callers import Caller
+from rating.core.problems import InvalidRequest
+from rating.core.times import FIRST_YEAR, LAST_YEAR, format_day
+
+# Earlier than any entry's day, in any zone.
+BEGINNING = date(FIRST_YEAR - 1, 1, 1)
+
+
+@dataclass(frozen=True)
+class Period:
+    """Includes both days."""
+
+    first: date
+    last: date
+
+    @classmethod
+    def of(cls, first: date | None, last: date | None, today: date) -> "Period":
+        """By default, from the beginning to today."""
+        for field, day in (("from", first), ("to", last)):
+            if day and not FIRST_YEAR <= day.year <= LAST_YEAR:
+                raise InvalidRequest.of(field, f"The year must be from {FIRST_YEAR} to {LAST_YEAR}.")
+        if first and last and last < first:
+            raise InvalidRequest.of("to", f"{format_day(last)} is before the first day, {format_day(first)}.")
+        return cls(first or BEGINNING, last or max(today, first or today))
+
+
+def day_in(book: Book, at: datetime) -> date:
+    return at.astimezone(book.zone).date()
+
+
+def closed_through(book: Book) -> date | None:
+    rows = run("SELECT through FROM loyalty_closing WHERE book_id = %s ORDER BY through DESC LIMIT 1", book.pk)
+    return rows[0][0] if rows else None
+
+
+def close_period(book: Book, through: date, *, by: Caller, now: datetime) -> None:
+    """Waits for the postings under way, so that none lands in the period afterwards. It cannot be undone."""
+    if not through.year >= FIRST_YEAR or through >= day_in(book, now):
+        raise InvalidRequest.of("through", f"Only a day that is over in {book.zone}, from {FIRST_YEAR}, can be closed.")
+    with writing(book.pk, alone=True):
+        if (before := closed_through(book)) and through <= before:
+            raise InvalidRequest.of("through", f"The programme is already closed through {format_day(before)}.")
+        if (last_version := book.versions.aggregate(last=Max("number"))["last"]) is None:
+            raise InvalidRequest("The programme has no published version, so it has nothing to close.")
+        Closing.objects.create(book=book, through=through, last_version=last_version, caller=by.name, created_at=now)
+        texts = [{"closed through": str(day or "nothing")} for day in (before, through)]
+        log_change(by, "closed a period", book=book, subject=format_day(through), before=texts[0], after=texts[1])

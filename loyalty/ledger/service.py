@@ -1,0 +1,114 @@
+"""Posting calls to the ledger: one member at a time, each call once."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from typing import Any
+
+from django.db import IntegrityError, connections
+
+from loyalty.ledger.account import Account
+from loyalty.ledger.balances import DAY, Balance, carried_forward, expiries, governing_version, last_entry, tier_at
+from loyalty.ledger.calls import Call
+from loyalty.ledger.locks import run, writing
+from loyalty.ledger.periods import closed_through, day_in
+from loyalty.ledger.postings import POSTINGS, Posting
+from loyalty.models import Entry, Member
+from rating.core.callers import Caller, Scope
+from rating.core.problems import Problem
+from rating.core.times import start_of
+from rating.db.bulk import chunked
+from rating.kinds import KINDS
+from rating.quotes.service import Rater
+
+# Few enough that a checkout does not notice the wait for the lock.
+_AT_ONCE = 25
+
+
+@dataclass(frozen=True)
+class Posted:
+    entry: Entry
+    repeated: bool = False
+
+
+class Ledger:
+    """Posts for one caller at one moment. `options` are the Rater's."""
+
+    def __init__(self, caller: Caller, **options: Any) -> None:
+        # The guard on other dates is for quotes: whoever may post an entry may date it in the past.
+        self._rater = Rater(KINDS["loyalty"], replace(caller, scopes=caller.scopes | {Scope.HISTORY}), **options)
+
+    def post(self, call: Call) -> Posted:
+        ready = self._prepare(call)
+        return ready if isinstance(ready, Posted) else self._commit(ready)
+
+    def post_each(self, calls: Iterable[Call | Problem]) -> Iterator[Posted | Problem]:
+        """One book's orders or balances, in order and a few to a transaction. A refusal does not stop the rest."""
+        for chunk in chunked(calls, _AT_ONCE):
+            outcomes = [call if isinstance(call, Problem) else _attempt(self._prepare, call) for call in chunk]
+            if first := next((ready for ready in outcomes if isinstance(ready, Posting)), None):
+                # Alone, as two of these that locked members in different orders would deadlock.
+                with writing(first.book.pk, alone=True):
+                    outcomes = [_attempt(self._commit, one) if isinstance(one, Posting) else one for one in outcomes]
+            yield from outcomes
+
+    def already_posted(self, call: Call) -> bool:
+        """Raises Duplicate if its id was used for other content."""
+        return POSTINGS[type(call)](self._rater, call).earlier() is not None
+
+    def _prepare(self, call: Call) -> Posting[Any] | Posted:
+        posting = POSTINGS[type(call)](self._rater, call)
+        if first := posting.earlier():
+            return Posted(first, repeated=True)
+        posting.prepare()
+        return posting
+
+    def _commit(self, posting: Posting[Any]) -> Posted:
+        try:
+            with writing(posting.book.pk):
+                self._enter(posting)
+        except (Problem, IntegrityError):
+            self._rater.store()  # A refused order stays in the history.
+            # The same id may have been posted, for any member, while this call waited for its lock.
+            if first := posting.earlier():
+                return Posted(first, repeated=True)
+            raise
+        return Posted(posting.entry)
+
+    def _enter(self, posting: Posting[Any]) -> None:
+        entry = posting.entry
+        member = entry.member = posting.member()
+        if connections["default"].features.has_select_for_update:
+            run("SELECT 1 FROM loyalty_member WHERE id = %s FOR NO KEY UPDATE", member.pk)
+        entry.posted_at, entry.day, before = _place(member, entry)
+        for expiry in expiries(member, entry.day):
+            entry.prior_expiry_day, entry.prior_expiry_points = expiry.date, expiry.points
+        account = Account(member, entry.day, before)
+        posting.apply(account)
+        account.settle()
+        entry.lapsed, entry.debt_change = account.lapsed, account.debt_change
+        entry.available, entry.pending = account.balance.available, account.balance.pending
+        for expiry in expiries(member, entry.day):
+            entry.next_expiry_day, entry.next_expiry_points = expiry.date, expiry.points
+        programme = self._rater.rates(governing_version(posting.timeline, max(entry.posted_at, posting.time.at)))
+        entry.tier = tier_at(programme, member, entry.posted_at, entry.day).name
+        entry.save()
+
+
+def _place(member: Member, entry: Entry) -> tuple[datetime, date, Balance]:
+    """When it posts, which is never before the member's latest entry or in a closed period, and the balance then."""
+    posted_at = entry.at
+    if closed := closed_through(entry.book):
+        posted_at = max(posted_at, start_of(closed + DAY, entry.book.zone))
+    last = last_entry(member)
+    posted_at = max(posted_at, last.posted_at) if last else posted_at
+    day = day_in(entry.book, posted_at)
+    day = max(day, last.day) if last else day  # Some zones have put their clocks back over midnight.
+    return posted_at, day, carried_forward(member, last, day)
+
+
+def _attempt(step: Any, argument: Any) -> Any:
+    try:
+        return step(argument)
+    except Problem as problem:
+        return problem.with_traceback(None)

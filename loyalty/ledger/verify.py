@@ -1,0 +1,73 @@
+"""Checking that a ledger's entries, lots and days still agree with each other and with the calculations."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from loyalty.ledger.locks import snapshot
+from loyalty.models import NEVER, Entry, Lot, Member, MemberDay
+from rating.history.models import Calculation
+
+_MEMBERS_AT_ONCE = 500
+_ENTRY_FIELDS = "kind code day points lapsed debt_change spend sale_day available pending"
+
+
+def verify_ledger() -> Iterator[str]:
+    matching = Calculation.objects.filter(pk=OuterRef("calculation_id"), total=OuterRef("points"))
+    rated = Entry.objects.filter(kind=Entry.Kind.ORDER).exclude(calculation=None, points=0)
+    for order in rated.filter(~Exists(matching)).select_related("book"):
+        yield f"In {order.book}, order {order.code!r} does not have the points of its calculation."
+    members, last = Member.objects.select_related("book").order_by("id"), 0
+    while chunk := list(members.filter(id__gt=last)[:_MEMBERS_AT_ONCE]):
+        with snapshot():
+            entries = _by_member(Entry.objects.order_by("posted_at", "id"), chunk, _ENTRY_FIELDS)
+            days = _by_member(MemberDay.objects.order_by("day"), chunk, "day matured repaid expired spend")
+            lots = _by_member(Lot.objects.all(), chunk, "matures expires unspent pledged")
+        for member in chunk:
+            if difference := _difference(entries[member.pk], days[member.pk], lots[member.pk]):
+                yield f"In {member.book}, member {member.code!r}: {difference}."
+        last = chunk[-1].pk
+
+
+def _by_member(rows: QuerySet[Any], members: list[Member], fields: str) -> dict[int, list[Any]]:
+    grouped = defaultdict(list)
+    for row in rows.filter(member__in=members).values_list("member_id", *fields.split(), named=True):
+        grouped[row.member_id].append(row)
+    return grouped
+
+
+def _difference(entries: Sequence[Any], days: Sequence[Any], lots: Sequence[Any]) -> str | None:
+    if not entries:
+        return "the entries are missing"
+    to_come, total, debt = deque(days), 0, 0
+    spend: Counter[date] = Counter()
+    for entry in entries:
+        while to_come and to_come[0].day <= entry.day:
+            passed = to_come.popleft()
+            total, debt = total - passed.expired, debt - passed.repaid
+        total, debt = total + entry.points - entry.lapsed, debt + entry.debt_change
+        if (total, debt) != (entry.available + entry.pending, max(-entry.available, 0)):
+            return f"the balance after {entry.kind} {entry.code!r} is not the sum of what came before"
+        spend[entry.sale_day] += entry.spend
+    if spend != Counter({day.day: day.spend for day in days}):
+        return "the spend toward tiers is not that of the orders and refunds"
+    return _lots_difference(entries[-1], to_come, lots)
+
+
+def _lots_difference(latest: Any, to_come: Sequence[Any], lots: Sequence[Any]) -> str | None:
+    usable = pending = 0
+    foreseen: Counter[tuple[date, str]] = Counter()
+    for lot in (lot for lot in lots if lot.expires > latest.day):
+        foreseen[lot.expires, "expired"] += 0 if lot.expires == NEVER else lot.unspent
+        if lot.matures > latest.day:
+            pending += lot.unspent + lot.pledged
+            foreseen.update({(lot.matures, "matured"): lot.unspent + lot.pledged, (lot.matures, "repaid"): lot.pledged})
+        else:
+            usable += lot.unspent
+    if (usable, pending) != (max(latest.available, 0), latest.pending):
+        return "the unspent points do not add up to the balance"
+    kept = {(day.day, name): getattr(day, name) for day in to_come for name in ("matured", "repaid", "expired")}
+    return None if foreseen == Counter(kept) else "what is due to mature and expire is not the unspent points"

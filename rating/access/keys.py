@@ -1,0 +1,55 @@
+"""Issuing API keys."""
+
+from typing import Any
+
+from django.db import transaction
+
+from rating.access.models import ApiKey
+from rating.audit.log import log_change
+from rating.core.callers import Caller
+from rating.core.problems import InvalidRequest
+from rating.kinds import KINDS
+
+
+def caller_name(name: str, prefix: str) -> str:
+    """Unique to the key, and like no user name."""
+    return f"{name} (key {prefix})"
+
+
+def book_limit(text: str) -> str:
+    kind, _, code = text.strip().lower().partition("/")
+    if kind not in KINDS or not code:
+        raise InvalidRequest.of("book", f"'{text}' is not KIND/CODE with one of the kinds {', '.join(KINDS)}.")
+    return f"{kind}/{code}"
+
+
+def key_facts(key: ApiKey) -> dict[str, Any]:
+    return {
+        "scopes": ", ".join(key.scopes),
+        "books": ", ".join(key.books) or "all",
+        "customers": ", ".join(key.customers) or "all",
+        "expires": key.expiry_date.isoformat() if key.expiry_date else "never",
+        "requests per minute": key.requests_per_minute or "no limit",
+        "revoked": "yes" if key.revoked else "no",
+    }
+
+
+def issue_key(key: ApiKey, by: Caller) -> str:
+    """Store a new key and return its secret, which is kept nowhere."""
+    secret = ApiKey.objects.assign_key(key)
+    with transaction.atomic():
+        key.save()
+        log_change(by, "created key", subject=caller_name(key.name, key.prefix), after=key_facts(key))
+    return secret
+
+
+def update_key(key: ApiKey, by: Caller) -> None:
+    with transaction.atomic():
+        stored = ApiKey.objects.select_for_update().get(pk=key.pk)
+        # A form that was opened before the key was revoked must not bring it back.
+        key.revoked |= stored.revoked
+        key.save()
+        action = "revoked key" if key.revoked and not stored.revoked else "changed key"
+        log_change(
+            by, action, subject=caller_name(key.name, key.prefix), before=key_facts(stored), after=key_facts(key)
+        )

@@ -1,0 +1,36 @@
+from typing import Any, ClassVar
+
+from django.db import models
+from rest_framework_api_key.models import AbstractAPIKey, BaseAPIKeyManager
+
+
+class ApiKeyManager(BaseAPIKeyManager):
+    def assign_key(self, obj: Any) -> str:
+        key = super().assign_key(obj)
+        # The library's own primary key holds the hash, which would end up in the admin's URLs.
+        obj.id = None
+        return key
+
+
+class ApiKey(AbstractAPIKey):
+    id = models.BigAutoField(primary_key=True)  # type: ignore[assignment]
+    scopes = models.JSONField(default=list)
+    books = models.JSONField(default=list, blank=True)
+    customers = models.JSONField(default=list, blank=True)
+    requests_per_minute = models.PositiveIntegerField(null=True, blank=True, help_text="Leave blank for no limit.")
+
+    objects: ClassVar[ApiKeyManager] = ApiKeyManager()  # type: ignore[assignment]
+
+    class Meta(AbstractAPIKey.Meta):
+        default_permissions = ("view", "add", "change")
+
+
+class KeyUsage(models.Model):
+    """Requests in the current minute. It is in the database so that a limit holds across processes and servers."""
+
+    key = models.OneToOneField(ApiKey, models.CASCADE, primary_key=True)
+    minute = models.BigIntegerField()
+    requests = models.IntegerField()
+
+    class Meta:
+        default_permissions = ()

@@ -1,0 +1,151 @@
+"""Browsing calculations, and one calculation as an invoice."""
+
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from django import forms
+from django.contrib.auth import get_user_model
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from django.utils import timezone
+
+from rating.access.keys import caller_name
+from rating.access.models import ApiKey
+from rating.access.roles import HISTORY
+from rating.admin.shell.breakdowns import breakdown
+from rating.admin.shell.forms import DayField
+from rating.admin.shell.jobs import run_as_job
+from rating.admin.shell.pages import chosen_format, cleaned, download_sheet, page, show
+from rating.books.models import Book
+from rating.core.callers import COMMAND_LINE
+from rating.core.codec import decode
+from rating.core.money import MAX_AMOUNT, currency_digits
+from rating.core.problems import Problem
+from rating.history.export import history_output
+from rating.history.ids import day_of
+from rating.history.models import Calculation
+from rating.history.replay import replay, stored_problem, stored_request
+from rating.history.search import Search, page_of, scan_floor
+from rating.jobs.models import Job
+from rating.jobs.runner import Work
+from rating.kinds import KINDS
+from rating.quotes.repricing import price_today
+from rating.sheets.writer import write_sheet
+
+PAGE_SIZE = 50
+_EXPORTED_AT_ONCE_UP_TO = 2_000
+_ANY = ("", "Any")
+
+
+class SearchForm(forms.Form):
+    reference = forms.CharField(required=False, label="Reference or id")
+    kind = forms.ChoiceField(
+        required=False, choices=lambda: [_ANY, *((name, kind.label) for name, kind in KINDS.items())]
+    )
+    book = forms.ChoiceField(required=False)
+    version = forms.IntegerField(required=False, min_value=1, max_value=10**9)
+    caller = forms.CharField(required=False, widget=forms.Select)
+    outcome = forms.ChoiceField(required=False, choices=[_ANY, ("rated", "Rated"), ("refused", "Refused")])
+    since = DayField(required=False, label="From")
+    until = DayField(required=False, label="To")
+    least = forms.DecimalField(required=False, label="Amount from", min_value=0, max_value=MAX_AMOUNT, decimal_places=4)
+    most = forms.DecimalField(required=False, label="Amount to", min_value=0, max_value=MAX_AMOUNT, decimal_places=4)
+    before = forms.UUIDField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, query: QueryDict) -> None:
+        super().__init__(query)
+        keys = (caller_name(*key) for key in ApiKey.objects.order_by("name").values_list("name", "prefix"))
+        users = get_user_model().objects.order_by("username").values_list("username", flat=True)
+        callers = dict.fromkeys(filter(None, (*keys, *users, COMMAND_LINE.name, query.get("caller"))))
+        self.fields["caller"].widget.choices = [_ANY, *((name, name) for name in callers)]
+        self.fields["book"].choices = [_ANY, *((str(book), str(book)) for book in Book.objects.all())]  # type: ignore[attr-defined]
+
+    def search(self) -> Search:
+        chosen = {name: value for name, value in cleaned(self).items() if value not in ("", None) and name != "before"}
+        if "book" in chosen:
+            chosen["kind"], chosen["book"] = chosen["book"].split("/")
+        return Search(**chosen)
+
+
+def _by_id(text: str) -> list[Calculation]:
+    try:
+        return list(Calculation.objects.filter(pk=UUID(text)))
+    except ValueError:
+        return []
+
+
+@page(get=HISTORY)
+def history(request: HttpRequest) -> HttpResponse:
+    form = SearchForm(request.GET)
+    context: dict[str, Any] = {"form": form}
+    if form.is_valid():
+        search, before = form.search(), form.cleaned_data["before"]
+        indexed = search.indexed().filter(id__lt=before) if before else search.indexed()
+        floor = scan_floor(indexed) if search.rest else None
+        matching = (indexed.filter(id__gte=floor) if floor else indexed).filter(search.rest)
+        found, cursor = page_of(matching.defer("request", "facts"), None, PAGE_SIZE)
+        context |= {
+            "rows": [
+                (calculation, calculation.total is None and stored_problem(calculation))
+                for calculation in found or _by_id(search.reference or "")
+            ],
+            "cursor": cursor or floor,
+            "searched_to": floor and not cursor and day_of(floor.hex),
+            "zone": search.zone,
+        }
+    return show(request, "rating/history.html", "Calculations", context)
+
+
+@page(post=HISTORY)
+def export_history(request: HttpRequest) -> Any:
+    search = SearchForm(request.GET).search()
+    if not search.indexed()[_EXPORTED_AT_ONCE_UP_TO:].exists():
+        return download_sheet(request, "calculations", history_output(search.results(), lambda _: None))
+    parameters = {"query": request.GET.urlencode(), "format": chosen_format(request)}
+    job = Job(title="Export calculations", parameters=parameters, permission=HISTORY)
+    return run_as_job(request, write_history, job, back=f"{reverse('history')}?{parameters['query']}")
+
+
+def write_history(work: Work) -> dict[str, Any]:
+    calculations = SearchForm(QueryDict(work.parameters["query"])).search().results()
+    count, file_format = calculations.count(), work.parameters["format"]
+    with work.output(f"calculations.{file_format}") as file:
+        write_sheet(file, history_output(calculations, lambda done: work.progress(done, count)), file_format)
+    return {"lines": ["The file is ready."]}
+
+
+@page(get=HISTORY)
+def invoice(request: HttpRequest, pk: UUID) -> HttpResponse:
+    calculation = get_object_or_404(Calculation.objects.select_related("book", "version__book"), pk=pk)
+    book, version, kind = calculation.book, calculation.version, calculation.book.get_kind()
+    asked, facts = stored_request(calculation)
+    digits = currency_digits(book.currency or "USD")
+    outcome = stored_problem(calculation) if calculation.total is None else decode(calculation.result, kind.result_type)
+    context = {
+        "calculation": calculation,
+        "book": book,
+        "facts": facts,
+        "described": kind.describe(asked, facts if version else None, digits),
+        "breakdown": breakdown(version, outcome),
+        "raw": {name: msgspec.json.format(getattr(calculation, name)) for name in ("request", "facts", "result")},
+    }
+    if "replay" in request.GET:
+        again = replay(calculation, version)
+        context["replay"] = {"matches": again.matches, "breakdown": breakdown(version, again.outcome)}
+    if "today" in request.GET:
+        try:
+            current, moved, priced = price_today(calculation, timezone.now())
+        except Problem as problem:
+            context["today"] = {"breakdown": breakdown(None, problem)}
+        else:
+            comparable = calculation.total is not None and not isinstance(priced, Problem)
+            context["today"] = {
+                "breakdown": breakdown(current, priced),
+                "described": moved != asked and kind.describe(moved, None, digits),
+                "change": priced.total - calculation.total if comparable else None,  # type: ignore[union-attr,operator]
+            }
+    return show(
+        request, "rating/invoice.html", str(calculation), context, crumbs=[("Calculations", reverse("history"))]
+    )

@@ -1,0 +1,42 @@
+"""A result as the lines of an invoice, each linked to the row behind it."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from rating.admin.shell.navigation import table_url
+from rating.books.content import Content
+from rating.books.models import Version
+from rating.core.money import format_money
+from rating.core.problems import Problem
+from rating.history.replay import Outcome
+
+
+def source_url(version: Version, source: str) -> str | None:
+    slug, _, key = source.partition(":")
+    table = version.book.get_kind().tables.get(slug)
+    if table is None or slug == "settings" or not key:
+        return table_url(version, table) if table else None
+    return f"{table_url(version, table, 'row')}&{urlencode({'key': key})}"
+
+
+def breakdown(version: Version | None, outcome: Outcome) -> dict[str, Any]:
+    """For the template rating/breakdown.html, as `breakdown`."""
+    if version is None or isinstance(outcome, Problem):
+        return {"version": version, "problem": outcome}
+    kind, notation = version.book.get_kind(), Content.of(version).notation
+    digits = 0 if kind.unit else notation.digits
+    return {
+        "version": version,
+        "unit": kind.unit or notation.currency,
+        "total": format_money(outcome.total, digits),
+        "lines": [
+            {
+                "label": line.label,
+                "amount": format_money(line.amount, digits),
+                "source": line.source,
+                "url": source_url(version, line.source),
+            }
+            for line in outcome.lines
+        ],
+        "remarks": kind.remarks(outcome, notation.digits),
+    }

@@ -1,0 +1,114 @@
+"""What every page of the admin is built on: its guard, its frame, and its refusals."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth.models import User
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from rating.core.callers import Caller
+from rating.core.problems import InvalidRequest, Problem
+from rating.sheets.writer import Output, write_sheet
+
+View = Callable[..., HttpResponseBase]
+Crumb = tuple[str, str]  # A title and its URL.
+STAFF = ""  # In place of a permission: anyone who may log in.
+_PARTICULARS_SHOWN = 5
+
+
+def page(*, get: str | None = None, post: str | None = None) -> Callable[[View], View]:
+    """Give the permission that each method takes; any other method is refused. Only POST may change anything.
+
+    A Problem raised on GET is shown as a page. On POST it becomes a message on the page that the user came from.
+    """
+    permissions = {method: needed for method, needed in (("GET", get), ("POST", post)) if needed is not None}
+
+    def guard(view: View) -> View:
+        @wraps(view)
+        def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+            if request.method not in permissions:
+                return HttpResponseNotAllowed(permissions)
+            if permissions[request.method] and not request.user.has_perm(permissions[request.method]):
+                raise PermissionDenied
+            if any("\0" in text for form in (request.GET, request.POST) for _, texts in form.lists() for text in texts):
+                raise BadRequest("Text cannot hold a NUL character.")
+            try:
+                return view(request, *args, **kwargs)
+            except Problem as problem:
+                return _refuse(request, problem)
+
+        wrapped: Any = admin.site.admin_view(guarded)
+        wrapped.permissions = permissions
+        return wrapped  # type: ignore[no-any-return]
+
+    return guard
+
+
+def _refuse(request: HttpRequest, problem: Problem) -> HttpResponse:
+    origin = request.META.get("HTTP_REFERER", "")
+    if request.method == "POST" and url_has_allowed_host_and_scheme(origin, request.get_host()):
+        for text in (problem.detail, *problem.particulars()[:_PARTICULARS_SHOWN]):
+            messages.error(request, text)
+        return redirect(origin)
+    return show(request, "rating/problem.html", "That did not work", {"problem": problem}, status=problem.status)
+
+
+def show(
+    request: HttpRequest,
+    template: str,
+    title: str,
+    context: dict[str, Any],
+    *,
+    crumbs: Sequence[Crumb] = (),
+    status: int = 200,
+) -> HttpResponse:
+    """`crumbs` lead to the page, and do not include it."""
+    request.current_app = admin.site.name
+    request.crumbs = [{"title": name, "link": url} for name, url in (*crumbs, (title, None))]  # type: ignore[attr-defined]
+    frame = {**admin.site.each_context(request), "title": title, "is_fullwidth": "1"}
+    return render(request, template, frame | context, status=status)
+
+
+def user_of(request: HttpRequest) -> User:
+    assert isinstance(request.user, User)
+    return request.user
+
+
+def caller_of(request: HttpRequest) -> Caller:
+    return Caller.of_user(request.user)
+
+
+def cleaned(form: forms.Form) -> dict[str, Any]:
+    """For a small form that has no page of its own to show its errors on."""
+    if not form.is_valid():
+        name, errors = next(iter(form.errors.items()))
+        raise InvalidRequest.of(str(form[name].label) if name in form.fields else "Form", str(errors[0]))
+    return form.cleaned_data
+
+
+def whole_number(text: str | None, default: int = 0) -> int:
+    return int(text) if text and text.isascii() and text.isdecimal() and len(text) < 10 else default
+
+
+def chosen_format(request: HttpRequest) -> str:
+    return "csv" if "csv" in (request.GET.get("format"), request.POST.get("format")) else "xlsx"
+
+
+def download(name: str, write: Callable[[IO[bytes]], None]) -> FileResponse:
+    file = TemporaryFile()  # noqa: SIM115 - the response closes it.
+    write(file)
+    file.seek(0)
+    return FileResponse(file, as_attachment=True, filename=name)
+
+
+def download_sheet(request: HttpRequest, stem: str, output: Output) -> FileResponse:
+    """As XLSX, or as CSV if the request has format=csv."""
+    file_format = chosen_format(request)
+    return download(f"{stem}.{file_format}", lambda file: write_sheet(file, output, file_format))

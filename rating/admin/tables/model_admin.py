@@ -1,0 +1,84 @@
+"""The ModelAdmin of every table. Rows belong to a version, so each of its pages takes `?version=`."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
+from import_export.admin import ImportExportMixin
+from unfold.admin import ModelAdmin
+
+from rating.access.roles import EDIT, VIEW
+from rating.admin.shell.navigation import find_version
+from rating.admin.shell.pages import page
+from rating.admin.tables import exports, imports
+from rating.admin.tables.grid import grid
+from rating.admin.tables.rows import row_page
+from rating.books.models import Version
+from rating.tables.table import Row, Table
+
+
+class TableAdmin(ImportExportMixin, ModelAdmin):  # type: ignore[misc]
+    """Rows are written only through drafts, so Django's own add, change and delete views are left out."""
+
+    table: Table
+
+    def panel(self, request: HttpRequest, version: Version, row: Row) -> str:
+        """Safe HTML to show beside a row's form."""
+        return ""
+
+    def get_urls(self) -> list[URLPattern]:
+        names = self.table.model._meta.app_label, self.table.model._meta.model_name
+        views = {
+            ("", "changelist"): (grid, VIEW, EDIT),
+            ("row/", "row"): (partial(row_page, panel=self.panel), VIEW, EDIT),
+            ("adjust/", "adjust"): (imports.adjust, None, EDIT),
+            ("import/", "import"): (self.import_action, EDIT, EDIT),
+            ("process_import/", "process_import"): (self.process_import, None, EDIT),
+            ("export/", "export"): (self.export_action, VIEW, VIEW),
+        }
+        return [
+            path(
+                route,
+                page(get=get, post=post)(self._on_version(view)),
+                name="{}_{}_{}".format(*names, name),
+            )
+            for (route, name), (view, get, post) in views.items()
+        ]
+
+    def _on_version(self, view: Any) -> Callable[[HttpRequest], HttpResponseBase]:
+        def with_version(request: HttpRequest) -> HttpResponseBase:
+            kind = self.table.model._meta.app_label
+            if "version" not in request.GET:
+                return redirect(f"{kind}-books")
+            version = find_version(request.GET["version"], kind=kind)
+            return view(request, version=version, table=self.table)  # type: ignore[no-any-return]
+
+        return with_version
+
+    # django-import-export's own three steps would write row by row, and commit good rows beside bad ones.
+    def import_action(self, request: HttpRequest, **place: Any) -> HttpResponse:
+        return imports.upload(request, **place)
+
+    def process_import(self, request: HttpRequest, **place: Any) -> HttpResponse:
+        return imports.confirm(request, **place)
+
+    def export_action(self, request: HttpRequest, **place: Any) -> HttpResponseBase:
+        return exports.export(request, **place)
+
+    def has_import_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(EDIT)
+
+    def has_export_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(VIEW)
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return False  # Reached through their book.
+
+
+def register_tables(*tables: Table, using: type[TableAdmin] = TableAdmin) -> None:
+    for table in tables:
+        admin.site.register(table.model, using, table=table, resource_classes=[type(table)])

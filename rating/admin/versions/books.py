@@ -1,0 +1,155 @@
+"""The list of a kind's books, a book's page, and what is done to a book as a whole."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.utils import timezone
+
+from rating.access.roles import EDIT, GOVERN, PUBLISH, VIEW
+from rating.admin.shell.forms import local_time, required_reason
+from rating.admin.shell.navigation import book_crumbs, find_version, status_of, version_url
+from rating.admin.shell.pages import caller_of, cleaned, page, show
+from rating.books import drafts, publication
+from rating.books.content import Content
+from rating.books.models import Book
+from rating.books.timeline import Timeline
+from rating.core.problems import InvalidRequest, Problem
+from rating.kinds import AnyKind
+from rating.sheets.widgets import Notation
+from rating.tables.settings import FIXED, zone_names
+
+_VERSIONS_SHOWN = 30
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(max_length=100, required=False, help_text="For people, such as the carrier's name.")
+
+
+class NewBookForm(NameForm):
+    code = forms.SlugField(max_length=60, help_text="What requests call it. It cannot change later.")
+    currency = forms.CharField(initial="USD", help_text="ISO 4217 code. Fixed once the first version is published.")
+    time_zone = forms.CharField(
+        initial="UTC", widget=forms.TextInput({"list": "zones"}), help_text="Decides when a day starts. Fixed likewise."
+    )
+    field_order = ["code", "name"]
+
+
+@page(get=VIEW)
+def book_list(request: HttpRequest, kind: AnyKind) -> HttpResponse:
+    now, books = timezone.now(), []
+    for book in Book.objects.filter(kind=kind.name).prefetch_related("versions"):
+        versions = list(book.versions.all())
+        timeline = Timeline.of(book, versions)
+        in_force, draft_count = timeline.in_force(now), sum(version.is_draft for version in versions)
+        books.append({"book": book, "in_force": in_force, "scheduled": timeline.after(now), "drafts": draft_count})
+    return show(
+        request,
+        "rating/books.html",
+        f"{kind.label} books",
+        {"kind": kind, "books": books, "new_url": reverse(f"{kind.name}-new")},
+    )
+
+
+@page(get=EDIT, post=EDIT)
+def new_book(request: HttpRequest, kind: AnyKind) -> HttpResponse:
+    form, table, settings = NewBookForm(request.POST or None), kind.settings_table, {}
+    for name in FIXED if form.is_valid() else ():
+        try:
+            settings[name] = table.row(
+                setting=name, value=table.declared[name].stored(form.cleaned_data[name], Notation())
+            )
+        except ValueError as error:
+            form.add_error(name, str(error))
+    if form.is_valid():
+        try:
+            draft = drafts.new_draft(
+                drafts.new_book(kind, form.cleaned_data["code"], form.cleaned_data["name"]),
+                caller_of(request),
+                base=None,
+            )
+            draft.row_sets = Content.starting_from(kind, None).with_rows({"settings": settings}).store()
+            drafts.save_new(draft)
+        except Problem as problem:
+            form.add_error("code", problem.detail)
+        else:
+            messages.success(request, "The book has its first draft. Add or import its rates, then publish.")
+            return redirect(version_url(draft))
+    crumbs = [(kind.label, reverse(f"{kind.name}-books"))]
+    return show(
+        request, "rating/new_book.html", "New book", {"form": form, "zones": zone_names().values()}, crumbs=crumbs
+    )
+
+
+@page(get=VIEW)
+def book_page(request: HttpRequest, pk: int) -> HttpResponse:
+    book, now = get_object_or_404(Book, pk=pk), timezone.now()
+    versions = list(book.versions.order_by("-pk"))
+    timeline = Timeline.of(book, versions)
+    published = sorted((v for v in versions if not v.is_draft), key=lambda v: (v.effective_at, v.number), reverse=True)
+    context = {
+        "book": book,
+        "in_force": timeline.in_force(now),
+        "scheduled": timeline.after(now),
+        "retired": book.is_retired(now),
+        "drafts": [(version, status_of(version, timeline)) for version in versions if version.is_draft],
+        "timeline": [
+            (v, status_of(v, timeline)) for v in published[: None if "all" in request.GET else _VERSIONS_SHOWN]
+        ],
+        "published": len(published),
+        "links": [link for link in book.get_kind().book_links if request.user.has_perm(link.permission)],
+    }
+    return show(request, "rating/book.html", book.name or book.code, context, crumbs=book_crumbs(request, book)[:1])
+
+
+@page(get=VIEW)
+def open_version(request: HttpRequest, pk: int) -> HttpResponse:
+    return redirect(version_url(find_version(pk)))
+
+
+@page(post=EDIT)
+def start_draft(request: HttpRequest, pk: int) -> HttpResponse:
+    book = get_object_or_404(Book, pk=pk)
+    effective_at = local_time(request.POST.get("effective", ""), book.zone, "Meant for")
+    return redirect(version_url(drafts.start_draft(book, caller_of(request), effective_at=effective_at)))
+
+
+@page(post=EDIT)
+def go_back(request: HttpRequest, pk: int) -> HttpResponse:
+    version = find_version(pk)
+    if version.is_draft:
+        raise InvalidRequest("Only a published version can be gone back to.")
+    messages.info(request, f"This draft has the rates of {version}. Publish it to go back.")
+    return redirect("review", drafts.go_back(version, caller_of(request)).pk)
+
+
+@page(post=PUBLISH)
+def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
+    version = find_version(pk)
+    publication.withdraw(version, caller_of(request), reason=required_reason(request.POST.get("reason", "")))
+    messages.success(request, f"Withdrew {version}. It will not take effect.")
+    for later in publication.later_versions_with_its_changes(version):
+        messages.warning(request, f"Version {later.number} still holds its changes. Edit or withdraw that one too.")
+    return redirect("book", version.book_id)
+
+
+@page(post=PUBLISH)
+def retire(request: HttpRequest, pk: int) -> HttpResponse:
+    book, posted = get_object_or_404(Book, pk=pk), request.POST
+    start = None if "reinstate" in posted else local_time(posted.get("from", ""), book.zone, "From") or timezone.now()
+    publication.retire(book, caller_of(request), start=start, reason=required_reason(posted.get("reason", "")))
+    return redirect("book", pk)
+
+
+@page(post=GOVERN)
+def set_approval(request: HttpRequest, pk: int) -> HttpResponse:
+    book = get_object_or_404(Book, pk=pk)
+    publication.set_approval_rule(book, caller_of(request), needed=request.POST.get("needed") == "yes")
+    return redirect("book", pk)
+
+
+@page(post=EDIT)
+def rename(request: HttpRequest, pk: int) -> HttpResponse:
+    publication.rename(get_object_or_404(Book, pk=pk), caller_of(request), name=cleaned(NameForm(request.POST))["name"])
+    return redirect("book", pk)

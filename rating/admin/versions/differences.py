@@ -1,0 +1,141 @@
+"""The difference between two versions, old beside new, as a page and as a sheet."""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import reverse
+
+from rating.access.roles import VIEW
+from rating.admin.shell.jobs import offer_job, run_as_job
+from rating.admin.shell.navigation import find_version, show_version
+from rating.admin.shell.pages import chosen_format, download_sheet, page, whole_number
+from rating.audit.log import row_texts
+from rating.books.content import Content
+from rating.books.difference import Difference
+from rating.books.filters import SORTED_NATURALLY_UP_TO
+from rating.books.models import Version
+from rating.core.names import natural
+from rating.jobs.models import Job
+from rating.jobs.runner import Work
+from rating.sheets.widgets import Notation
+from rating.sheets.writer import Output, Value, write_sheet
+from rating.tables.table import Row, ShownColumn, Table
+
+PAGE_SIZE = 50
+_EXPORTED_AT_ONCE_UP_TO = 2_000
+
+
+def cells_beside(
+    table: Table, columns: Sequence[ShownColumn], old: Row | None, new: Row | None, notation: Notation
+) -> list[dict[str, Any]]:
+    """Each cell's text, and what it was and by how much it moved if both rows exist and differ there."""
+    if not (old and new):
+        return [
+            {"text": text, "shown": shown}
+            for shown, text in zip(columns, table.texts(old or new, columns, notation), strict=True)
+        ]
+    cells = []
+    sides = (
+        table.texts(old, columns, notation),
+        table.texts(new, columns, notation),
+        table.values(old, columns),
+        table.values(new, columns),
+    )
+    for shown, was, text, before, after in zip(columns, *sides, strict=True):
+        moved = shown.column.rate and before and after is not None and before != after
+        share = f"{(after - before) * Decimal(100) / before:+,.1f}%" if moved else ""
+        cells.append({"text": text, "shown": shown, "changed": was != text, "was": was, "share": share})
+    return cells
+
+
+def difference_context(request: HttpRequest, difference: Difference, url: str) -> dict[str, Any]:
+    """One page of one table's changes. `url`, with `table` and `page` added, gives the others."""
+    tables = difference.new.kind.tables
+    changed = [slug for slug in tables if difference.touches(slug)]
+    context: dict[str, Any] = {"counts": difference.counts(), "url": url + ("&" if "?" in url else "?")}
+    if changed:
+        table = tables[request.GET["table"] if request.GET.get("table") in changed else changed[0]]
+        number, changes = max(whole_number(request.GET.get("page")), 1), difference.of(table.slug)
+        start = (number - 1) * PAGE_SIZE
+        keys = sorted(changes, key=natural) if len(changes) <= SORTED_NATURALLY_UP_TO else changes
+        listed = [changes[key] for key in islice(keys, start, start + PAGE_SIZE)]
+        columns = table.shown_columns(row for change in listed for row in (change.before, change.after) if row)
+        context |= {
+            "table": table,
+            "tables": [(tables[slug], len(difference.of(slug))) for slug in changed],
+            "columns": columns,
+            "rows": [
+                (change.outcome, cells_beside(table, columns, change.before, change.after, difference.new.notation))
+                for change in listed
+            ],
+            "paging": {
+                "number": number,
+                "first": start + 1,
+                "last": start + len(listed),
+                "more": start + PAGE_SIZE < len(changes),
+            },
+            "size": len(changes),
+        }
+    return {"difference": context}
+
+
+def compare_url(new: Version, old: Version | None) -> str:
+    return f"{reverse('compare', args=[new.pk])}?with={old.pk if old else ''}"
+
+
+def _between(new: Version, old_pk: str | int | None) -> tuple[Version | None, Difference]:
+    old = find_version(old_pk, kind=new.book.kind) if old_pk else None
+    return old, Difference(Content.starting_from(new.book.get_kind(), old), Content.of(new))
+
+
+@page(get=VIEW, post=VIEW)
+def compare(request: HttpRequest, pk: int) -> HttpResponseBase:
+    new = find_version(pk)
+    old, difference = _between(new, request.GET.get("with", new.base_id))
+    if "format" in request.GET:
+        return _export(request, new, old, difference)
+    context = difference_context(request, difference, compare_url(new, old))
+    others = new.book.versions.exclude(pk=new.pk).order_by("-pk")
+    return show_version(
+        request, new, "compare", "rating/compare.html", "Compare", context | {"old": old, "others": others}
+    )
+
+
+def _export(request: HttpRequest, new: Version, old: Version | None, difference: Difference) -> HttpResponseBase:
+    stem, title = f"{new.book.code}-changes-in-{new}".replace(" ", "-"), f"Export the changes in {new.book} {new}"
+    if request.method == "POST":
+        parameters = {"new": new.pk, "old": old and old.pk, "stem": stem, "format": chosen_format(request)}
+        job = Job(title=title, parameters=parameters, permission=VIEW)
+        return run_as_job(request, write_difference, job, back=compare_url(new, old))
+    if sum(difference.counts().values()) > _EXPORTED_AT_ONCE_UP_TO:
+        return offer_job(request, title)
+    return download_sheet(request, stem, _output(difference))
+
+
+def write_difference(work: Work) -> dict[str, Any]:
+    chosen = work.parameters
+    _, difference = _between(find_version(chosen["new"]), chosen["old"])
+    with work.output(f"{chosen['stem']}.{chosen['format']}") as file:
+        write_sheet(file, _output(difference), chosen["format"])
+    return {"lines": ["The file is ready."]}
+
+
+def _output(difference: Difference) -> Output:
+    return Output("changes", ["table", "key", "change", "column", "old", "new"], _changed_cells(difference))
+
+
+def _changed_cells(difference: Difference) -> Iterator[list[Value]]:
+    for slug, table in difference.new.kind.tables.items():
+        plain = {
+            column.column_name for column in table.columns.values() if not column.widget.numeric or slug == "settings"
+        }
+        for change in difference.of(slug).values():
+            old, new = (row_texts(table, row, difference.new.notation) or {} for row in (change.before, change.after))
+            for header in old | new:
+                texts = old.get(header), new.get(header)
+                if texts[0] != texts[1]:
+                    cells = (Decimal(text.rstrip("%")) if text and header not in plain else text for text in texts)
+                    yield [slug, change.key, change.outcome, header, *cells]

@@ -1,0 +1,134 @@
+"""The impact section of the review page."""
+
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.utils import timezone
+
+from rating.access.roles import HISTORY
+from rating.admin.shell.breakdowns import breakdown
+from rating.admin.shell.charts import Chart
+from rating.admin.shell.forms import DayField
+from rating.admin.shell.jobs import refreshed
+from rating.admin.shell.navigation import find_version, show_version
+from rating.admin.shell.pages import cleaned, page, user_of
+from rating.audit.models import Change
+from rating.books.content import Content
+from rating.books.models import Version
+from rating.books.review import Review
+from rating.books.timeline import Timeline
+from rating.history.models import Calculation
+from rating.jobs.models import Job
+from rating.jobs.runner import Work, start_job
+from rating.quotes.impact import Comparison, measure, stored_requests
+from rating.sheets.widgets import DateWidget
+
+_AT_ONCE_UP_TO = 3_000
+_USUAL_PERIOD = timedelta(days=30)
+
+
+class DayForm(forms.Form):
+    on = DayField(label="As if made on", required=False, help_text="Blank keeps their own dates.")
+
+
+class ImpactForm(DayForm):
+    since = DayField(label="Requests from")
+    until = DayField(label="to")
+    field_order = ["since", "until", "on"]
+
+
+def _replaced(draft: Version) -> Version | None:
+    return Timeline.of(draft.book).base_for(draft.effective_at or timezone.now())
+
+
+def _state(draft: Version, replaced: Version | None) -> list[Any]:
+    """The rates that an impact was measured on. The revision would not do: giving a reason raises it too."""
+    edits = Change.objects.filter(version_id=draft.pk, action__endswith=" row").count()
+    return [draft.row_sets, edits, replaced and replaced.pk]
+
+
+def _first_day_affected(review: Review) -> date:
+    """The draft's first day or, if a changed row only starts later, the first such start."""
+    start = (review.draft.effective_at or timezone.now()).astimezone(review.content.zone).date()
+    later = (
+        value
+        for table in review.content.kind.rate_tables
+        for name, column in table.columns.items()
+        if isinstance(column.widget, DateWidget) and not column.ends
+        for row in review.difference.written(table.slug)
+        if (value := getattr(row, name)) and value > start
+    )
+    return min(later, default=start)
+
+
+def impact_context(request: HttpRequest, review: Review) -> dict[str, Any]:
+    if not request.user.has_perm(HISTORY):
+        return {}
+    draft, today = review.draft, timezone.now().astimezone(review.content.zone).date()
+    job = Job.objects.filter(parameters__impact_of=draft.pk).first()
+    usual = {"since": today - _USUAL_PERIOD, "until": today, "on": _first_day_affected(review)}
+    context: dict[str, Any] = {
+        "form": ImpactForm(initial=job.parameters if job else usual),
+        "job": job and refreshed(job),
+    }
+    if job and job.state == Job.State.DONE:
+        found = job.result
+        labels, counts = zip(*found["histogram"], strict=True)
+        context |= found | {
+            "stale": found["state"] != _state(draft, review.replaces),
+            "change": found["after"] - found["before"],
+            "share": f"{(found['after'] - found['before']) * Decimal(100) / found['before']:+,.2f}%"
+            if found["before"]
+            else "",
+            "chart": Chart("bar", labels, {"Requests": counts}),
+        }
+    return {"impact": context}
+
+
+@page(post=HISTORY)
+def start_impact(request: HttpRequest, pk: int) -> HttpResponse:
+    draft, chosen = find_version(pk), cleaned(ImpactForm(request.POST))
+    job = Job(
+        user=user_of(request),
+        title=f"Impact of {draft.book} {draft}",
+        parameters={"impact_of": pk, **{name: day and day.isoformat() for name, day in chosen.items()}},
+        permission=HISTORY,
+        back_url=reverse("review", args=[pk]),
+    )
+    requests = stored_requests(draft, chosen["since"], chosen["until"])[: _AT_ONCE_UP_TO + 1].count()
+    rows = sum(row_set.size for row_set in Content.of(draft).stored.values())
+    start_job(measure_impact, job, small=max(requests, rows) <= _AT_ONCE_UP_TO)
+    return redirect(f"{job.back_url}#impact")
+
+
+def measure_impact(work: Work) -> dict[str, Any]:
+    draft = find_version(work.parameters["impact_of"])
+    since, until, on = (day and date.fromisoformat(day) for day in map(work.parameters.get, ("since", "until", "on")))
+    assert since
+    assert until
+    replaced = _replaced(draft)
+    state = _state(draft, replaced)
+    impact = measure(
+        Comparison(draft, replaced, on or None, timezone.now()), stored_requests(draft, since, until), work.progress
+    )
+    return impact.as_json() | {"state": state, "url": f"{work.job.back_url}#impact"}
+
+
+@page(get=HISTORY)
+def both_breakdowns(request: HttpRequest, pk: int, calculation: UUID) -> HttpResponse:
+    draft, on = find_version(pk), cleaned(DayForm(request.GET))["on"]
+    stored, replaced = get_object_or_404(Calculation, pk=calculation, book=draft.book), _replaced(draft)
+    moved, before, after = Comparison(draft, replaced, on, timezone.now()).rate(stored.request, stored.facts)
+    context = {
+        "calculation": stored,
+        "on": on,
+        "described": draft.book.get_kind().describe(moved, None, Content.of(draft).notation.digits),
+        "sides": [breakdown(version, outcome) for version, outcome in ((replaced, before), (draft, after))],
+    }
+    return show_version(request, draft, "review", "rating/both_breakdowns.html", "Before and after", context)

@@ -1,0 +1,22 @@
+from django.db import models
+from django.utils import timezone
+
+from rating.books.models import Book
+from rating.db.records import Record
+
+
+class Change(Record):
+    """One entry of the change log."""
+
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    actor = models.CharField(max_length=200)
+    action = models.CharField(max_length=40)
+    book = models.ForeignKey(Book, models.PROTECT, null=True, related_name="+")
+    version_id = models.BigIntegerField(null=True, db_index=True)  # No foreign key: a draft can be discarded.
+    subject = models.TextField(blank=True)
+    before = models.JSONField(null=True)
+    after = models.JSONField(null=True)
+    note = models.TextField(blank=True)
+
+    class Meta:
+        default_permissions = ("view",)

@@ -1,0 +1,70 @@
+"""Raising or lowering many rates at once."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Decimal
+from functools import cache, partial
+from typing import Any
+
+from rating.books.checks import row_faults
+from rating.books.content import Content
+from rating.core.findings import Findings, fault
+from rating.core.money import format_number
+from rating.sheets.columns import Column, join_bands, split_bands
+from rating.sheets.widgets import MoneyWidget, Notation, NumberWidget
+from rating.tables.table import Row, ShownColumn, Table
+
+_PLAIN_DECIMALS = 2  # For a rate that is not money, such as a percentage.
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    by: Decimal
+    is_percent: bool
+    columns: Collection[str]  # Attributes.
+    bands: Collection[int] = ()  # Of a BreaksColumn among them. None listed is all.
+
+    def apply(self, content: Content, table: Table, keys: Iterable[str]) -> Content:
+        """Raises `invalid_book` if a rate would leave its column's range."""
+        rows, findings = dict(content.rows(table.slug)), Findings()
+        movers = {name: cache(partial(self._moved, table.columns[name], content.notation)) for name in self.columns}
+        changed = []
+        for key in keys:
+            try:
+                row = rows[key] = self._adjusted(table, rows[key], movers)
+            except ValueError as error:
+                findings.add(fault(str(error), table=table.slug, key=key))
+            else:
+                changed.append(row)
+        findings.extend(row_faults(table, changed, content.notation))
+        findings.refuse_faults()
+        return content.with_rows({table.slug: rows})
+
+    def _adjusted(self, table: Table, row: Row, movers: dict[str, Any]) -> Row:
+        values = {}
+        for name, moved in movers.items():
+            value = getattr(row, name)
+            if table.breaks and name == table.breaks.attribute:
+                bands = split_bands(value).items()
+                values[name] = join_bands({b: moved(n) if not self.bands or b in self.bands else n for b, n in bands})
+            elif value is not None:
+                values[name] = moved(value)
+        return row._replace(**values)
+
+    def _moved(self, column: Column, notation: Notation, value: Decimal | int) -> Any:
+        """A percentage rounds half up to the minor unit, or to as many decimals as the rate already had."""
+        widget = column.widget
+        assert isinstance(widget, NumberWidget)
+        moved = value + self.by
+        if self.is_percent:
+            usual = notation.digits if isinstance(widget, MoneyWidget) else _PLAIN_DECIMALS
+            decimals = min(max(usual, len(format_number(Decimal(value)).partition(".")[2])), widget.decimals(notation))
+            moved = (value * (100 + self.by) / 100).quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP)
+        try:
+            return widget.fit(moved, format_number(moved), notation)
+        except ValueError as error:
+            raise ValueError(f"{column.label} of {column.show(value, notation)} cannot change so: {error}") from None
+
+
+def rate_columns(columns: Iterable[ShownColumn]) -> list[ShownColumn]:
+    return [shown for shown in columns if shown.column.rate and not shown.column.key]

@@ -1,0 +1,70 @@
+"""Versions arranged for their calculators. Published ones never change, so each process keeps the recent ones."""
+
+import threading
+from collections import OrderedDict
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+
+from rating.books.checks import check
+from rating.books.content import Content, Index
+from rating.books.difference import Difference
+from rating.books.models import Version
+from rating.core.findings import Findings
+
+_VERSION_WEIGHT = 1_000  # Rows that a version counts for by itself, which bounds the number of small ones.
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    tables: Any
+    indexes: list[Index]
+
+
+_loaded: OrderedDict[tuple[str, str], _Loaded] = OrderedDict()
+_loading: dict[tuple[str, str], threading.Lock] = {}
+_bookkeeping = threading.Lock()
+
+
+def loaded_rates(version: Version) -> Any:
+    """Raises `invalid_book` for a draft that has faults."""
+    if version.is_draft:
+        content = Content.of(version).with_default_settings(version.book)
+        Findings(
+            check(version.book, Difference(Content.starting_from(content.kind, version.base), content))
+        ).refuse_faults()
+        return content.kind.load(content)
+    identity = (version.book.kind, version.content_hash)
+    if found := _loaded.get(identity):
+        with suppress(KeyError):
+            _loaded.move_to_end(identity)
+        return found.tables
+    with _loading.setdefault(identity, threading.Lock()):
+        try:
+            return (_loaded.get(identity) or _load(identity, Content.of(version))).tables
+        finally:
+            _loading.pop(identity, None)
+
+
+def _load(identity: tuple[str, str], content: Content) -> _Loaded:
+    """Makes room first, so that two large versions are never held at once."""
+    digests = {row_set.digest for row_set in content.stored.values()}
+    needed = _VERSION_WEIGHT + sum(row_set.size for row_set in content.stored.values())
+    with _bookkeeping:
+        # Held here, they outlive the version that they are shared with.
+        shared = {index for index in _indexes() if index.digest in digests}
+        needed -= sum(index.size for index in shared)
+        while _loaded and rows_held() + needed > settings.RATEBOOK_CACHED_ROWS:
+            _loaded.popitem(last=False)
+    loaded = _loaded[identity] = _Loaded(content.kind.load(content), content.indexes)
+    return loaded
+
+
+def _indexes() -> set[Index]:
+    return {index for version in list(_loaded.values()) for index in version.indexes}
+
+
+def rows_held() -> int:
+    return _VERSION_WEIGHT * len(_loaded) + sum(index.size for index in _indexes())

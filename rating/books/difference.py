@@ -1,0 +1,81 @@
+"""What changed between two contents, row by row, matched on the rows' keys."""
+
+from collections import Counter
+from itertools import islice
+from typing import Any
+
+from rating.audit.log import row_texts
+from rating.books import storage
+from rating.books.content import Content, Rows
+from rating.tables.table import Row, RowChange
+
+
+class Difference:
+    def __init__(self, old: Content, new: Content) -> None:
+        self.old, self.new = old, new
+        self._changes: dict[str, dict[str, RowChange]] = {}
+
+    def of(self, table: str) -> dict[str, RowChange]:
+        """By key, in key order."""
+        if table not in self._changes:
+            before, after = self._unequal(table)
+            keys = sorted(before.keys() | after.keys())
+            self._changes[table] = {key: RowChange(key, before.get(key), after.get(key)) for key in keys}
+        return self._changes[table]
+
+    def _unequal(self, slug: str) -> tuple[Rows, Rows]:
+        old_set, new_set = self.old.row_sets.get(slug), self.new.row_sets.get(slug)
+        if old_set and old_set == new_set:
+            return {}, {}
+        if old_set and new_set:
+            table = self.new.kind.tables[slug]
+            return (
+                {row.key: row for row in storage.rows_missing_from(table, old_set, new_set)},
+                {row.key: row for row in storage.rows_missing_from(table, new_set, old_set)},
+            )
+        old, new = self.old.rows(slug), self.new.rows(slug)
+        return (
+            {key: row for key, row in old.items() if new.get(key) != row},
+            {key: row for key, row in new.items() if old.get(key) != row},
+        )
+
+    def extended_to(self, new: Content) -> "Difference":
+        """To a content that differs from this one's only in its settings, without comparing the rest again."""
+        extended = Difference(self.old, new)
+        extended._changes = {table: self.of(table) for table in new.kind.tables if table != "settings"}
+        return extended
+
+    def written(self, table: str) -> list[Row]:
+        """The rows that were added or changed, as they now are."""
+        return [change.after for change in self.of(table).values() if change.after]
+
+    def removes_from(self, table: str) -> bool:
+        return any(change.after is None for change in self.of(table).values())
+
+    def touches(self, *tables: str) -> bool:
+        return any(self.of(table) for table in tables or self.new.kind.tables)
+
+    def counts(self, *tables: str) -> dict[str, int]:
+        outcomes = Counter(
+            change.outcome for table in tables or self.new.kind.tables for change in self.of(table).values()
+        )
+        return {outcome: outcomes[outcome] for outcome in ("added", "changed", "removed")}
+
+
+ROWS_LOGGED = 50
+
+
+def describe_difference(difference: Difference) -> dict[str, Any]:
+    """A change to many rows as one entry: the counts, and the first rows of each table before and after."""
+    before: dict[str, str] = {}
+    after: dict[str, str] = {}
+    notation = difference.new.notation
+    for slug, table in difference.new.kind.tables.items():
+        for change in islice(difference.of(slug).values(), ROWS_LOGGED):
+            old, new = (row_texts(table, row, notation) or {} for row in (change.before, change.after))
+            for side, texts, other in ((before, old, new), (after, new, old)):
+                if texts:
+                    differing = (f"{header} {text}" for header, text in texts.items() if other.get(header) != text)
+                    side[f"{slug}:{change.key}"] = ", ".join(differing)
+    note = ", ".join(f"{count:,} {outcome}" for outcome, count in difference.counts().items())
+    return {"before": before, "after": after, "note": note}

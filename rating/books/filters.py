@@ -1,0 +1,72 @@
+"""Finding rows of a stored table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
+from typing import cast
+
+from django.db.models import Q, TextField
+
+from rating.books.content import Content
+from rating.core.names import fold, key_part, natural
+from rating.core.problems import InvalidRequest
+from rating.sheets.columns import Column
+from rating.sheets.widgets import ListWidget, TextWidget
+from rating.tables.table import Table
+
+SORTED_NATURALLY_UP_TO = 5_000  # A larger table is listed in the order of its index.
+BLANK = "-"
+
+
+def filterable(table: Table) -> list[Column]:
+    return [
+        column
+        for column in table.columns.values()
+        if column.key
+        or (not column.widget.numeric and (column.widget.choices or isinstance(column.widget, TextWidget)))
+    ]
+
+
+def _is_text(table: Table, column: Column) -> bool:
+    return column is not table.breaks and isinstance(table.model._meta.get_field(column.attribute), TextField)
+
+
+def _in_key(text: str) -> Q:
+    """Keys are folded or in capitals. This reads the index alone, which is what makes a large table quick."""
+    return reduce(or_, (Q(key__contains=key_part(form)) for form in sorted({fold(text), text.upper()})))
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    words: str = ""  # Each must occur in the row's key or text.
+    values: Mapping[str, str] = field(default_factory=dict)  # By attribute: how text starts, a whole value, or BLANK.
+
+    def __bool__(self) -> bool:
+        return bool(self.words or self.values)
+
+    def keys(self, content: Content, table: Table) -> Sequence[str]:
+        rows = table.model._default_manager.filter(row_set_id=content.row_sets.get(table.slug, 0))
+        texts = [column.attribute for column in table.columns.values() if not column.key and _is_text(table, column)]
+        for word in self.words.split()[:10]:
+            in_key = reduce(Q.__and__, map(_in_key, word.split("/")))
+            rows = rows.filter(reduce(or_, (Q(**{f"{name}__icontains": word}) for name in texts), in_key))
+        for column in filterable(table):
+            if text := self.values.get(column.attribute):
+                rows = rows.filter(self._condition(content, table, column, text))
+        keys = cast(Sequence[str], rows.order_by("key").values_list("key", flat=True))
+        return sorted(keys, key=natural) if content.size(table.slug) <= SORTED_NATURALLY_UP_TO else keys
+
+    def _condition(self, content: Content, table: Table, column: Column, text: str) -> Q:
+        name = column.attribute
+        if text == BLANK:
+            return Q(**{name: ""}) if _is_text(table, column) else Q(**{f"{name}__isnull": True})
+        if _is_text(table, column) and (column.widget.multiple or not column.widget.choices):
+            if column.widget.multiple or isinstance(column.widget, ListWidget):
+                return Q(**{f"{name}__icontains": text})
+            starts = Q(**{f"{name}__istartswith": text})
+            return _in_key(text.split()[0]) & starts if column.key else starts
+        try:
+            return Q(**{name: column.read(text, content.notation)})
+        except ValueError as error:
+            raise InvalidRequest.of(column.label, str(error)) from None

@@ -1,0 +1,218 @@
+"""Approving, publishing, withdrawing and retiring."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from rating.audit.log import log_change
+from rating.books.content import Content
+from rating.books.difference import Difference
+from rating.books.digests import table_digest, version_hash
+from rating.books.drafts import save_new, stale
+from rating.books.merge import Merge
+from rating.books.models import Book, Version
+from rating.books.review import Review
+from rating.books.timeline import Timeline, renew_cache_token
+from rating.core.callers import Caller
+from rating.core.problems import Forbidden, InvalidRequest, VersionConflict
+from rating.core.times import format_time
+from rating.tables.models import RowSet
+
+
+@dataclass(frozen=True)
+class _Staged:
+    """Content that is stored and hashed, so that publishing it takes one short transaction."""
+
+    row_sets: dict[str, int]
+    digests: dict[str, str]
+
+    @classmethod
+    def of(cls, content: Content) -> "_Staged":
+        row_sets = {slug: pk for slug, pk in content.store().items() if content.size(slug)}
+        sealed = {slug: row_set.digest for slug, row_set in content.stored.items()}
+        tables = content.kind.tables
+        return cls(
+            row_sets, {slug: sealed.get(slug) or table_digest(tables[slug], content.scan(slug)) for slug in row_sets}
+        )
+
+    def seal(self, book: Book, by: Caller, now: datetime) -> dict[str, Any]:
+        for slug, pk in self.row_sets.items():
+            RowSet.objects.filter(pk=pk, digest="").update(digest=self.digests[slug])
+        return {
+            "number": (book.versions.aggregate(last=Max("number"))["last"] or 0) + 1,
+            "row_sets": self.row_sets,
+            "content_hash": version_hash(self.digests),
+            "published_at": now,
+            "published_by": by.name,
+            "owner": None,
+        }
+
+
+@contextmanager
+def _changing(book: Book) -> Iterator[Book]:
+    """One change to a book at a time, which every process sees on its next request."""
+    with transaction.atomic():
+        locked = Book.objects.select_for_update(no_key=True).get(pk=book.pk)
+        yield locked
+        locked.revision += 1
+        locked.save()
+        renew_cache_token()
+    book.refresh_from_db()
+
+
+def _update_draft(draft: Version, **fields: Any) -> None:
+    if not Version.objects.filter(pk=draft.pk, number=None, revision=draft.revision).update(**fields):
+        raise stale()
+    draft.refresh_from_db()
+
+
+def publish(
+    review: Review,
+    by: Caller,
+    *,
+    accept_warnings: bool,
+    force: bool = False,
+    on_storing: Callable[[], None] = lambda: None,
+    now: datetime | None = None,
+) -> Version:
+    """All or nothing, including a draft that is not stored yet, its book, and what `on_storing` writes."""
+    review.refuse_objections(accept_warnings=accept_warnings, force=force)
+    draft, reviewed_revision = review.draft, review.timeline.book.revision
+    staged = _Staged.of(review.content)
+    follow_ups = [(later, _Staged.of(carried.new), carried.counts()) for later, carried in review.follow_ups]
+    with transaction.atomic():
+        if draft.pk is None:
+            save_new(draft)
+            on_storing()
+        with _changing(draft.book) as book:
+            # Read only now, so that no quote made during the review falls inside the new version's time.
+            now = now or timezone.now()
+            effective_at = draft.effective_at or now
+            if book.revision != reviewed_revision or review.timeline.base_for(effective_at) != review.replaces:
+                raise VersionConflict("The book changed while this draft was being checked. Review it again.")
+            if book.needs_approval and not draft.approved_by:
+                raise Forbidden("This book needs a second person's approval before a draft is published.")
+            _update_draft(draft, effective_at=effective_at, **staged.seal(book, by, now))
+            book.currency, book.time_zone = review.content.notation.currency, review.content.zone.key
+            _log_publication(draft, by, review.replaces, review.difference.counts())
+            _withdraw_shadowed(draft, by, now)
+            for later, merged, counts in follow_ups:
+                successor = _successor(later, merged.seal(book, by, now), draft, by, now)
+                _log_publication(successor, by, later, counts)
+                _withdraw_shadowed(successor, by, now)
+    return draft
+
+
+def _successor(later: Version, sealed: dict[str, Any], fix: Version, by: Caller, now: datetime) -> Version:
+    return Version.objects.create(
+        book=fix.book,
+        base=later,
+        created_at=now,
+        created_by=by.name,
+        effective_at=later.effective_at,
+        reason=f"Version {later.number} with the changes of version {fix.number} carried in. {later.reason}".strip(),
+        approved_by=fix.approved_by,
+        **sealed,
+    )
+
+
+def _withdraw_shadowed(version: Version, by: Caller, now: datetime) -> None:
+    """Left standing, a scheduled version that was corrected would come back if its correction were withdrawn."""
+    same_time = version.book.versions.filter(effective_at=version.effective_at, effective_at__gt=now, withdrawn_at=None)
+    for shadowed in same_time.filter(number__lt=version.number):
+        _withdraw(shadowed, by, now, f"Replaced by version {version.number}.")
+
+
+def _log_publication(version: Version, by: Caller, replaced: Version | None, counts: dict[str, int]) -> None:
+    assert version.effective_at
+    after = {"version": version.number, "effective": format_time(version.effective_at, version.book.zone), **counts}
+    before = {"version": replaced.number} if replaced else None
+    log_change(by, "published", version=version, before=before, after=after, note=version.reason)
+
+
+def submit(
+    review: Review,
+    by: Caller,
+    *,
+    accept_warnings: bool,
+    force: bool = False,
+    on_storing: Callable[[], None] = lambda: None,
+) -> Version:
+    review.refuse_objections(accept_warnings=accept_warnings, force=force)
+    draft = review.draft
+    if draft.pk is None:
+        draft.row_sets = review.content.store()
+        # What was forced is settled, or the approver would have to edit the draft to settle it again.
+        draft.carry = {str(conflict.version.pk): None for conflict in review.conflicts if conflict.is_later}
+    with transaction.atomic():
+        if draft.pk is None:
+            save_new(draft)
+            on_storing()
+        _update_draft(draft, submitted_by=by.name, approved_by="", editors=sorted({*draft.editors, by.identity}))
+        log_change(by, "submitted", version=draft, note=draft.reason)
+    return draft
+
+
+def approve(review: Review, by: Caller, *, accept_warnings: bool) -> None:
+    draft = review.draft
+    review.refuse_objections(accept_warnings=accept_warnings)
+    if not draft.submitted_by:
+        raise InvalidRequest("This draft has not been submitted for approval.")
+    if by.user_id is None or by.identity in draft.editors:
+        raise Forbidden("Someone who neither edited nor submitted this draft must approve it.")
+    with transaction.atomic():
+        _update_draft(draft, approved_by=by.name)
+        log_change(by, "approved", version=draft, note=draft.reason)
+
+
+def withdraw(version: Version, by: Caller, *, reason: str) -> None:
+    with _changing(version.book):
+        version.refresh_from_db()
+        now = timezone.now()
+        if version.is_draft or version.withdrawn_at or not version.effective_at or version.effective_at <= now:
+            raise VersionConflict("Only a version that has not yet taken effect can be withdrawn.")
+        _withdraw(version, by, now, reason)
+
+
+def later_versions_with_its_changes(withdrawn: Version) -> list[Version]:
+    """The later versions that were copied from a withdrawn one or merged with it, and so have its changes."""
+    assert withdrawn.effective_at
+    timeline = Timeline.of(withdrawn.book)
+    before = Content.starting_from(withdrawn.book.get_kind(), timeline.latest_by(withdrawn.effective_at))
+    change = Difference(before, Content.of(withdrawn))
+    return [
+        later for later in timeline.after(withdrawn.effective_at) if Merge(change, Content.of(later)).agree_somewhere()
+    ]
+
+
+def _withdraw(version: Version, by: Caller, now: datetime, reason: str) -> None:
+    Version.objects.filter(pk=version.pk).update(withdrawn_at=now, withdrawn_by=by.name)
+    log_change(by, "withdrew", version=version, note=reason)
+
+
+def retire(book: Book, by: Caller, *, start: datetime | None, reason: str) -> None:
+    """With no start, the book is in use again."""
+    with _changing(book) as locked:
+        before, after = ({"retired from": at and format_time(at, book.zone)} for at in (locked.retired_from, start))
+        locked.retired_from = start
+        log_change(by, "retired" if start else "reinstated", book=book, before=before, after=after, note=reason)
+
+
+def set_approval_rule(book: Book, by: Caller, *, needed: bool) -> None:
+    with _changing(book) as locked:
+        before, after = ({"needs approval": "yes" if rule else "no"} for rule in (locked.needs_approval, needed))
+        locked.needs_approval = needed
+        if before != after:
+            log_change(by, "changed approval rule", book=book, before=before, after=after)
+
+
+def rename(book: Book, by: Caller, *, name: str) -> None:
+    with _changing(book) as locked:
+        log_change(by, "renamed", book=book, before={"name": locked.name}, after={"name": name})
+        locked.name = name

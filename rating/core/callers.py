@@ -1,0 +1,47 @@
+"""Who is asking: an API key, a user of the admin, or a command."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from rating.core.problems import Forbidden
+
+
+class Scope(StrEnum):
+    QUOTE = "quote"
+    HISTORY = "history"
+    RATES = "rates"
+    LEDGER = "ledger"
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    name: str  # As history and the change log show it.
+    scopes: frozenset[str] = frozenset(Scope)
+    books: frozenset[str] = frozenset()  # "kind/code". None listed is all.
+    customers: frozenset[str] = frozenset()  # Folded. None listed is all.
+    key_id: int | None = None
+    user_id: int | None = None
+
+    @classmethod
+    def of_user(cls, user: Any) -> "Caller":
+        return cls(name=user.get_username(), user_id=user.pk)
+
+    @property
+    def identity(self) -> str:
+        """Survives a change of name, so that renaming an editor does not make a second person."""
+        return f"user:{self.user_id}" if self.user_id else self.name
+
+    def has(self, *scopes: Scope) -> bool:
+        return not self.scopes.isdisjoint(scopes)
+
+    def may_use(self, kind: str, code: str) -> bool:
+        return not self.books or f"{kind}/{code}" in self.books
+
+    def require_book(self, kind: str, code: str) -> None:
+        # The same answer whether or not the book exists.
+        if not self.may_use(kind, code):
+            raise Forbidden(f"This key is limited to these books: {', '.join(sorted(self.books))}.")
+
+
+COMMAND_LINE = Caller(name="command line")

@@ -1,0 +1,63 @@
+"""The types that every calculator builds on. Nothing here knows Django."""
+
+from datetime import date, datetime, tzinfo
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from rating.core.money import MAX_AMOUNT
+from rating.core.problems import Refusal
+from rating.core.times import end_of, parse_when
+
+# PostgreSQL cannot store or compare a NUL.
+_NO_NUL = r"^[^\x00]*$"
+
+Amount = Annotated[int, Meta(ge=0, le=MAX_AMOUNT, description="Minor units of the book's currency.")]
+Name = Annotated[str, Meta(min_length=1, max_length=100, pattern=_NO_NUL)]
+Identifier = Annotated[str, Meta(max_length=200, pattern=_NO_NUL)]
+When = Annotated[
+    str, Meta(description="A date or timestamp, in the book's zone unless it has an offset.", examples=["2027-03-05"])
+]
+
+
+class Request(Struct, kw_only=True, forbid_unknown_fields=True):
+    book: Name
+    reference: Identifier | None = None
+    at: When | None = None
+
+
+class Facts(Struct, kw_only=True, omit_defaults=True):
+    """What a calculation took from outside its request and version. It is stored, so new fields need defaults."""
+
+    at: datetime  # In UTC. Picks the version.
+    day: date  # As given, else in the book's zone.
+    bare_date: bool = False
+
+
+class Line(Struct, gc=False):
+    code: str
+    label: str
+    amount: int
+    source: Annotated[str, Meta(description="The row behind the line as table:key, such as lanes:276/326.")]
+
+
+class Result(Struct, kw_only=True):
+    total: int
+    lines: list[Line]
+
+    def __post_init__(self) -> None:
+        if sum([line.amount for line in self.lines]) != self.total:
+            raise ArithmeticError("The lines do not add up to the total.")
+        if self.total > MAX_AMOUNT:
+            raise Refusal("amount_too_large", f"The total is above the limit of {MAX_AMOUNT:,} minor units.")
+
+
+def time_facts(at: str | None, zone: tzinfo, now: datetime) -> Facts:
+    """Read a request's `at`. A bare date is the end of that day, or now if it is today."""
+    if at is None:
+        return Facts(at=now, day=now.astimezone(zone).date())
+    when = parse_when(at, "at")
+    instant = end_of(when, zone)
+    if isinstance(when, datetime):
+        return Facts(at=instant, day=instant.astimezone(zone).date())
+    return Facts(at=now if when == now.astimezone(zone).date() else instant, day=when, bare_date=True)

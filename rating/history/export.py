@@ -1,0 +1,55 @@
+"""History as a sheet."""
+
+import json
+from collections.abc import Callable, Iterator
+
+from django.db.models import QuerySet
+
+from rating.core.money import to_major
+from rating.history.models import Calculation
+from rating.history.search import page_of, total_digits
+from rating.sheets.writer import Output, Value
+
+_HEADERS = (
+    *("id", "created_at_utc", "kind", "book", "version", "caller", "reference"),
+    *("total", "unit", "error", "explanation", "request"),
+)
+_CHUNK = 2_000
+_LONGEST_CELL = 32_000
+
+
+def history_output(calculations: QuerySet[Calculation], on_rows: Callable[[int], None]) -> Output:
+    return Output("calculations", _HEADERS, _rows(calculations, on_rows))
+
+
+def _rows(calculations: QuerySet[Calculation], on_rows: Callable[[int], None]) -> Iterator[list[Value]]:
+    cursor, done = None, 0
+    while True:
+        found, cursor = page_of(calculations, cursor, _CHUNK)
+        yield from map(_row, found)
+        on_rows(done := done + len(found))
+        if cursor is None:
+            return
+
+
+def _row(calculation: Calculation) -> list[Value]:
+    book, outcome, digits = calculation.book, json.loads(calculation.result), total_digits(calculation.book)
+    lines = (f"{line['label']}: {to_major(line['amount'], digits)}" for line in outcome.get("lines", ()))
+    return [
+        str(calculation.pk),
+        calculation.created_at.replace(tzinfo=None, microsecond=0),
+        book.kind,
+        book.code,
+        calculation.version.number if calculation.version else None,
+        calculation.caller,
+        calculation.reference,
+        None if calculation.total is None else to_major(calculation.total, digits),
+        book.get_kind().unit or book.currency,
+        outcome["code"] if calculation.total is None else None,
+        _fitted(outcome["detail"] if calculation.total is None else "; ".join(lines)),
+        _fitted(calculation.request),
+    ]
+
+
+def _fitted(text: str) -> str:
+    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}… (cut: see the calculation)"

@@ -1,0 +1,95 @@
+"""How a kind's requests are laid out as rows, in a file to rate and in the admin's "Try it" form."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from rating.core.problems import InvalidRequest
+from rating.sheets.cells import Cell, cell_text
+from rating.sheets.columns import Column, Columns
+from rating.sheets.widgets import MoneyWidget, Notation, WhenWidget, Widget
+
+Values = dict[str, Any]  # By attribute. A blank cell is left out.
+_ONE_SALE = timedelta(minutes=15)
+_FLOAT_ID = re.compile(r"(\d+)\.0")
+
+
+class ReferenceWidget(Widget):
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        return cell_text(cell).strip()
+
+
+class IdWidget(ReferenceWidget):
+    """A caller's own id. It is exact, but for the '.0' that exports put after a number."""
+
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        text = super().parse(cell, notation)
+        return whole[1] if (whole := _FLOAT_ID.fullmatch(text)) else text
+
+
+class FileLayout(Columns):
+    """Subclasses add their Columns. One without `per_request` belongs to a single line of the request."""
+
+    slug = "file"
+    line_noun = "line"
+    request_noun, verb, past_verb = "request", "rate", "Rated"  # For the summary.
+    in_time_order = False  # Whether requests must be processed by their `at`, and not as the file has them.
+    # The result's fields that are added to the output, and whether each is money. `total` is among them.
+    results: Mapping[str, bool] = {"total": True}
+
+    reference = Column(
+        ReferenceWidget(), "Rows that share it are one request.", blank=None, per_request=True, aliases=["ref"]
+    )
+    at = Column(
+        WhenWidget(), "The date, which picks the version.", per_request=True, aliases=["date"], other_units="utc|gmt"
+    )
+    billed = Column(MoneyWidget(), "What was charged, to compare with.", blank=None, per_request=True)
+
+    def request(self, whole: Values, lines: list[Values], notation: Notation) -> Values:
+        """The request's JSON, without `book`, `reference` and `at`. May raise InvalidRequest."""
+        raise NotImplementedError
+
+    def cells_of(self, request: Values, notation: Notation) -> tuple[Values, list[Values]]:
+        """The reverse of `request`, as text for the form."""
+        raise NotImplementedError
+
+    def missing(self, present: Collection[str]) -> list[str]:
+        """The headers that a file with only these attributes still needs."""
+        return [column.column_name for name, column in self.columns.items() if column.required and name not in present]
+
+    def combine(self, rows: Sequence[Values]) -> tuple[Values, list[Values]]:
+        """The rows of one request as its own values and its lines'."""
+        whole: Values = {}
+        lines: list[Values] = []
+        for row in rows:
+            line = {}
+            for name, value in row.items():
+                if not self.columns[name].per_request:
+                    line[name] = value
+                elif whole.setdefault(name, value) != value:
+                    whole[name] = self._reconcile(name, whole[name], value)
+            lines.append(line)
+        for name, column in self.columns.items():
+            if column.per_request and column.required and name not in whole:
+                raise InvalidRequest.of(column.column_name, "A value is required.")
+        return whole, lines
+
+    def _reconcile(self, name: str, first: Any, second: Any) -> Any:
+        column = self.columns[name]
+        # A till stamps each line as it is rung up, so one order can span minutes.
+        if name == "at" and first[:10] == second[:10] and _are_close(first, second):
+            return min(first, second)
+        if not isinstance(column.widget, IdWidget) and column.widget.key(first) == column.widget.key(second):
+            return first
+        raise InvalidRequest.of(column.column_name, f"The rows of this reference disagree: {first} and {second}.")
+
+    def body(self, book: str, whole: Values, lines: list[Values], notation: Notation) -> Values:
+        common: Values = {name: whole[name] for name in ("reference", "at") if name in whole}
+        return {"book": book, **common, **self.request(whole, lines, notation)}
+
+
+def _are_close(first: str, second: str) -> bool:
+    if len(first) != len(second):
+        return False
+    return abs(datetime.fromisoformat(first) - datetime.fromisoformat(second)) <= _ONE_SALE

@@ -1,0 +1,199 @@
+"""Rating a whole sheet: the same rows back, with prices, reasons and over- and undercharges."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import IO, Any
+
+from msgspec.structs import asdict
+
+from rating.books.models import Book
+from rating.core.callers import Caller
+from rating.core.codec import encode
+from rating.core.money import format_money, to_major, to_minor
+from rating.core.names import counted
+from rating.core.problems import Problem
+from rating.core.times import parse_when, start_of
+from rating.db.bulk import chunked
+from rating.quotes.files.layouts import FileLayout, Values
+from rating.quotes.files.requests import FileOptions, FileRequest, RequestFile
+from rating.quotes.files.spool import Spool
+from rating.quotes.service import Rater
+from rating.sheets.cells import Broken, Cell
+from rating.sheets.columns import header_key
+from rating.sheets.numbers import COMMA, POINT
+from rating.sheets.sources import Source
+from rating.sheets.writer import Output, Value, Verbatim, write_csv, write_xlsx
+
+REQUESTS_AT_ONCE = 500
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d{1,4})?")
+_SIGNED_NUMBER = re.compile(r"[-+][$€£]?[\d.,]+%?")
+
+# Takes requests as JSON and commits them. Gives each one's `results`, `version` and `calculation`, or its Problem.
+Process = Callable[[list[Values]], list[Mapping[str, Any] | Problem]]
+Progress = Callable[[int, int], None]
+
+
+@dataclass
+class Summary:
+    layout: FileLayout
+    digits: int
+    unit: str
+    rated: int = 0
+    failed: int = 0
+    failed_rows: int = 0
+    total: int = 0
+    has_billed: bool = False
+    billed_right: int = 0
+    over: list[int] = field(default_factory=lambda: [0, 0])  # How many, and by how much.
+    under: list[int] = field(default_factory=lambda: [0, 0])
+    notices: list[str] = field(default_factory=list)
+
+    def compare(self, difference: int) -> None:
+        if difference:
+            side = self.over if difference > 0 else self.under
+            side[:] = side[0] + 1, side[1] + abs(difference)
+        else:
+            self.billed_right += 1
+
+    def lines(self) -> list[str]:
+        noun = self.layout.request_noun
+        lines = [f"{self.layout.past_verb} {counted(self.rated, noun)}: {self._amount(self.total)} in all."]
+        if self.failed:
+            lines.append(
+                f"Could not {self.layout.verb} {counted(self.failed, noun)} on {counted(self.failed_rows, 'row')}."
+            )
+        if self.has_billed:
+            lines += [
+                f"Overcharged: {counted(self.over[0], noun)}, by {self._amount(self.over[1])}.",
+                f"Undercharged: {counted(self.under[0], noun)}, by {self._amount(self.under[1])}.",
+                f"Billed right: {counted(self.billed_right, noun)}.",
+            ]
+        return lines
+
+    def _amount(self, amount: int) -> str:
+        return f"{format_money(amount, self.digits)} {self.unit}"
+
+
+def quote_with(book: Book, caller: Caller) -> Process:
+    def process(bodies: list[Values]) -> list[Mapping[str, Any] | Problem]:
+        rater = Rater(book.get_kind(), caller)
+        quotes = rater.quote_each(map(encode, bodies))
+        rater.store()
+        return [
+            quote
+            if isinstance(quote, Problem)
+            else asdict(quote.result) | {"version": quote.version, "calculation": quote.id}
+            for quote in quotes
+        ]
+
+    return process
+
+
+@dataclass
+class FileRun:
+    book: Book
+    layout: FileLayout
+    process: Process
+    options: FileOptions = field(default_factory=FileOptions)
+    on_progress: Progress = lambda done, total: None
+
+    def run(self, source: Source, target: IO[bytes], file_format: str) -> Summary:
+        """A row that cannot be rated gets its reason and does not stop the rest."""
+        with closing(Spool()) as spool:
+            file = RequestFile(self.layout, source, self.options, self.book.currency or "USD", spool)
+            digits = file.notation.digits if self.layout.results["total"] else 0
+            summary = Summary(
+                self.layout, digits, self.book.get_kind().unit or file.notation.currency, has_billed=file.has("billed")
+            )
+            summary.notices, done = file.notices, 0
+            waiting = file.requests(self.book.code)
+            if self.layout.in_time_order:
+                waiting = spool.sorted(waiting, self._time_of)
+            for requests in chunked(waiting, REQUESTS_AT_ONCE):
+                outcomes = iter(self.process([request.body for request in requests if not request.problem]))
+                for request in requests:
+                    spool.answer(self._answer(request, request.problem or next(outcomes), file, summary))
+                    done += len(request.numbers)
+                self.on_progress(done, file.rows)
+            self._write(file, spool, target, file_format)
+        return summary
+
+    def _time_of(self, request: FileRequest) -> str:
+        return "" if request.problem else start_of(parse_when(request.whole["at"], "at"), self.book.zone).isoformat()
+
+    def _added_headers(self, file: RequestFile) -> list[str]:
+        return [*self.layout.results, *["difference"] * file.has("billed"), "version", "calculation", "error"]
+
+    def _answer(
+        self, request: FileRequest, outcome: Mapping[str, Any] | Problem, file: RequestFile, summary: Summary
+    ) -> Iterator[tuple[int, list[Any]]]:
+        """Amounts go on a request's first row only, so that a column of them can be summed."""
+        blanks = [None] * (len(self.layout.results) + summary.has_billed)
+        if isinstance(outcome, Problem):
+            summary.failed += 1
+            summary.failed_rows += len(request.numbers)
+            yield from (
+                (number, [*blanks, None, outcome.extra.get("calculation"), outcome.detail])
+                for number in request.numbers
+            )
+            return
+        summary.rated += 1
+        summary.total += outcome["total"]
+        amounts: list[Any] = [
+            to_major(outcome[name], file.notation.digits) if is_money else outcome[name]
+            for name, is_money in self.layout.results.items()
+        ]
+        if "billed" in request.whole:
+            difference = to_minor(Decimal(request.whole["billed"]), summary.digits) - outcome["total"]
+            summary.compare(difference)
+            amounts.append(to_major(difference, summary.digits))
+        elif summary.has_billed:
+            amounts.append(None)
+        for position, number in enumerate(request.numbers):
+            yield number, [*(blanks if position else amounts), outcome["version"], outcome["calculation"], None]
+
+    def _write(self, file: RequestFile, spool: Spool, target: IO[bytes], file_format: str) -> None:
+        taken = set(map(header_key, file.headers))
+        headers = list(file.headers)
+        for name in self._added_headers(file):
+            while header_key(name) in taken:
+                name = f"rated_{name}"
+            headers.append(name)
+        to_workbook, width = file_format == "xlsx", len(file.headers)
+        decimal_comma = not to_workbook and file.separator in (";", "\t") and file.notation.marks == COMMA
+        numeric = {index for name, index in file.known.items() if self.layout.columns[name].widget.numeric}
+        typed = numeric if to_workbook and file.notation.marks == POINT else set()
+        rows = (
+            [_carried(cell, index in typed) for index, cell in enumerate(given[:width])]
+            + [_result(value, decimal_comma) for value in added]
+            for given, added in spool.answered()
+        )
+        if to_workbook:
+            write_xlsx(target, [Output("rated", headers, rows)])
+        else:
+            write_csv(
+                target,
+                Output("rated", headers, rows),
+                separator="\t" if file_format == "tsv" else file.separator or ",",
+            )
+
+
+def _carried(cell: Cell, as_number: bool) -> Value:
+    if isinstance(cell, str):
+        if as_number and _PLAIN_NUMBER.fullmatch(cell):
+            return Decimal(cell)
+        return Verbatim(cell) if _SIGNED_NUMBER.fullmatch(cell) else cell
+    if isinstance(cell, Broken):
+        return cell.shown
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+
+
+def _result(value: Any, decimal_comma: bool) -> Value:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if decimal_comma and isinstance(value, Decimal):
+        return Verbatim(f"{value:f}".replace(".", ","))
+    return value  # type: ignore[no-any-return]

@@ -1,0 +1,18 @@
+from django.db import models
+
+from rating.access.models import ApiKey
+from rating.db.records import UNCHECKED
+
+
+class FirstReply(models.Model):
+    """What a request with an Idempotency-Key was answered."""
+
+    key = models.ForeignKey(ApiKey, models.PROTECT, **UNCHECKED)
+    token = models.CharField(max_length=255)
+    fingerprint = models.CharField(max_length=64)
+    status = models.PositiveSmallIntegerField()
+    body = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["key", "token"], name="one_reply_per_idempotency_key")]

@@ -1,0 +1,150 @@
+"""The way of every quote: bytes, typed request, version in force, calculator, history."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+
+import msgspec
+from django.db import connections
+from django.utils import timezone
+
+from rating import __version__
+from rating.books.cache import loaded_rates
+from rating.books.models import Book, Version
+from rating.books.timeline import Timeline, cached_timeline, current_cache_token
+from rating.core.callers import Caller, Scope
+from rating.core.codec import Json, decode, encode
+from rating.core.problems import Forbidden, Problem, Refusal
+from rating.core.quotes import Facts, Request, time_facts
+from rating.db.commits import Committer
+from rating.history.ids import hyphenated, ids_at
+from rating.history.models import Calculation
+from rating.kinds import AnyKind, Lookup
+
+_history = Committer(Calculation)
+_NEAR_NOW = timedelta(days=1)
+_UNREAD: Any = object()
+
+
+class Quote(msgspec.Struct, gc=False):
+    """A rated request, as the API sends it."""
+
+    id: str
+    kind: str
+    book: str
+    version: int | None
+    currency: str
+    created_at: datetime
+    reference: str | None
+    result: Any
+
+
+class Rater:
+    """Rates requests for one caller at one moment. Nothing may be sent on before `store` has committed it."""
+
+    def __init__(
+        self, kind: AnyKind, caller: Caller, *, cache_token: str | None = _UNREAD, now: datetime | None = None
+    ) -> None:
+        self.kind, self.caller, self.now = kind, caller, now or timezone.now()
+        self._stamp = current_cache_token() if cache_token is _UNREAD else cache_token
+        self._stored_now = connections["default"].ops.adapt_datetimefield_value(self.now)
+        self._ids = ids_at(self.now)
+        self._books: dict[str, tuple[Timeline, Lookup, Facts]] = {}
+        self._rates: dict[int, Any] = {}
+        self._rows: list[tuple[Any, ...]] = []
+        self._only_near_now = kind.guards_other_dates and not caller.has(Scope.HISTORY, Scope.RATES)
+
+    def timeline(self, code: str) -> Timeline:
+        return self._book(code)[0]
+
+    def _book(self, code: str) -> tuple[Timeline, Lookup, Facts]:
+        if (known := self._books.get(code)) is None:
+            self.caller.require_book(self.kind.name, code.strip().lower())
+            timeline = cached_timeline(self.kind, code, self._stamp)
+            now = time_facts(None, timeline.book.zone, self.now)
+            known = self._books[code] = timeline, Lookup(timeline.book.pk, self.now), now
+        return known
+
+    def resolve(self, request: Request) -> tuple[Timeline, Facts, Lookup]:
+        """The request's book and time, if the caller may ask about them."""
+        timeline, lookup, time = self._book(request.book)
+        if request.at is not None:
+            time = time_facts(request.at, timeline.book.zone, self.now)
+            if self._only_near_now and abs(time.at - self.now) > _NEAR_NOW:
+                raise Forbidden("A quote for more than a day from now needs a key with the history or rates scope.")
+        if self.caller.customers and self.kind.customer_of(request) not in ("", *self.caller.customers):
+            raise Forbidden(f"This key is limited to these customers: {', '.join(sorted(self.caller.customers))}.")
+        return timeline, time, lookup
+
+    def rates(self, version: Version) -> Any:
+        if (rates := self._rates.get(version.id)) is None:
+            rates = self._rates[version.id] = loaded_rates(version)
+        return rates
+
+    def quote(self, body: Json) -> Quote:
+        """Raises a Problem. A Refusal is kept for `store` like a result, and names its `calculation`."""
+        return self.rate(decode(body, self.kind.request_type), body)
+
+    def rate(self, request: Request, body: Json) -> Quote:
+        """For a request that is already decoded from `body`."""
+        timeline, facts, lookup = self.resolve(request)
+        kind, book, version = self.kind, timeline.book, None
+        try:
+            version = timeline.require(facts.at)
+            rates = self.rates(version)
+            facts = kind.look_up(rates, request, facts, lookup)
+            result = kind.calculate(rates, request, facts)
+        except Refusal as refusal:
+            refusal.extra["calculation"] = self._keep(book, version, request, body, facts, refusal.as_json(), None)
+            raise
+        pk = self._keep(book, version, request, body, facts, result, result.total)
+        return Quote(pk, kind.name, book.code, version.number, book.currency, self.now, request.reference, result)
+
+    def quote_each(self, bodies: Iterable[Json]) -> list[Quote | Problem]:
+        outcomes: list[Quote | Problem] = []
+        for body in bodies:
+            try:
+                outcomes.append(self.quote(body))
+            except Problem as problem:
+                outcomes.append(problem.with_traceback(None))
+        return outcomes
+
+    def _keep(
+        self,
+        book: Book,
+        version: Version | None,
+        request: Request,
+        body: Json,
+        facts: Facts,
+        outcome: Any,
+        total: int | None,
+    ) -> str:
+        pk = next(self._ids)
+        self._rows.append(
+            (
+                pk,
+                self._stored_now,
+                book.kind,
+                book.id,
+                version.id if version else None,
+                self.caller.name,
+                self.kind.customer_of(request),
+                request.reference,
+                __version__,
+                msgspec.json.format(body.encode() if isinstance(body, str) else body, indent=-1).decode(),
+                encode(facts).decode(),
+                encode(outcome).decode(),
+                total,
+            )
+        )
+        return hyphenated(pk)
+
+    def store(self) -> None:
+        """Commit what was rated so far, or add it to the caller's transaction."""
+        rows, self._rows = self._rows, []
+        if rows:
+            _history.commit(rows)
+
+
+def outcome_json(outcome: Quote | Problem) -> Any:
+    return {"error": outcome.as_json()} if isinstance(outcome, Problem) else outcome
