@@ -27,6 +27,7 @@ INSTALLED_APPS = [
     "rating",
     "config",
     "unfold",
+    "unfold.contrib.filters",
     "import_export",
     "django.contrib.admin",
     "django.contrib.auth",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from functools import cache, lru_cache
 
+from fares import models
 from fares.airports import is_airport, looks_like_airport
 from fares.calculator.periods import end_of_stay, stay_in_words
 from fares.calculator.rates import PERCENT, code_of
@@ -16,25 +17,24 @@ from rating.core.names import counted, fold, split_list
 from rating.core.problems import suggest
 from rating.core.times import format_day
 from rating.sheets.widgets import MoneyWidget, Notation, PercentWidget
-from rating.tables.table import Row
 
 _SHARED_BY_A_TAX_CODE = ("basis", "max_per_direction", "max_per_ticket")
 _LONGEST_WINDOW_SEARCHED = 366
 
 
-def _ends_too_soon(row: Row, first: str, last: str) -> Iterator[Finding]:
+def _ends_too_soon(row: models.Surcharge | models.Rule, first: str, last: str) -> Iterator[Finding]:
     start, end = getattr(row, first), getattr(row, last)
     if start and end and end < start:
         yield fault(f"{last} ({format_day(end)}) is before {first} ({format_day(start)}).", column=last)
 
 
-def surcharge_faults(row: Row) -> Iterator[Finding]:
+def surcharge_faults(row: models.Surcharge) -> Iterator[Finding]:
     if (row.amount is None) == (row.percent is None):
         yield fault(f"Give an amount or a percent{'' if row.amount is None else ', not both'}.", column="amount")
     yield from _ends_too_soon(row, "first_day", "last_day")
 
 
-def tax_faults(row: Row, notation: Notation) -> Iterator[Finding]:
+def tax_faults(row: models.Tax, notation: Notation) -> Iterator[Finding]:
     widget = PercentWidget() if row.basis == PERCENT else MoneyWidget()
     try:
         widget.fit(row.rate, format_number(row.rate), notation)
@@ -42,7 +42,7 @@ def tax_faults(row: Row, notation: Notation) -> Iterator[Finding]:
         yield fault(f"{error} The basis is {row.basis}.", column="rate")
 
 
-def rule_faults(row: Row, notation: Notation) -> Iterator[Finding]:
+def rule_faults(row: models.Rule, notation: Notation) -> Iterator[Finding]:
     """Conditions that no trip can meet."""
     yield from _ends_too_soon(row, "first_travel_day", "last_travel_day")
     yield from _ends_too_soon(row, "first_sale_day", "last_sale_day")

@@ -26,7 +26,7 @@ from rating.kinds import Kind, Link, Lookup
 class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
     name, label, icon = "fares", "Fares", "flight"
     request_type, facts_type, result_type = FaresRequest, FaresFacts, FaresResult
-    settings, file_layout = resources.FaresSettings(), Trips()
+    settings_table, file_layout = resources.FaresSettings(), Trips()
     rate_tables = (resources.Fares(), resources.Surcharges(), resources.Rules(), resources.Taxes())
     guards_other_dates = True
     version_links = (Link("Price calendar", "fares-calendar"),)

@@ -21,7 +21,7 @@ _LISTS = ("via", "fare_bases")
 
 
 def _optional(widget: Widget, note: str, *aliases: str) -> Column:
-    return Column(widget, note, blank=None, per_request=True, aliases=aliases)
+    return Column(widget, note, default=None, per_request=True, aliases=aliases)
 
 
 class Trips(FileLayout):

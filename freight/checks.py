@@ -1,6 +1,5 @@
 """What only several rows together can show. The version that is being replaced has passed these already."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
@@ -17,7 +16,6 @@ from rating.core.names import fold, split_list
 from rating.core.problems import suggest
 from rating.tables.table import Row
 
-_RATE = re.compile(r":\S+")
 _PLACE_COLUMNS = {
     "lanes": ("origin", "destination"),
     "zones": ("places",),
@@ -62,13 +60,11 @@ def _unknown_zones(content: Content, difference: Difference) -> Iterator[Finding
                         yield fault(detail, table=table, key=row.key, column=column)
 
 
-def _weights(row: Row) -> str:
-    return _RATE.sub("", row.breaks)
-
-
 def _unlike_breaks(content: Content, difference: Difference) -> Iterator[Finding]:
     changes = difference.of("lanes")
-    if not any(c.after and (not c.before or _weights(c.before) != _weights(c.after)) for c in changes.values()):
+    if not any(
+        c.after and (not c.before or c.before.breaks.weights() != c.after.breaks.weights()) for c in changes.values()
+    ):
         return
     lanes: dict[str, list[Row]] = defaultdict(list)
     for row in content.scan("lanes"):
@@ -79,10 +75,10 @@ def _unlike_breaks(content: Content, difference: Difference) -> Iterator[Finding
         lanes[key].insert(0, row)
     for rows in lanes.values():
         model = next((row for row in rows if row.key not in changes), rows[0])
-        weights = _weights(model)
+        weights = model.breaks.weights()
         for row in rows:
-            if row.key in changes and _weights(row) != weights:
-                own, others = (text.replace(" ", ", ") for text in (_weights(row), weights))
+            if row.key in changes and row.breaks.weights() != weights:
+                own, others = (", ".join(map(str, each)) for each in (row.breaks.weights(), weights))
                 detail = f"All rows of a lane need the same breaks. This one has {own}, but {model.key} has {others}."
                 yield fault(detail, table="lanes", key=row.key, column="breaks")
 

@@ -1,9 +1,4 @@
-"""What the tables and the files share."""
-
-from freight.calculator.types import MAX_DIESEL_PRICE
-from rating.sheets.widgets import (
-    MoneyWidget,
-)
+"""What carriers' sheets call the columns that tables and files share."""
 
 
 def _with_zip(*words: str) -> list[str]:
@@ -17,7 +12,3 @@ CLASS_HEADERS = ["freight class", "nmfc class", "cls"]
 CUSTOMER_HEADERS = ["account", "customer name", "client"]
 NOT_POUNDS = r"kgs?\.?|kilo\w*|g|t|tons?|tonnes?|oz|cwt"
 NOT_INCHES = r"[cm]?m|\w*met(?:er|re)s?|ft\.?|feet"
-
-
-def diesel_widget(zero: str | None = None) -> MoneyWidget:
-    return MoneyWidget(places=4, maximum=MAX_DIESEL_PRICE, zero=zero)

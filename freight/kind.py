@@ -23,7 +23,7 @@ from rating.kinds import Kind, Link
 class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
     name, label, icon = "freight", "Freight", "local_shipping"
     request_type, facts_type, result_type = FreightRequest, FreightFacts, FreightResult
-    settings, file_layout = resources.FreightSettings(), Shipments()
+    settings_table, file_layout = resources.FreightSettings(), Shipments()
     rate_tables = (
         resources.Lanes(),
         resources.Zones(),

@@ -1,6 +1,6 @@
 from freight.calculator.types import MAX_INCHES, MAX_PIECES, MAX_WEIGHT
-from freight.headers import CLASS_HEADERS, DESTINATION_HEADERS, NOT_INCHES, NOT_POUNDS, ORIGIN_HEADERS, diesel_widget
-from freight.widgets import ClassWidget, MeasureWidget, PostalCodeWidget
+from freight.headers import CLASS_HEADERS, DESTINATION_HEADERS, NOT_INCHES, NOT_POUNDS, ORIGIN_HEADERS
+from freight.widgets import ClassWidget, MeasureWidget, PostalCodeWidget, diesel_widget
 from rating.core.names import split_list
 from rating.quotes.files.layouts import FileLayout, Values
 from rating.sheets.columns import Column, Columns
@@ -15,7 +15,7 @@ from rating.sheets.widgets import (
 
 def _inches(*aliases: str) -> Column:
     widget = MeasureWidget('in|inch|inches|"', maximum=MAX_INCHES)
-    return Column(widget, "Of one piece, in inches.", blank=None, aliases=aliases, other_units=NOT_INCHES)
+    return Column(widget, "Of one piece, in inches.", default=None, aliases=aliases, other_units=NOT_INCHES)
 
 
 class Shipments(FileLayout):
@@ -27,17 +27,17 @@ class Shipments(FileLayout):
 
     origin = Column(PostalCodeWidget(), "A postal code or prefix.", per_request=True, aliases=ORIGIN_HEADERS)
     destination = Column(PostalCodeWidget(), "A postal code or prefix.", per_request=True, aliases=DESTINATION_HEADERS)
-    customer = Column(TextWidget(), "Whose contract applies.", blank=None, per_request=True)
-    accessorials = Column(ListWidget(), "Codes, separated by commas.", blank=None, per_request=True)
-    diesel_price = Column(diesel_widget(), "Replaces the weekly price.", blank=None, per_request=True)
+    customer = Column(TextWidget(), "Whose contract applies.", default=None, per_request=True)
+    accessorials = Column(ListWidget(), "Codes, separated by commas.", default=None, per_request=True)
+    diesel_price = Column(diesel_widget(), "Replaces the weekly price.", default=None, per_request=True)
     weight = Column(
         MeasureWidget("lbs?|pounds?|#", maximum=MAX_WEIGHT),
         "Of all the item's pieces, in lb.",
         aliases=["wt", "wgt", "lbs", "pounds", "weight lb", "weight lbs", "total weight", "actual weight"],
         other_units=NOT_POUNDS,
     )
-    freight_class = Column(ClassWidget(), "The declared class.", name="class", blank=None, aliases=CLASS_HEADERS)
-    pieces = Column(IntegerWidget(minimum=1, maximum=MAX_PIECES), "How many.", blank=None, aliases=["pcs"])
+    freight_class = Column(ClassWidget(), "The declared class.", name="class", default=None, aliases=CLASS_HEADERS)
+    pieces = Column(IntegerWidget(minimum=1, maximum=MAX_PIECES), "How many.", default=None, aliases=["pcs"])
     length = _inches("len", "length in")
     width = _inches("width in")
     height = _inches("height in")

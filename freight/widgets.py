@@ -6,12 +6,18 @@ from decimal import Decimal
 from typing import Any
 
 from freight.calculator.places import ANYWHERE, bounds, is_postal, postal_code
-from freight.calculator.types import CLASS_NAMES, CLASSES, MAX_WEIGHT, NOT_A_CLASS
+from freight.calculator.types import CLASS_NAMES, CLASSES, MAX_DIESEL_PRICE, MAX_WEIGHT, NOT_A_CLASS
 from rating.core.findings import SHOWN, Finding, notice, warning
 from rating.core.names import counted, fold
 from rating.sheets.cells import Cell, cell_text
-from rating.sheets.columns import BreaksColumn
-from rating.sheets.widgets import Notation, NumberWidget, TextWidget, Widget
+from rating.sheets.widgets import (
+    BreakWidget,
+    MoneyWidget,
+    Notation,
+    NumberWidget,
+    TextWidget,
+    Widget,
+)
 
 _DASH = r"[-\u2010-\u2015\u2212]"
 _END = r"[0-9]{1,5}|[a-z][0-9][a-z](?: ?[0-9][a-z][0-9])?"
@@ -152,7 +158,7 @@ class MeasureWidget(NumberWidget):
         return self._unit.sub("", cell.strip()) if isinstance(cell, str) else cell
 
 
-class WeightBreaksColumn(BreaksColumn):
+class WeightBreakWidget(BreakWidget):
     usual_weights = (0, 500, 1000, 2000, 5000, 10000)
 
     _POUNDS = r"[0-9]{1,3}(?:[,.'][0-9]{3})+|[0-9]{1,10}"
@@ -173,5 +179,9 @@ class WeightBreaksColumn(BreaksColumn):
         pounds = int(re.sub(r"\D", "", found["number"])) * self._TIMES[found["unit"]]
         return pounds if pounds <= MAX_WEIGHT else None
 
-    def label_of(self, band: int) -> str:
-        return f"{band:,} lb"
+    def label_of(self, weight: int) -> str:
+        return f"{weight:,} lb"
+
+
+def diesel_widget(zero: str | None = None) -> MoneyWidget:
+    return MoneyWidget(places=4, maximum=MAX_DIESEL_PRICE, zero=zero)

@@ -23,7 +23,7 @@ from rating.kinds import Kind, Link, Lookup
 class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
     name, label, icon = "loyalty", "Loyalty", "loyalty"
     request_type, facts_type, result_type = LoyaltyRequest, LoyaltyFacts, LoyaltyResult
-    settings, rate_tables, file_layout = LoyaltySettings(), (Tiers(), Promos()), Orders()
+    settings_table, rate_tables, file_layout = LoyaltySettings(), (Tiers(), Promos()), Orders()
     unit = "points"
     guards_other_dates = True
     example_names = {"demo": "Maple Street Rewards"}

@@ -25,19 +25,22 @@ class Orders(FileLayout):
     results = {"total": False, "tier": False, "eligible": True, "base_points": False, "bonus_points": False}
 
     billed = Column(
-        IntegerWidget(maximum=MAX_AMOUNT), "The points that were given, to compare with.", blank=None, per_request=True
+        IntegerWidget(maximum=MAX_AMOUNT),
+        "The points that were given, to compare with.",
+        default=None,
+        per_request=True,
     )
-    tier = Column(TextWidget(), "The tier to rate with.", blank=None, per_request=True)
+    tier = Column(TextWidget(), "The tier to rate with.", default=None, per_request=True)
     member = Column(
-        IdWidget(), "Whose tier to use, if none is given.", blank=None, per_request=True, aliases=_MEMBER_HEADERS
+        IdWidget(), "Whose tier to use, if none is given.", default=None, per_request=True, aliases=_MEMBER_HEADERS
     )
     category = Column(TextWidget(), "The line's category.")
-    amount = Column(MoneyWidget(), "The line's total.", blank=None, aliases=["line total"])
-    quantity = Column(NumberWidget(), "With a unit price, in place of an amount.", blank=None, aliases=["qty"])
-    unit_price = Column(MoneyWidget(places=4), "The price of one.", blank=None)
-    tax = Column(MoneyWidget(), "The order's tax, which never earns.", blank=None, per_request=True)
-    shipping = Column(MoneyWidget(), "The order's shipping, which never earns.", blank=None, per_request=True)
-    discount = Column(MoneyWidget(), "A discount on the whole order.", blank=None, per_request=True)
+    amount = Column(MoneyWidget(), "The line's total.", default=None, aliases=["line total"])
+    quantity = Column(NumberWidget(), "With a unit price, in place of an amount.", default=None, aliases=["qty"])
+    unit_price = Column(MoneyWidget(places=4), "The price of one.", default=None)
+    tax = Column(MoneyWidget(), "The order's tax, which never earns.", default=None, per_request=True)
+    shipping = Column(MoneyWidget(), "The order's shipping, which never earns.", default=None, per_request=True)
+    discount = Column(MoneyWidget(), "A discount on the whole order.", default=None, per_request=True)
 
     def missing(self, present: Collection[str]) -> list[str]:
         missing = super().missing(present)
@@ -82,7 +85,7 @@ class PastOrders(Orders):
         IdWidget(), "The order's id.", per_request=True, aliases=["order", "order id", "order number", "ref"]
     )
     member = Column(IdWidget(), "Who placed it.", per_request=True, aliases=_MEMBER_HEADERS)
-    line = Column(IdWidget(), "The line's id, for refunds. Blank: its position.", blank=None, aliases=["line id"])
+    line = Column(IdWidget(), "The line's id, for refunds. Blank: its position.", default=None, aliases=["line id"])
 
     def __init__(self) -> None:
         super().__init__()
@@ -106,6 +109,6 @@ class OpeningBalances(Columns):
     last_day = Column(
         DateWidget(),
         "The last day on which the points can be spent. Blank: they expire like earned points.",
-        blank=None,
+        default=None,
         aliases=["expires", "expiry", "expiry date"],
     )

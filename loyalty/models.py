@@ -9,28 +9,42 @@ from datetime import date
 from django.db import models
 from django.db.models import F, Q
 
+from loyalty.widgets import CategoryWidget, MultiplierWidget
 from rating.books.models import Book, Version
-from rating.db.fields import ExactField, KeyField
+from rating.db.fields import KeyField
 from rating.db.records import UNCHECKED, Record
 from rating.history.models import Calculation
+from rating.sheets.widgets import (
+    ListWidget,
+    PercentWidget,
+)
+from rating.tables import fields
 from rating.tables.models import RateRow
 
 NEVER = date.max
 
 
 class Tier(RateRow):
-    tier = models.TextField()
-    percent = ExactField()
-    qualifying_spend = ExactField(null=True)
+    tier = fields.TextField(key=True, help_text="The tier's name.")
+    percent = fields.PercentField(
+        PercentWidget(maximum=10_000),
+        rate=True,
+        help_text="What it earns, as a percentage of the base points: 125 is a quarter more.",
+    )
+    qualifying_spend = fields.MoneyField(
+        null=True, help_text="The eligible spend in 12 months that reaches it. Blank: it is only assigned by hand."
+    )
 
 
 class Promo(RateRow):
-    name = models.TextField()
-    category = models.TextField()
-    multiplier = ExactField()
-    first_day = models.DateField(null=True)
-    last_day = models.DateField(null=True)
-    tiers = models.TextField(blank=True)
+    name = fields.TextField(key=True, help_text="The promo's name.")
+    category = fields.TextField(
+        CategoryWidget(), key=True, help_text="The category that it is for, or * for every earning one."
+    )
+    multiplier = fields.NumberField(MultiplierWidget(), rate=True, help_text="2 doubles the category's base points.")
+    first_day = fields.DateField(null=True, help_text="Its first day. Blank: from the start.")
+    last_day = fields.DateField(null=True, ends=True, help_text="Its last day. Blank: no end.")
+    tiers = fields.TextField(ListWidget(), default="", help_text="The tiers that it is for. Blank: all.")
 
 
 class Member(Record):

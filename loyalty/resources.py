@@ -1,41 +1,30 @@
-"""The columns of a programme's tables, and of the files of orders and balances."""
+"""A programme's tables and settings as sheets, and what can be wrong with one row."""
 
 from collections.abc import Iterator
 
 from loyalty.models import Promo, Tier
-from loyalty.widgets import CategoryWidget, MultiplierWidget, names_a_total
+from loyalty.widgets import CategoryWidget, names_a_total
 from rating.core.findings import Finding, fault, warning
 from rating.core.money import MAX_AMOUNT
 from rating.core.times import format_day
-from rating.sheets.columns import Column
+from rating.imports.resources import SettingsResource, TableResource
 from rating.sheets.widgets import (
-    DateWidget,
     IntegerWidget,
     ListWidget,
     MoneyWidget,
     Notation,
-    PercentWidget,
-    TextWidget,
 )
-from rating.tables.settings import OFF, BookSettings, Setting
-from rating.tables.table import Row, RowChange, Table
+from rating.tables.settings import OFF, Setting
+from rating.tables.table import RowChange
 
 
-class Tiers(Table):
+class Tiers(TableResource):
     slug, noun, about = "tiers", "tier", "How much of the base points each tier earns, and the spend that reaches it."
-    tier = Column(TextWidget(), "The tier's name.", key=True, aliases=["name", "tier name", "level"])
-    percent = Column(
-        PercentWidget(maximum=10_000),
-        "What it earns, as a percentage of the base points: 125 is a quarter more.",
-        rate=True,
-        aliases=["percentage", "pct", "earn rate", "%"],
-    )
-    qualifying_spend = Column(
-        MoneyWidget(),
-        "The eligible spend in 12 months that reaches it. Blank: it is only assigned by hand.",
-        blank=None,
-        aliases=["threshold", "spend threshold", "annual spend"],
-    )
+    other_headers = {
+        "tier": ["name", "tier name", "level"],
+        "percent": ["percentage", "pct", "earn rate", "%"],
+        "qualifying_spend": ["threshold", "spend threshold", "annual spend"],
+    }
 
     class Meta:
         model = Tier
@@ -45,29 +34,26 @@ class Tiers(Table):
             yield warning(f"'{change.after.tier}' looks like the sum of the other rows, not a tier.", column="tier")
 
 
-class Promos(Table):
+class Promos(TableResource):
     slug, noun, about = "promos", "promo", "Bonus points by category. Of those in force, only the highest applies."
-    name = Column(TextWidget(), "The promo's name.", key=True, aliases=["promo", "promotion", "campaign"])
-    category = Column(CategoryWidget(), "The category that it is for, or * for every earning one.", key=True)
-    multiplier = Column(MultiplierWidget(), "2 doubles the category's base points.", rate=True, aliases=["factor"])
-    first_day = Column(
-        DateWidget(), "Its first day. Blank: from the start.", blank=None, aliases=["start", "start date", "from"]
-    )
-    last_day = Column(
-        DateWidget(), "Its last day. Blank: no end.", blank=None, ends=True, aliases=["end", "end date", "to", "until"]
-    )
-    tiers = Column(ListWidget(), "The tiers that it is for. Blank: all.", blank="", aliases=["tier"])
+    other_headers = {
+        "name": ["promo", "promotion", "campaign"],
+        "multiplier": ["factor"],
+        "first_day": ["start", "start date", "from"],
+        "last_day": ["end", "end date", "to", "until"],
+        "tiers": ["tier"],
+    }
 
     class Meta:
         model = Promo
 
-    def faults(self, row: Row, notation: Notation) -> Iterator[Finding]:
+    def faults(self, row: Promo, notation: Notation) -> Iterator[Finding]:
         if row.first_day and row.last_day and row.last_day < row.first_day:
             detail = f"{format_day(row.last_day)} is before the first day, {format_day(row.first_day)}."
             yield fault(detail, column="last_day")
 
 
-class LoyaltySettings(BookSettings):
+class LoyaltySettings(SettingsResource):
     spend_per_point = Setting(
         MoneyWidget(zero="A point must cost something."), "The eligible spend that earns one base point.", default="1"
     )

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.apps import AppConfig
+from django.core import checks
 from django.db.models.signals import post_migrate, pre_migrate
 
 
@@ -8,6 +9,9 @@ class RatingConfig(AppConfig):
     name = "rating"
 
     def ready(self) -> None:
+        from rating.checks import check_declarations
+
+        checks.register(check_declarations)
         pre_migrate.connect(_before_migrating, sender=self)
         post_migrate.connect(_after_migrating, sender=self)
 

@@ -9,11 +9,11 @@ from django.contrib.auth.models import Group, User
 from django.db import transaction
 
 from rating.access.roles import ROLES
-from rating.audit.log import log_change
+from rating.audit.actions import Action
 from rating.books import drafts, publication
 from rating.books.adjustments import Adjustment
 from rating.books.content import Content
-from rating.books.difference import Difference, describe_difference
+from rating.books.difference import Difference
 from rating.books.models import Book, Version
 from rating.books.review import review_draft
 from rating.books.timeline import Timeline, find_book
@@ -22,7 +22,8 @@ from rating.core.codec import encode
 from rating.core.times import start_of
 from rating.history.models import Calculation
 from rating.imports.examples import DEMO_CODE, example_codes, example_sources
-from rating.imports.service import ImportOptions, import_into
+from rating.imports.previews import Preview
+from rating.imports.service import ImportAsNewDraft, ImportOptions
 from rating.kinds import KINDS, AnyKind
 from rating.quotes.service import Rater
 
@@ -68,7 +69,7 @@ def _publish_example(kind: AnyKind, code: str, at: datetime, by: Caller) -> Book
     options = ImportOptions(
         publish=True, accept_warnings=True, effective=at.date().isoformat(), reason="Opening rates."
     )
-    import_into(book, example_sources(kind, code), options, by, at)
+    ImportAsNewDraft(book, options, at).read(example_sources(kind, code)).save(by)
     return book
 
 
@@ -101,15 +102,9 @@ def _raised(book: Book, by: Caller, percent: str, effective_at: datetime, reason
     content, table = Content.of(draft), book.get_kind().rate_tables[0]
     rates = [name for name, column in table.columns.items() if column.rate]
     raised = Adjustment(Decimal(percent), True, rates).apply(content, table, content.rows(table.slug))
-    drafts.revise(draft, by, row_sets=raised.store(), reason=reason)
-    log_change(
-        by,
-        "adjusted",
-        version=draft,
-        subject=f"{table.slug} by +{percent}%",
-        **describe_difference(Difference(content, raised)),
-    )
-    return draft
+    draft.reason = reason
+    preview = Preview(Difference(content, raised), Action.ADJUSTED, f"{table.slug} by +{percent}%")
+    return preview.store(draft).apply(draft, by)
 
 
 def _moments(since: datetime, now: datetime, random: Random) -> Iterator[datetime]:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from rating.books.content import Content
     from rating.books.difference import Difference
     from rating.quotes.files.layouts import FileLayout
-    from rating.tables.settings import BookSettings, SettingsTable
+    from rating.tables.settings import SettingsTable
     from rating.tables.table import Table
 
 RatesT = TypeVar("RatesT")
@@ -52,9 +52,10 @@ class Kind(ABC, Generic[RatesT, RequestT, FactsT]):
     request_type: type[RequestT]
     facts_type: type[FactsT]
     result_type: type[Result]
-    settings: "BookSettings"
+    settings_table: "SettingsTable"
     rate_tables: "tuple[Table, ...]"  # The first one must have rows.
     file_layout: "FileLayout"
+    wording = frozenset({"label", "detail", "subject"})  # Fields of an outcome that a replay does not compare.
     unit: str | None = None  # What totals count, if not money.
     guards_other_dates = False  # Quoting more than a day from now needs the history or rates scope.
     example_names: Mapping[str, str] = {}  # By the code of each example book.
@@ -64,15 +65,18 @@ class Kind(ABC, Generic[RatesT, RequestT, FactsT]):
 
     @abstractmethod
     def load(self, content: "Content") -> RatesT:
-        """Arrange a version that has no faults for the calculator."""
+        """Arrange a version that has no faults for the calculator. Runs at a process's first use of the version."""
 
     @abstractmethod
     def look_up(self, rates: RatesT, request: RequestT, time: Facts, lookup: Lookup) -> FactsT:
-        """Add outside facts to the time. Leave refusing to `calculate`, so that a refusal replays too."""
+        """Add outside facts to the time. Runs before each new calculation, and never in a replay.
+
+        Leave a Refusal to `calculate`, so that it replays too. An InvalidRequest is not stored, and may be raised here.
+        """
 
     @abstractmethod
     def calculate(self, rates: RatesT, request: RequestT, facts: FactsT) -> Result:
-        """Pure: the same arguments give the same result or the same Problem, for ever."""
+        """Pure: the same arguments give the same amounts, codes and sources, for ever. Only `wording` may change."""
 
     @abstractmethod
     def describe(self, request: RequestT, facts: FactsT | None, digits: int) -> list[tuple[str, str]]:
@@ -83,7 +87,7 @@ class Kind(ABC, Generic[RatesT, RequestT, FactsT]):
         """A request, without `book` and `at`, that the book `demo` can rate on that day."""
 
     def check(self, content: "Content", difference: "Difference") -> Iterable[Finding]:
-        """Faults and warnings that span rows or tables. Those of one row belong to its Table."""
+        """Faults and warnings that span rows or tables. Runs outside any transaction, once each row is right."""
         return ()
 
     def remarks(self, result: Any, digits: int) -> Iterable[str]:
@@ -118,10 +122,6 @@ class Kind(ABC, Generic[RatesT, RequestT, FactsT]):
     def examples(self) -> Path:
         """Holds a folder of CSV files for each example book."""
         return Path(self.app.path, "examples")
-
-    @cached_property
-    def settings_table(self) -> "SettingsTable":
-        return self.settings.as_table()
 
     @cached_property
     def tables(self) -> "dict[str, Table]":

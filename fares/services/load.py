@@ -6,6 +6,7 @@ from datetime import date
 from decimal import Decimal
 from functools import cache
 
+from fares import models
 from fares.calculator.periods import read_month_day, read_spans, read_weekdays
 from fares.calculator.rates import (
     ANYWHERE,
@@ -26,7 +27,6 @@ from fares.calculator.types import (
 from rating.books.content import Content
 from rating.core.money import to_minor
 from rating.core.names import fold, split_list
-from rating.tables.table import Row
 
 
 def load_tariff(content: Content) -> Tariff:
@@ -42,7 +42,7 @@ def load_tariff(content: Content) -> Tariff:
     )
 
 
-def _index_fares(rows: Iterable[Row], digits: int) -> ByMarket[Fare]:
+def _index_fares(rows: Iterable[models.Fare], digits: int) -> ByMarket[Fare]:
     # Names repeat from row to row, so each is folded once and held once.
     code, folded, shared = cache(code_of), cache(fold), cache(str)
     markets: ByMarket[Fare] = defaultdict(list)
@@ -55,7 +55,7 @@ def _index_fares(rows: Iterable[Row], digits: int) -> ByMarket[Fare]:
     return dict(markets)
 
 
-def _index_surcharges(rows: Iterable[Row], digits: int) -> ByMarket[Surcharge]:
+def _index_surcharges(rows: Iterable[models.Surcharge], digits: int) -> ByMarket[Surcharge]:
     weekdays, spans, payers = cache(read_weekdays), cache(read_spans), cache(_payers)
     markets: ByMarket[Surcharge] = defaultdict(list)
     for row in rows:
@@ -77,11 +77,11 @@ def _index_surcharges(rows: Iterable[Row], digits: int) -> ByMarket[Surcharge]:
     return dict(markets)
 
 
-def _index_rules(rows: Iterable[Row], digits: int) -> dict[str, Rule]:
+def _index_rules(rows: Iterable[models.Rule], digits: int) -> dict[str, Rule]:
     return {"": NO_RULE} | {fold(row.rule): rule_of(row, digits) for row in rows}
 
 
-def rule_of(row: Row, digits: int) -> Rule:
+def rule_of(row: models.Rule, digits: int) -> Rule:
     percents = {"child": row.child_percent, "infant": row.infant_percent}
     has_season = row.season_from and row.season_to
     return Rule(
@@ -102,7 +102,7 @@ def rule_of(row: Row, digits: int) -> Rule:
     )
 
 
-def _index_taxes(rows: Iterable[Row], digits: int) -> dict[str, list[Tax]]:
+def _index_taxes(rows: Iterable[models.Tax], digits: int) -> dict[str, list[Tax]]:
     places: dict[str, list[Tax]] = defaultdict(list)
     for row in rows:
         tax = Tax(

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 
 from freight.calculator.linehaul import Priced, best_break
 from freight.calculator.rates import LaneRow, Tariff
+from freight.models import Lane
 from freight.services.load import load_tariff
 from rating.admin.shell.charts import Chart
 from rating.admin.tables.model_admin import TableAdmin
 from rating.books.content import Content
 from rating.books.models import Version
+from rating.core.breaks import Breaks
 from rating.core.money import format_money, to_major, to_minor
-from rating.tables.table import Row
 
 
 @dataclass(frozen=True)
@@ -32,16 +33,18 @@ class Takeover:
 class LaneCurve:
     """One item on one row, before discounts."""
 
-    def __init__(self, tariff: Tariff, row: Row) -> None:
+    def __init__(self, tariff: Tariff, row: Lane) -> None:
         self._tariff = tariff
         self._row = LaneRow(row.freight_class, to_minor(row.minimum, tariff.digits), row.breaks, None)
-        parts = row.breaks.split()
-        starts = [tariff.read_break(part).weight for part in parts]
+        starts = row.breaks.weights()
         self._heaviest = max(starts[-1] * 6 // 5, 1_000)
         # The weights of each break with that break alone, after those that are too light for any.
         stops = [*starts, self._heaviest + 1]
         spans = [range(start, stop) for start, stop in zip([0, *starts], stops, strict=True)]
-        alone = [None, *(replace(self._row, breaks=part) for part in parts)]
+        alone = [
+            None,
+            *(replace(self._row, breaks=Breaks.of({each.weight: each.rate})) for each in row.breaks.ascending()),
+        ]
         self._bands = [(weights, own) for weights, own in zip(spans, alone, strict=True) if weights]
 
     def _priced(self, weight: int, row: LaneRow | None = None) -> Priced:
@@ -81,9 +84,9 @@ class LaneCurve:
 
 
 class LaneAdmin(TableAdmin):
-    def panel(self, request: HttpRequest, version: Version, row: Row) -> str:
+    def panel(self, request: HttpRequest, version: Version, row: Lane) -> str:
         # With the settings alone, so that the page neither loads a large tariff nor fails on a draft's faults.
-        settings = Content(version.book.get_kind(), {}, {"settings": Content.of(version).rows("settings")})
+        settings = Content(version.book, {}, {"settings": Content.of(version).rows("settings")})
         curve = LaneCurve(load_tariff(settings), row)
         context = {"chart": curve.chart(settings.notation.currency), "takeovers": curve.takeovers()}
         return render_to_string("freight/lane_curve.html", context)

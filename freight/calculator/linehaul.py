@@ -1,29 +1,32 @@
 """The charge by weight: breaks, deficit weight, minimums and discounts."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from decimal import Decimal
-from operator import mul
-from typing import Any
+from operator import attrgetter
 
 from msgspec import Struct
 
-from freight.calculator.rates import EVERYONE, Break, DiscountRow, LaneRow, Tariff
+from freight.calculator.rates import EVERYONE, DiscountRow, LaneRow, Tariff
+from rating.core.breaks import Break, format_rate
 from rating.core.money import format_money, format_number, percent_of
 from rating.core.quotes import Line
 
+_weight, _minimum = attrgetter("weight"), attrgetter("minimum")
+
 
 class Priced(Struct, gc=False):
-    """The shipment at the break that wins."""
+    """The shipment billed at one break."""
 
-    index: int
+    index: int  # Among the lane's breaks.
     rated_weight: int
-    charge: int
-    linehaul: int
+    charge: int  # By weight alone.
+    linehaul: int  # The charge, or the minimum.
+    terms: DiscountRow | None
     discount: int
     net: int
-    terms: DiscountRow | None
-    scales: list[list[Break]]  # Each item's rates.
-    saving: int | None  # In net, against the shipment's own break. None if it is too light to have one.
+    steps: Sequence[Break] = ()  # Each item's rate there.
+    saving: int | None = None  # In net, against the shipment's own break. None if it is too light to have one.
 
 
 def fitting_discounts(tariff: Tariff, customer: str, origin: str, destination: str) -> list[DiscountRow]:
@@ -39,57 +42,50 @@ def fitting_discounts(tariff: Tariff, customer: str, origin: str, destination: s
 
 
 def best_break(tariff: Tariff, pounds: list[int], rows: list[LaneRow], discounts: Sequence[DiscountRow]) -> Priced:
-    """Prices the items at their own break and at every heavier one."""
-    bias, divisor, weight, minimum, scales = tariff.bias, tariff.divisor, sum(pounds), 0, []
-    for row in rows:
-        scales.append([*map(tariff.read_break, row.breaks.split())])
-        if row.minimum > minimum:
-            minimum = row.minimum
-    index, is_alone = len(scales[0]), len(pounds) == 1
-    lowest: Any = None
-    # From the heaviest down to the shipment's own, so that of equals the last one, which is kept, is the lightest.
-    for step in reversed(scales[0]):
-        index -= 1
-        is_own = step.weight <= weight
-        rated = weight if is_own else step.weight
-        if is_alone:
-            charge = (rated * step.rate + bias) // divisor
+    """A shipment is billed at its own break, or as if it weighed enough for a heavier one, whichever costs less."""
+    minimum, scales = max(map(_minimum, rows)), [row.breaks.ascending() for row in rows]
+    breaks_reached = bisect_right(scales[0], sum(pounds), key=_weight)
+    charges = _charges(tariff, pounds, scales, first=breaks_reached and breaks_reached - 1)
+    # Of equal costs, the lightest break wins.
+    if discounts:
+        offers = [_priced(*charge, minimum, discounts) for charge in charges]
+        best, lightest_net = min(offers, key=_cost), offers[0].net
+    else:
+        best, lightest_net = _priced(*min(charges), minimum, ()), max(charges[0][0], minimum)
+    best.steps = [scale[best.index] for scale in scales]
+    if breaks_reached:
+        best.saving = lightest_net - best.net
+    return best
+
+
+def _charges(tariff: Tariff, pounds: list[int], scales: list[list[Break]], first: int) -> list[tuple[int, int, int]]:
+    """The charge, index and rated weight of each break from `first` on."""
+    weight, charges = sum(pounds), []
+    for index, step in enumerate(scales[0][first:], first):
+        rated_weight = step.weight if step.weight > weight else weight
+        if len(pounds) == 1:
+            charge = tariff.charge_for(rated_weight, step.scaled_rate)
         else:
-            rates = [scale[index].rate for scale in scales]
-            charge = ((rated - weight) * min(rates) + bias) // divisor
-            for product in map(mul, pounds, rates):
-                charge += (product + bias) // divisor
-        # With no discounts, the lowest charge also has the lowest net.
-        standing = _discounted(discounts, rated, charge, minimum) if discounts else charge
-        if lowest is None or standing <= lowest:
-            lowest, best = standing, (index, rated, charge)
-        if is_own:
-            break
-    own_net = standing[0] if isinstance(standing, tuple) else charge if charge > minimum else minimum
-    index, rated, charge = best
-    linehaul = net = charge if charge > minimum else minimum
-    terms, discount = None, 0
-    if discounts and (terms := _terms(discounts, rated)):
-        discount, net = percent_of(linehaul, terms.percent), lowest[0]
-    return Priced(index, rated, charge, linehaul, discount, net, terms, scales, own_net - net if is_own else None)
+            # Each item pays its own rate, and the deficit pays the lowest of them.
+            rates = [scale[index].scaled_rate for scale in scales]
+            charge = sum(map(tariff.charge_for, pounds, rates)) + tariff.charge_for(rated_weight - weight, min(rates))
+        charges.append((charge, index, rated_weight))
+    return charges
 
 
-def _terms(discounts: Sequence[DiscountRow], rated_weight: int) -> DiscountRow | None:
+def _priced(charge: int, index: int, rated_weight: int, minimum: int, discounts: Sequence[DiscountRow]) -> Priced:
+    linehaul = max(charge, minimum)
     for terms in discounts:
         if terms.from_weight <= rated_weight:
-            return terms
-    return None
+            discount = percent_of(linehaul, terms.percent)
+            net = max(linehaul - discount, terms.absolute_minimum)
+            return Priced(index, rated_weight, charge, linehaul, terms, discount, net)
+    return Priced(index, rated_weight, charge, linehaul, None, 0, linehaul)
 
 
-def _discounted(
-    discounts: Sequence[DiscountRow], rated_weight: int, charge: int, minimum: int
-) -> tuple[int, int | Decimal]:
-    """What breaks compete on: the net, and then the charge less its unrounded discount."""
-    linehaul = max(charge, minimum)
-    if (terms := _terms(discounts, rated_weight)) is None:
-        return linehaul, charge
-    net = max(linehaul - percent_of(linehaul, terms.percent), terms.absolute_minimum)
-    return net, charge * (100 - terms.percent) / 100
+def _cost(offer: Priced) -> tuple[int, int | Decimal]:
+    """The net and, where minimums make nets equal, the charge less its unrounded discount."""
+    return offer.net, offer.charge * (100 - (offer.terms.percent if offer.terms else 0))
 
 
 def explain(
@@ -97,13 +93,14 @@ def explain(
 ) -> None:
     """Adds lines that come to the net."""
     deficit = priced.charge
-    for index, row in enumerate(rows):
-        rate, of_class = priced.scales[index][priced.index], row.freight_class and f" of class {row.freight_class}"
-        amount = (pounds[index] * rate.rate + tariff.bias) // tariff.divisor
+    for item, row in enumerate(rows):
+        step, of_class = priced.steps[item], row.freight_class and f" of class {row.freight_class}"
+        amount = tariff.charge_for(pounds[item], step.scaled_rate)
         deficit -= amount
-        lines.append(Line("weight", f"{pounds[index]:,} lb{of_class} at {rate.shown}/cwt", amount, _source(lane, row)))
+        label = f"{pounds[item]:,} lb{of_class} at {format_rate(step.scaled_rate, tariff.digits)}/cwt"
+        lines.append(Line("weight", label, amount, _source(lane, row)))
     if priced.rated_weight > (weight := sum(pounds)):
-        rates = [scale[priced.index].rate for scale in priced.scales]
+        rates = [step.rate for step in priced.steps]
         label = f"{weight:,} lb billed as {priced.rated_weight:,} lb, {_why_heavier(priced, tariff.digits)}"
         lines.append(Line("deficit", label, deficit, _source(lane, rows[rates.index(min(rates))])))
     if priced.linehaul > priced.charge:

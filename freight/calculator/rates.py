@@ -1,33 +1,24 @@
 """A version's tables, arranged for rating. Amounts are minor units, and a customer is a folded name."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import tzinfo
 from decimal import Decimal
-from functools import cache
 
 from msgspec import Struct
 
 from freight.calculator.places import Places, Routes, Zones
+from rating.core.breaks import Breaks
 
 EVERYONE = ""
 ANY_CLASS = ""
-RATE_DECIMALS = 4
-_BREAKS_KEPT = 80_000  # About 25 MB.
-
-
-class Break(Struct, gc=False):
-    weight: int
-    rate: int  # Ten-thousandths of the major unit, per hundredweight.
-    shown: str
 
 
 class LaneRow(Struct, gc=False):
-    """A tariff holds a million of these, so the breaks stay as their stored text and a lane's rows form a chain."""
+    """A tariff holds a million of these, so a lane's rows form a chain and need no list."""
 
     freight_class: str
     minimum: int
-    breaks: str
+    breaks: Breaks
     sibling: "LaneRow | None"
 
     def chain(self) -> list["LaneRow"]:
@@ -89,32 +80,12 @@ class Tariff:
     maximum_weight: int | None
     digits: int
     time_zone: tzinfo
-    read_break: Callable[[str], Break]
-    # Pounds at a rate cost (pounds * rate + bias) // divisor.
+    # These two round a charge by weight as the book says.
     bias: int
     divisor: int
 
+    def charge_for(self, pounds: int, scaled_rate: int) -> int:
+        return (pounds * scaled_rate + self.bias) // self.divisor
+
     def knows(self, customer: str) -> bool:
         return customer in self.discounts or customer in self.fak or customer in self.accessorials
-
-
-class _Breaks(dict[str, Break]):
-    """By their text. Lanes are many, but their distinct rates are few."""
-
-    def __init__(self, digits: int) -> None:
-        self._digits = digits
-
-    def __missing__(self, part: str) -> Break:
-        if len(self) >= _BREAKS_KEPT:
-            self.clear()
-        weight, _, rate = part.partition(":")
-        whole, _, decimals = rate.partition(".")
-        shown = f"{whole}.{decimals.ljust(self._digits, '0')}" if decimals or self._digits else whole
-        found = self[part] = Break(int(weight), int(whole + decimals.ljust(RATE_DECIMALS, "0")), shown)
-        return found
-
-
-@cache
-def break_reader(digits: int) -> Callable[[str], Break]:
-    """Reads one part of a lane's breaks, such as '500:36.05'."""
-    return _Breaks(digits).__getitem__

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from decimal import Decimal
 from functools import cache, partial
 
+from freight import models
 from freight.calculator.places import Places, Routes, Zones, place_key
 from freight.calculator.rates import (
-    RATE_DECIMALS,
     AccessorialRow,
     ClassRow,
     DiscountRow,
@@ -15,13 +15,12 @@ from freight.calculator.rates import (
     FuelScale,
     LaneRow,
     Tariff,
-    break_reader,
 )
 from freight.calculator.types import CLASSES
 from rating.books.content import Content
+from rating.core.breaks import RATE_DECIMALS
 from rating.core.money import to_minor
 from rating.core.names import fold, split_list
-from rating.tables.table import Row
 
 
 def load_tariff(content: Content) -> Tariff:
@@ -38,7 +37,6 @@ def load_tariff(content: Content) -> Tariff:
         maximum_weight=settings.maximum_weight,
         digits=digits,
         time_zone=content.zone,
-        read_break=break_reader(digits),
         bias=divisor - 1 if settings.rounding == "up" else divisor // 2,
         divisor=divisor,
     )
@@ -50,11 +48,11 @@ def load_fuel(content: Content) -> FuelScale:
     return FuelScale(content.indexed("fuel", _index_fuel), step, content.settings.fuel_lag_days)
 
 
-def classes_covered(fak: Row) -> tuple[str, ...]:
+def classes_covered(fak: models.Fak) -> tuple[str, ...]:
     return CLASSES[CLASSES.index(fak.from_class) : CLASSES.index(fak.to_class) + 1]
 
 
-def index_lanes(rows: Iterable[Row], digits: int) -> Routes[LaneRow]:
+def index_lanes(rows: Iterable[models.Lane], digits: int) -> Routes[LaneRow]:
     lanes: Routes[LaneRow] = Routes()
     # These caches also make the rows share their keys and minimums.
     key_of, minor = cache(place_key), cache(partial(to_minor, digits=digits))
@@ -65,11 +63,11 @@ def index_lanes(rows: Iterable[Row], digits: int) -> Routes[LaneRow]:
     return lanes
 
 
-def index_zones(rows: Iterable[Row]) -> Zones:
+def index_zones(rows: Iterable[models.Zone]) -> Zones:
     return Zones({row.key: list(map(place_key, split_list(row.places))) for row in rows})
 
 
-def _index_discounts(rows: Iterable[Row], digits: int) -> dict[str, Routes[list[DiscountRow]]]:
+def _index_discounts(rows: Iterable[models.Discount], digits: int) -> dict[str, Routes[list[DiscountRow]]]:
     discounts: dict[str, Routes[list[DiscountRow]]] = defaultdict(Routes)
     key_of = cache(place_key)
     for row in rows:
@@ -79,23 +77,23 @@ def _index_discounts(rows: Iterable[Row], digits: int) -> dict[str, Routes[list[
     return dict(discounts)
 
 
-def _index_fak(rows: Iterable[Row]) -> dict[str, dict[str, ClassRow]]:
+def _index_fak(rows: Iterable[models.Fak]) -> dict[str, dict[str, ClassRow]]:
     fak: dict[str, dict[str, ClassRow]] = defaultdict(dict)
     for row in rows:
         fak[fold(row.customer)] |= dict.fromkeys(classes_covered(row), ClassRow(row.rated_as, f"fak:{row.key}"))
     return dict(fak)
 
 
-def _index_density(rows: Iterable[Row]) -> list[tuple[Decimal, ClassRow]]:
+def _index_density(rows: Iterable[models.DensityBand]) -> list[tuple[Decimal, ClassRow]]:
     return sorted((row.from_density, ClassRow(row.freight_class, f"density:{row.key}")) for row in rows)
 
 
-def _index_fuel(rows: Iterable[Row]) -> list[FuelRow]:
+def _index_fuel(rows: Iterable[models.FuelBand]) -> list[FuelRow]:
     ordered = sorted(rows, key=lambda row: row.from_price)
     return [FuelRow(row.from_price, row.percent, f"fuel:{row.key}") for row in ordered]
 
 
-def _index_accessorials(rows: Iterable[Row], digits: int) -> dict[str, dict[str, AccessorialRow]]:
+def _index_accessorials(rows: Iterable[models.Accessorial], digits: int) -> dict[str, dict[str, AccessorialRow]]:
     accessorials: dict[str, dict[str, AccessorialRow]] = defaultdict(dict)
     for row in rows:
         accessorials[fold(row.customer)][fold(row.code)] = AccessorialRow(

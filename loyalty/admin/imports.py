@@ -1,6 +1,7 @@
 """Uploading opening balances and past orders."""
 
-from typing import Any
+from datetime import date
+from typing import Literal
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
@@ -8,12 +9,13 @@ from django.http import HttpRequest, HttpResponse
 from loyalty.admin.frame import find_programme, show_ledger
 from loyalty.ledger.imports import BALANCES, PAST_ORDERS, BalancesImport, PastOrdersRun
 from rating.access.roles import EDIT
-from rating.admin.quotes.files import RequestFileForm, file_page, run_file
+from rating.admin.quotes.files import RateFile, RequestFileForm, file_page
 from rating.admin.shell.forms import DayField
 from rating.admin.shell.jobs import run_as_job
 from rating.admin.shell.pages import page
-from rating.jobs.models import Job
-from rating.jobs.runner import Work
+from rating.books.models import Book
+from rating.core.callers import Caller
+from rating.jobs.tasks import JobResult, Task, Work
 
 
 class BalancesForm(RequestFileForm):
@@ -34,19 +36,24 @@ def import_balances(request: HttpRequest, pk: int) -> HttpResponse:
     book, form = find_programme(pk), BalancesForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         upload, at = form.cleaned_data["file"], form.cleaned_data["at"]
-        parameters = {"book": book.pk, "sheet": form.cleaned_data["sheet"], "at": at and at.isoformat()}
-        job = Job(title=f"Opening balances: {upload.name} into {book}", parameters=parameters, permission=EDIT)
-        return run_as_job(request, import_balances_upload, job, back=request.path, upload=upload)
+        task = ImportBalances(book=book.pk, sheet=form.cleaned_data["sheet"], at=at)
+        title = f"Opening balances: {upload.name} into {book}"
+        return run_as_job(request, task, title, back=request.path, upload=upload)
     context = {"form": form, "columns": BALANCES.columns.values()}
     return show_ledger(request, book, "loyalty-members", "loyalty/balances.html", context, "Import opening balances")
 
 
-def import_balances_upload(work: Work) -> dict[str, Any]:
-    chosen = work.parameters
-    run = BalancesImport(find_programme(chosen["book"]), work.caller, chosen["at"], work.progress)
-    with work.source(sheet=chosen["sheet"] or None) as source:
-        summary, notices = run.run(source)
-    return {"lines": [summary], "notices": notices}
+class ImportBalances(Task, kw_only=True):
+    permission = EDIT
+    book: int
+    sheet: str
+    at: date | None
+
+    def run(self, work: Work) -> JobResult:
+        run = BalancesImport(find_programme(self.book), work.caller, str(self.at) if self.at else None, work.progress)
+        with work.source(sheet=self.sheet or None) as source:
+            summary, notices = run.run(source)
+        return JobResult(lines=[summary], notices=notices)
 
 
 @page(get=EDIT, post=EDIT)
@@ -59,13 +66,15 @@ def post_orders(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         find_programme(pk),
         PAST_ORDERS,
-        post_orders_upload,
         title="Post past orders",
         about=about,
         form_type=PastOrdersForm,
+        task_type=PostOrders,
     )
 
 
-def post_orders_upload(work: Work) -> dict[str, Any]:
-    book = find_programme(work.parameters["book"])
-    return run_file(work, PastOrdersRun(book, work.caller, earn=work.parameters["purpose"] == "earn"))
+class PostOrders(RateFile, kw_only=True):
+    purpose: Literal["tiers", "earn"]
+
+    def file_run(self, book: Book, by: Caller) -> PastOrdersRun:
+        return PastOrdersRun(book, by, earn=self.purpose == "earn")

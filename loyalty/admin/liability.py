@@ -20,7 +20,7 @@ from rating.admin.shell.forms import DayField
 from rating.admin.shell.pages import caller_of, cleaned, download_sheet, page
 from rating.books.models import Book
 from rating.books.timeline import Timeline
-from rating.core.money import currency_digits, format_money, to_major
+from rating.core.money import format_money, to_major
 from rating.core.problems import InvalidRequest
 from rating.core.times import format_day
 
@@ -52,7 +52,7 @@ def liability_page(request: HttpRequest, pk: int) -> HttpResponse:
     today = _today(book)
     period, form = chosen_period(request, today)
     months, reports, whole = _by_month(book, period)
-    digits = currency_digits(book.currency)
+    digits = book.notation.digits
     values = [to_major(report.value, digits) for report in reports]
     *shown, total = (asdict(report) | {"worth": format_money(report.value, digits)} for report in (*reports, whole))
     context = {

@@ -106,7 +106,7 @@ class BalancesImport:
             chosen = source.one_sheet(lambda text: findings.add(notice(text)))
         except Unreadable as error:
             raise InvalidRequest(f"{source.name}: {error}") from None
-        sheet = SheetReader(BALANCES, findings, currency=self.book.currency).read(chosen)
+        sheet = SheetReader(BALANCES, findings, notation=self.book.notation).read(chosen)
         seen: dict[str, tuple[int, OpeningBalance]] = {}
         for index, row in enumerate(sheet.numbers):
             values = {name: column[index] for name, column in sheet.values.items()}

@@ -5,11 +5,11 @@ from datetime import date
 from functools import cache
 from operator import attrgetter
 
+from loyalty import models
 from loyalty.calculator.rates import Programme, PromoRule, TierRule, category_key
 from rating.books.content import Content
 from rating.core.money import to_minor
 from rating.core.names import fold, split_list
-from rating.tables.table import Row
 
 
 def load_programme(content: Content) -> Programme:
@@ -28,7 +28,7 @@ def load_programme(content: Content) -> Programme:
     )
 
 
-def _index_tiers(rows: Iterable[Row], digits: int) -> dict[str, TierRule]:
+def _index_tiers(rows: Iterable[models.Tier], digits: int) -> dict[str, TierRule]:
     tiers = {}
     for row in rows:
         threshold = None if row.qualifying_spend is None else to_minor(row.qualifying_spend, digits)
@@ -36,7 +36,7 @@ def _index_tiers(rows: Iterable[Row], digits: int) -> dict[str, TierRule]:
     return tiers
 
 
-def _index_promos(rows: Iterable[Row]) -> dict[str, list[PromoRule]]:
+def _index_promos(rows: Iterable[models.Promo]) -> dict[str, list[PromoRule]]:
     @cache
     def tiers(text: str) -> frozenset[str]:
         return frozenset(map(fold, split_list(text)))

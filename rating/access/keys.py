@@ -5,6 +5,7 @@ from typing import Any
 from django.db import transaction
 
 from rating.access.models import ApiKey
+from rating.audit.actions import Action
 from rating.audit.log import log_change
 from rating.core.callers import Caller
 from rating.core.problems import InvalidRequest
@@ -39,7 +40,7 @@ def issue_key(key: ApiKey, by: Caller) -> str:
     secret = ApiKey.objects.assign_key(key)
     with transaction.atomic():
         key.save()
-        log_change(by, "created key", subject=caller_name(key.name, key.prefix), after=key_facts(key))
+        log_change(by, Action.KEY_CREATED, subject=caller_name(key.name, key.prefix), after=key_facts(key))
     return secret
 
 
@@ -49,7 +50,7 @@ def update_key(key: ApiKey, by: Caller) -> None:
         # A form that was opened before the key was revoked must not bring it back.
         key.revoked |= stored.revoked
         key.save()
-        action = "revoked key" if key.revoked and not stored.revoked else "changed key"
+        action = Action.KEY_REVOKED if key.revoked and not stored.revoked else Action.KEY_CHANGED
         log_change(
             by, action, subject=caller_name(key.name, key.prefix), before=key_facts(stored), after=key_facts(key)
         )

@@ -1,3 +1,4 @@
 from rating.admin.access import keys, users
+from rating.admin.audit import changes
 
-__all__ = ["keys", "users"]
+__all__ = ["changes", "keys", "users"]

@@ -22,7 +22,6 @@ from rating.books.timeline import Timeline
 from rating.core.money import to_major
 from rating.history.ids import first_id
 from rating.history.models import Calculation
-from rating.history.search import total_digits
 from rating.history.totals import daily_totals
 from rating.kinds import KINDS
 
@@ -96,7 +95,7 @@ def _charts(books: dict[int, Book], today: date) -> dict[str, Any]:
                 volume["Rated"][place] += total.rated
                 volume["Refused"][place] += total.refused
                 if total.rated:
-                    value[kind.unit or book.currency][place] += to_major(total.value, total_digits(book))
+                    value[kind.unit or book.currency][place] += to_major(total.value, book.total_digits)
         sums = [(f"{sum(amounts):,}", unit) for unit, amounts in value.items()]
         charts.append(
             {"kind": kind, "rated": sum(volume["Rated"]), "refused": sum(volume["Refused"]), "sums": sums}

@@ -5,7 +5,7 @@ from importlib import import_module
 from django.urls import URLResolver, include, path
 
 from rating.admin import home
-from rating.admin.audit import changes, history
+from rating.admin.audit import history
 from rating.admin.quotes import files, try_it
 from rating.admin.shell import jobs
 from rating.admin.tables import imports, settings
@@ -56,7 +56,6 @@ urlpatterns = [
     path("calculations/", history.history, name="history"),
     path("calculations/export/", history.export_history, name="export-history"),
     path("calculations/<uuid:pk>/", history.invoice, name="calculation"),
-    path("changes/", changes.change_log, name="changes"),
     path("jobs/", jobs.job_list, name="jobs"),
     path("jobs/<uuid:pk>/", jobs.job_page, name="job"),
     path("jobs/<uuid:pk>/progress/", jobs.job_progress, name="job-progress"),

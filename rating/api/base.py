@@ -5,14 +5,16 @@ from typing import Any, TypeVar
 
 import msgspec
 from django.http import HttpResponse
+from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from rating.api.bodies import before_draining, json_body
 from rating.api.errors import as_problem, problem_response
+from rating.api.permissions import HasScope, KeyThrottle, MayUseBook
 from rating.core.callers import Caller, Scope
 from rating.core.codec import encode, name_the_field
-from rating.core.problems import Forbidden, InvalidRequest, TooLarge
+from rating.core.problems import InvalidRequest, TooLarge
 from rating.kinds import AnyKind
 from rating.quotes.service import Rater
 
@@ -26,12 +28,21 @@ def reply(body: Any, status: int = 200) -> HttpResponse:
     return HttpResponse(body if isinstance(body, bytes) else encode(body), "application/json", status)
 
 
-class ApiView(APIView):
-    """A view names the scopes that open it: one with none is open to nobody. Problems become replies."""
+class AlwaysJson(DefaultContentNegotiation):
+    """There is one format, whatever the Accept header says."""
 
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class ApiView(APIView):
+    """A key's own limits are checked after whatever classes REST_FRAMEWORK configures. Problems become replies."""
+
+    permission_classes = (*APIView.permission_classes, HasScope, MayUseBook)
+    throttle_classes = (*APIView.throttle_classes, KeyThrottle)
+    content_negotiation_class = AlwaysJson
     scopes: tuple[Scope, ...] = ()
     kind: AnyKind = None  # type: ignore[assignment]  # Given to as_view() for a kind's own paths.
-    caller: Caller
 
     def dispatch(self, *args: Any, **kwargs: Any) -> Any:
         response = super().dispatch(*args, **kwargs)
@@ -40,15 +51,9 @@ class ApiView(APIView):
         self.__dict__.clear()
         return response
 
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        # There is one format and no versioning, so of DRF's steps only these two are left.
-        self.perform_authentication(request)
-        self.check_permissions(request)
-
-    def check_permissions(self, request: Request) -> None:
-        self.caller = request.user  # type: ignore[assignment]
-        if not self.caller.has(*self.scopes):
-            raise Forbidden(f"This call needs a key with the scope {' or '.join(self.scopes)}.")
+    @property
+    def caller(self) -> Caller:
+        return self.request.user  # type: ignore[return-value]
 
     def handle_exception(self, exc: Exception) -> Any:
         response = problem_response(as_problem(exc))

@@ -77,7 +77,6 @@ class BookView(ApiView):
 
     @documented("Read a book and its published versions", {200: BookDetail})
     def get(self, request: Request, code: str) -> HttpResponse:
-        self.caller.require_book(self.kind.name, code.lower())
         book = find_book(self.kind, code)
         versions = book.versions.exclude(number=None).order_by("number").values(*PublishedVersion.__struct_fields__)
         return reply(BookDetail(**_summary(book), versions=[PublishedVersion(**version) for version in versions]))
@@ -95,7 +94,6 @@ class ImportView(ApiView):
     @documented("Import rate sheets, and publish them if asked", {200: Imported}, multipart=_import_form)
     def post(self, request: Request, code: str) -> HttpResponse:
         """Each file's field name is its table, or `workbook`. If anything fails, nothing is kept."""
-        self.caller.require_book(self.kind.name, code.lower())
         if self.caller.customers:
             raise Forbidden("A key that is limited to some customers cannot import, as that changes everyone's rates.")
         refuse_large_form(request._request)

@@ -2,15 +2,16 @@
 
 import logging
 from http import HTTPStatus
+from math import ceil
 
 from django.core.exceptions import BadRequest, RequestDataTooBig, SuspiciousOperation, TooManyFilesSent
 from django.db import InterfaceError, OperationalError
 from django.http import HttpResponse, UnreadablePostError
 from django.http.multipartparser import MultiPartParserError
-from rest_framework.exceptions import APIException, MethodNotAllowed
+from rest_framework.exceptions import APIException, MethodNotAllowed, PermissionDenied, Throttled
 
 from rating.core.codec import encode
-from rating.core.problems import InvalidRequest, Problem, TooLarge, Unauthenticated, Unavailable
+from rating.core.problems import Forbidden, InvalidRequest, Problem, RateLimited, TooLarge, Unauthenticated, Unavailable
 
 logger = logging.getLogger("ratebook")
 
@@ -23,6 +24,10 @@ def as_problem(error: Exception) -> Problem:
         return Unavailable("The database is unavailable, so the request was not completed. Try again shortly.")
     if isinstance(error, RequestDataTooBig | TooManyFilesSent):
         return TooLarge("The form has too many files or too much text.")
+    if isinstance(error, PermissionDenied):
+        return Forbidden(str(error.detail))
+    if isinstance(error, Throttled):
+        return RateLimited(str(error.detail), retry_after=ceil(error.wait or 1))
     if isinstance(error, MethodNotAllowed):
         return _problem(405, "method_not_allowed", str(error.detail))
     if isinstance(error, APIException | BadRequest | SuspiciousOperation | MultiPartParserError | UnreadablePostError):

@@ -1,21 +1,22 @@
 """Writing the change log."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from rating.audit.actions import LoggedAction
 from rating.audit.models import Change
-from rating.books.models import Book, Version
 from rating.core.callers import Caller
-from rating.sheets.widgets import Notation
-from rating.tables.table import Row, Table
+
+if TYPE_CHECKING:
+    from rating.books.models import Book, Version
 
 
 def log_change(
     by: Caller,
-    action: str,
+    action: LoggedAction,
     *,
-    book: Book | None = None,
-    version: Version | None = None,
+    book: "Book | None" = None,
+    version: "Version | None" = None,
     subject: str = "",
     before: Mapping[str, Any] | None = None,
     after: Mapping[str, Any] | None = None,
@@ -32,12 +33,3 @@ def log_change(
         after=after,
         note=note,
     )
-
-
-def row_texts(table: Table, row: Row | None, notation: Notation) -> dict[str, str] | None:
-    if row is None:
-        return None
-    columns = table.shown_columns([row])
-    return {
-        shown.header: text for shown, text in zip(columns, table.texts(row, columns, notation), strict=True) if text
-    }

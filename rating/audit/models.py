@@ -1,7 +1,6 @@
 from django.db import models
 from django.utils import timezone
 
-from rating.books.models import Book
 from rating.db.records import Record
 
 
@@ -10,8 +9,8 @@ class Change(Record):
 
     at = models.DateTimeField(default=timezone.now, db_index=True)
     actor = models.CharField(max_length=200)
-    action = models.CharField(max_length=40)
-    book = models.ForeignKey(Book, models.PROTECT, null=True, related_name="+")
+    action = models.CharField(max_length=40)  # The key of a LoggedAction.
+    book = models.ForeignKey("rating.Book", models.PROTECT, null=True, related_name="+")
     version_id = models.BigIntegerField(null=True, db_index=True)  # No foreign key: a draft can be discarded.
     subject = models.TextField(blank=True)
     before = models.JSONField(null=True)
@@ -20,3 +19,4 @@ class Change(Record):
 
     class Meta:
         default_permissions = ("view",)
+        verbose_name_plural = "change log"

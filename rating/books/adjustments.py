@@ -8,9 +8,10 @@ from typing import Any
 
 from rating.books.checks import row_faults
 from rating.books.content import Content
+from rating.core.breaks import Breaks
 from rating.core.findings import Findings, fault
 from rating.core.money import format_number
-from rating.sheets.columns import Column, join_bands, split_bands
+from rating.sheets.columns import Column
 from rating.sheets.widgets import MoneyWidget, Notation, NumberWidget
 from rating.tables.table import Row, ShownColumn, Table
 
@@ -22,7 +23,7 @@ class Adjustment:
     by: Decimal
     is_percent: bool
     columns: Collection[str]  # Attributes.
-    bands: Collection[int] = ()  # Of a BreaksColumn among them. None listed is all.
+    weights: Collection[int] = ()  # Of the breaks to change. None listed is all.
 
     def apply(self, content: Content, table: Table, keys: Iterable[str]) -> Content:
         """Raises `invalid_book` if a rate would leave its column's range."""
@@ -31,7 +32,7 @@ class Adjustment:
         changed = []
         for key in keys:
             try:
-                row = rows[key] = self._adjusted(table, rows[key], movers)
+                row = rows[key] = self._adjusted(rows[key], movers)
             except ValueError as error:
                 findings.add(fault(str(error), table=table.slug, key=key))
             else:
@@ -40,13 +41,14 @@ class Adjustment:
         findings.refuse_faults()
         return content.with_rows({table.slug: rows})
 
-    def _adjusted(self, table: Table, row: Row, movers: dict[str, Any]) -> Row:
+    def _adjusted(self, row: Row, movers: dict[str, Any]) -> Row:
         values = {}
         for name, moved in movers.items():
             value = getattr(row, name)
-            if table.breaks and name == table.breaks.attribute:
-                bands = split_bands(value).items()
-                values[name] = join_bands({b: moved(n) if not self.bands or b in self.bands else n for b, n in bands})
+            if isinstance(value, Breaks):
+                rates = value.rates()
+                chosen = rates.keys() & self.weights if self.weights else rates
+                values[name] = Breaks.of(rates | {weight: moved(rates[weight]) for weight in chosen})
             elif value is not None:
                 values[name] = moved(value)
         return row._replace(**values)

@@ -19,36 +19,34 @@ _VERSION_WEIGHT = 1_000  # Rows that a version counts for by itself, which bound
 
 @dataclass(frozen=True)
 class _Loaded:
-    tables: Any
+    rates: Any
     indexes: list[Index]
 
 
-_loaded: OrderedDict[tuple[str, str], _Loaded] = OrderedDict()
-_loading: dict[tuple[str, str], threading.Lock] = {}
+_loaded: OrderedDict[tuple[int, str], _Loaded] = OrderedDict()
+_loading: dict[tuple[int, str], threading.Lock] = {}
 _bookkeeping = threading.Lock()
 
 
 def loaded_rates(version: Version) -> Any:
     """Raises `invalid_book` for a draft that has faults."""
     if version.is_draft:
-        content = Content.of(version).with_default_settings(version.book)
-        Findings(
-            check(version.book, Difference(Content.starting_from(content.kind, version.base), content))
-        ).refuse_faults()
+        content = Content.of(version).with_default_settings()
+        Findings(check(Difference(Content.starting_from(version.book, version.base), content))).refuse_faults()
         return content.kind.load(content)
-    identity = (version.book.kind, version.content_hash)
+    identity = (version.pk, version.content_hash)
     if found := _loaded.get(identity):
         with suppress(KeyError):
             _loaded.move_to_end(identity)
-        return found.tables
+        return found.rates
     with _loading.setdefault(identity, threading.Lock()):
         try:
-            return (_loaded.get(identity) or _load(identity, Content.of(version))).tables
+            return (_loaded.get(identity) or _load(identity, Content.of(version))).rates
         finally:
             _loading.pop(identity, None)
 
 
-def _load(identity: tuple[str, str], content: Content) -> _Loaded:
+def _load(identity: tuple[int, str], content: Content) -> _Loaded:
     """Makes room first, so that two large versions are never held at once."""
     digests = {row_set.digest for row_set in content.stored.values()}
     needed = _VERSION_WEIGHT + sum(row_set.size for row_set in content.stored.values())

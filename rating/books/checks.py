@@ -5,10 +5,10 @@ from decimal import Decimal
 from typing import Any
 
 from rating.books.difference import Difference
-from rating.books.models import Book
+from rating.core.breaks import Breaks
 from rating.core.findings import Finding, Findings, Level, fault, warning
-from rating.core.money import format_number
-from rating.sheets.columns import Column, split_bands
+from rating.core.money import format_move, format_number
+from rating.sheets.columns import Column
 from rating.sheets.widgets import MoneyWidget, Notation
 from rating.tables.settings import FIXED, OFF
 from rating.tables.table import Row, RowChange, Table
@@ -30,10 +30,10 @@ def is_large_move(old: Decimal | int, new: Decimal | int) -> bool:
     return not old * _LEAST <= new <= old * _MOST
 
 
-def check(book: Book, difference: Difference) -> Iterator[Finding]:
+def check(difference: Difference) -> Iterator[Finding]:
     """Everything about `difference.new`. Warnings are about changes only, so that none needs accepting twice."""
     content, kind = difference.new, difference.new.kind
-    own = Findings([*_setting_findings(book, difference), *_currency_faults(difference)])
+    own = Findings([*_setting_findings(difference), *_currency_faults(difference)])
     first = kind.rate_tables[0]
     if not content.size(first.slug):
         own.add(fault(f"A {kind.name} book needs at least one {first.noun}.", table=first.slug))
@@ -58,24 +58,24 @@ def _row_warnings(table: Table, changes: list[RowChange], notation: Notation) ->
         for column in rates if change.before else ():
             old, new = getattr(change.before, column.attribute), getattr(change.after, column.attribute)
             if old != new:
-                for name, detail in _moves(column, old, new, notation, is_bands=column is table.breaks):
+                for name, detail in _moves(column, old, new, notation):
                     yield warning(detail, table=table.slug, key=change.key, column=name)
 
 
-def _moves(column: Column, old: Row, new: Row, notation: Notation, *, is_bands: bool) -> Iterator[tuple[str, str]]:
+def _moves(column: Column, old: Any, new: Any, notation: Notation) -> Iterator[tuple[str, str]]:
     pairs: list[tuple[Any, Any, Any]]
-    if is_bands:
-        before = split_bands(old)
-        pairs = [(band, before.get(band), number) for band, number in split_bands(new).items()]
+    if isinstance(new, Breaks):
+        before = old.rates()
+        pairs = [(weight, before.get(weight), rate) for weight, rate in new.rates().items()]
     else:
         pairs = [(column.column_name, old, new)]
     for name, was, now in pairs:
         if was is not None and now is not None and is_large_move(was, now):
-            share = f"{(now - was) * Decimal(100) / was:+,.1f}%" if was else "up from nothing"
+            share = format_move(was, now) or "up from nothing"
             yield str(name), f"Moves from {column.show(was, notation)} to {column.show(now, notation)} ({share})."
 
 
-def _setting_findings(book: Book, difference: Difference) -> Iterator[Finding]:
+def _setting_findings(difference: Difference) -> Iterator[Finding]:
     content = difference.new
     rows, declared = content.rows("settings"), content.kind.settings_table.declared
     for name, row in rows.items():
@@ -83,7 +83,7 @@ def _setting_findings(book: Book, difference: Difference) -> Iterator[Finding]:
             declared[name].read(row.value, content.notation)
         except ValueError as error:
             yield fault(str(error), table="settings", key=name, column="value")
-        if name in FIXED and (fixed := getattr(book, name)) not in ("", row.value):
+        if name in FIXED and (fixed := getattr(content.book, name)) not in ("", row.value):
             detail = f"The first version fixed {name} as {fixed}. Start another book for {row.value}."
             yield fault(detail, table="settings", key=name, column="value")
     for name, change in difference.of("settings").items():

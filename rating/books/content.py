@@ -10,7 +10,6 @@ from zoneinfo import ZoneInfo
 
 from rating.books import storage
 from rating.books.models import Book, Version
-from rating.kinds import AnyKind
 from rating.sheets.widgets import Notation
 from rating.tables.models import RowSet
 from rating.tables.settings import FIXED
@@ -33,39 +32,45 @@ _INDEXES: WeakValueDictionary[Any, Index] = WeakValueDictionary()
 
 
 class Content:
-    """Never changed: `with_rows` gives another one."""
+    """Never changed: `with_rows` gives another one.
 
-    def __init__(self, kind: AnyKind, row_sets: Mapping[str, int], unstored: Mapping[str, Rows] | None = None) -> None:
-        self.kind = kind
+    Rows that were stored before their table's key gained a part are given today's keys, so that they can be compared
+    and edited. Rating and hashing see them as they were stored.
+    """
+
+    def __init__(self, book: Book, row_sets: Mapping[str, int], unstored: Mapping[str, Rows] | None = None) -> None:
+        self.book, self.kind = book, book.get_kind()
         self.unstored = dict(unstored or {})
         self.row_sets = {table: pk for table, pk in row_sets.items() if table not in self.unstored}
         self.indexes: list[Index] = []
         self._read = dict(self.unstored)
+        self._new_keys: dict[str, dict[str, str]] = {}
 
     @classmethod
     def of(cls, version: Version) -> "Content":
-        return cls(version.book.get_kind(), version.row_sets)
+        return cls(version.book, version.row_sets)
 
     @classmethod
-    def starting_from(cls, kind: AnyKind, version: Version | None) -> "Content":
+    def starting_from(cls, book: Book, version: Version | None) -> "Content":
         """That version's content, or a new book's."""
         if version:
-            return cls(kind, version.row_sets)
-        starters = {table: [table.row(**values) for values in table.starter_rows] for table in kind.rate_tables}
-        return cls(kind, {}, {table.slug: {row.key: row for row in rows} for table, rows in starters.items() if rows})
+            return cls(book, version.row_sets)
+        tables = book.get_kind().rate_tables
+        starters = {table: [table.row(**values) for values in table.starter_rows] for table in tables}
+        return cls(book, {}, {table.slug: {row.key: row for row in rows} for table, rows in starters.items() if rows})
 
     def with_rows(self, tables: Mapping[str, Rows]) -> "Content":
-        return Content(self.kind, self.row_sets, {**self.unstored, **tables})
+        return Content(self.book, self.row_sets, {**self.unstored, **tables})
 
     def with_table_of(self, other: "Content", table: str) -> "Content":
         if table not in other.row_sets:
             return self.with_rows({table: other.rows(table)})
         unstored = {slug: rows for slug, rows in self.unstored.items() if slug != table}
-        return Content(self.kind, {**self.row_sets, table: other.row_sets[table]}, unstored)
+        return Content(self.book, {**self.row_sets, table: other.row_sets[table]}, unstored)
 
-    def with_default_settings(self, book: Book) -> "Content":
-        fixed = {name: getattr(book, name) for name in FIXED if getattr(book, name)}
-        settings = self.kind.settings_table.with_defaults(self.rows("settings"), fixed)
+    def with_default_settings(self) -> "Content":
+        fixed = {name: getattr(self.book, name) for name in FIXED if getattr(self.book, name)}
+        settings = self.kind.settings_table.with_defaults(self.rows("settings"), fixed, self.notation)
         return self if settings == self.rows("settings") else self.with_rows({"settings": settings})
 
     def store(self) -> dict[str, int]:
@@ -78,27 +83,42 @@ class Content:
         }
         return self.row_sets | written
 
-    def in_memory(self, table: str) -> bool:
-        return table in self._read or table not in self.row_sets
+    def new_keys(self, table: str) -> dict[str, str]:
+        """Today's key by the stored one, for the rows where they differ."""
+        if table not in self._new_keys:
+            stored = self.stored.get(table)
+            self._new_keys[table] = storage.new_keys(self.kind.tables[table], stored) if stored else {}
+        return self._new_keys[table]
 
     def rows(self, table: str) -> Rows:
         """By key. They stay in memory, so prefer `scan` for a table that can be large."""
         if table not in self._read:
-            self._read[table] = {row.key: row for row in self.scan(table)}
+            new_keys = self.new_keys(table)
+            rows = (
+                row._replace(key=new_keys[row.key]) if row.key in new_keys else row for row in self.as_stored(table)
+            )
+            self._read[table] = {row.key: row for row in rows}
         return self._read[table]
+
+    def _needs_memory(self, table: str) -> bool:
+        return table in self._read or table not in self.row_sets or bool(self.new_keys(table))
 
     def scan(self, table: str) -> Iterator[Row]:
         """In key order."""
-        if self.in_memory(table):
-            rows = self._read.get(table, {})
-            return map(rows.__getitem__, sorted(rows))
-        return storage.scan(self.kind.tables[table], self.row_sets[table])
+        return _in_key_order(self.rows(table)) if self._needs_memory(table) else self.as_stored(table)
+
+    def as_stored(self, table: str) -> Iterator[Row]:
+        """In key order, under the keys that they were stored with."""
+        if table in self.row_sets:
+            return storage.scan(self.kind.tables[table], self.row_sets[table])
+        return _in_key_order(self.unstored.get(table, {}))
 
     def fetch(self, table: str, keys: Iterable[str]) -> Rows:
-        if self.in_memory(table):
-            rows = self._read.get(table, {})
-            return {key: rows[key] for key in keys if key in rows}
-        return {row.key: row for row in storage.fetch(self.kind.tables[table], self.row_sets[table], keys)}
+        """By the keys that were asked for, which may be stored ones, as in a line's source."""
+        if not self._needs_memory(table):
+            return {row.key: row for row in storage.fetch(self.kind.tables[table], self.row_sets[table], keys)}
+        rows, new_keys = self.rows(table), self.new_keys(table)
+        return {key: row for key in keys if (row := rows.get(key) or rows.get(new_keys.get(key, key)))}
 
     @cached_property
     def stored(self) -> dict[str, RowSet]:
@@ -110,9 +130,11 @@ class Content:
 
     def indexed(self, table: str, build: Callable[..., T], *arguments: Any) -> T:
         """`build(rows, *arguments)`, shared with every loaded version that has the same rows and arguments."""
-        digest = self.stored[table].digest if table in self.row_sets else ""
-        identity = (digest, build, arguments)
-        index = _INDEXES.get(identity) or Index(build(self.scan(table), *arguments), self.size(table), digest)
+        row_set = self.stored.get(table)
+        digest = row_set.digest if row_set else ""
+        # The digest alone would not do: it leaves out the columns that were added since.
+        identity = (digest, row_set and row_set.pk, build, arguments)
+        index = _INDEXES.get(identity) or Index(build(self.as_stored(table), *arguments), self.size(table), digest)
         if digest:
             _INDEXES[identity] = index
         self.indexes.append(index)
@@ -121,7 +143,7 @@ class Content:
     @cached_property
     def notation(self) -> Notation:
         currency = self.rows("settings").get("currency")
-        return Notation(currency.value) if currency else Notation()
+        return self.book.notation.in_currency(currency.value) if currency else self.book.notation
 
     @cached_property
     def zone(self) -> ZoneInfo:
@@ -132,5 +154,9 @@ class Content:
     def settings(self) -> SimpleNamespace:
         """Each setting's value as an attribute. One that is switched off is None."""
         table = self.kind.settings_table
-        rows = table.with_defaults(self.rows("settings"), {})
+        rows = table.with_defaults(self.rows("settings"), {}, self.notation)
         return SimpleNamespace(**{name: s.read(rows[name].value, self.notation) for name, s in table.declared.items()})
+
+
+def _in_key_order(rows: Rows) -> Iterator[Row]:
+    return map(rows.__getitem__, sorted(rows))

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from itertools import islice
-from typing import Any
 
-from rating.audit.log import row_texts
+from msgspec import Struct
+
 from rating.books import storage
 from rating.books.content import Content, Rows
 from rating.tables.table import Row, RowChange
@@ -27,7 +27,7 @@ class Difference:
         old_set, new_set = self.old.row_sets.get(slug), self.new.row_sets.get(slug)
         if old_set and old_set == new_set:
             return {}, {}
-        if old_set and new_set:
+        if old_set and new_set and not self.old.new_keys(slug) and not self.new.new_keys(slug):
             table = self.new.kind.tables[slug]
             return (
                 {row.key: row for row in storage.rows_missing_from(table, old_set, new_set)},
@@ -39,10 +39,10 @@ class Difference:
             {key: row for key, row in new.items() if old.get(key) != row},
         )
 
-    def extended_to(self, new: Content) -> "Difference":
-        """To a content that differs from this one's only in its settings, without comparing the rest again."""
+    def extended_to(self, new: Content, changed_table: str) -> "Difference":
+        """To a content that differs from this one's in one table only, without comparing the rest again."""
         extended = Difference(self.old, new)
-        extended._changes = {table: self.of(table) for table in new.kind.tables if table != "settings"}
+        extended._changes = {table: changes for table, changes in self._changes.items() if table != changed_table}
         return extended
 
     def written(self, table: str) -> list[Row]:
@@ -65,17 +65,24 @@ class Difference:
 ROWS_LOGGED = 50
 
 
-def describe_difference(difference: Difference) -> dict[str, Any]:
-    """A change to many rows as one entry: the counts, and the first rows of each table before and after."""
+class Described(Struct):
+    """A change to many rows in words: the first rows of each table before and after, and the counts."""
+
+    before: dict[str, str]
+    after: dict[str, str]
+    note: str
+
+
+def describe_difference(difference: Difference) -> Described:
     before: dict[str, str] = {}
     after: dict[str, str] = {}
     notation = difference.new.notation
     for slug, table in difference.new.kind.tables.items():
         for change in islice(difference.of(slug).values(), ROWS_LOGGED):
-            old, new = (row_texts(table, row, notation) or {} for row in (change.before, change.after))
+            old, new = (table.texts_by_header(row, notation) for row in (change.before, change.after))
             for side, texts, other in ((before, old, new), (after, new, old)):
                 if texts:
                     differing = (f"{header} {text}" for header, text in texts.items() if other.get(header) != text)
                     side[f"{slug}:{change.key}"] = ", ".join(differing)
     note = ", ".join(f"{count:,} {outcome}" for outcome, count in difference.counts().items())
-    return {"before": before, "after": after, "note": note}
+    return Described(before, after, note)

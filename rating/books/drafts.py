@@ -8,7 +8,8 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from rating.audit.log import log_change, row_texts
+from rating.audit.actions import ROW_ACTIONS, Action
+from rating.audit.log import log_change
 from rating.books import storage
 from rating.books.content import Content
 from rating.books.merge import Choices, Merge
@@ -62,8 +63,8 @@ def save_new(draft: Version) -> Version:
 
 def starting_content(book: Book, base: Version | None) -> Content:
     """A book whose versions were all withdrawn starts afresh, but keeps its currency and zone."""
-    content = Content.starting_from(book.get_kind(), base)
-    return content.with_default_settings(book) if base is None and book.currency else content
+    content = Content.starting_from(book, base)
+    return content.with_default_settings() if base is None and book.currency else content
 
 
 def start_draft(book: Book, by: Caller, *, effective_at: datetime | None = None) -> Version:
@@ -91,7 +92,7 @@ def go_back(version: Version, by: Caller) -> Version:
     draft = new_draft(version.book, by, base=Timeline.of(version.book).base_for(timezone.now()))
     draft.row_sets, draft.reason = version.row_sets, f"Back to version {version.number}."
     with transaction.atomic():
-        log_change(by, "restored", version=save_new(draft), note=draft.reason)
+        log_change(by, Action.RESTORED, version=save_new(draft), note=draft.reason)
     return draft
 
 
@@ -124,8 +125,8 @@ def edit_rows(draft: Version, by: Caller, table: Table, changes: Sequence[RowCha
     content = Content.of(draft)
     _refuse_overwrites(content, table, changes)
     stored = content.stored.get(table.slug)
-    if stored is None:
-        row_set = storage.write(draft.book.kind, table, [])
+    if stored is None or content.new_keys(table.slug):
+        row_set = storage.write(draft.book.kind, table, content.rows(table.slug).values())
     else:
         row_set = storage.copy(table, stored) if stored.digest else stored.pk
     with transaction.atomic():
@@ -133,10 +134,12 @@ def edit_rows(draft: Version, by: Caller, table: Table, changes: Sequence[RowCha
         removed = [change.before.key for change in changes if change.before]
         storage.amend(table, row_set, remove=removed, add=[change.after for change in changes if change.after])
         for change in changes:
-            before, after = (row_texts(table, row, content.notation) for row in (change.before, change.after))
+            before, after = (
+                table.texts_by_header(row, content.notation) or None for row in (change.before, change.after)
+            )
             log_change(
                 by,
-                f"{change.outcome} row",
+                ROW_ACTIONS[change.outcome],
                 version=draft,
                 subject=f"{table.slug}:{change.key}",
                 before=before,
@@ -151,10 +154,11 @@ def _refuse_overwrites(content: Content, table: Table, changes: Sequence[RowChan
     for key, row in seen.items():
         if current.pop(key, None) != row:
             raise VersionConflict(f"Someone changed the {table.noun} {key} since you opened it. Nothing was saved.")
+    taken = {row.key for key, row in current.items() if row.key == key}
     for key in added:
-        if key in current:
+        if key in taken:
             raise Duplicate(f"There already is a {table.noun} {key}. Edit that one.")
-        current[key] = None
+        taken.add(key)
 
 
 def rebase(draft: Version, by: Caller, onto: Version, merge: Merge, choices: Choices | None) -> None:
@@ -162,7 +166,9 @@ def rebase(draft: Version, by: Caller, onto: Version, merge: Merge, choices: Cho
     row_sets = draft.row_sets if choices is None else merge.result(choices).store()
     with transaction.atomic():
         revise(draft, by, base=onto, row_sets=row_sets)
-        log_change(by, "overrode" if choices is None else "merged", version=draft, subject=str(onto), after=choices)
+        log_change(
+            by, Action.OVERRODE if choices is None else Action.MERGED, version=draft, subject=str(onto), after=choices
+        )
 
 
 def carry_into(draft: Version, by: Caller, later: Version, choices: Choices | None) -> None:
@@ -171,12 +177,16 @@ def carry_into(draft: Version, by: Caller, later: Version, choices: Choices | No
     with transaction.atomic():
         revise(draft, by, carry=carry)
         log_change(
-            by, "left out of" if choices is None else "carried into", version=draft, subject=str(later), after=choices
+            by,
+            Action.LEFT_OUT_OF if choices is None else Action.CARRIED_INTO,
+            version=draft,
+            subject=str(later),
+            after=choices,
         )
 
 
 def discard(draft: Version, by: Caller) -> None:
     with transaction.atomic():
-        log_change(by, "discarded", version=draft)
+        log_change(by, Action.DISCARDED, version=draft)
         if not Version.objects.filter(pk=draft.pk, number=None, revision=draft.revision).delete()[0]:
             raise stale()

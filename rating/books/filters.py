@@ -55,6 +55,8 @@ class RowFilter:
             if text := self.values.get(column.attribute):
                 rows = rows.filter(self._condition(content, table, column, text))
         keys = cast(Sequence[str], rows.order_by("key").values_list("key", flat=True))
+        if new_keys := content.new_keys(table.slug):
+            keys = [new_keys.get(key, key) for key in keys]
         return sorted(keys, key=natural) if content.size(table.slug) <= SORTED_NATURALLY_UP_TO else keys
 
     def _condition(self, content: Content, table: Table, column: Column, text: str) -> Q:

@@ -6,7 +6,7 @@ from typing import Any
 
 from rating.books.content import Content
 from rating.books.difference import Difference
-from rating.sheets.columns import join_bands, split_bands
+from rating.core.breaks import Breaks
 from rating.tables.table import Row, Table
 
 SIDES = MINE, THEIRS, BOTH = "mine", "theirs", "both"
@@ -40,8 +40,7 @@ class Clash:
         cells = _combined(old, mine, theirs)
         if self.table.breaks:
             name = self.table.breaks.attribute
-            bands = _combined(*(split_bands(row[name]) for row in (old, mine, theirs)))
-            cells[name] = join_bands({band: rate for band, rate in bands.items() if rate is not None}) or mine[name]
+            cells[name] = Breaks.of(_combined(*(row[name].rates() for row in (old, mine, theirs)))) or mine[name]
         return {BOTH: self.theirs._replace(**cells), MINE: self.mine, THEIRS: self.theirs}
 
 

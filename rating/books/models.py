@@ -5,15 +5,18 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
+from rating.db.guards import Guard, any_changed
 from rating.kinds import KINDS, AnyKind
+from rating.sheets.widgets import Notation
 
 
 class Book(models.Model):
     kind = models.CharField(max_length=30)
     code = models.SlugField(max_length=60, db_index=False)
     name = models.CharField(max_length=100, blank=True)
-    # Both are fixed by the first published version, and blank until then.
+    # These three are fixed by the first published version, and blank until then.
     currency = models.CharField(max_length=3, blank=True)
+    decimals = models.PositiveSmallIntegerField(null=True, blank=True)  # The currency's.
     time_zone = models.CharField(max_length=64, blank=True)
     needs_approval = models.BooleanField(default=False)
     retired_from = models.DateTimeField(null=True, blank=True)
@@ -40,6 +43,24 @@ class Book(models.Model):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone or "UTC")
+
+    @property
+    def notation(self) -> Notation:
+        return Notation(self.currency or "USD", self.decimals)
+
+    @property
+    def unit(self) -> str:
+        """What its totals count."""
+        return self.get_kind().unit or self.currency
+
+    @property
+    def total_digits(self) -> int:
+        return 0 if self.get_kind().unit else self.notation.digits
+
+    @classmethod
+    def guards(cls) -> list[Guard]:
+        identity = any_changed(["kind", "code", "currency", "decimals", "time_zone"])
+        return [Guard("UPDATE", f"OLD.currency <> '' AND ({identity})")]
 
     def is_retired(self, at: datetime) -> bool:
         return self.retired_from is not None and self.retired_from <= at
@@ -86,9 +107,16 @@ class Version(models.Model):
     def is_draft(self) -> bool:
         return self.number is None
 
+    @classmethod
+    def guards(cls) -> list[Guard]:
+        fixed = [str(field.column) for field in cls._meta.fields if not field.name.startswith("withdrawn")]
+        not_withdrawable = "OLD.withdrawn_at IS NOT NULL OR NEW.withdrawn_at >= OLD.effective_at"
+        altered = f"OLD.number IS NOT NULL AND ({not_withdrawable} OR {any_changed(fixed)})"
+        return [Guard("UPDATE", altered), Guard("DELETE", "OLD.number IS NOT NULL")]
+
 
 class CacheToken(models.Model):
-    """One row, renewed with every change to a timeline. Reading it tells a process whether its catalog still holds."""
+    """One row, renewed with every change to a timeline. It tells a process whether its cached ones still hold."""
 
     token = models.CharField(max_length=32)
 

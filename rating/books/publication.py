@@ -9,7 +9,9 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
+from msgspec import to_builtins
 
+from rating.audit.actions import Action
 from rating.audit.log import log_change
 from rating.books.content import Content
 from rating.books.difference import Difference
@@ -38,12 +40,17 @@ class _Staged:
         sealed = {slug: row_set.digest for slug, row_set in content.stored.items()}
         tables = content.kind.tables
         return cls(
-            row_sets, {slug: sealed.get(slug) or table_digest(tables[slug], content.scan(slug)) for slug in row_sets}
+            row_sets,
+            {
+                slug: sealed.get(slug) or table_digest(tables[slug], content.as_stored(slug), tables[slug].defaults)
+                for slug in row_sets
+            },
         )
 
     def seal(self, book: Book, by: Caller, now: datetime) -> dict[str, Any]:
         for slug, pk in self.row_sets.items():
-            RowSet.objects.filter(pk=pk, digest="").update(digest=self.digests[slug])
+            columns = to_builtins(book.get_kind().tables[slug].defaults)
+            RowSet.objects.filter(pk=pk, digest="").update(digest=self.digests[slug], hashed_columns=columns)
         return {
             "number": (book.versions.aggregate(last=Max("number"))["last"] or 0) + 1,
             "row_sets": self.row_sets,
@@ -99,7 +106,8 @@ def publish(
             if book.needs_approval and not draft.approved_by:
                 raise Forbidden("This book needs a second person's approval before a draft is published.")
             _update_draft(draft, effective_at=effective_at, **staged.seal(book, by, now))
-            book.currency, book.time_zone = review.content.notation.currency, review.content.zone.key
+            notation = review.content.notation
+            book.currency, book.decimals, book.time_zone = notation.currency, notation.digits, review.content.zone.key
             _log_publication(draft, by, review.replaces, review.difference.counts())
             _withdraw_shadowed(draft, by, now)
             for later, merged, counts in follow_ups:
@@ -133,7 +141,7 @@ def _log_publication(version: Version, by: Caller, replaced: Version | None, cou
     assert version.effective_at
     after = {"version": version.number, "effective": format_time(version.effective_at, version.book.zone), **counts}
     before = {"version": replaced.number} if replaced else None
-    log_change(by, "published", version=version, before=before, after=after, note=version.reason)
+    log_change(by, Action.PUBLISHED, version=version, before=before, after=after, note=version.reason)
 
 
 def submit(
@@ -155,7 +163,7 @@ def submit(
             save_new(draft)
             on_storing()
         _update_draft(draft, submitted_by=by.name, approved_by="", editors=sorted({*draft.editors, by.identity}))
-        log_change(by, "submitted", version=draft, note=draft.reason)
+        log_change(by, Action.SUBMITTED, version=draft, note=draft.reason)
     return draft
 
 
@@ -168,7 +176,7 @@ def approve(review: Review, by: Caller, *, accept_warnings: bool) -> None:
         raise Forbidden("Someone who neither edited nor submitted this draft must approve it.")
     with transaction.atomic():
         _update_draft(draft, approved_by=by.name)
-        log_change(by, "approved", version=draft, note=draft.reason)
+        log_change(by, Action.APPROVED, version=draft, note=draft.reason)
 
 
 def withdraw(version: Version, by: Caller, *, reason: str) -> None:
@@ -184,7 +192,7 @@ def later_versions_with_its_changes(withdrawn: Version) -> list[Version]:
     """The later versions that were copied from a withdrawn one or merged with it, and so have its changes."""
     assert withdrawn.effective_at
     timeline = Timeline.of(withdrawn.book)
-    before = Content.starting_from(withdrawn.book.get_kind(), timeline.latest_by(withdrawn.effective_at))
+    before = Content.starting_from(withdrawn.book, timeline.latest_by(withdrawn.effective_at))
     change = Difference(before, Content.of(withdrawn))
     return [
         later for later in timeline.after(withdrawn.effective_at) if Merge(change, Content.of(later)).agree_somewhere()
@@ -193,7 +201,7 @@ def later_versions_with_its_changes(withdrawn: Version) -> list[Version]:
 
 def _withdraw(version: Version, by: Caller, now: datetime, reason: str) -> None:
     Version.objects.filter(pk=version.pk).update(withdrawn_at=now, withdrawn_by=by.name)
-    log_change(by, "withdrew", version=version, note=reason)
+    log_change(by, Action.WITHDREW, version=version, note=reason)
 
 
 def retire(book: Book, by: Caller, *, start: datetime | None, reason: str) -> None:
@@ -201,7 +209,9 @@ def retire(book: Book, by: Caller, *, start: datetime | None, reason: str) -> No
     with _changing(book) as locked:
         before, after = ({"retired from": at and format_time(at, book.zone)} for at in (locked.retired_from, start))
         locked.retired_from = start
-        log_change(by, "retired" if start else "reinstated", book=book, before=before, after=after, note=reason)
+        log_change(
+            by, Action.RETIRED if start else Action.REINSTATED, book=book, before=before, after=after, note=reason
+        )
 
 
 def set_approval_rule(book: Book, by: Caller, *, needed: bool) -> None:
@@ -209,10 +219,10 @@ def set_approval_rule(book: Book, by: Caller, *, needed: bool) -> None:
         before, after = ({"needs approval": "yes" if rule else "no"} for rule in (locked.needs_approval, needed))
         locked.needs_approval = needed
         if before != after:
-            log_change(by, "changed approval rule", book=book, before=before, after=after)
+            log_change(by, Action.APPROVAL_RULE_CHANGED, book=book, before=before, after=after)
 
 
 def rename(book: Book, by: Caller, *, name: str) -> None:
     with _changing(book) as locked:
-        log_change(by, "renamed", book=book, before={"name": locked.name}, after={"name": name})
+        log_change(by, Action.RENAMED, book=book, before={"name": locked.name}, after={"name": name})
         locked.name = name

@@ -60,16 +60,16 @@ def review_draft(
     locate: Callable[[Finding], Finding] = lambda finding: finding,
 ) -> Review:
     """For a draft that is being imported, `own` leads from its base to its content and `locate` adds row numbers."""
-    book, kind, at = draft.book, draft.book.get_kind(), draft.effective_at or now
-    own = own or Difference(Content.starting_from(kind, draft.base), Content.of(draft))
+    book, at = draft.book, draft.effective_at or now
+    own = own or Difference(Content.starting_from(book, draft.base), Content.of(draft))
     timeline = Timeline.of(book)
-    replaces, content = timeline.base_for(at), own.new.with_default_settings(book)
+    replaces, content = timeline.base_for(at), own.new.with_default_settings()
     if replaces == draft.base:
-        difference = own.extended_to(content)
+        difference = own.extended_to(content, "settings")
     else:
-        difference = Difference(Content.starting_from(kind, replaces), content)
+        difference = Difference(Content.starting_from(book, replaces), content)
     review = Review(draft, timeline, replaces, difference)
-    review.findings.extend(map(locate, check(book, difference)))
+    review.findings.extend(map(locate, check(difference)))
     review.findings.extend(warning(**stored) for stored in draft.import_warnings)
     if not book.currency and (unnamed := [name for name in FIXED if name not in own.new.rows("settings")]):
         defaults = " and ".join(content.rows("settings")[name].value for name in unnamed)
@@ -96,6 +96,6 @@ def _review_later(review: Review, later: Version) -> None:
         review.follow_ups.append((later, carried))
         review.findings.extend(
             finding.located(detail=f"Once carried into version {later.number}: {finding.detail}")
-            for finding in check(later.book, carried)
+            for finding in check(carried)
             if finding.level is Level.FAULT
         )

@@ -10,8 +10,10 @@ from typing import Any
 from django.db import connection, transaction
 
 from rating.books.models import Version
+from rating.core.breaks import Breaks
 from rating.db.bulk import chunked, column_list, insert_rows
 from rating.kinds import KINDS
+from rating.tables.fields import BreaksField
 from rating.tables.models import RowSet
 from rating.tables.table import Row, Table
 
@@ -32,10 +34,12 @@ def _select(table: Table) -> str:
     return f'SELECT {column_list(_column_names(table))} FROM "{table.model._meta.db_table}" WHERE row_set_id = %s'
 
 
-def _reader(table: Table, field: Any) -> Callable[[Any], Any] | None:
+def _reader(field: Any) -> Callable[[Any], Any] | None:
     """Turns what the database gives into a value, once for each distinct one, so that rows share their objects."""
-    if field.name == "key" or (table.breaks and field.name == table.breaks.attribute):
+    if field.name == "key":
         return None
+    if isinstance(field, BreaksField):
+        return Breaks  # Nearly every row has its own.
     convert = getattr(field, "from_db_value", field.to_python)
     return cache(lambda raw: None if raw is None else convert(raw))
 
@@ -43,7 +47,7 @@ def _reader(table: Table, field: Any) -> Callable[[Any], Any] | None:
 class _Query:
     def __init__(self, table: Table) -> None:
         self._row_type = table.row_type
-        self._readers = [_reader(table, field) for field in _fields(table)]
+        self._readers = [_reader(field) for field in _fields(table)]
 
     def __call__(self, sql: str, parameters: Sequence[Any]) -> list[Row]:
         with connection.cursor() as cursor:
@@ -72,6 +76,23 @@ def fetch(table: Table, row_set: int, keys: Iterable[str]) -> Iterator[Row]:
         yield from query(f'{_select(table)} AND "key" IN ({", ".join(["%s"] * len(chunk))})', [row_set, *chunk])
 
 
+def new_keys(table: Table, row_set: RowSet) -> dict[str, str]:
+    """For a set that was stored before the table's key changed: today's key by the stored one, where they differ."""
+    if row_set.key_columns == table.key_columns:
+        return {}
+    rows = table.model._default_manager.filter(row_set=row_set)
+    kept = len(row_set.key_columns)
+    if table.key_columns[:kept] == row_set.key_columns:
+        # A part that was added at the end changes a key only if it is filled in.
+        blanks = {name: None if table.defaults[name] is None else "" for name in table.key_columns[kept:]}
+        if all(table.defaults[name] == blank for name, blank in blanks.items()):
+            rows = rows.exclude(**blanks)
+    found = list(rows.values_list("key", *table.key_columns))
+    values = {name: [row[place] for row in found] for place, name in enumerate(table.key_columns, 1)}
+    rekeyed = table.build_rows(values, len(found))
+    return {old[0]: new.key for old, new in zip(found, rekeyed, strict=True) if old[0] != new.key}
+
+
 def rows_missing_from(table: Table, row_set: int, other: int) -> list[Row]:
     """The rows of one set that the other lacks or has with other values."""
     name = f'"{table.model._meta.db_table}"'
@@ -96,7 +117,7 @@ def _prepared(table: Table, row_set: int, rows: Sequence[Row]) -> list[tuple[Any
 def write(kind: str, table: Table, rows: Collection[Row]) -> int:
     """A new set, which nothing points to yet."""
     with transaction.atomic():
-        row_set = RowSet.objects.create(kind=kind, table=table.slug, size=len(rows)).pk
+        row_set = RowSet.objects.create(kind=kind, table=table.slug, size=len(rows), key_columns=table.key_columns).pk
     for chunk in chunked(sorted(rows, key=itemgetter(0)), WRITE_CHUNK):
         prepared = _prepared(table, row_set, chunk)
         with transaction.atomic():
@@ -116,8 +137,11 @@ def _key_ranges(table: Table, row_set: int) -> Iterator[tuple[str, str]]:
 
 
 def copy(table: Table, source: RowSet) -> int:
+    """Of a set that has today's keys."""
     with transaction.atomic():
-        row_set = RowSet.objects.create(kind=source.kind, table=source.table, size=source.size).pk
+        row_set = RowSet.objects.create(
+            kind=source.kind, table=source.table, size=source.size, key_columns=table.key_columns
+        ).pk
     name, columns = f'"{table.model._meta.db_table}"', column_list(_column_names(table))
     for after, last in _key_ranges(table, source.pk):
         with transaction.atomic(), connection.cursor() as cursor:
@@ -144,7 +168,8 @@ def amend(table: Table, row_set: int, *, remove: Collection[str], add: Sequence[
         insert_rows(table.model, ("row_set_id", *_column_names(table)), _prepared(table, row_set, add))
     stored = RowSet.objects.get(pk=row_set)
     stored.size += len(add) - removed
-    stored.save(update_fields=["size"])
+    stored.key_columns = table.key_columns
+    stored.save(update_fields=["size", "key_columns"])
 
 
 def sweep(now: datetime) -> int:

@@ -8,7 +8,7 @@ from operator import attrgetter
 from secrets import token_hex
 
 from rating.books.models import Book, CacheToken, Version
-from rating.core.problems import Refusal, UnknownBook
+from rating.core.problems import NotFound, Refusal, UnknownBook
 from rating.core.times import format_time
 from rating.kinds import AnyKind
 
@@ -73,6 +73,17 @@ def find_book(kind: AnyKind, code: str) -> Book:
     if book is None:
         raise UnknownBook(f"There is no {kind.name} book '{code[:100]}'.")
     return book
+
+
+def version_to_export(book: Book, number: int | None, now: datetime) -> Version:
+    """With no number, the one in force or, failing that, the latest draft."""
+    if number is not None:
+        version = book.versions.filter(number=number).first()
+    else:
+        version = Timeline.of(book).base_for(now) or book.versions.order_by("pk").last()
+    if version is None:
+        raise NotFound(f"{book} has no such version.")
+    return version
 
 
 _timelines: dict[tuple[str, str], tuple[str | None, Timeline]] = {}

@@ -22,6 +22,15 @@ class Caller:
     customers: frozenset[str] = frozenset()  # Folded. None listed is all.
     key_id: int | None = None
     user_id: int | None = None
+    requests_per_minute: int | None = None
+
+    # What DRF's own permission and throttle classes ask of a request's user.
+    is_authenticated = is_active = True
+    is_staff = is_anonymous = False
+
+    @property
+    def pk(self) -> int | None:
+        return self.key_id
 
     @classmethod
     def of_user(cls, user: Any) -> "Caller":

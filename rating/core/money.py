@@ -57,3 +57,8 @@ def format_number(number: Decimal, decimals: int = 0) -> str:
     whole, _, part = f"{number:f}".partition(".")
     part = part.rstrip("0").ljust(decimals, "0")
     return f"{whole}.{part}" if part else whole
+
+
+def format_move(old: Decimal | int, new: Decimal | int, decimals: int = 1) -> str:
+    """The change in percent, such as '+5.9%'. Blank from zero."""
+    return f"{(new - old) * Decimal(100) / old:+,.{decimals}f}%" if old else ""

@@ -80,6 +80,10 @@ class Refusal(Problem):
 class RateLimited(Problem):
     status, code = 429, "rate_limited"
 
+    def __init__(self, detail: str, *, retry_after: int) -> None:
+        super().__init__(detail)
+        self.retry_after = retry_after
+
 
 class Unavailable(Problem):
     status, code, retry_after = 503, "unavailable", RETRY_AFTER_SECONDS

@@ -21,14 +21,20 @@ class _Waiting:
 class Committer:
     """SQLite has one writer and syncs at each commit, so the threads that wait for it share the next commit."""
 
-    def __init__(self, model: type[models.Model]) -> None:
-        self._model, self._columns = model, tuple(str(field.column) for field in model._meta.fields)
+    def __init__(self, model: type[models.Model], named: tuple[str, ...]) -> None:
+        """Rows give the `named` columns, in that order. The model's other fields take their defaults."""
+        self._others = [
+            field for field in model._meta.fields if field.column not in named and not field.has_db_default()
+        ]
+        self._model, self._columns = model, (*named, *(str(field.column) for field in self._others))
         self._waiting: deque[_Waiting] = deque()
         self._turn = threading.Lock()
 
     def commit(self, rows: Sequence[Sequence[Any]]) -> None:
-        """Returns once the rows are committed or, inside a transaction, part of it. A row has every field's value."""
+        """Returns once the rows are committed or, inside a transaction, part of it."""
         connection = connections["default"]
+        if self._others:
+            rows = [(*row, *(f.get_db_prep_save(f.get_default(), connection) for f in self._others)) for row in rows]
         if connection.vendor != "sqlite" or connection.in_atomic_block:
             # On PostgreSQL this is one statement, and so atomic by itself.
             insert_rows(self._model, self._columns, rows)

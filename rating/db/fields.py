@@ -1,15 +1,19 @@
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 from django.db import models
 
 from rating.core.money import format_number
 
-_Base = models.Field[Any, Any] if TYPE_CHECKING else models.Field
+SetT = TypeVar("SetT", contravariant=True)
+GetT = TypeVar("GetT", covariant=True)
 
 
-class ExactField(_Base):  # type: ignore[misc,valid-type]
+class ExactField(models.Field[SetT, GetT]):
     """A Decimal kept as a scaled integer, because SQLite would keep a DecimalField as a float."""
+
+    _pyi_private_set_type: Decimal | int
+    _pyi_private_get_type: Decimal
 
     def __init__(self, *args: Any, places: int = 4, **kwargs: Any) -> None:
         self.places = places
@@ -37,8 +41,11 @@ class ExactField(_Base):  # type: ignore[misc,valid-type]
         return int(scaled)
 
 
-class KeyField(_Base):  # type: ignore[misc,valid-type]
+class KeyField(models.Field[SetT, GetT]):
     """Text that every database sorts by code point, so that a range of it is a prefix search."""
+
+    _pyi_private_set_type: str
+    _pyi_private_get_type: str
 
     def db_type(self, connection: Any) -> str:
         return 'text COLLATE "C"' if connection.vendor == "postgresql" else "text"

@@ -4,15 +4,10 @@ They are generated from the models around every `migrate`: SQLite drops a table'
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from django.apps import apps
 from django.db import connection, transaction
-
-from rating.books.models import Book, Version
-from rating.db.records import Record
-from rating.tables.models import RateRow, RowSet
 
 _PREFIX = "guard_"
 _MESSAGE = "Ratebook never changes or deletes records and published rates"
@@ -30,10 +25,12 @@ END $$;
 
 @dataclass(frozen=True)
 class Guard:
-    table: str
+    """A model lists its own in a class method `guards`."""
+
     event: str
     when: str = ""  # A condition on OLD and NEW.
     sealed: str = ""  # OLD or NEW: refuse if that row belongs to a sealed set.
+    table: str = ""
 
     @property
     def name(self) -> str:
@@ -61,37 +58,19 @@ class Guard:
         )
 
 
-def _changed(columns: list[str]) -> str:
+def any_changed(columns: list[str]) -> str:
+    """A condition for a Guard."""
     return " OR ".join(f'OLD."{column}" IS DISTINCT FROM NEW."{column}"' for column in columns)
-
-
-def _conditions(model: Any) -> list[dict[str, str]]:
-    if issubclass(model, Record):
-        return [{"event": "UPDATE"}, {"event": "DELETE"}]
-    if issubclass(model, RateRow):
-        sides = ("INSERT", "NEW"), ("UPDATE", "NEW"), ("UPDATE", "OLD"), ("DELETE", "OLD")
-        return [{"event": event, "sealed": side} for event, side in sides]
-    if model is RowSet:
-        return [{"event": event, "when": "OLD.digest <> ''"} for event in ("UPDATE", "DELETE")]
-    if model is Version:
-        fixed = [field.column for field in model._meta.fields if not field.name.startswith("withdrawn")]
-        not_withdrawable = "OLD.withdrawn_at IS NOT NULL OR NEW.withdrawn_at >= OLD.effective_at"
-        altered = f"OLD.number IS NOT NULL AND ({not_withdrawable} OR {_changed(fixed)})"
-        return [{"event": "UPDATE", "when": altered}, {"event": "DELETE", "when": "OLD.number IS NOT NULL"}]
-    if model is Book:
-        identity = _changed(["kind", "code", "currency", "time_zone"])
-        return [{"event": "UPDATE", "when": f"OLD.currency <> '' AND ({identity})"}]
-    return []
 
 
 def _guards() -> Iterator[Guard]:
     present = connection.introspection.table_names()
     for model in apps.get_models():
         table = model._meta.db_table
-        if table in present and not model._meta.proxy and (conditions := _conditions(model)):
-            yield from (Guard(table, **condition) for condition in conditions)
+        if table in present and not model._meta.proxy and hasattr(model, "guards"):
+            yield from (replace(guard, table=table) for guard in model.guards())
             if connection.vendor == "postgresql":
-                yield Guard(table, "TRUNCATE")
+                yield Guard("TRUNCATE", table=table)
 
 
 def _installed() -> list[tuple[str, str, bool]]:

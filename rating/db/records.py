@@ -2,6 +2,8 @@ from typing import Any, NoReturn
 
 from django.db import models
 
+from rating.db.guards import Guard
+
 # For a record's foreign keys. What they point to is never deleted, and checking would lock its row for every insert.
 UNCHECKED: dict[str, Any] = {"related_name": "+", "db_constraint": False, "db_index": False}
 
@@ -23,3 +25,7 @@ class Record(models.Model):
 
     def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise Immutable(f"A stored {self._meta.verbose_name} is never deleted.")
+
+    @classmethod
+    def guards(cls) -> list[Guard]:
+        return [Guard("UPDATE"), Guard("DELETE")]

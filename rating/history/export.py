@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from rating.core.money import to_major
 from rating.history.models import Calculation
-from rating.history.search import page_of, total_digits
+from rating.history.search import page_of
 from rating.sheets.writer import Output, Value
 
 _HEADERS = (
@@ -33,7 +33,7 @@ def _rows(calculations: QuerySet[Calculation], on_rows: Callable[[int], None]) -
 
 
 def _row(calculation: Calculation) -> list[Value]:
-    book, outcome, digits = calculation.book, json.loads(calculation.result), total_digits(calculation.book)
+    book, outcome, digits = calculation.book, json.loads(calculation.result), calculation.book.total_digits
     lines = (f"{line['label']}: {to_major(line['amount'], digits)}" for line in outcome.get("lines", ()))
     return [
         str(calculation.pk),
@@ -44,7 +44,7 @@ def _row(calculation: Calculation) -> list[Value]:
         calculation.caller,
         calculation.reference,
         None if calculation.total is None else to_major(calculation.total, digits),
-        book.get_kind().unit or book.currency,
+        book.unit,
         outcome["code"] if calculation.total is None else None,
         _fitted(outcome["detail"] if calculation.total is None else "; ".join(lines)),
         _fitted(calculation.request),

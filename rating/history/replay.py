@@ -1,7 +1,9 @@
-"""Rating without storing: a stored calculation again, or any request on a chosen version."""
+"""Computing a stored calculation again, and telling whether it came out the same."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from rating.books.cache import loaded_rates
@@ -43,8 +45,19 @@ def replay(calculation: Calculation, version: Version | None) -> Replay:
     outcome = attempt(KINDS[calculation.kind], loaded_rates(version), *stored_request(calculation))
     total, body = (None, outcome.as_json()) if isinstance(outcome, Problem) else (outcome.total, outcome)
     text = encode(body).decode()
-    same = text == calculation.result or json.loads(text) == json.loads(calculation.result)
+    wording = KINDS[calculation.kind].wording
+    same = text == calculation.result or _agrees(json.loads(calculation.result), json.loads(text), wording)
     return Replay(same and total == calculation.total, outcome)
+
+
+def _agrees(stored: Any, again: Any, wording: Collection[str]) -> bool:
+    """Over the fields that were stored, but for those that are only words: a later release may add or reword."""
+    if isinstance(stored, dict) and isinstance(again, dict):
+        compared = (name for name in stored if name not in wording)
+        return all(name in again and _agrees(stored[name], again[name], wording) for name in compared)
+    if isinstance(stored, list) and isinstance(again, list):
+        return len(stored) == len(again) and all(map(partial(_agrees, wording=wording), stored, again))
+    return bool(stored == again)
 
 
 def stored_problem(calculation: Calculation) -> Problem:

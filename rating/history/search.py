@@ -12,7 +12,6 @@ from django.db.models.lookups import In, IsNull
 
 from rating.books.models import Book, Version
 from rating.core.callers import Caller, Scope
-from rating.core.money import currency_digits
 from rating.core.times import end_of, start_of
 from rating.history.ids import first_id
 from rating.history.models import Calculation
@@ -112,7 +111,7 @@ class Search:
             return Q()
         by_digits: dict[int, list[Book]] = {}
         for book in self.books:
-            by_digits.setdefault(total_digits(book), []).append(book)
+            by_digits.setdefault(book.total_digits, []).append(book)
         condition = Q(pk__in=[])
         for digits, books in by_digits.items():
             least = Q() if self.least is None else Q(total__gte=-int(-self.least.scaleb(digits) // 1))
@@ -124,10 +123,6 @@ class Search:
 def scan_floor(calculations: QuerySet[Calculation]) -> UUID | None:
     """One step of a search that its index does not settle reads back only as far as this id."""
     return calculations.values_list("id", flat=True)[SCANNED_AT_ONCE - 1 :].first()
-
-
-def total_digits(book: Book) -> int:
-    return 0 if book.get_kind().unit else currency_digits(book.currency or "USD")
 
 
 def page_of(

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from rating.books import storage
-from rating.books.digests import table_digest, version_hash
+from rating.books.digests import digest_again, version_hash
 from rating.books.models import Version
 from rating.db.guards import missing_guards
 from rating.history.models import Calculation
 from rating.history.replay import replay, stored_request
 from rating.kinds import KINDS
+from rating.tables.models import RowSet
 
 _CHUNK = 2_000
 
@@ -36,9 +36,9 @@ def verify(on_progress: Callable[[int], None] = lambda count: None) -> Iterator[
 
 def _verify_versions(versions: list[Version]) -> Iterator[str]:
     @cache
-    def digest(kind: str, slug: str, row_set: int) -> str:
-        table = KINDS[kind].tables[slug]
-        return table_digest(table, storage.scan(table, row_set))
+    def digest(kind: str, slug: str, pk: int) -> str | None:
+        row_set = RowSet.objects.filter(pk=pk).first()
+        return digest_again(KINDS[kind].tables[slug], row_set) if row_set else None
 
     for version in versions:
         digests = {slug: digest(version.book.kind, slug, pk) for slug, pk in version.row_sets.items()}

@@ -5,7 +5,7 @@ from functools import cache
 
 from rating.books.content import Content
 from rating.books.models import Book
-from rating.imports.reader import Import
+from rating.imports.service import Import
 from rating.kinds import AnyKind
 from rating.sheets.sources import Source
 
@@ -23,5 +23,5 @@ def example_sources(kind: AnyKind, code: str = DEMO_CODE) -> list[Source]:
 @cache
 def example_content(kind: AnyKind) -> Content:
     book = Book(kind=kind.name)
-    content = Import(book, Content.starting_from(kind, None)).read(example_sources(kind)).new
-    return content.with_default_settings(book)
+    content = Import(Content.starting_from(book, None)).read(example_sources(kind)).difference.new
+    return content.with_default_settings()

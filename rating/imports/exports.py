@@ -1,19 +1,22 @@
 """A book's tables as sheets that import again with no change."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
-from typing import Any
+from typing import cast
 
 from rating.books.content import Content
+from rating.db.bulk import chunked
 from rating.imports.examples import example_content
+from rating.imports.resources import TableResource
 from rating.kinds import AnyKind
 from rating.sheets.widgets import Notation
-from rating.sheets.writer import Output, Value
+from rating.sheets.writer import Output
 from rating.tables.settings import SettingsTable
 from rating.tables.table import Row, ShownColumn, Table
 
 TEMPLATE_ROWS = 3
+_ROWS_AT_ONCE = 5_000  # So that memory stays flat.
 
 
 def _note(shown: ShownColumn) -> str:
@@ -23,15 +26,12 @@ def _note(shown: ShownColumn) -> str:
 
 
 def table_output(table: Table, rows: Callable[[], Iterable[Row]], notation: Notation, file_format: str) -> Output:
-    """`rows` is called twice: once for the bands in use, and once to write."""
+    """`rows` is called twice: once for the breaks in use, and once to write."""
     columns = table.shown_columns(rows())
-    cells: Iterable[Sequence[Value]]
-    if isinstance(table, SettingsTable):
-        cells = (table.cells(row, notation) for row in rows())
-    elif file_format == "csv" and any(column.percent_if for column in table.columns.values()):
-        cells = (table.texts(row, columns, notation) for row in rows())
-    else:
-        cells = _cells(table, rows(), columns, notation, as_text=file_format == "csv")
+    export = partial(
+        cast(TableResource, table).export, notation=notation, columns=columns, as_text=file_format == "csv"
+    )
+    cells = (row for chunk in chunked(rows(), _ROWS_AT_ONCE) for row in export(chunk))
     return Output(
         name=table.slug,
         headers=[shown.header for shown in columns],
@@ -41,18 +41,6 @@ def table_output(table: Table, rows: Callable[[], Iterable[Row]], notation: Nota
             index for index, shown in enumerate(columns) if shown.column.key and not shown.column.widget.numeric
         ],
     )
-
-
-def _cells(
-    table: Table, rows: Iterable[Row], columns: list[ShownColumn], notation: Notation, *, as_text: bool
-) -> Iterator[list[Value]]:
-    def writer(shown: ShownColumn) -> Callable[[Any], Value]:
-        write = shown.column.widget.text if as_text else shown.column.widget.cell
-        return cache(lambda value: None if value is None or value == "" else write(value, notation))
-
-    writers = [writer(shown) for shown in columns]
-    for row in rows:
-        yield [write(value) for write, value in zip(writers, table.values(row, columns), strict=True)]
 
 
 def book_outputs(content: Content, file_format: str) -> Iterator[Output]:

@@ -1,64 +1,94 @@
-"""Changes to many rows, staged beside a version to be looked at, and then applied exactly as they were shown."""
+"""A change to many rows, looked at first and then applied exactly as it was shown."""
 
-from datetime import timedelta
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from msgspec import Struct
+from msgspec.structs import asdict
 
+from rating.audit.actions import Action
 from rating.audit.log import log_change
 from rating.books import drafts
 from rating.books.content import Content
-from rating.books.difference import Difference, describe_difference
+from rating.books.difference import Described, Difference, describe_difference
 from rating.books.models import Version
 from rating.books.storage import ABANDONED_AFTER
 from rating.core.callers import Caller
 from rating.core.problems import VersionConflict
-from rating.jobs.models import Job
 
-# Staged rows that nothing points to are swept, so a preview must lapse well before that.
+# Stored rows that nothing points to are swept, so a preview must lapse well before that.
 GOOD_FOR = ABANDONED_AFTER - timedelta(days=1)
 
 
-def stage(version: Version, difference: Difference, *, action: str, subject: str) -> dict[str, Any]:
-    """A job's result. `version` was read before its content was."""
-    return {
-        "revision": version.revision,
-        "row_sets": difference.new.store(),
-        "entry": {"action": action, "subject": subject, **describe_difference(difference)},
-    }
+class LogEntry(Struct):
+    action: Action
+    subject: str
+    rows: Described
+
+    def write(self, draft: Version, by: Caller) -> None:
+        log_change(by, self.action, version=draft, subject=self.subject, **asdict(self.rows))
 
 
-def _refuse_lapsed(job: Job, version: Version) -> None:
-    if job.state == Job.State.APPLIED:
-        raise VersionConflict("This preview has already been applied.")
-    if version.revision != job.result["revision"] or version.is_draft != job.parameters["is_draft"]:
-        raise VersionConflict(
-            "The draft has changed since this preview was made. Nothing was applied; preview it again."
+@dataclass(frozen=True)
+class Preview:
+    difference: Difference
+    action: Action
+    subject: str
+    warnings: list[dict[str, Any]] = field(default_factory=list)  # What a file showed and its rows no longer can.
+    replaced: list[str] = field(default_factory=list)  # Tables whose earlier such warnings no longer hold.
+
+    def log_entry(self) -> LogEntry:
+        return LogEntry(self.action, self.subject, describe_difference(self.difference))
+
+    def store(self, version: Version) -> "StoredPreview":
+        """`version` was read before its content was."""
+        return StoredPreview(
+            made_at=timezone.now(),
+            revision=version.revision,
+            of_draft=version.is_draft,
+            row_sets=self.difference.new.store(),
+            entry=self.log_entry(),
+            warnings=self.warnings,
+            replaced=self.replaced,
         )
-    if timezone.now() - job.created_at > GOOD_FOR:
-        raise VersionConflict("This preview is more than a day old. Preview it again.")
 
 
-def staged_difference(job: Job, version: Version) -> Difference:
-    _refuse_lapsed(job, version)
-    return Difference(Content.of(version), Content(version.book.get_kind(), job.result["row_sets"]))
+class StoredPreview(Struct, kw_only=True):
+    """Its rows are in the database beside a version, and no draft has them yet."""
 
+    made_at: datetime
+    revision: int
+    of_draft: bool
+    row_sets: dict[str, int]
+    entry: LogEntry
+    warnings: list[dict[str, Any]]
+    replaced: list[str]
 
-def apply(job: Job, version: Version, by: Caller) -> Version:
-    """Returns the draft, which is a new one if the preview was made on a published version."""
-    _refuse_lapsed(job, version)
-    replaced = job.result.get("replaced", ())
-    if not version.is_draft and drafts.own_draft(version, by):
-        raise VersionConflict(
-            "You have begun a draft since this preview was made. Nothing was applied; preview it again."
-        )
-    draft = version if version.is_draft else drafts.draft_of(version, by)
-    with transaction.atomic():
-        if not Job.objects.filter(pk=job.pk, state=Job.State.DONE).update(state=Job.State.APPLIED):
-            raise VersionConflict("This preview has already been applied.")
-        warnings = [kept for kept in draft.import_warnings if kept["table"] not in replaced]
-        warnings += job.result.get("import_warnings", [])
-        drafts.revise(draft, by, row_sets=job.result["row_sets"], import_warnings=warnings)
-        log_change(by, version=draft, **job.result["entry"])
-    return draft
+    def difference_from(self, version: Version) -> Difference:
+        self._refuse_lapsed(version)
+        return Difference(Content.of(version), Content(version.book, self.row_sets))
+
+    def apply(self, version: Version, by: Caller) -> Version:
+        """Returns the draft, which is a new one if the preview was made on a published version."""
+        self._refuse_lapsed(version)
+        if not version.is_draft and drafts.own_draft(version, by):
+            raise VersionConflict(
+                "You have begun a draft since this preview was made. Nothing was applied; preview it again."
+            )
+        draft = version if version.is_draft else drafts.draft_of(version, by)
+        earlier = [warning for warning in draft.import_warnings if warning["table"] not in self.replaced]
+        with transaction.atomic():
+            drafts.revise(draft, by, row_sets=self.row_sets, import_warnings=earlier + self.warnings)
+            self.entry.write(draft, by)
+        return draft
+
+    def _refuse_lapsed(self, version: Version) -> None:
+        if (version.revision, version.is_draft) != (self.revision, self.of_draft):
+            raise VersionConflict(
+                "The draft has changed since this preview was made. Nothing was applied; preview it again."
+            )
+        if timezone.now() - self.made_at > GOOD_FOR:
+            raise VersionConflict("This preview is more than a day old. Preview it again.")

@@ -1,27 +1,33 @@
-"""A whole import in one step, as the API and the commands run it."""
+"""The one way from sheets to a draft, for the admin, the API, the commands and the shell."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Self, cast
+from zoneinfo import ZoneInfo
 
-from django.db import transaction
 from django.utils import timezone
 from msgspec import Meta, Struct
 
-from rating.audit.log import log_change
+from rating.audit.actions import Action
 from rating.books import drafts, publication
-from rating.books.difference import describe_difference
-from rating.books.models import Book
+from rating.books.content import Content, Rows
+from rating.books.difference import Difference
+from rating.books.models import Book, Version
 from rating.books.review import review_draft
 from rating.books.timeline import Timeline, find_book
 from rating.core.callers import Caller
-from rating.core.findings import Findings, Level
+from rating.core.findings import Finding, Findings, Level
 from rating.core.problems import UnknownBook
 from rating.core.times import parse_when, start_of
-from rating.imports.reader import Import
+from rating.imports.previews import Preview
+from rating.imports.sheets import SheetsByTable
 from rating.kinds import AnyKind
 from rating.sheets.sources import Source
+
+if TYPE_CHECKING:
+    from rating.imports.resources import TableResource
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,55 +51,106 @@ class Imported(Struct, kw_only=True):
     warnings: list[str]
 
 
-def import_book(kind: AnyKind, code: str, sources: Sequence[Source], options: ImportOptions, by: Caller) -> Imported:
-    """If anything is refused, nothing is kept."""
-    try:
-        book = find_book(kind, code)
-    except UnknownBook:
-        book = drafts.new_book(kind, code)
-    return import_into(book, sources, options, by)
+@dataclass
+class Import:
+    """What some sheets would make of a book's content. Each table's resource reads its own; nothing is written."""
+
+    base: Content
+    replace: bool = False
+    mapping: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # By table: their header to ours.
+    findings: Findings = field(default_factory=Findings)
+    file_names: list[str] = field(default_factory=list)
+    sheet_names: list[str] = field(default_factory=list)
+    unknown_headers: dict[str, list[str]] = field(default_factory=dict)  # For each table that was read.
+    row_numbers: dict[str, dict[str, int]] = field(default_factory=dict)  # By table and key.
+
+    def __post_init__(self) -> None:
+        self.difference = Difference(self.base, self.base)
+
+    def read(self, sources: Sequence[Source]) -> Self:
+        tables = cast("dict[str, TableResource]", self.base.kind.tables)
+        sheets = SheetsByTable(sources, tables, self.findings)
+        self.file_names += [source.name for source in sources]
+        self.sheet_names += sheets.names
+        # Settings come first, because the currency says how money is read.
+        for slug in sorted(sheets, key=lambda slug: slug != "settings"):
+            tables[slug].import_data(sheets[slug], dry_run=True, into=self)
+        return self
+
+    def take(self, slug: str, rows: Rows) -> None:
+        """The table as its sheet leaves it."""
+        content = self.difference.new
+        if rows != self.base.rows(slug):
+            content = content.with_rows({slug: rows})
+        if slug == "settings" and content.book.currency:
+            content = content.with_default_settings()
+        self.difference = self.difference.extended_to(content, slug)
+
+    def locate(self, finding: Finding) -> Finding:
+        """Give a finding about a key the number of that row in the file."""
+        row = self.row_numbers.get(finding.table or "", {}).get(finding.key or "")
+        return finding.located(row=row) if row and not finding.row else finding
+
+    def preview(self) -> Preview:
+        self.findings.refuse_faults()
+        warnings = [finding.as_json() for finding in self.findings.first(Level.WARNING)]
+        replaced = list(self.unknown_headers) if self.replace else []
+        return Preview(self.difference, Action.IMPORTED, ", ".join(self.file_names), warnings, replaced)
 
 
-def import_into(
-    book: Book, sources: Sequence[Source], options: ImportOptions, by: Caller, now: datetime | None = None
-) -> Imported:
-    effective = parse_when(options.effective, "effective") if options.effective else None
-    base = Timeline.of(book).base_for(start_of(effective, book.zone) if effective else now or timezone.now())
-    reading = Import(book, drafts.starting_content(book, base), replace=options.replace)
-    difference = reading.read(sources)
-    reading.findings.refuse_faults()
-    # A new book's zone is known only once its settings are read.
-    draft = drafts.new_draft(
-        book, by, base=base, effective_at=start_of(effective, difference.new.zone) if effective else None
-    )
-    names = ", ".join(source.name for source in sources)
-    draft.reason, draft.import_warnings = options.reason or f"Imported from {names}.", reading.warnings()
+class ImportAsNewDraft(Import):
+    """Nobody looks at its preview: it is applied, or published, at once."""
 
-    def log() -> None:
-        log_change(by, "imported", version=draft, subject=names, **describe_difference(difference))
+    def __init__(self, book: Book, options: ImportOptions, now: datetime | None = None) -> None:
+        self._options, self._now = options, now
+        self._effective = parse_when(options.effective, "effective") if options.effective else None
+        self._start = Timeline.of(book).base_for(self._effective_at(book.zone) or now or timezone.now())
+        super().__init__(drafts.starting_content(book, self._start), options.replace)
 
-    warnings = reading.findings
-    if options.publish:
-        review = review_draft(draft, now or timezone.now(), difference, reading.locate)
-        warnings = review.findings
-        consent = {"accept_warnings": options.accept_warnings, "force": options.force}
-        if book.needs_approval:
+    def _effective_at(self, zone: ZoneInfo) -> datetime | None:
+        return start_of(self._effective, zone) if self._effective else None
+
+    def save(self, by: Caller) -> Imported:
+        """If anything is refused, nothing is kept."""
+        preview, findings = self.preview(), self.findings
+        # A new book's zone is known only once its settings are read.
+        effective_at = self._effective_at(preview.difference.new.zone)
+        draft = drafts.new_draft(self.base.book, by, base=self._start, effective_at=effective_at)
+        draft.reason = self._options.reason or f"Imported from {preview.subject}."
+        if self._options.publish:
+            findings = self._publish(preview, draft, by)
+        else:
+            preview.store(draft).apply(draft, by)
+        return Imported(
+            version=draft.number,
+            draft=draft.pk if draft.is_draft else None,
+            submitted=bool(draft.submitted_by),
+            notices=_listed(self.findings, Level.NOTICE),
+            warnings=_listed(findings, Level.WARNING),
+            **preview.difference.counts(),
+        )
+
+    def _publish(self, preview: Preview, draft: Version, by: Caller) -> Findings:
+        draft.import_warnings = preview.warnings
+        review = review_draft(draft, self._now or timezone.now(), preview.difference, self.locate)
+        consent = {"accept_warnings": self._options.accept_warnings, "force": self._options.force}
+        log = partial(preview.log_entry().write, draft, by)
+        if draft.book.needs_approval:
             publication.submit(review, by, on_storing=log, **consent)
         else:
-            publication.publish(review, by, on_storing=log, now=now, **consent)
-    else:
-        draft.row_sets = difference.new.store()
-        with transaction.atomic():
-            drafts.save_new(draft)
-            log()
-    return Imported(
-        version=draft.number,
-        draft=draft.pk if draft.is_draft else None,
-        submitted=bool(draft.submitted_by),
-        notices=_listed(reading.findings, Level.NOTICE),
-        warnings=_listed(warnings, Level.WARNING),
-        **difference.counts(),
-    )
+            publication.publish(review, by, on_storing=log, now=self._now, **consent)
+        return review.findings
+
+
+def book_to_import_into(kind: AnyKind, code: str) -> Book:
+    try:
+        return find_book(kind, code)
+    except UnknownBook:
+        return drafts.new_book(kind, code)
+
+
+def import_book(kind: AnyKind, code: str, sources: Sequence[Source], options: ImportOptions, by: Caller) -> Imported:
+    return ImportAsNewDraft(book_to_import_into(kind, code), options).read(sources).save(by)
 
 
 def _listed(findings: Findings, level: Level) -> list[str]:

@@ -17,7 +17,7 @@ class Job(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid4)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     title = models.TextField()
-    handler = models.CharField(max_length=200)
+    handler = models.CharField(max_length=200)  # The dotted name of a Task, whose fields are the parameters.
     parameters = models.JSONField(default=dict)
     permission = models.CharField(max_length=100)  # What seeing the outcome takes.
     back_url = models.TextField(blank=True)
@@ -29,6 +29,9 @@ class Job(models.Model):
     # Names in the default storage.
     upload = models.CharField(max_length=200, blank=True)
     output = models.CharField(max_length=200, blank=True)
+    # And as the user knows them.
+    upload_name = models.TextField(blank=True)
+    output_name = models.TextField(blank=True)
 
     class Meta:
         default_permissions = ()

@@ -2,27 +2,23 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
-from tempfile import TemporaryFile
-from typing import IO, Any, cast
 from uuid import uuid4
 
-from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
-from django.utils.module_loading import import_string
 from django_tasks import task
 from django_tasks_db.models import DBTaskResult
+from msgspec import to_builtins
 
-from rating.core.callers import Caller
 from rating.core.problems import Problem
 from rating.jobs.models import Job
+from rating.jobs.tasks import JobResult, Task, Work, task_of
 from rating.sheets.cells import refuse_large_upload
-from rating.sheets.sources import Source
 
 HEARTBEAT_SECONDS = 1
 DEAD_AFTER = timedelta(seconds=60)
@@ -30,41 +26,14 @@ KEPT_FOR = timedelta(days=7)
 logger = logging.getLogger("ratebook")
 
 
-class Work:
-    """What a handler is given."""
-
-    def __init__(self, job: Job) -> None:
-        self.job, self.parameters, self.caller = job, job.parameters, Caller.of_user(job.user)
-
-    def progress(self, done: int, total: int) -> None:
-        self.job.percent = min(100 * done // max(total, 1), 99)
-
-    @contextmanager
-    def source(self, **choices: str | None) -> Iterator[Source]:
-        with default_storage.open(self.job.upload) as stored:
-            yield Source(self.parameters["file_name"], cast(IO[bytes], stored.file), **choices)
-
-    @contextmanager
-    def output(self, name: str) -> Iterator[IO[bytes]]:
-        """A file for the user to download under that name."""
-        with TemporaryFile() as file:
-            yield file
-            self.job.output = default_storage.save(f"{uuid4().hex}.output", File(file))
-            self.parameters["output_name"] = name
-
-
-# A function at the top of its module. The job's page shows the `lines` and `notices` that it returns,
-# or goes to its `url`.
-Handler = Callable[[Work], dict[str, Any]]
-
-
-def start_job(handler: Handler, job: Job, *, upload: "UploadedFile | None" = None, small: bool = False) -> Job:
+def start_job(what: Task, job: Job, *, upload: "UploadedFile | None" = None, small: bool = False) -> Job:
     """A small job is run at once, which spares its user the wait for a worker."""
-    job.handler = f"{handler.__module__}.{handler.__qualname__}"
+    job.handler = f"{type(what).__module__}.{type(what).__qualname__}"
+    job.parameters, job.permission = to_builtins(what), what.permission
     if upload:
         refuse_large_upload(upload.size or 0)
         job.upload = default_storage.save(f"{uuid4().hex}.upload", upload)
-        job.parameters["file_name"] = upload.name
+        job.upload_name = upload.name or ""
     with transaction.atomic():
         job.save()
         if not small:
@@ -84,14 +53,21 @@ def run_job(pk: str) -> None:
     job = jobs.get()
     with _beating(job):
         try:
-            state, result = Job.State.DONE, import_string(job.handler)(Work(job))
+            what = task_of(job)
+            assert what
+            state, result = Job.State.DONE, what.run(Work(job))
         except Problem as problem:
-            state, result = Job.State.FAILED, {"lines": [problem.detail], "notices": problem.particulars()}
+            state, result = Job.State.FAILED, JobResult(lines=[problem.detail], notices=problem.particulars())
         except Exception:
             logger.exception("Job %s failed", pk)
-            state, result = Job.State.FAILED, {"lines": ["Something went wrong. The server's log has the details."]}
+            state, result = (
+                Job.State.FAILED,
+                JobResult(lines=["Something went wrong. The server's log has the details."]),
+            )
     with transaction.atomic():
-        jobs.update(state=state, result=result, output=job.output, parameters=job.parameters, percent=100)
+        jobs.update(
+            state=state, result=to_builtins(result), output=job.output, output_name=job.output_name, percent=100
+        )
 
 
 @contextmanager

@@ -1,13 +1,12 @@
 from django.db import models
 
-from rating.access.models import ApiKey
 from rating.db.records import UNCHECKED
 
 
 class FirstReply(models.Model):
     """What a request with an Idempotency-Key was answered."""
 
-    key = models.ForeignKey(ApiKey, models.PROTECT, **UNCHECKED)
+    key = models.ForeignKey("rating.ApiKey", models.PROTECT, **UNCHECKED)
     token = models.CharField(max_length=255)
     fingerprint = models.CharField(max_length=64)
     status = models.PositiveSmallIntegerField()

@@ -5,23 +5,18 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
-from django.db import connections
 from django.utils import timezone
 
-from rating import __version__
 from rating.books.cache import loaded_rates
-from rating.books.models import Book, Version
+from rating.books.models import Version
 from rating.books.timeline import Timeline, cached_timeline, current_cache_token
 from rating.core.callers import Caller, Scope
-from rating.core.codec import Json, decode, encode
+from rating.core.codec import Json, decode
 from rating.core.problems import Forbidden, Problem, Refusal
 from rating.core.quotes import Facts, Request, time_facts
-from rating.db.commits import Committer
-from rating.history.ids import hyphenated, ids_at
-from rating.history.models import Calculation
+from rating.history.recorder import Recorder
 from rating.kinds import AnyKind, Lookup
 
-_history = Committer(Calculation)
 _NEAR_NOW = timedelta(days=1)
 _UNREAD: Any = object()
 
@@ -47,11 +42,9 @@ class Rater:
     ) -> None:
         self.kind, self.caller, self.now = kind, caller, now or timezone.now()
         self._stamp = current_cache_token() if cache_token is _UNREAD else cache_token
-        self._stored_now = connections["default"].ops.adapt_datetimefield_value(self.now)
-        self._ids = ids_at(self.now)
+        self._history = Recorder(kind, caller.name, self.now)
         self._books: dict[str, tuple[Timeline, Lookup, Facts]] = {}
         self._rates: dict[int, Any] = {}
-        self._rows: list[tuple[Any, ...]] = []
         self._only_near_now = kind.guards_other_dates and not caller.has(Scope.HISTORY, Scope.RATES)
 
     def timeline(self, code: str) -> Timeline:
@@ -95,9 +88,11 @@ class Rater:
             facts = kind.look_up(rates, request, facts, lookup)
             result = kind.calculate(rates, request, facts)
         except Refusal as refusal:
-            refusal.extra["calculation"] = self._keep(book, version, request, body, facts, refusal.as_json(), None)
+            refusal.extra["calculation"] = self._history.add(
+                book, version, request, body, facts, refusal.as_json(), None
+            )
             raise
-        pk = self._keep(book, version, request, body, facts, result, result.total)
+        pk = self._history.add(book, version, request, body, facts, result, result.total)
         return Quote(pk, kind.name, book.code, version.number, book.currency, self.now, request.reference, result)
 
     def quote_each(self, bodies: Iterable[Json]) -> list[Quote | Problem]:
@@ -109,41 +104,9 @@ class Rater:
                 outcomes.append(problem.with_traceback(None))
         return outcomes
 
-    def _keep(
-        self,
-        book: Book,
-        version: Version | None,
-        request: Request,
-        body: Json,
-        facts: Facts,
-        outcome: Any,
-        total: int | None,
-    ) -> str:
-        pk = next(self._ids)
-        self._rows.append(
-            (
-                pk,
-                self._stored_now,
-                book.kind,
-                book.id,
-                version.id if version else None,
-                self.caller.name,
-                self.kind.customer_of(request),
-                request.reference,
-                __version__,
-                msgspec.json.format(body.encode() if isinstance(body, str) else body, indent=-1).decode(),
-                encode(facts).decode(),
-                encode(outcome).decode(),
-                total,
-            )
-        )
-        return hyphenated(pk)
-
     def store(self) -> None:
         """Commit what was rated so far, or add it to the caller's transaction."""
-        rows, self._rows = self._rows, []
-        if rows:
-            _history.commit(rows)
+        self._history.commit()
 
 
 def outcome_json(outcome: Quote | Problem) -> Any:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
+from decimal import Decimal
 from typing import Any
 
 from rating.core.problems import TooLarge
@@ -32,7 +33,7 @@ class Unreadable(Exception):
 
 
 # An empty cell is "". A cell formatted as a percentage is the text "12.5%", and a Boolean "TRUE" or "FALSE".
-Cell = str | int | float | date | datetime | Broken
+Cell = str | int | float | Decimal | date | datetime | Broken
 NumberedRow = tuple[int, list[Cell]]
 # How many of these headers are known. It picks the separator of a text file and the header row of any sheet.
 HeaderScore = Callable[[list[Cell]], int]
@@ -59,6 +60,8 @@ def cell_text(cell: Cell) -> str:
         return str(int(cell)) if cell.is_integer() else f"{cell:.15g}"
     if isinstance(cell, Broken):
         return cell.shown
+    if isinstance(cell, Decimal):
+        return f"{cell:f}"
     return str(cell)
 
 
@@ -90,7 +93,7 @@ def plain_cell(value: Any) -> Cell:
         return str(value).upper()
     if isinstance(value, datetime) and value.time() == time.min:
         return value.date()
-    return value if isinstance(value, str | int | float | date) else str(value)
+    return value if isinstance(value, str | int | float | Decimal | date) else "" if value is None else str(value)
 
 
 def fill_merged(rows: list[list[Cell]], ranges: Iterable[tuple[int, int, int, int]]) -> None:

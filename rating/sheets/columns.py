@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
+from django.db.models import NOT_PROVIDED
 from import_export import fields, resources
 
-from rating.core.money import format_number, is_currency
+from rating.core.money import is_currency
 from rating.core.names import fold
 from rating.sheets.cells import Broken, Cell, cell_text, is_blank
-from rating.sheets.widgets import Notation, NumberWidget, Widget
+from rating.sheets.widgets import BreakWidget, Notation, NumberWidget, Widget
 
-REQUIRED: Any = ...  # A resource copies its fields, and this is still itself afterwards.
 _SYMBOL = re.compile(r"[A-Z]{0,2}\$|[%€£¥₹₩]|\b[A-Z]{3}\b")
 _SCALED = r"cents?|pence|minor units|'?000s?|thousands?|k"
 
@@ -27,6 +26,7 @@ class Column(fields.Field):
     widget: Widget
     attribute: str
     column_name: str
+    default: Any
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class Column(fields.Field):
         help_text: str,
         *,
         name: str | None = None,
-        blank: Any = REQUIRED,
+        default: Any = NOT_PROVIDED,
         key: bool = False,
         aliases: Iterable[str] = (),
         rate: bool = False,
@@ -46,7 +46,8 @@ class Column(fields.Field):
         """
         help_text: one sentence for templates and forms.
         name: the header, if it is not the attribute's name.
-        blank: what a blank cell means. Without it the column is required.
+        default: what a blank cell means. Without it the column is required.
+        aliases: other headers that it is known by.
         key: part of the row's natural key.
         rate: a price. It can be raised in bulk, and a large move is a warning.
         ends: a last day, which the home page announces.
@@ -54,8 +55,8 @@ class Column(fields.Field):
         per_request: in a file to rate, a value of the whole request and not of one line.
         other_units: a pattern of units that this column is not in, should a header name one in brackets.
         """
-        super().__init__(column_name=name, widget=widget)  # type: ignore[no-untyped-call]
-        self.help_text, self.blank, self.key, self.aliases = help_text, blank, key, tuple(aliases)
+        super().__init__(column_name=name, widget=widget, default=default)  # type: ignore[no-untyped-call]
+        self.help_text, self.key, self.aliases = help_text, key, tuple(aliases)
         self.rate, self.ends, self.percent_if, self.per_request = rate, ends, percent_if, per_request
         self._other_units = re.compile(
             rf"(?<!\w)({'|'.join(filter(None, (_SCALED, other_units)))})(?!\w)", re.IGNORECASE
@@ -77,7 +78,7 @@ class Column(fields.Field):
 
     @property
     def required(self) -> bool:
-        return self.blank is REQUIRED
+        return self.default is NOT_PROVIDED
 
     @property
     def label(self) -> str:
@@ -90,7 +91,7 @@ class Column(fields.Field):
             return self.widget.clean(cell, notation=notation)
         if self.required:
             raise ValueError("This cell is blank, but a value is required.")
-        return self.blank
+        return self.default
 
     def show(self, value: Any, notation: Notation) -> str:
         return self.widget.render(value, notation=notation)
@@ -110,35 +111,6 @@ class Column(fields.Field):
         return None
 
 
-class BreaksColumn(Column):
-    """Numbers by band, spread over one sheet column for each band and kept on the row as text: '0:42 500:36.05'."""
-
-    widget: NumberWidget
-    usual_weights: tuple[int, ...] = (0,)  # For a table that has no rows yet.
-
-    def weight_of(self, header: str) -> int | None:
-        """The lower bound that a header stands for, if it stands for one."""
-        raise NotImplementedError
-
-    def label_of(self, band: int) -> str:
-        return str(band)
-
-
-def split_bands(text: str) -> dict[int, Decimal]:
-    """In ascending order of band."""
-    return dict(map(_split_band, text.split()))
-
-
-@lru_cache(maxsize=2**17)
-def _split_band(part: str) -> tuple[int, Decimal]:
-    band, _, number = part.partition(":")
-    return int(band), Decimal(number)
-
-
-def join_bands(bands: Mapping[int, Decimal]) -> str:
-    return " ".join([f"{band}:{format_number(number)}" for band, number in sorted(bands.items())])
-
-
 class Columns(resources.Resource):
     """A set of columns, declared as class attributes."""
 
@@ -152,11 +124,16 @@ class Columns(resources.Resource):
         """By attribute, in the order declared."""
         for attribute, column in self.fields.items():
             column.attribute = attribute
-        return dict(self.fields)
+        return {attribute: column for attribute, column in self.fields.items() if isinstance(column, Column)}
 
     @cached_property
-    def breaks(self) -> BreaksColumn | None:
-        return next((column for column in self.columns.values() if isinstance(column, BreaksColumn)), None)
+    def breaks(self) -> Column | None:
+        return next((column for column in self.columns.values() if isinstance(column.widget, BreakWidget)), None)
+
+    def weight_of(self, header: str) -> int | None:
+        """The weight of the break that a header stands for, if it stands for one."""
+        widget = self.breaks and self.breaks.widget
+        return widget.weight_of(header) if header and isinstance(widget, BreakWidget) else None
 
     @cached_property
     def by_header(self) -> dict[str, Column]:

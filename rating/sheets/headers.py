@@ -47,8 +47,8 @@ def _recognise(
     column, remark = named_column(columns, name)
     if column:
         return column if column.is_in(remark, notation) else None, None
-    if name and columns.breaks and (band := columns.breaks.weight_of(name)) is not None:
-        return columns.breaks, band
+    if (weight := columns.weight_of(name)) is not None:
+        return columns.breaks, weight
     return None, None
 
 
@@ -58,9 +58,9 @@ def find_headers(sheet: Sheet, columns: Columns, mapping: Mapping[str, str], not
 
     def score(cells: list[Cell]) -> int:
         known = {_recognise(columns, cell, mapping, notation) for cell in cells[:MAX_COLUMNS] if cell != ""}
-        named = sum(column is not None and band is None for column, band in known)
-        # A row of data can look like bands, so they count only beside a name.
-        return named and named * MAX_COLUMNS + sum(band is not None for _, band in known)
+        named = sum(column is not None and weight is None for column, weight in known)
+        # A row of data can look like breaks, so they count only beside a name.
+        return named and named * MAX_COLUMNS + sum(weight is not None for _, weight in known)
 
     grid = sheet.open(score)
     filled = _filled(grid)

@@ -61,7 +61,7 @@ def decide_marks(shown: set[str], separator: str | None) -> Marks:
 
 def read_number(cell: Cell, marks: Marks, *, below_1000: bool = False) -> Written:
     text = cell_text(cell).strip()
-    if isinstance(cell, int | float) or _PLAIN.fullmatch(text):
+    if isinstance(cell, int | float | Decimal) or _PLAIN.fullmatch(text):
         return Written(Decimal(text))
     match = _WRITTEN.fullmatch(text) if len(text) < 60 else None
     if not match or (match["before"] and match["after"]):

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
+from rating.core.breaks import Breaks
 from rating.core.findings import Finding, Findings, Level, fault, notice
-from rating.core.money import format_number
 from rating.core.problems import suggest
 from rating.sheets.cells import Cell, Sheet, Unreadable, cell_text, is_blank
 from rating.sheets.columns import Column, Columns, header_key
@@ -40,19 +40,19 @@ class SheetReader:
         columns: Columns,
         findings: Findings,
         *,
-        currency: str = "USD",
+        notation: Notation | None = None,
         mapping: Mapping[str, str] | None = None,
         may_lack_values: bool = False,
     ) -> None:
         """With `may_lack_values`, the faults for required columns outside the key are left to the caller."""
-        self._columns, self._findings, self._currency = columns, findings, currency
+        self._columns, self._findings, self._notation = columns, findings, notation or Notation()
         self._mapping, self._may_lack_values = mapping or {}, may_lack_values
         self._numbers: Sequence[int] = ()
         self._bad: set[int] = set()
 
     def read(self, sheet: Sheet) -> ReadSheet:
         try:
-            headed = find_headers(sheet, self._columns, self._mapping, Notation(self._currency))
+            headed = find_headers(sheet, self._columns, self._mapping, self._notation)
             body = list(headed.rows)
         except Unreadable as error:
             self._report(fault(str(error)), error.row)
@@ -130,9 +130,11 @@ class SheetReader:
     def _read_columns(self, cells: dict[Heading, Sequence[Cell]], separator: str | None, result: ReadSheet) -> None:
         distinct = {heading: dict.fromkeys(column_cells) for heading, column_cells in cells.items()}
         shown = set().union(*(h.column.widget.marks(distinct[h]) for h in cells if h.column))
-        result.notation = Notation(self._currency, decide_marks(shown, separator), from_text_file=separator is not None)
+        result.notation = replace(
+            self._notation, marks=decide_marks(shown, separator), from_text_file=separator is not None
+        )
         orders = {h: set() if h.column and h.column.widget.numeric else orders_shown(distinct[h]) for h in cells}
-        bands: dict[int, Sequence[str]] = {}
+        break_parts: dict[int, Sequence[str]] = {}
         for heading, column_cells in cells.items():
             assert heading.column
             notation = replace(result.notation, day_first=decide_day_first(orders[heading], orders.values()))
@@ -140,9 +142,9 @@ class SheetReader:
             if heading.weight is None:
                 result.values[heading.column.attribute] = values
             else:
-                bands[heading.weight] = values
-        if self._columns.breaks and bands:
-            result.values[self._columns.breaks.attribute] = self._join(self._columns.breaks, bands)
+                break_parts[heading.weight] = values
+        if self._columns.breaks and break_parts:
+            result.values[self._columns.breaks.attribute] = self._join(self._columns.breaks, break_parts)
         for heading, column_cells in cells.items():
             if heading.column and heading.column.percent_if:
                 self._check_signs(heading.column, column_cells, result)
@@ -156,8 +158,8 @@ class SheetReader:
                 if heading.weight is None:
                     distinct[cell] = column.read(cell, notation)
                 else:
-                    distinct[cell] = (
-                        "" if is_blank(cell) else f"{heading.weight}:{format_number(column.read(cell, notation))}"
+                    distinct[cell] = Breaks.part(
+                        heading.weight, None if is_blank(cell) else column.read(cell, notation)
                     )
             except ValueError as error:
                 distinct[cell], faults[cell] = _BAD, str(error)
@@ -172,11 +174,11 @@ class SheetReader:
                 self._fault(index, name, faults[cell])
         return list(map(distinct.__getitem__, cells))
 
-    def _join(self, column: Column, bands: dict[int, Sequence[str]]) -> list[str]:
-        rows = zip(*(bands[band] for band in sorted(bands)), strict=True)
-        joined = [" ".join(filter(None, parts)) if index not in self._bad else "?" for index, parts in enumerate(rows)]
-        for index, text in enumerate(joined):
-            if not text and column.required:
+    def _join(self, column: Column, parts: dict[int, Sequence[str]]) -> list[Breaks | None]:
+        rows = zip(*(parts[weight] for weight in sorted(parts)), strict=True)
+        joined = [None if index in self._bad else Breaks.joined(row) for index, row in enumerate(rows)]
+        for index, breaks in enumerate(joined):
+            if breaks == "" and column.required:
                 self._fault(index, column.column_name, f"This row has no {column.column_name}.")
         return joined
 

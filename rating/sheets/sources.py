@@ -7,7 +7,9 @@ from functools import partial
 from pathlib import PurePath
 from typing import IO
 
-from rating.sheets.cells import Sheet, Unreadable, refuse_large_upload
+from tablib import Dataset
+
+from rating.sheets.cells import Grid, Sheet, Unreadable, plain_cell, refuse_large_upload
 from rating.sheets.delimited import NOT_A_SHEET, open_delimited
 from rating.sheets.xls import xls_sheets
 from rating.sheets.xlsx import Workbook
@@ -48,3 +50,8 @@ class Source:
         if len(sheets) > 1:
             on_notice(f"Only the sheet '{chosen.name}' was read, of {names}.")
         return chosen
+
+
+def dataset_sheet(name: str, dataset: Dataset) -> Sheet:
+    rows = [list(map(plain_cell, row)) for row in (dataset.headers or (), *dataset)]
+    return Sheet(name, lambda _score: Grid(enumerate(rows, 1)))

@@ -1,6 +1,8 @@
 from django.db import models
 
 from rating.db.fields import KeyField
+from rating.db.guards import Guard
+from rating.tables import fields
 
 
 class RowSet(models.Model):
@@ -9,15 +11,22 @@ class RowSet(models.Model):
     kind = models.CharField(max_length=30)
     table = models.CharField(max_length=30)
     size = models.PositiveIntegerField(default=0)
-    digest = models.CharField(max_length=64, blank=True)  # Set by publishing, which seals the rows.
     created_at = models.DateTimeField(auto_now_add=True)
+    key_columns = models.JSONField(default=list)  # What its rows' keys were made of.
+    # Both are set by publishing, which seals the rows.
+    digest = models.CharField(max_length=64, blank=True)
+    hashed_columns = models.JSONField(default=dict)  # Each one's default at that time.
 
     class Meta:
         default_permissions = ()
 
+    @classmethod
+    def guards(cls) -> list[Guard]:
+        return [Guard(event, "OLD.digest <> ''") for event in ("UPDATE", "DELETE")]
+
 
 class RateRow(models.Model):
-    """The base of every table's model. Its Table reads, validates and writes it."""
+    """The base of every table's model, whose own fields come from `rating.tables.fields`."""
 
     row_set = models.ForeignKey(RowSet, models.PROTECT, related_name="+", db_index=False, db_constraint=False)
     key = KeyField()
@@ -28,9 +37,15 @@ class RateRow(models.Model):
         constraints = [models.UniqueConstraint(fields=["row_set", "key"], name="%(app_label)s_%(class)s_key")]
 
     def __str__(self) -> str:
-        return str(self.key)
+        return self.key
+
+    @classmethod
+    def guards(cls) -> list[Guard]:
+        sides = ("INSERT", "NEW"), ("UPDATE", "NEW"), ("UPDATE", "OLD"), ("DELETE", "OLD")
+        return [Guard(event, sealed=side) for event, side in sides]
 
 
 class SettingRow(RateRow):
-    setting = models.TextField()
-    value = models.TextField()
+    # Each kind's SettingsTable gives both their widgets.
+    setting = fields.TextField(key=True, help_text="The setting's name.")
+    value = fields.TextField(help_text="Its value. 'none' switches an optional setting off.")

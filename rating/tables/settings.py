@@ -1,4 +1,4 @@
-"""A book's settings: declared as columns, and kept as the rows of a table of its own."""
+"""A book's settings: declared like columns, and kept as the rows of a table of their own."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from rating.core.money import format_number, is_currency
 from rating.core.names import fold
 from rating.core.problems import suggest
 from rating.sheets.cells import Cell, cell_text
-from rating.sheets.columns import Column, Columns
+from rating.sheets.columns import Column
 from rating.sheets.reader import ReadSheet
 from rating.sheets.widgets import ChoiceWidget, Notation, Widget
 from rating.sheets.writer import Value
@@ -25,10 +25,10 @@ FIXED = ("currency", "time_zone")
 
 class Setting(Column):
     def __init__(
-        self, widget: Widget, note: str, *, default: str | Callable[[Notation], str], optional: bool = False
+        self, widget: Widget, help_text: str, *, default: str | Callable[[Notation], str], optional: bool = False
     ) -> None:
         """`default` is text, as a user would write it. An optional setting can be 'none', which reads as None."""
-        super().__init__(widget, note)
+        super().__init__(widget, help_text)
         self._default, self.optional = default, optional or default == OFF
 
     def default_text(self, notation: Notation) -> str:
@@ -51,7 +51,8 @@ class Setting(Column):
 class CurrencyWidget(Widget):
     def parse(self, cell: Cell, notation: Notation) -> Any:
         code = cell_text(cell).strip().upper()
-        if not is_currency(code):
+        # A published book keeps its currency, even after ISO 4217 has withdrawn it.
+        if not is_currency(code) and (code != notation.currency or notation.decimals is None):
             raise ValueError(f"'{code[:60]}' is not an ISO 4217 currency code, such as USD or EUR.")
         return code
 
@@ -70,18 +71,6 @@ class ZoneWidget(Widget):
         raise ValueError(f"'{text[:60]}' is not an IANA time zone, such as America/Chicago.{advice}")
 
 
-class BookSettings(Columns):
-    """Each kind adds its own Settings in a subclass."""
-
-    columns: dict[str, Setting]  # type: ignore[assignment]
-    slug = "settings"
-    currency = Setting(CurrencyWidget(), "ISO 4217 code. Fixed by the first published version.", default="USD")
-    time_zone = Setting(ZoneWidget(), "IANA name. Fixed by the first published version.", default="UTC")
-
-    def as_table(self) -> "SettingsTable":
-        return SettingsTable(self)
-
-
 class _UnreadWidget(Widget):
     """Leaves the cell for the widget of its row's setting."""
 
@@ -92,24 +81,31 @@ class _UnreadWidget(Widget):
 
 
 class SettingsTable(Table):
-    slug, noun, about = "settings", "setting", "What holds for the whole book."
-    setting = Column(Widget(), "The setting's name.", key=True, aliases=["name", "key"])
-    value = Column(_UnreadWidget(), f"Its value. '{OFF}' switches an optional setting off.")
+    """Each kind adds its own Settings in a subclass."""
 
-    class Meta:
+    slug, noun, about = "settings", "setting", "What holds for the whole book."
+    other_headers = {"setting": ["name", "key"]}
+
+    currency = Setting(CurrencyWidget(), "ISO 4217 code. Fixed by the first published version.", default="USD")
+    time_zone = Setting(ZoneWidget(), "IANA name. Fixed by the first published version.", default="UTC")
+
+    class Meta(Table.Meta):
         model = SettingRow
 
-    def __init__(self, settings: BookSettings) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.declared = settings.columns
-        self.columns["setting"].widget = ChoiceWidget(*self.declared)
+        # A resource gathers the Settings among its fields, but they are this table's rows and not its columns.
+        self.declared = {name: field for name, field in self.fields.items() if isinstance(field, Setting)}
+        for name, setting in self.declared.items():
+            setting.attribute = name
+            del self.fields[name]
+        self.columns["setting"].widget, self.columns["value"].widget = ChoiceWidget(*self.declared), _UnreadWidget()
 
-    def with_defaults(self, rows: Mapping[str, Row], fixed: Mapping[str, str]) -> dict[str, Row]:
+    def with_defaults(self, rows: Mapping[str, Row], fixed: Mapping[str, str], notation: Notation) -> dict[str, Row]:
         """`fixed` is what the book's first version settled, if it has one."""
-        texts = {**fixed, **{name: row.value for name, row in rows.items()}}
-        notation = Notation(texts.get("currency", "USD"))
-        defaults = {name: setting.default_text(notation) for name, setting in self.declared.items()}
-        return {name: self.row(setting=name, value=text) for name, text in (defaults | texts).items()}
+        texts = {name: setting.default_text(notation) for name, setting in self.declared.items()}
+        texts |= {**fixed, **{name: row.value for name, row in rows.items()}}
+        return {name: self.row(setting=name, value=text) for name, text in texts.items()}
 
     def read_values(self, sheet: ReadSheet, findings: Findings) -> ReadSheet:
         """Each value, read by its own setting's widget and in the currency that the sheet names."""
@@ -121,7 +117,7 @@ class SettingsTable(Table):
             except ValueError as error:
                 findings.add(fault(f"{name}: {error}", table=self.slug, row=number, column="value"))
             else:
-                notation = replace(notation, currency=good[-1][2]) if name == "currency" else notation
+                notation = notation.in_currency(good[-1][2]) if name == "currency" else notation
         numbers, names, texts = zip(*good, strict=True) if good else ((), (), ())
         return replace(sheet, numbers=numbers, values={"setting": names, "value": texts})
 

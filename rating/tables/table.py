@@ -1,4 +1,4 @@
-"""A table of a book: a django-import-export resource whose rows are validated and written set-wise."""
+"""A table of a book: its model's columns, and its rows in memory."""
 
 from collections import namedtuple
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,13 +7,17 @@ from functools import cache, cached_property
 from itertools import repeat
 from typing import Any, TypeAlias
 
+from import_export.resources import ModelResource
+
 from rating.core.findings import Finding
 from rating.core.names import key_part
-from rating.sheets.columns import Column, Columns, split_bands
-from rating.sheets.widgets import PERCENT, Notation
+from rating.sheets.columns import Column, Columns
+from rating.sheets.widgets import PERCENT, BreakWidget, Notation
+from rating.tables.fields import ColumnField
 from rating.tables.models import RateRow
 
-# A named tuple: `key`, then one attribute for each of its table's columns.
+# A row of any table: a named tuple with `key` and the fields of the table's model, which are too heavy to build by
+# the million. Code that knows the table annotates its rows with that model.
 Row: TypeAlias = Any
 
 
@@ -30,7 +34,7 @@ class RowChange:
 
 @dataclass(frozen=True)
 class ShownColumn:
-    """One column of a sheet or of the admin's grid: a Column, or one band of a BreaksColumn."""
+    """One column of a sheet or of the admin's grid: a Column, or one weight of a column of breaks."""
 
     column: Column
     weight: int | None = None
@@ -41,19 +45,33 @@ class ShownColumn:
 
     @property
     def label(self) -> str:
-        return self.column.label if self.weight is None else self.column.label_of(self.weight)  # type: ignore[attr-defined]
+        widget = self.column.widget
+        return widget.label_of(self.weight or 0) if isinstance(widget, BreakWidget) else self.column.label
 
     @property
     def input_name(self) -> str:
         return self.column.attribute if self.weight is None else f"{self.column.attribute}_{self.weight}"
 
 
-class Table(Columns):
-    """Subclasses declare `slug`, `noun`, `about`, their Columns and `Meta.model`."""
+class Table(Columns, ModelResource):
+    """Its columns are the fields of `Meta.model`. Apps subclass TableResource, which adds import and export."""
 
+    slug: str  # Stored with its rows and in lines' sources, so it never changes.
     noun: str  # One row, in lower case.
     about: str  # One sentence for the admin.
     starter_rows: Sequence[Mapping[str, Any]] = ()  # What a new book has, as values by attribute.
+    other_headers: Mapping[str, Sequence[str]] = {}  # By field: what else sheets call it.
+    other_units: Mapping[str, str] = {}  # By field: a pattern of units that it is not in, should a header name one.
+
+    class Meta:
+        exclude = ("id", "row_set", "key")
+
+    @classmethod
+    def field_from_django_field(cls, field_name: str, django_field: Any, readonly: bool) -> Any:
+        if isinstance(django_field, ColumnField):
+            return django_field.as_column(cls.other_headers.get(field_name, ()), cls.other_units.get(field_name, ""))
+        # A system check says what is wrong.
+        return super().field_from_django_field(field_name, django_field, readonly)
 
     def faults(self, row: Row, notation: Notation) -> Iterable[Finding]:
         """What is wrong with a row whose cells are each right. The caller adds the table and the row."""
@@ -76,13 +94,18 @@ class Table(Columns):
         return namedtuple("Row", ["key", *self.columns])
 
     @cached_property
-    def key_columns(self) -> list[Column]:
-        return [column for column in self.columns.values() if column.key]
+    def key_columns(self) -> list[str]:
+        return [name for name, column in self.columns.items() if column.key]
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """What each column holds where its cell is blank. A required one has None."""
+        return {name: None if column.required else column.default for name, column in self.columns.items()}
 
     def build_rows(self, values: Mapping[str, Sequence[Any]], count: int) -> Iterator[Row]:
         """Rows from whole columns of values. A column left out is blank."""
-        filled = {name: values.get(name, [column.blank] * count) for name, column in self.columns.items()}
-        parts = [map(_key_maker(column), filled[column.attribute]) for column in self.key_columns]
+        filled = {name: values.get(name, [default] * count) for name, default in self.defaults.items()}
+        parts = [map(_key_maker(self.columns[name]), filled[name]) for name in self.key_columns]
         keys = ["/".join(key).rstrip("/") or "*" for key in zip(*parts, strict=True)]
         return map(tuple.__new__, repeat(self.row_type), zip(keys, *filled.values(), strict=True))
 
@@ -90,24 +113,23 @@ class Table(Columns):
         return next(self.build_rows({name: [value] for name, value in values.items()}, 1))
 
     def shown_columns(self, rows: Iterable[Row]) -> list[ShownColumn]:
-        """The columns that show these rows, with every band that any of them has."""
+        """The columns that show these rows, with every break that any of them has."""
         name = self.breaks and self.breaks.attribute
-        used = {part.partition(":")[0] for row in rows for part in getattr(row, name).split()} if name else ()
-        return self.columns_with_breaks(map(int, used))
+        return self.columns_with_breaks({w for row in rows for w in getattr(row, name).weights()} if name else ())
 
-    def columns_with_breaks(self, bands: Iterable[int]) -> list[ShownColumn]:
-        spread = sorted(set(bands)) or (self.breaks.usual_weights if self.breaks else ())
-        return [
-            ShownColumn(column, band)
-            for column in self.columns.values()
-            for band in (spread if column is self.breaks else [None])
-        ]
+    def columns_with_breaks(self, weights: Iterable[int]) -> list[ShownColumn]:
+        shown = []
+        for column in self.columns.values():
+            if isinstance(column.widget, BreakWidget):
+                shown += [ShownColumn(column, weight) for weight in sorted(set(weights)) or column.widget.usual_weights]
+            else:
+                shown.append(ShownColumn(column))
+        return shown
 
     def values(self, row: Row, columns: Sequence[ShownColumn]) -> list[Any]:
-        bands = split_bands(getattr(row, self.breaks.attribute)) if self.breaks else {}
+        rates = getattr(row, self.breaks.attribute).rates() if self.breaks else {}
         return [
-            getattr(row, shown.column.attribute) if shown.weight is None else bands.get(shown.weight)
-            for shown in columns
+            getattr(row, each.column.attribute) if each.weight is None else rates.get(each.weight) for each in columns
         ]
 
     def texts(self, row: Row, columns: Sequence[ShownColumn], notation: Notation) -> list[str]:
@@ -117,6 +139,15 @@ class Table(Columns):
             else shown.column.show(value, notation)
             for shown, value in zip(columns, self.values(row, columns), strict=True)
         ]
+
+    def texts_by_header(self, row: Row | None, notation: Notation) -> dict[str, str]:
+        """Without the blank ones."""
+        if row is None:
+            return {}
+        columns = self.shown_columns([row])
+        return {
+            each.header: text for each, text in zip(columns, self.texts(row, columns, notation), strict=True) if text
+        }
 
 
 def _key_maker(column: Column) -> Any:

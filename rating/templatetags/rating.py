@@ -8,7 +8,6 @@ from django.utils import timezone
 from rating.books.models import Book
 from rating.core.money import format_money
 from rating.core.times import format_day, format_time
-from rating.history.search import total_digits
 
 register = template.Library()
 
@@ -26,7 +25,7 @@ def day(value: date | None) -> str:
 @register.filter
 def amount(total: int | None, book: Book) -> str:
     """A total of that book, in major units or points."""
-    return "" if total is None else format_money(total, total_digits(book))
+    return "" if total is None else format_money(total, book.total_digits)
 
 
 @register.filter
@@ -35,10 +34,11 @@ def signed(total: int, book: Book) -> str:
 
 
 @register.filter
-def unit(book: Book) -> str:
-    return book.get_kind().unit or book.currency
+def get(mapping: Mapping[Any, Any] | None, key: Any) -> Any:
+    return (mapping or {}).get(key)
 
 
 @register.filter
-def get(mapping: Mapping[Any, Any] | None, key: Any) -> Any:
-    return (mapping or {}).get(key)
+def as_text(cell: Any) -> str:
+    """A field of a CellsForm, as it was typed or first shown."""
+    return cell.form.text(cell.name)  # type: ignore[no-any-return]

@@ -71,7 +71,7 @@ def set_up_book(site, code, lanes, calculations, days):
 
 def edit_one_rate(admin, version):
     path, page = admin.get(f"/admin/versions/{version}/")
-    fields = dict(re.findall(r'name="(0-\w+)" value="([^"]*)"', page)) | {"band": BREAKS}
+    fields = dict(re.findall(r'name="(0-\w+)" value="([^"]*)"', page)) | {"weight": BREAKS}
     fields["0-minimum"] = f"{float(fields['0-minimum']) + 1:.2f}"
     return re.search(r"version=(\d+)", admin.post(path, **fields)[0])[1]
 
@@ -101,7 +101,7 @@ def work_on_a_draft(site, admin, lanes):
     step("its difference", lambda: admin.get(f"/admin/versions/{draft}/compare/"))
     step("its review", lambda: admin.get(f"/admin/versions/{draft}/review/"))
     step(f"its impact on {lanes:,} requests", impact)
-    columns = {"band": BREAKS, "column": ["minimum", *(f"breaks_{start}" for start in BREAKS)]}
+    columns = {"weight": BREAKS, "column": ["minimum", *(f"breaks_{start}" for start in BREAKS)]}
     url = f"/admin/freight/lane/adjust/?version={draft}"
     preview = step(
         "raise all by 5.9%, to its preview", lambda: admin.finish(*admin.post(url, by="5.9", unit="percent", **columns))
@@ -132,7 +132,7 @@ def browse(site, admin, lanes, calculations):
         date.today() - timedelta(days=300),
         site.call("GET", "calculations/?reference=large-0")[1]["results"][0]["id"],
     )
-    pages = ["/admin/", "/admin/freight/", "/admin/changes/", f"/admin/calculations/{oldest}/"]
+    pages = ["/admin/", "/admin/freight/", "/admin/rating/change/", f"/admin/calculations/{oldest}/"]
     pages += [f"{grid}&{query}" for query in ("", f"page={lanes // 50}", f"q={origin}/{destination}", "q=nowhere")]
     pages += [
         f"{grid}&{query}" for query in (f"by_origin={origin}", f"by_destination={destination}", "by_freight_class=70")

@@ -44,7 +44,7 @@ class Tariff:
         ]
         reading = Import(book, start, replace=replace)
         difference = reading.read(sources)
-        self.content, self.findings = difference.new.with_default_settings(book), reading.findings
+        self.content, self.findings = difference.new.with_default_settings(), reading.findings
         if not self.faults:
             self.findings.extend(map(reading.locate, check(book, difference.extended_to(self.content))))
 

@@ -2,12 +2,11 @@ from rating.core.money import to_minor
 from rating.core.names import fold
 from rating.core.problems import Refusal
 from rating.core.quotes import Facts, Line, Name, Request, Result
+from rating.imports.resources import SettingsResource, TableResource
 from rating.kinds import Kind
 from rating.quotes.files.layouts import FileLayout
 from rating.sheets.columns import Column
-from rating.sheets.widgets import DateWidget, IntegerWidget, MoneyWidget, TextWidget
-from rating.tables.settings import BookSettings
-from rating.tables.table import Table
+from rating.sheets.widgets import IntegerWidget, TextWidget
 from tests.parking.models import Garage
 
 
@@ -16,11 +15,8 @@ class Stay(Request, kw_only=True):
     hours: int
 
 
-class Garages(Table):
+class Garages(TableResource):
     slug, noun, about = "garages", "garage", "What an hour costs."
-    garage = Column(TextWidget(), "Its name.", key=True)
-    hourly = Column(MoneyWidget(), "The price of an hour.", rate=True)
-    last_day = Column(DateWidget(), "When it closes.", blank=None, ends=True)
 
     class Meta:
         model = Garage
@@ -44,7 +40,7 @@ def index_prices(rows, digits):
 class Parking(Kind):
     name, label, icon = "parking", "Parking", "local_parking"
     request_type, facts_type, result_type = Stay, Facts, Result
-    settings, rate_tables, file_layout = BookSettings(), (Garages(),), Stays()
+    settings_table, rate_tables, file_layout = SettingsResource(), (Garages(),), Stays()
 
     def load(self, content):
         return content.indexed("garages", index_prices, content.notation.digits)

@@ -1,10 +1,8 @@
-from django.db import models
-
-from rating.db.fields import ExactField
+from rating.tables import fields
 from rating.tables.models import RateRow
 
 
 class Garage(RateRow):
-    garage = models.TextField()
-    hourly = ExactField()
-    last_day = models.DateField(null=True)
+    garage = fields.TextField(key=True, help_text="Its name.")
+    hourly = fields.MoneyField(rate=True, help_text="The price of an hour.")
+    last_day = fields.DateField(null=True, ends=True, help_text="When it closes.")

@@ -16,7 +16,7 @@ client = Client(SERVER_NAME="localhost")
 client.force_login(User.objects.get(username="admin"), "django.contrib.auth.backends.ModelBackend")
 pages = [f"versions/{version.pk}/{page}/" for version in Version.objects.all() for page in ("review", "settings")]
 pages += [f"calculations/{calculation.pk}/" for calculation in list(Calculation.objects.all())[::100]]
-print({client.get(f"/admin/{page}", follow=True).status_code for page in ("", "changes/", *pages)})
+print({client.get(f"/admin/{page}", follow=True).status_code for page in ("", "rating/change/", *pages)})
 """
 COUNT_ROWS = """
 from django.db import connection

@@ -7,6 +7,7 @@ from django.db import connection
 
 from config.processes import supervise
 from rating.db.guards import missing_guards
+from rating.db.schema import missing_columns
 from rating.management.base import RatebookCommand
 
 
@@ -21,6 +22,11 @@ class Command(RatebookCommand):
     def run(self, **options: Any) -> None:
         if options["workers"] < 1:
             raise CommandError("--workers must be 1 or more.")
+        self.check()
+        if missing := missing_columns():
+            raise CommandError(
+                f"The database lacks {', '.join(missing[:5])}. Run 'ratebook makemigrations' and 'migrate'."
+            )
         if missing := missing_guards():
             raise CommandError(f"{len(missing)} triggers that guard the records are missing. Run 'ratebook migrate'.")
         address = free_address(options["host"], options["port"])

@@ -1,12 +1,12 @@
 """Browsing calculations, and one calculation as an invoice."""
 
-from typing import Any
+from typing import IO, Any
 from uuid import UUID
 
 import msgspec
 from django import forms
 from django.contrib.auth import get_user_model
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils import timezone
@@ -15,27 +15,24 @@ from rating.access.keys import caller_name
 from rating.access.models import ApiKey
 from rating.access.roles import HISTORY
 from rating.admin.shell.breakdowns import breakdown
+from rating.admin.shell.exports import Export, Progress
 from rating.admin.shell.forms import DayField
-from rating.admin.shell.jobs import run_as_job
-from rating.admin.shell.pages import chosen_format, cleaned, download_sheet, page, show
+from rating.admin.shell.pages import chosen_format, cleaned, page, show
 from rating.books.models import Book
 from rating.core.callers import COMMAND_LINE
 from rating.core.codec import decode
-from rating.core.money import MAX_AMOUNT, currency_digits
+from rating.core.money import MAX_AMOUNT
 from rating.core.problems import Problem
 from rating.history.export import history_output
 from rating.history.ids import day_of
 from rating.history.models import Calculation
 from rating.history.replay import replay, stored_problem, stored_request
 from rating.history.search import Search, page_of, scan_floor
-from rating.jobs.models import Job
-from rating.jobs.runner import Work
 from rating.kinds import KINDS
 from rating.quotes.repricing import price_today
 from rating.sheets.writer import write_sheet
 
 PAGE_SIZE = 50
-_EXPORTED_AT_ONCE_UP_TO = 2_000
 _ANY = ("", "Any")
 
 
@@ -98,22 +95,26 @@ def history(request: HttpRequest) -> HttpResponse:
     return show(request, "rating/history.html", "Calculations", context)
 
 
+class ExportHistory(Export, kw_only=True):
+    permission = HISTORY
+    query: str  # The search form, as it was sent.
+
+    def _search(self) -> Search:
+        return SearchForm(QueryDict(self.query)).search()
+
+    def is_above(self, rows: int) -> bool:
+        return self._search().indexed()[rows:].exists()
+
+    def write(self, file: IO[bytes], on_progress: Progress) -> None:
+        calculations = self._search().results()
+        count = calculations.count()
+        write_sheet(file, history_output(calculations, lambda done: on_progress(done, count)), self.format)
+
+
 @page(post=HISTORY)
-def export_history(request: HttpRequest) -> Any:
-    search = SearchForm(request.GET).search()
-    if not search.indexed()[_EXPORTED_AT_ONCE_UP_TO:].exists():
-        return download_sheet(request, "calculations", history_output(search.results(), lambda _: None))
-    parameters = {"query": request.GET.urlencode(), "format": chosen_format(request)}
-    job = Job(title="Export calculations", parameters=parameters, permission=HISTORY)
-    return run_as_job(request, write_history, job, back=f"{reverse('history')}?{parameters['query']}")
-
-
-def write_history(work: Work) -> dict[str, Any]:
-    calculations = SearchForm(QueryDict(work.parameters["query"])).search().results()
-    count, file_format = calculations.count(), work.parameters["format"]
-    with work.output(f"calculations.{file_format}") as file:
-        write_sheet(file, history_output(calculations, lambda done: work.progress(done, count)), file_format)
-    return {"lines": ["The file is ready."]}
+def export_history(request: HttpRequest) -> HttpResponseBase:
+    export = ExportHistory(name="calculations", format=chosen_format(request), query=request.GET.urlencode())
+    return export.respond(request, back=f"{reverse('history')}?{export.query}")
 
 
 @page(get=HISTORY)
@@ -121,7 +122,7 @@ def invoice(request: HttpRequest, pk: UUID) -> HttpResponse:
     calculation = get_object_or_404(Calculation.objects.select_related("book", "version__book"), pk=pk)
     book, version, kind = calculation.book, calculation.version, calculation.book.get_kind()
     asked, facts = stored_request(calculation)
-    digits = currency_digits(book.currency or "USD")
+    digits = book.notation.digits
     outcome = stored_problem(calculation) if calculation.total is None else decode(calculation.result, kind.result_type)
     context = {
         "calculation": calculation,

@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from rating.access.roles import HISTORY, VIEW
 from rating.admin.shell.breakdowns import breakdown
+from rating.admin.shell.cells import CellField, CellsForm
 from rating.admin.shell.navigation import find_version, show_version
 from rating.admin.shell.pages import page, whole_number
-from rating.admin.tables.forms import Input
 from rating.books.cache import loaded_rates
 from rating.books.content import Content
 from rating.books.models import Version
@@ -22,53 +22,60 @@ from rating.history.models import Calculation
 from rating.history.replay import Outcome, attempt
 from rating.kinds import AnyKind, Lookup
 from rating.quotes.files.layouts import Values
+from rating.sheets.columns import Column
 from rating.sheets.widgets import Notation
 
 MAX_LINES = 50
 
 
-class RequestForm:
-    """For the template rating/request_form.html, as `form`."""
+class _ValuesForm(CellsForm):
+    def __init__(
+        self, columns: Mapping[str, Column], notation: Notation, data: Any, *, in_table: bool = False, **options: Any
+    ) -> None:
+        super().__init__(data, **options)
+        self.fields.update({name: CellField(column, notation, in_table=in_table) for name, column in columns.items()})
+        if in_table:
+            self.fit_to_texts()
+
+    def has_changed(self) -> bool:
+        return any(map(self.text, self.fields))
+
+    def values(self) -> Values:
+        return {name: value for name, value in self.cleaned_data.items() if value is not None}
+
+
+class RequestForm(_ValuesForm):
+    """For the template rating/parts/request_form.html, as `form`. Each of the request's lines is a form in `lines`."""
 
     def __init__(
         self, kind: AnyKind, query: QueryDict, example: Values, notation: Notation, hide: Collection[str] = ()
     ) -> None:
-        """It shows the example until it is sent. `hide` names attributes that this form does not ask for."""
-        self.layout, self._notation, self.is_sent = kind.file_layout, notation, "lines" in query
+        """It holds the example until it is sent. `hide` names attributes that this form does not ask for."""
+        self.layout, self._notation = kind.file_layout, notation
         columns = {name: c for name, c in self.layout.columns.items() if name not in ("reference", "billed", *hide)}
-        whole, lines = self.layout.cells_of(example, notation)
-        count = whole_number(query.get("lines")) + ("more" in query) if self.is_sent else len(lines) + 1
-        self.whole = [Input(name, column.label, column) for name, column in columns.items() if column.per_request]
+        data = query if "lines" in query else self._example_data(example)
+        super().__init__({name: column for name, column in columns.items() if column.per_request}, notation, data)
         of_lines = {name: column for name, column in columns.items() if not column.per_request}
+        count = min(max(whole_number(data["lines"]) + ("more" in data), 1), MAX_LINES) if of_lines else 0
         self.lines = [
-            [Input(f"{place}-{name}", column.label, column) for name, column in of_lines.items()]
-            for place in range(min(max(count, 1), MAX_LINES) if of_lines else 0)
+            _ValuesForm(of_lines, notation, data, in_table=True, prefix=str(place), empty_permitted=True)
+            for place in range(count)
         ]
-        if self.is_sent:
-            for box in self._inputs():
-                box.take(query)
-        else:
-            for inputs, texts in zip(
-                [self.whole, *self.lines], [{"at": example.get("at", ""), **whole}, *lines], strict=False
-            ):
-                for box in inputs:
-                    box.text = str(texts.get(box.column.attribute) or "")
+        if self.lines and not any(line.has_changed() for line in self.lines):
+            self.lines[0].empty_permitted = False
 
-    def _inputs(self) -> list[Input]:
-        return [box for inputs in (self.whole, *self.lines) for box in inputs]
-
-    def _values(self, inputs: list[Input]) -> Values:
-        values = {box.column.attribute: box.read(self._notation) for box in inputs}
-        return {name: value for name, value in values.items() if value is not None}
+    def _example_data(self, example: Values) -> Any:
+        whole, lines = self.layout.cells_of(example, self._notation)
+        of_lines = {f"{place}-{name}": text for place, line in enumerate(lines) for name, text in line.items()}
+        texts = {"at": example.get("at"), **whole, **of_lines, "lines": len(lines) + 1}
+        return {name: str(text or "") for name, text in texts.items()}
 
     def body(self, book: str) -> Values | None:
-        """The request's JSON, or None with errors on the inputs. May raise InvalidRequest."""
-        whole = self._values(self.whole)
-        filled = [inputs for inputs in self.lines if any(box.text for box in inputs)] or self.lines[:1]
-        lines = [self._values(inputs) for inputs in filled] or [{}]
-        if any(box.error for box in self._inputs()):
+        """The request's JSON, or None with errors on the fields. May raise InvalidRequest."""
+        if not all(form.is_valid() for form in (self, *self.lines)):
             return None
-        return self.layout.body(book, whole, lines, self._notation)
+        lines = [line.values() for line in self.lines if line.has_changed()] or [{}]
+        return self.layout.body(book, self.values(), lines, self._notation)
 
 
 def example_for(request: HttpRequest, version: Version) -> Values:

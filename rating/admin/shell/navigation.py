@@ -25,7 +25,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         **{kind.label: [Link("Books", f"{kind.name}-books", kind.icon), *kind.menu] for kind in KINDS.values()},
         "Audit": [
             Link("Calculations", "history", "receipt_long", HISTORY),
-            Link("Change log", "changes", "history", CHANGE_LOG),
+            Link("Change log", "admin:rating_change_changelist", "history", CHANGE_LOG),
         ],
         "Access": [
             Link("API keys", "admin:rating_apikey_changelist", "key", "rating.view_apikey"),

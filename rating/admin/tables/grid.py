@@ -1,12 +1,15 @@
 """A table as a grid that is edited in place."""
 
+from collections.abc import Sequence
+
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 
 from rating.admin.shell.navigation import draft_to_edit, show_version, table_url
 from rating.admin.shell.pages import caller_of, whole_number
-from rating.admin.tables.forms import Input, RowForm, row_fingerprint
+from rating.admin.tables.forms import GridRowForm, RowForm, posted_columns, row_fingerprint
 from rating.books import drafts
 from rating.books.adjustments import rate_columns
 from rating.books.content import Content
@@ -25,8 +28,18 @@ def row_filter(query: QueryDict) -> RowFilter:
     return RowFilter(query.get("q", "").strip(), {name: text for name, text in values.items() if text})
 
 
-def posted_bands(form: QueryDict) -> list[int]:
-    return [whole_number(text) for text in form.getlist("band")]
+class FilterForm(forms.Form):
+    q = forms.CharField(label="Search", required=False, widget=forms.SearchInput)
+
+    def __init__(self, table: Table, query: QueryDict) -> None:
+        super().__init__(initial=query.dict(), auto_id="%s")
+        for column in filterable(table):
+            hint = f"{'' if column.widget.numeric else 'How it starts. '}A hyphen finds blanks."
+            choices = column.widget.choices
+            widget = (
+                forms.Select(choices=[("", "Any"), *choices.items()]) if choices else forms.TextInput({"title": hint})
+            )
+            self.fields[_FILTER + column.attribute] = forms.CharField(label=column.label, required=False, widget=widget)
 
 
 def grid(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
@@ -35,10 +48,10 @@ def grid(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
     start = (number - 1) * PAGE_SIZE
     keys = list(chosen.keys(content, table)[start : start + PAGE_SIZE + 1])
     if request.method == "POST":
-        columns = table.columns_with_breaks(posted_bands(request.POST))
+        columns = posted_columns(table, request.POST)
         places = [place for place in range(PAGE_SIZE) if f"{place}-key" in request.POST]
-        forms = [RowForm(table, columns, content.notation, f"{place}-").take(request.POST) for place in places]
-        if draft := save_forms(request, version, table, [form for form in forms if form.is_touched]):
+        row_forms = [GridRowForm(table, columns, content.notation, request.POST, prefix=str(place)) for place in places]
+        if draft := save_forms(request, version, table, [form for form in row_forms if form.has_changed()]):
             query = request.GET.copy()
             query["version"] = str(draft.pk)
             return redirect(f"{request.path}?{query.urlencode()}")
@@ -46,20 +59,19 @@ def grid(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
         found = content.fetch(table.slug, keys[:PAGE_SIZE])
         rows = [found[key] for key in keys if key in found]
         columns = table.shown_columns(rows)
-        forms = [RowForm(table, columns, content.notation, f"{place}-").fill(row) for place, row in enumerate(rows)]
+        row_forms = [
+            GridRowForm(table, columns, content.notation, row=row, prefix=str(place)) for place, row in enumerate(rows)
+        ]
     context = {
         "table": table,
         "columns": columns,
         "rate_columns": rate_columns(columns),
-        "rows": list(zip(forms, _before(version, table, forms, content), strict=True)),
+        "rows": list(zip(row_forms, _before(version, table, row_forms, content), strict=True)),
         "currency": content.notation.currency,
         "filter": chosen,
-        "filters": [
-            Input(_FILTER + column.attribute, column.label, column, chosen.values.get(column.attribute, ""))
-            for column in filterable(table)
-        ],
+        "filters": FilterForm(table, request.GET),
         "size": content.size(table.slug),
-        "paging": {"number": number, "first": start + 1, "last": start + len(forms), "more": len(keys) > PAGE_SIZE},
+        "paging": {"number": number, "first": start + 1, "last": start + len(row_forms), "more": len(keys) > PAGE_SIZE},
         "urls": {view: table_url(version, table, view) for view in ("changelist", "row", "import", "export", "adjust")},
     }
     return show_version(
@@ -67,47 +79,50 @@ def grid(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
     )
 
 
-def _before(version: Version, table: Table, forms: list[RowForm], content: Content) -> list[dict[str, str] | None]:
+def _before(
+    version: Version, table: Table, row_forms: Sequence[RowForm], content: Content
+) -> list[dict[str, str] | None]:
     """For each row of a draft, the text that each changed input had in the draft's base. None for a new row."""
     if (
         not version.is_draft
         or not version.base
         or version.base.row_sets.get(table.slug) == content.row_sets.get(table.slug)
     ):
-        return [{}] * len(forms)
-    old = Content(content.kind, version.base.row_sets).fetch(table.slug, [form.key for form in forms])
+        return [{}] * len(row_forms)
+    old = Content(version.book, version.base.row_sets).fetch(table.slug, [form.row_key for form in row_forms])
     return [
         {
-            box.name: text or "blank"
-            for box, text in zip(form.inputs, table.texts(old[form.key], form.columns, content.notation), strict=True)
-            if text != box.text
+            cell.name: text or "blank"
+            for cell, text in zip(
+                form.cells(), table.texts(old[form.row_key], form.columns, content.notation), strict=True
+            )
+            if text != form.text(cell.name)
         }
-        if form.key in old
+        if form.row_key in old
         else None
-        for form in forms
+        for form in row_forms
     ]
 
 
 def row_as_seen(content: Content, form: RowForm) -> Row:
-    row = content.fetch(form.table.slug, [form.key]).get(form.key)
-    if row is None or row_fingerprint(form.table, row, content.notation) != form.seen:
+    row = content.fetch(form.table.slug, [form.row_key]).get(form.row_key)
+    if row is None or row_fingerprint(form.table, row, content.notation) != form.text("seen"):
         raise VersionConflict(
-            f"The {form.table.noun} {form.key} was changed in the draft since you opened it, so nothing was saved. "
+            f"The {form.table.noun} {form.row_key} was changed in the draft since you opened it, so nothing was saved. "
             "Open the draft again to see that change."
         )
     return row
 
 
-def save_forms(request: HttpRequest, version: Version, table: Table, forms: list[RowForm]) -> Version | None:
-    """All of the rows or none. Returns where they went, or None with the reasons on the forms and in messages."""
-    rows = [form.read() for form in forms]
-    if None in rows:
+def save_forms(request: HttpRequest, version: Version, table: Table, row_forms: Sequence[RowForm]) -> Version | None:
+    """All of the rows or none. Returns where they went, or None with the reasons on the row_forms and in messages."""
+    if any(form.errors for form in row_forms):
         messages.error(request, "Nothing was saved. Correct what is marked below.")
         return None
     draft = draft_to_edit(request, version)
     content = Content.of(draft)
     try:
-        pairs = [(row_as_seen(content, form) if form.key else None, row) for form, row in zip(forms, rows, strict=True)]
+        pairs = [(row_as_seen(content, form) if form.row_key else None, form.row) for form in row_forms]
         changes = [RowChange(after.key, before, after) for before, after in pairs if after and before != after]
         if not changes:
             messages.info(request, "There was nothing to save.")
@@ -116,7 +131,7 @@ def save_forms(request: HttpRequest, version: Version, table: Table, forms: list
     except (VersionConflict, Duplicate) as problem:
         messages.error(request, problem.detail)
         return None
-    for remark in (remark for form in forms for remark in form.remarks):
+    for remark in (remark for form in row_forms for remark in form.remarks):
         messages.warning(request, remark.detail)
     messages.success(request, f"Saved {counted(len(changes), 'row')} in {draft}. Prices change once it is published.")
     return draft

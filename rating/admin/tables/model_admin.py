@@ -14,7 +14,7 @@ from unfold.admin import ModelAdmin
 from rating.access.roles import EDIT, VIEW
 from rating.admin.shell.navigation import find_version
 from rating.admin.shell.pages import page
-from rating.admin.tables import exports, imports
+from rating.admin.tables import adjustments, exports, imports, previews
 from rating.admin.tables.grid import grid
 from rating.admin.tables.rows import row_page
 from rating.books.models import Version
@@ -35,7 +35,7 @@ class TableAdmin(ImportExportMixin, ModelAdmin):  # type: ignore[misc]
         views = {
             ("", "changelist"): (grid, VIEW, EDIT),
             ("row/", "row"): (partial(row_page, panel=self.panel), VIEW, EDIT),
-            ("adjust/", "adjust"): (imports.adjust, None, EDIT),
+            ("adjust/", "adjust"): (adjustments.adjust, None, EDIT),
             ("import/", "import"): (self.import_action, EDIT, EDIT),
             ("process_import/", "process_import"): (self.process_import, None, EDIT),
             ("export/", "export"): (self.export_action, VIEW, VIEW),
@@ -59,21 +59,15 @@ class TableAdmin(ImportExportMixin, ModelAdmin):  # type: ignore[misc]
 
         return with_version
 
-    # django-import-export's own three steps would write row by row, and commit good rows beside bad ones.
+    # The library's three steps, on a version: each goes through the resource's `import_data` or `export`.
     def import_action(self, request: HttpRequest, **place: Any) -> HttpResponse:
         return imports.upload(request, **place)
 
     def process_import(self, request: HttpRequest, **place: Any) -> HttpResponse:
-        return imports.confirm(request, **place)
+        return previews.confirm(request, **place)
 
     def export_action(self, request: HttpRequest, **place: Any) -> HttpResponseBase:
         return exports.export(request, **place)
-
-    def has_import_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm(EDIT)
-
-    def has_export_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm(VIEW)
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return False  # Reached through their book.

@@ -3,18 +3,18 @@
 from collections.abc import Callable
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from rating.admin.shell.navigation import draft_to_edit, show_version, table_url
 from rating.admin.shell.pages import caller_of
-from rating.admin.tables.forms import RowForm
-from rating.admin.tables.grid import PAGE_SIZE, posted_bands, row_as_seen, save_forms
+from rating.admin.tables.forms import RowForm, WholeRowForm, posted_columns
+from rating.admin.tables.grid import PAGE_SIZE, row_as_seen, save_forms
 from rating.books import drafts
 from rating.books.content import Content
 from rating.books.filters import RowFilter
 from rating.books.models import Version
-from rating.core.problems import InvalidRequest, NotFound
+from rating.core.problems import NotFound
 from rating.tables.table import Row, RowChange, Table
 
 Panel = Callable[[HttpRequest, Version, Row], str]
@@ -26,8 +26,8 @@ def row_page(request: HttpRequest, version: Version, table: Table, panel: Panel)
     model = key or request.GET.get("like", "")
     row = content.fetch(table.slug, [model]).get(model)
     if request.method == "POST":
-        posted = _with_new_band(request.POST, table)
-        form = RowForm(table, table.columns_with_breaks(posted_bands(posted)), content.notation).take(posted)
+        posted = request.POST
+        form = WholeRowForm(table, posted_columns(table, posted), content.notation, posted)
         if (
             draft := _delete(request, version, form)
             if "delete" in posted
@@ -38,15 +38,15 @@ def row_page(request: HttpRequest, version: Version, table: Table, panel: Panel)
         raise NotFound(f"{str(version).capitalize()} has no {table.noun} {key}.")
     else:
         neighbours = content.fetch(table.slug, RowFilter().keys(content, table)[:PAGE_SIZE]).values()
-        form = RowForm(table, table.shown_columns([*neighbours, *filter(None, [row])]), content.notation)
-        if row:
-            form.fill(row).key = key or ""
-    pairs = list(zip(form.columns, form.inputs, strict=True))
+        form = WholeRowForm(table, table.shown_columns([*neighbours, *filter(None, [row])]), content.notation, row=row)
+        if not key:
+            form.initial["key"] = ""
+    cells = [(shown.weight, form[shown.input_name]) for shown in form.columns]
     context = {
         "table": table,
         "form": form,
-        "inputs": [box for shown, box in pairs if shown.weight is None],
-        "bands": [(shown.weight, box) for shown, box in pairs if shown.weight is not None],
+        "cells": [cell for weight, cell in cells if weight is None],
+        "breaks": [(weight, cell) for weight, cell in cells if weight is not None],
         "panel": panel(request, version, row) if key and row else "",
         "currency": content.notation.currency,
         "urls": {view: table_url(version, table, view) for view in ("changelist", "row")},
@@ -55,22 +55,9 @@ def row_page(request: HttpRequest, version: Version, table: Table, panel: Panel)
     return show_version(request, version, table.slug, "rating/row.html", title, context, 400 if request.POST else 200)
 
 
-def _with_new_band(posted: QueryDict, table: Table) -> QueryDict:
-    header, rate = (posted.get(name, "").strip() for name in ("new_band", "new_rate"))
-    if not table.breaks or not (header or rate):
-        return posted
-    band = table.breaks.weight_of(header)
-    if band is None or not rate or posted.get(f"{table.breaks.attribute}_{band}"):
-        raise InvalidRequest("For another break, give a lowest weight that the row does not have yet, and its rate.")
-    posted = posted.copy()
-    posted.appendlist("band", str(band))
-    posted[f"{table.breaks.attribute}_{band}"] = rate
-    return posted
-
-
 def _delete(request: HttpRequest, version: Version, form: RowForm) -> Version:
     draft = draft_to_edit(request, version)
-    change = RowChange(form.key, row_as_seen(Content.of(draft), form), None)
+    change = RowChange(form.row_key, row_as_seen(Content.of(draft), form), None)
     drafts.edit_rows(draft, caller_of(request), form.table, [change])
-    messages.success(request, f"Removed the {form.table.noun} {form.key} from {draft}.")
+    messages.success(request, f"Removed the {form.table.noun} {form.row_key} from {draft}.")
     return draft

@@ -3,29 +3,26 @@
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import reverse
 
 from rating.access.roles import VIEW
-from rating.admin.shell.jobs import offer_job, run_as_job
+from rating.admin.shell.exports import Export, Progress
 from rating.admin.shell.navigation import find_version, show_version
-from rating.admin.shell.pages import chosen_format, download_sheet, page, whole_number
-from rating.audit.log import row_texts
+from rating.admin.shell.pages import chosen_format, page, whole_number
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.books.filters import SORTED_NATURALLY_UP_TO
 from rating.books.models import Version
+from rating.core.money import format_move
 from rating.core.names import natural
-from rating.jobs.models import Job
-from rating.jobs.runner import Work
 from rating.sheets.widgets import Notation
 from rating.sheets.writer import Output, Value, write_sheet
 from rating.tables.table import Row, ShownColumn, Table
 
 PAGE_SIZE = 50
-_EXPORTED_AT_ONCE_UP_TO = 2_000
 
 
 def cells_beside(
@@ -46,7 +43,7 @@ def cells_beside(
     )
     for shown, was, text, before, after in zip(columns, *sides, strict=True):
         moved = shown.column.rate and before and after is not None and before != after
-        share = f"{(after - before) * Decimal(100) / before:+,.1f}%" if moved else ""
+        share = format_move(before, after) if moved else ""
         cells.append({"text": text, "shown": shown, "changed": was != text, "was": was, "share": share})
     return cells
 
@@ -88,7 +85,7 @@ def compare_url(new: Version, old: Version | None) -> str:
 
 def _between(new: Version, old_pk: str | int | None) -> tuple[Version | None, Difference]:
     old = find_version(old_pk, kind=new.book.kind) if old_pk else None
-    return old, Difference(Content.starting_from(new.book.get_kind(), old), Content.of(new))
+    return old, Difference(Content.starting_from(new.book, old), Content.of(new))
 
 
 @page(get=VIEW, post=VIEW)
@@ -96,7 +93,9 @@ def compare(request: HttpRequest, pk: int) -> HttpResponseBase:
     new = find_version(pk)
     old, difference = _between(new, request.GET.get("with", new.base_id))
     if "format" in request.GET:
-        return _export(request, new, old, difference)
+        name = f"{new.book.code}-changes-in-{new}".replace(" ", "-")
+        export = ExportDifference(name=name, format=chosen_format(request), new=new.pk, old=old.pk if old else None)
+        return export.respond(request, back=compare_url(new, old))
     context = difference_context(request, difference, compare_url(new, old))
     others = new.book.versions.exclude(pk=new.pk).order_by("-pk")
     return show_version(
@@ -104,27 +103,20 @@ def compare(request: HttpRequest, pk: int) -> HttpResponseBase:
     )
 
 
-def _export(request: HttpRequest, new: Version, old: Version | None, difference: Difference) -> HttpResponseBase:
-    stem, title = f"{new.book.code}-changes-in-{new}".replace(" ", "-"), f"Export the changes in {new.book} {new}"
-    if request.method == "POST":
-        parameters = {"new": new.pk, "old": old and old.pk, "stem": stem, "format": chosen_format(request)}
-        job = Job(title=title, parameters=parameters, permission=VIEW)
-        return run_as_job(request, write_difference, job, back=compare_url(new, old))
-    if sum(difference.counts().values()) > _EXPORTED_AT_ONCE_UP_TO:
-        return offer_job(request, title)
-    return download_sheet(request, stem, _output(difference))
+class ExportDifference(Export, kw_only=True):
+    permission = VIEW
+    new: int
+    old: int | None
 
+    def _difference(self) -> Difference:
+        return _between(find_version(self.new), self.old)[1]
 
-def write_difference(work: Work) -> dict[str, Any]:
-    chosen = work.parameters
-    _, difference = _between(find_version(chosen["new"]), chosen["old"])
-    with work.output(f"{chosen['stem']}.{chosen['format']}") as file:
-        write_sheet(file, _output(difference), chosen["format"])
-    return {"lines": ["The file is ready."]}
+    def is_above(self, rows: int) -> bool:
+        return sum(self._difference().counts().values()) > rows
 
-
-def _output(difference: Difference) -> Output:
-    return Output("changes", ["table", "key", "change", "column", "old", "new"], _changed_cells(difference))
+    def write(self, file: IO[bytes], on_progress: Progress) -> None:
+        headers = ["table", "key", "change", "column", "old", "new"]
+        write_sheet(file, Output("changes", headers, _changed_cells(self._difference())), self.format)
 
 
 def _changed_cells(difference: Difference) -> Iterator[list[Value]]:
@@ -133,7 +125,7 @@ def _changed_cells(difference: Difference) -> Iterator[list[Value]]:
             column.column_name for column in table.columns.values() if not column.widget.numeric or slug == "settings"
         }
         for change in difference.of(slug).values():
-            old, new = (row_texts(table, row, difference.new.notation) or {} for row in (change.before, change.after))
+            old, new = (table.texts_by_header(row, difference.new.notation) for row in (change.before, change.after))
             for header in old | new:
                 texts = old.get(header), new.get(header)
                 if texts[0] != texts[1]:

@@ -1,7 +1,6 @@
 """The impact section of the review page."""
 
 from datetime import date, timedelta
-from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
@@ -15,17 +14,20 @@ from rating.access.roles import HISTORY
 from rating.admin.shell.breakdowns import breakdown
 from rating.admin.shell.charts import Chart
 from rating.admin.shell.forms import DayField
-from rating.admin.shell.jobs import refreshed
+from rating.admin.shell.jobs import failed_if_abandoned
 from rating.admin.shell.navigation import find_version, show_version
 from rating.admin.shell.pages import cleaned, page, user_of
+from rating.audit.actions import ROW_ACTIONS
 from rating.audit.models import Change
 from rating.books.content import Content
 from rating.books.models import Version
 from rating.books.review import Review
 from rating.books.timeline import Timeline
+from rating.core.money import format_move
 from rating.history.models import Calculation
 from rating.jobs.models import Job
-from rating.jobs.runner import Work, start_job
+from rating.jobs.runner import start_job
+from rating.jobs.tasks import JobResult, Task, Work
 from rating.quotes.impact import Comparison, measure, stored_requests
 from rating.sheets.widgets import DateWidget
 
@@ -49,7 +51,7 @@ def _replaced(draft: Version) -> Version | None:
 
 def _state(draft: Version, replaced: Version | None) -> list[Any]:
     """The rates that an impact was measured on. The revision would not do: giving a reason raises it too."""
-    edits = Change.objects.filter(version_id=draft.pk, action__endswith=" row").count()
+    edits = Change.objects.filter(version_id=draft.pk, action__in=ROW_ACTIONS.values()).count()
     return [draft.row_sets, edits, replaced and replaced.pk]
 
 
@@ -75,17 +77,15 @@ def impact_context(request: HttpRequest, review: Review) -> dict[str, Any]:
     usual = {"since": today - _USUAL_PERIOD, "until": today, "on": _first_day_affected(review)}
     context: dict[str, Any] = {
         "form": ImpactForm(initial=job.parameters if job else usual),
-        "job": job and refreshed(job),
+        "job": job and failed_if_abandoned(job),
     }
     if job and job.state == Job.State.DONE:
-        found = job.result
+        found = job.result["measured"]
         labels, counts = zip(*found["histogram"], strict=True)
         context |= found | {
-            "stale": found["state"] != _state(draft, review.replaces),
+            "stale": job.result["state"] != _state(draft, review.replaces),
             "change": found["after"] - found["before"],
-            "share": f"{(found['after'] - found['before']) * Decimal(100) / found['before']:+,.2f}%"
-            if found["before"]
-            else "",
+            "share": format_move(found["before"], found["after"], 2),
             "chart": Chart("bar", labels, {"Requests": counts}),
         }
     return {"impact": context}
@@ -94,30 +94,31 @@ def impact_context(request: HttpRequest, review: Review) -> dict[str, Any]:
 @page(post=HISTORY)
 def start_impact(request: HttpRequest, pk: int) -> HttpResponse:
     draft, chosen = find_version(pk), cleaned(ImpactForm(request.POST))
-    job = Job(
-        user=user_of(request),
-        title=f"Impact of {draft.book} {draft}",
-        parameters={"impact_of": pk, **{name: day and day.isoformat() for name, day in chosen.items()}},
-        permission=HISTORY,
-        back_url=reverse("review", args=[pk]),
-    )
+    job = Job(user=user_of(request), title=f"Impact of {draft.book} {draft}", back_url=reverse("review", args=[pk]))
     requests = stored_requests(draft, chosen["since"], chosen["until"])[: _AT_ONCE_UP_TO + 1].count()
     rows = sum(row_set.size for row_set in Content.of(draft).stored.values())
-    start_job(measure_impact, job, small=max(requests, rows) <= _AT_ONCE_UP_TO)
+    start_job(MeasureImpact(impact_of=pk, **chosen), job, small=max(requests, rows) <= _AT_ONCE_UP_TO)
     return redirect(f"{job.back_url}#impact")
 
 
-def measure_impact(work: Work) -> dict[str, Any]:
-    draft = find_version(work.parameters["impact_of"])
-    since, until, on = (day and date.fromisoformat(day) for day in map(work.parameters.get, ("since", "until", "on")))
-    assert since
-    assert until
-    replaced = _replaced(draft)
-    state = _state(draft, replaced)
-    impact = measure(
-        Comparison(draft, replaced, on or None, timezone.now()), stored_requests(draft, since, until), work.progress
-    )
-    return impact.as_json() | {"state": state, "url": f"{work.job.back_url}#impact"}
+class MeasuredImpact(JobResult, kw_only=True):
+    measured: dict[str, Any]
+    state: list[Any]
+
+
+class MeasureImpact(Task, kw_only=True):
+    permission = HISTORY
+    impact_of: int  # The draft.
+    since: date
+    until: date
+    on: date | None
+
+    def run(self, work: Work) -> MeasuredImpact:
+        draft = find_version(self.impact_of)
+        replaced = _replaced(draft)
+        state, comparison = _state(draft, replaced), Comparison(draft, replaced, self.on, timezone.now())
+        impact = measure(comparison, stored_requests(draft, self.since, self.until), work.progress)
+        return MeasuredImpact(measured=impact.as_json(), state=state, url=f"{work.job.back_url}#impact")
 
 
 @page(get=HISTORY)

@@ -5,7 +5,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
 from rating.books.content import Content
-from rating.books.timeline import Timeline, find_book
+from rating.books.timeline import find_book, version_to_export
 from rating.imports.exports import book_outputs
 from rating.kinds import KINDS
 from rating.management.base import RatebookCommand, add_book_arguments, replacing
@@ -23,12 +23,7 @@ class Command(RatebookCommand):
 
     def run(self, **options: Any) -> None:
         book, path = find_book(KINDS[options["kind"]], options["code"]), options["path"]
-        if options["number"] is not None:
-            version = book.versions.filter(number=options["number"]).first()
-        else:
-            version = Timeline.of(book).base_for(timezone.now()) or book.versions.order_by("pk").last()
-        if version is None:
-            raise CommandError(f"{book} has no such version.")
+        version = version_to_export(book, options["number"], timezone.now())
         if path.suffix.lower() == ".xlsx":
             with replacing(path) as file:
                 write_xlsx(file, book_outputs(Content.of(version), "xlsx"))

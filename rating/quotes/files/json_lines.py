@@ -10,7 +10,6 @@ from rating.core.callers import Caller
 from rating.core.codec import decode, encode, with_fields
 from rating.core.problems import InvalidRequest, Problem
 from rating.db.bulk import chunked
-from rating.history.search import total_digits
 from rating.quotes.files.runs import REQUESTS_AT_ONCE, Summary
 from rating.quotes.service import Quote, Rater, outcome_json
 from rating.sheets.delimited import text_lines
@@ -25,7 +24,7 @@ class _NamedBook(Struct):
 def rate_json_lines(
     book: Book, caller: Caller, source: IO[bytes], target: IO[bytes], on_progress: Callable[[], None]
 ) -> Summary:
-    summary = Summary(book.get_kind().file_layout, total_digits(book), book.get_kind().unit or book.currency)
+    summary = Summary(book.get_kind().file_layout, book.total_digits, book.unit)
     for lines in chunked(filter(str.strip, text_lines(source)), REQUESTS_AT_ONCE):
         rater = Rater(book.get_kind(), caller)
         outcomes = [_quote(rater, book, line) for line in lines]

@@ -39,12 +39,12 @@ class FileLayout(Columns):
     results: Mapping[str, bool] = {"total": True}
 
     reference = Column(
-        ReferenceWidget(), "Rows that share it are one request.", blank=None, per_request=True, aliases=["ref"]
+        ReferenceWidget(), "Rows that share it are one request.", default=None, per_request=True, aliases=["ref"]
     )
     at = Column(
         WhenWidget(), "The date, which picks the version.", per_request=True, aliases=["date"], other_units="utc|gmt"
     )
-    billed = Column(MoneyWidget(), "What was charged, to compare with.", blank=None, per_request=True)
+    billed = Column(MoneyWidget(), "What was charged, to compare with.", default=None, per_request=True)
 
     def request(self, whole: Values, lines: list[Values], notation: Notation) -> Values:
         """The request's JSON, without `book`, `reference` and `at`. May raise InvalidRequest."""

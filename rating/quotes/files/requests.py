@@ -38,19 +38,21 @@ class FileRequest:
 class RequestFile:
     """Reads the whole sheet once on creation, since any cell may decide how numbers and dates are written."""
 
-    def __init__(self, layout: FileLayout, source: Source, options: FileOptions, currency: str, spool: Spool) -> None:
+    def __init__(
+        self, layout: FileLayout, source: Source, options: FileOptions, notation: Notation, spool: Spool
+    ) -> None:
         self.layout, self._spool = layout, spool
         self.notices: list[str] = []
         self.rows = 0
-        self._fixed = self._read_fixed(options.values, Notation(currency))
+        self._fixed = self._read_fixed(options.values, notation)
         mapping = {theirs: self._column(ours).column_name for ours, theirs in options.columns.items()}
         try:
-            headed = find_headers(source.one_sheet(self.notices.append), layout, mapping, Notation(currency))
+            headed = find_headers(source.one_sheet(self.notices.append), layout, mapping, notation)
             self.headers, self.separator = [heading.text for heading in headed.headings], headed.separator
             self.known = self._choose_columns(headed.headings, mapping)
             # A cell with an unquoted comma spills over, and puts a value past the last header.
             self._named_width = 1 + max(index for index, text in enumerate(self.headers) if text)
-            self.notation = Notation(currency)
+            self.notation = notation
             self._readers = self._survey(headed.rows)
         except Unreadable as error:
             raise InvalidRequest(f"{source.name}{f', row {error.row}' if error.row else ''}: {error}") from None

@@ -103,7 +103,7 @@ class FileRun:
     def run(self, source: Source, target: IO[bytes], file_format: str) -> Summary:
         """A row that cannot be rated gets its reason and does not stop the rest."""
         with closing(Spool()) as spool:
-            file = RequestFile(self.layout, source, self.options, self.book.currency or "USD", spool)
+            file = RequestFile(self.layout, source, self.options, self.book.notation, spool)
             digits = file.notation.digits if self.layout.results["total"] else 0
             summary = Summary(
                 self.layout, digits, self.book.get_kind().unit or file.notation.currency, has_billed=file.has("billed")

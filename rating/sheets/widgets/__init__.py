@@ -5,6 +5,7 @@ A value is a str, int, Decimal, bool or date, in one canonical spelling, so that
 
 from rating.sheets.widgets.amounts import (
     PERCENT,
+    BreakWidget,
     IntegerWidget,
     MoneyOrPercentWidget,
     MoneyWidget,
@@ -25,6 +26,7 @@ from rating.sheets.widgets.text import (
 __all__ = [
     "PERCENT",
     "BooleanWidget",
+    "BreakWidget",
     "ChoiceWidget",
     "CodeWidget",
     "DateWidget",

@@ -113,6 +113,19 @@ class MoneyWidget(NumberWidget):
         return min(self.maximum, int(to_major(MAX_AMOUNT, notation.digits)))
 
 
+class BreakWidget(MoneyWidget):
+    """One rate of a row's Breaks, which a sheet spreads over a column for each weight."""
+
+    usual_weights: tuple[int, ...] = (0,)  # For a table that has no rows yet.
+
+    def weight_of(self, header: str) -> int | None:
+        """The lowest weight that a header stands for, if it stands for one."""
+        raise NotImplementedError
+
+    def label_of(self, weight: int) -> str:
+        return f"{weight:,}"
+
+
 class MoneyOrPercentWidget(MoneyWidget):
     """A rate whose row says which of the two it is. See `Column.percent_if`."""
 

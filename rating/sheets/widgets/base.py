@@ -1,5 +1,5 @@
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -7,7 +7,7 @@ from typing import Any
 from import_export import widgets
 
 from rating.core.findings import Finding
-from rating.core.money import currency_digits
+from rating.core.money import currency_digits, is_currency
 from rating.core.names import fold, split_list
 from rating.sheets.cells import Cell
 from rating.sheets.numbers import TYPED, Marks, marks_shown
@@ -15,16 +15,23 @@ from rating.sheets.numbers import TYPED, Marks, marks_shown
 
 @dataclass(frozen=True, slots=True)
 class Notation:
-    """What a cell cannot say for itself. The defaults suit text typed into a form."""
+    """How amounts and dates are written, which a cell cannot say for itself. The defaults suit a form."""
 
     currency: str = "USD"
+    decimals: int | None = None  # The currency's, where a published book has fixed them.
     marks: Marks = TYPED
     day_first: bool | None = None
     from_text_file: bool = False
 
     @property
     def digits(self) -> int:
-        return currency_digits(self.currency)
+        if self.decimals is not None:
+            return self.decimals
+        # A draft may name a currency that has since been withdrawn. It still opens, and publishing refuses it.
+        return currency_digits(self.currency) if is_currency(self.currency) else 2
+
+    def in_currency(self, code: str) -> "Notation":
+        return self if code == self.currency else replace(self, currency=code, decimals=None)
 
 
 class Widget(widgets.Widget):

@@ -73,7 +73,9 @@ def test_a_key_is_shown_once_and_its_life_is_logged(visit, staff):
     admin.post(url, {"scopes": "quote", "revoked": "on"})
     assert not ApiKey.objects.is_valid(secret)
     assert list(Change.objects.order_by("pk").values_list("action", flat=True)) == ["created key", "revoked key"]
-    assert not any(secret in visit(admin, page).html for page in (url, "/admin/changes/", "/admin/rating/apikey/"))
+    assert not any(
+        secret in visit(admin, page).html for page in (url, "/admin/rating/change/", "/admin/rating/apikey/")
+    )
 
 
 def test_hostile_text_stays_text_in_pages_and_exports(api, visit, staff):

@@ -67,7 +67,7 @@ def test_a_row_is_added_renamed_given_a_break_and_removed(visit, editor, tariff)
     new = {"origin": "276", "destination": "326", "minimum": "0", "breaks_0": "20"}
     assert "There already is a lane 276/326" in row(tariff).press("Save to draft", **new).text
     row(tariff).press("Save to draft", **new | {"destination": "100"})
-    row(draft(), "&key=276/100").press("Save to draft", destination="101", new_band="1,000 lb", new_rate="15")
+    row(draft(), "&key=276/100").press("Save to draft", destination="101", new_weight="1,000 lb", new_rate="15")
     row(draft(), "&key=276/327").press("Remove")
     assert breaks(draft()) == {"276/101": "0:20 1000:15", "276/326": "0:40 500:36"}
 

@@ -1,0 +1,79 @@
+"""A Column as a form field. What is typed goes through the same widget as a cell of a file."""
+
+from contextlib import suppress
+from typing import Any
+
+from django import forms
+
+from rating.sheets.columns import Column
+from rating.sheets.widgets import DateWidget, Notation
+
+
+class CellField(forms.Field):
+    """Its initial value is text, and its cleaned value is the column's."""
+
+    def __init__(
+        self, column: Column, notation: Notation, *, label: str = "", in_table: bool = False, **options: Any
+    ) -> None:
+        self.column, self.notation, label = column, notation, label or column.label
+        options = {"required": column.required, "help_text": column.help_text, **options}
+        super().__init__(label=label, widget=_input_for(column, label, in_table), **options)
+
+    def to_python(self, value: Any) -> Any:
+        if not (text := typed_text(value)):
+            return None if self.column.required else self.column.default
+        try:
+            return self.column.read(text, self.notation)
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+    def validate(self, value: Any) -> None:
+        if value is None and self.required:
+            raise forms.ValidationError("A value is required.")
+
+    def prepare_value(self, value: Any) -> Any:
+        """Choices are selected however their text was spelt."""
+        if isinstance(self.widget, forms.widgets.ChoiceWidget) and typed_text(value):
+            with suppress(ValueError):
+                return self.column.widget.chosen(self.column.read(typed_text(value), self.notation))
+        return value
+
+
+def typed_text(value: str | list[str] | None) -> str:
+    return (", ".join(value) if isinstance(value, list) else value or "").strip()
+
+
+def _input_for(column: Column, label: str, in_table: bool) -> forms.Widget:
+    cell, attributes = column.widget, {"aria-label": label}
+    if cell.multiple and not in_table:
+        return forms.CheckboxSelectMultiple({"class": "rb-checks"}, list(cell.choices.items()))
+    if cell.choices and not cell.multiple:
+        return forms.Select(attributes, [("", ""), *cell.choices.items()])
+    if cell.numeric:
+        attributes |= {"class": "num", "inputmode": "decimal"}
+    if isinstance(cell, DateWidget) and not in_table:
+        attributes["type"] = "date"
+    return forms.TextInput({**attributes, "autocomplete": "off"})
+
+
+class CellsForm(forms.Form):
+    """Its fields are added as it is made, since they depend on a table or a layout."""
+
+    # The server says what is missing, in the same words as for a file.
+    use_required_attribute = False
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, auto_id="%s", **options)
+
+    def cells(self) -> list[forms.BoundField]:
+        return [self[name] for name, field in self.fields.items() if isinstance(field, CellField)]
+
+    def text(self, name: str) -> str:
+        """As it was typed, or as it is first shown."""
+        return typed_text(self[name].data if self.is_bound else self.initial.get(name))
+
+    def fit_to_texts(self) -> None:
+        """For cells of a table, which are as wide as what they hold."""
+        for cell in self.cells():
+            if isinstance(cell.field.widget, forms.TextInput):
+                cell.field.widget.attrs["size"] = min(max(len(self.text(cell.name)), 4), 60)

@@ -1,0 +1,64 @@
+"""What imports and bulk changes share: a job stores a preview, and confirming applies exactly that."""
+
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from msgspec import convert
+
+from rating.access.roles import EDIT
+from rating.admin.shell.jobs import own_job
+from rating.admin.shell.navigation import table_url
+from rating.admin.shell.pages import caller_of, cleaned
+from rating.admin.tables.exports import chosen_table
+from rating.books.models import Version
+from rating.core.problems import NotFound, VersionConflict
+from rating.imports.previews import StoredPreview
+from rating.jobs.models import Job
+from rating.jobs.tasks import JobResult, Task, task_of
+from rating.tables.table import Table
+
+ALREADY_APPLIED = "This preview has already been applied."
+
+
+class ConfirmForm(forms.Form):
+    job = forms.UUIDField()
+
+
+class PreviewResult(JobResult, kw_only=True):
+    preview: StoredPreview | None  # None if a file has faults.
+    findings: dict[str, list[str]] = {}  # By level, like the counts.
+    counts: dict[str, int] = {}
+    sheets: list[str] = []
+    unknown_headers: list[tuple[str, str]] = []  # Each after its table.
+
+
+class PreviewTask(Task, kw_only=True):
+    permission = EDIT
+    version: int
+    table: str
+
+
+def own_preview(request: HttpRequest, pk: UUID) -> tuple[Job, PreviewTask, PreviewResult]:
+    job = own_job(request, pk)
+    task = task_of(job)
+    if not isinstance(task, PreviewTask) or not job.result.get("url"):
+        raise NotFound("That job has no preview.")
+    return job, task, convert(job.result, PreviewResult)
+
+
+def confirm(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
+    job, task, result = own_preview(request, cleaned(ConfirmForm(request.POST))["job"])
+    if result.preview is None or task.version != version.pk:
+        raise NotFound("That job has nothing to apply.")
+    with transaction.atomic():
+        if not Job.objects.filter(pk=job.pk, state=Job.State.DONE).update(state=Job.State.APPLIED):
+            raise VersionConflict(ALREADY_APPLIED)
+        draft = result.preview.apply(version, caller_of(request))
+    messages.success(
+        request, f"Applied to {draft}: {result.preview.entry.rows.note}. Prices change once it is published."
+    )
+    return redirect(table_url(draft, chosen_table(draft, task.table) or table))

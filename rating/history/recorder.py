@@ -1,0 +1,69 @@
+"""Adding calculations to the history."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from django.db import connections
+
+from rating import __version__
+from rating.books.models import Book, Version
+from rating.core.codec import Json, encode
+from rating.core.quotes import Facts, Request
+from rating.db.commits import Committer
+from rating.history.ids import hyphenated, ids_at
+from rating.history.models import Calculation
+from rating.kinds import AnyKind
+
+# In the order of the values in `Recorder.add`. Any other field of Calculation takes its default.
+WRITTEN_COLUMNS = (
+    *("id", "created_at", "kind", "book_id", "version_id", "caller", "customer", "reference", "release"),
+    *("request", "facts", "result", "total"),
+)
+_history = Committer(Calculation, WRITTEN_COLUMNS)
+
+
+class Recorder:
+    """Gathers one caller's calculations of one moment, to commit them together."""
+
+    def __init__(self, kind: AnyKind, caller: str, now: datetime) -> None:
+        self._kind, self._caller, self._ids = kind, caller, ids_at(now)
+        self._now = connections["default"].ops.adapt_datetimefield_value(now)
+        self._rows: list[tuple[Any, ...]] = []
+
+    def add(
+        self,
+        book: Book,
+        version: Version | None,
+        request: Request,
+        body: Json,
+        facts: Facts,
+        outcome: Any,
+        total: int | None,
+    ) -> str:
+        """Returns its id."""
+        pk = next(self._ids)
+        self._rows.append(
+            (
+                pk,
+                self._now,
+                book.kind,
+                book.id,
+                version.id if version else None,
+                self._caller,
+                self._kind.customer_of(request),
+                request.reference,
+                __version__,
+                msgspec.json.format(body.encode() if isinstance(body, str) else body, indent=-1).decode(),
+                encode(facts).decode(),
+                encode(outcome).decode(),
+                total,
+            )
+        )
+        return hyphenated(pk)
+
+    def commit(self) -> None:
+        """Inside a transaction, the rows become part of it."""
+        rows, self._rows = self._rows, []
+        if rows:
+            _history.commit(rows)

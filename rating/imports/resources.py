@@ -1,0 +1,209 @@
+"""django-import-export's `import_data` and `export` for a table of a book.
+
+The library's own go row by row, and keep good rows beside bad ones. These take a whole sheet, column by column, and a
+sheet with any fault changes nothing.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db.models import QuerySet
+from django.utils import timezone
+from import_export import exceptions
+from import_export.results import Error, Result, RowResult
+from tablib import Dataset
+
+from rating.books.checks import row_faults
+from rating.books.content import Content, Rows
+from rating.books.models import Book
+from rating.books.timeline import find_book, version_to_export
+from rating.core.callers import COMMAND_LINE
+from rating.core.findings import Level, fault, notice
+from rating.core.names import counted
+from rating.core.problems import InvalidRequest, Problem
+from rating.imports.service import Import, ImportAsNewDraft, Imported, ImportOptions, book_to_import_into
+from rating.kinds import KINDS, AnyKind
+from rating.sheets.cells import Sheet
+from rating.sheets.reader import ReadSheet, SheetReader
+from rating.sheets.sources import dataset_sheet
+from rating.sheets.widgets import Notation
+from rating.sheets.writer import Value
+from rating.tables.settings import SettingsTable
+from rating.tables.table import Row, ShownColumn, Table
+
+_IMPORT_TYPES = {
+    "added": RowResult.IMPORT_TYPE_NEW,
+    "changed": RowResult.IMPORT_TYPE_UPDATE,
+    "removed": RowResult.IMPORT_TYPE_DELETE,
+}
+
+
+class ImportResult(Result):
+    """It has totals and invalid rows, but no entry for each good row."""
+
+    imported: Imported | None = None  # The draft or version, once there is one.
+
+
+class TableResource(Table):
+    """Subclasses declare `slug`, `noun`, `about` and `Meta.model`, and whatever only sheets need."""
+
+    @property
+    def kind(self) -> AnyKind:
+        return KINDS[self.model._meta.app_label]
+
+    def import_data(  # type: ignore[override]
+        self,
+        dataset: Dataset | Sheet,
+        dry_run: bool = False,
+        raise_errors: bool = False,
+        *,
+        book: str = "",
+        into: Import | None = None,
+        **options: Any,
+    ) -> ImportResult:
+        """Read a sheet into a new draft of the book with that code. `options` are those of ImportOptions.
+
+        `into` is an import of several tables, which its caller saves.
+        """
+        result = ImportResult()
+        sheet = dataset if isinstance(dataset, Sheet) else dataset_sheet(self.slug, dataset)
+        if into:
+            self._read_into(into, sheet, result)
+            return result
+        try:
+            run = ImportAsNewDraft(self._book_to_import_into(book, dry_run), ImportOptions(**options))
+            run.file_names.append("a dataset")
+            self._read_into(run, sheet, result)
+            run.findings.refuse_faults()
+            result.imported = None if dry_run else run.save(COMMAND_LINE)
+        except Problem as problem:
+            if raise_errors:
+                raise exceptions.ImportError(problem) from problem
+            result.append_base_error(Error(problem))
+        return result
+
+    def _book_to_import_into(self, code: str, dry_run: bool) -> Book:
+        if not code and dry_run and not Book.objects.filter(kind=self.kind.name).exists():
+            return Book(kind=self.kind.name)
+        return book_to_import_into(self.kind, code or self._only_book())
+
+    def _only_book(self) -> str:
+        codes = list(Book.objects.filter(kind=self.kind.name).values_list("code", flat=True))
+        if len(codes) != 1:
+            raise InvalidRequest(f"Say which book, as in book='{codes[0] if codes else 'acme'}'.")
+        return codes[0]
+
+    def _read_into(self, run: Import, sheet: Sheet, result: ImportResult) -> None:
+        read = self._read(sheet, run)
+        run.unknown_headers[self.slug], result.total_rows = read.unknown_headers, len(read.numbers)
+        run.take(self.slug, self._merged(read, run))
+        counts = run.difference.counts(self.slug)
+        result.totals.update({_IMPORT_TYPES[outcome]: count for outcome, count in counts.items()})
+        result.totals[RowResult.IMPORT_TYPE_SKIP] = max(result.total_rows - counts["added"] - counts["changed"], 0)
+        faults: dict[int | None, dict[str, list[str]]] = {}
+        for found in run.findings.first(Level.FAULT):
+            if found.table == self.slug:
+                faults.setdefault(found.row, {}).setdefault(found.column or NON_FIELD_ERRORS, []).append(found.detail)
+        for number, details in faults.items():
+            result.append_invalid_row(number, {}, ValidationError(details))
+        result.totals[RowResult.IMPORT_TYPE_INVALID] = len(faults)
+
+    def _read(self, sheet: Sheet, run: Import) -> ReadSheet:
+        notation, mapping = run.difference.new.notation, run.mapping.get(self.slug)
+        reader = SheetReader(self, run.findings, notation=notation, mapping=mapping, may_lack_values=not run.replace)
+        return reader.read(sheet)
+
+    def _merged(self, read: ReadSheet, run: Import) -> Rows:
+        old = run.base.rows(self.slug)
+        if not read.readable:
+            return old
+        rows = self._distinct(read, run)
+        if read.lacking and (not rows or rows.keys() - old.keys()):
+            run.findings.extend(read.lacking)
+            return old
+        lacking = [name for name, column in self.columns.items() if name not in read.values and not column.key]
+        if lacking and not run.replace:
+            for key in rows.keys() & old.keys():
+                rows[key] = rows[key]._replace(**{name: getattr(old[key], name) for name in lacking})
+        run.findings.extend(map(run.locate, row_faults(self, rows.values(), read.notation)))
+        if run.replace:
+            return rows
+        if (kept := len(old.keys() - rows.keys())) and not isinstance(self, SettingsTable):
+            detail = f"Kept {counted(kept, 'row')} that the file lacks. Import with replace to remove such rows."
+            run.findings.add(notice(detail, table=self.slug))
+        return old | rows
+
+    def _distinct(self, read: ReadSheet, run: Import) -> Rows:
+        rows: Rows = {}
+        numbers = run.row_numbers[self.slug] = {}
+        for number, row in zip(read.numbers, self.build_rows(read.values, len(read.numbers)), strict=True):
+            if row.key not in rows:
+                rows[row.key], numbers[row.key] = row, number
+                continue
+            place = {"table": self.slug, "row": number, "key": row.key}
+            differing = [
+                column.column_name
+                for name, column in self.columns.items()
+                if not column.key and getattr(rows[row.key], name) != getattr(row, name)
+            ]
+            if differing:
+                detail = f"Row {numbers[row.key]} is also the {self.noun} {row.key}, with other {', '.join(differing)}."
+                run.findings.add(fault(detail, column=differing[0], **place))
+            else:
+                run.findings.add(notice(f"This row repeats row {numbers[row.key]} and counts once.", **place))
+        return rows
+
+    def export(
+        self,
+        queryset: Iterable[Row] | None = None,
+        *,
+        book: str = "",
+        number: int | None = None,
+        notation: Notation | None = None,
+        columns: Sequence[ShownColumn] = (),
+        as_text: bool = False,
+        **_options: Any,
+    ) -> Dataset:
+        """The given rows, or else those of a book's version: the one in force, unless it is numbered."""
+        if queryset is None:
+            version = version_to_export(find_book(self.kind, book or self._only_book()), number, timezone.now())
+            content = Content.of(version)
+            queryset, notation = content.scan(self.slug), content.notation
+        elif isinstance(queryset, QuerySet):
+            queryset = map(self.row_type._make, queryset.values_list(*self.row_type._fields))
+        rows = list(queryset)
+        columns = columns or self.shown_columns(rows)
+        cells = self._cells(rows, columns, notation or Notation(), as_text)
+        return Dataset(*cells, headers=[shown.header for shown in columns], title=self.slug)
+
+    def _cells(
+        self, rows: list[Row], columns: Sequence[ShownColumn], notation: Notation, as_text: bool
+    ) -> Iterable[Sequence[Value]]:
+        if as_text and any(column.percent_if for column in self.columns.values()):
+            return [self.texts(row, columns, notation) for row in rows]
+
+        def writer(shown: ShownColumn) -> Callable[[Any], Value]:
+            write = shown.column.widget.text if as_text else shown.column.widget.cell
+            return cache(lambda value: None if value is None or value == "" else write(value, notation))
+
+        writers = [writer(shown) for shown in columns]
+        return [[write(value) for write, value in zip(writers, self.values(row, columns), strict=True)] for row in rows]
+
+
+class SettingsResource(SettingsTable, TableResource):
+    """Subclasses declare their Settings."""
+
+    @property
+    def kind(self) -> AnyKind:
+        return next(kind for kind in KINDS.values() if type(kind.settings_table) is type(self))
+
+    def _read(self, sheet: Sheet, run: Import) -> ReadSheet:
+        read = super()._read(sheet, run)
+        return self.read_values(read, run.findings) if read.readable else read
+
+    def _cells(
+        self, rows: list[Row], columns: Sequence[ShownColumn], notation: Notation, as_text: bool
+    ) -> Iterable[Sequence[Value]]:
+        return [self.cells(row, notation) for row in rows]
