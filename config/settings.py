@@ -1,4 +1,5 @@
 import gc
+import zoneinfo
 from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
@@ -72,6 +73,9 @@ TEMPLATES = [
         },
     }
 ]
+# Zone rules come from the tzdata package alone, so that every machine reads a time the same way.
+zoneinfo.reset_tzpath(to=[])
+zoneinfo.ZoneInfo.clear_cache()
 TIME_ZONE = env.str("RATEBOOK_TIME_ZONE", "UTC")
 USE_I18N = False
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

@@ -5,15 +5,14 @@ from typing import Any
 
 from fares import checks, resources
 from fares.calculator import calculate
-from fares.calculator.departures import Departure, sale_day
 from fares.calculator.lines import party_in_words
 from fares.calculator.periods import WEEKDAYS
 from fares.calculator.rates import Tariff
 from fares.calculator.rules import terms_in_words
-from fares.calculator.types import FaresFacts, FaresOutbound, FaresRequest, FaresResult
+from fares.calculator.types import Direction, FaresFacts, FaresOutbound, FaresRequest, FaresResult
 from fares.demo import example_trip
 from fares.layouts import Trips
-from fares.services.facts import look_up, shift
+from fares.services.facts import complete_facts, look_up, shift
 from fares.services.load import load_tariff
 from rating.books.content import Content
 from rating.books.difference import Difference
@@ -41,6 +40,9 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
     def look_up(self, rates: Tariff, request: FaresRequest, time: Facts, lookup: Lookup) -> FaresFacts:
         return look_up(rates, request, time)
 
+    def complete_facts(self, request: FaresRequest, facts: FaresFacts) -> FaresFacts:
+        return complete_facts(request, facts)
+
     def calculate(self, rates: Tariff, request: FaresRequest, facts: FaresFacts) -> FaresResult:
         return calculate(rates, request, facts)
 
@@ -51,12 +53,11 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
         return shift(request, by)
 
     def describe(self, request: FaresRequest, facts: FaresFacts | None, digits: int) -> list[tuple[str, str]]:
-        zones = facts.zones if facts else {}
         return [
-            *((name.title(), _flight_in_words(flight, zones.get(name))) for name, flight in request.flights().items()),
+            *((name.title(), _flight_in_words(name, flight, facts)) for name, flight in request.flights().items()),
             ("Passengers", party_in_words(*request.passengers.party().items())),
             ("Cabin", request.cabin + (", refundable fares only" if request.refundable else "")),
-            *([("Day of sale", format_day(sale_day(facts)))] if facts else []),
+            *([("Day of sale", format_day(facts.sale_day))] if facts else []),
         ]
 
     def remarks(self, result: FaresResult, digits: int) -> Iterable[str]:
@@ -68,11 +69,11 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
         return example_trip(random, day)
 
 
-def _flight_in_words(flight: FaresOutbound, zone: str | None) -> str:
+def _flight_in_words(direction: Direction, flight: FaresOutbound, facts: FaresFacts | None) -> str:
     when = flight.departs
-    if zone:
-        departure = Departure.of(flight.departs, zone)
-        clock = "" if departure.when == departure.day else f" at {departure.when:%H:%M}"
+    if facts:
+        departure, zone = facts.departures[direction], facts.zones[direction]
+        clock = "" if departure.clock is None else f" at {departure.clock:%H:%M}"
         when = f"{WEEKDAYS[departure.day.weekday()]} {format_day(departure.day)}{clock} ({zone})"
     via = f" via {', '.join(flight.via)}" if flight.via else ""
     seats = "" if flight.fare_bases is None else f"; seats in {', '.join(flight.fare_bases) or 'no fare'}"

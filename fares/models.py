@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from rating.db.fields import ExactField
+from rating.db.records import Record
 from rating.tables.models import RateRow
 
 
@@ -77,3 +78,13 @@ class Tax(RateRow):
             *RateRow.Meta.constraints,
             models.CheckConstraint(condition=Q(rate__gte=0), name="tax_is_not_negative"),
         ]
+
+
+class KeptZone(Record):
+    """A time zone's rules as release 0.1.0 read them, to replay its calculations, which hold no local times."""
+
+    name = models.TextField(primary_key=True)
+    rules = models.TextField()  # A TZif file in base64, because copy_from_sqlite passes every value as text.
+
+    class Meta:
+        default_permissions = ()

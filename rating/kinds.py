@@ -86,6 +86,10 @@ class Kind(ABC, Generic[RatesT, RequestT, FactsT]):
         """Faults and warnings that span rows or tables. Those of one row belong to its Table."""
         return ()
 
+    def complete_facts(self, request: RequestT, facts: FactsT) -> FactsT:
+        """Adds what an earlier release did not store."""
+        return facts
+
     def remarks(self, result: Any, digits: int) -> Iterable[str]:
         """Sentences for under a result's lines, about what they do not show."""
         return ()

@@ -16,7 +16,7 @@ REASONS_IN_DETAIL = 20
 
 def calculate(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> FaresResult:
     pricer = Pricer(tariff, request, facts)
-    days = [departure.day for departure in pricer.departures]
+    days = [departure.day for departure in facts.departures.values()]
     if days[0] < pricer.sold:
         detail = f"The outbound leaves on {format_day(days[0])}, before the sale on {format_day(pricer.sold)}."
         raise Refusal("departed", detail)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from msgspec import Struct
 
-from fares.calculator.departures import Departure
+from fares.calculator.departures import Departure, zone_named
 from fares.calculator.pricing import Pricer, Ticket
 from fares.calculator.rates import Tariff
 from fares.calculator.types import FaresFacts, FaresRequest
@@ -21,7 +21,11 @@ def calendar(tariff: Tariff, request: FaresRequest, facts: FaresFacts, days: int
     """A row for each outbound up to `days` either side of the request's, with a cell for each such inbound."""
     pricer = Pricer(tariff, request, facts)
     shifts = [timedelta(days=shift) for shift in range(-days, days + 1)]
-    outbounds, *inbounds = ([departure.moved(shift) for shift in shifts] for departure in pricer.departures)
+    departures = [
+        Departure.of(flight.departs, zone_named(facts.zones[direction]))
+        for direction, flight in request.flights().items()
+    ]
+    outbounds, *inbounds = ([departure.moved(shift) for shift in shifts] for departure in departures)
 
     def cell(there: Departure, back: Departure | None) -> Cell:
         if there.day < pricer.sold or (back and not back.can_follow(there)):

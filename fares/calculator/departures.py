@@ -1,4 +1,7 @@
-"""When a direction leaves, by the calendar at its own airport."""
+"""When a direction leaves, by the calendar at its own airport.
+
+This reads zone rules, which change, so it is for the look-up and the calendar. `calculate` has the stored facts.
+"""
 
 from datetime import UTC, date, datetime, timedelta
 from functools import cache
@@ -6,8 +9,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
-from fares.calculator.types import Direction, FaresFacts, FaresOutbound
-from rating.core.problems import InvalidRequest
+from fares.calculator.types import LocalDeparture
 from rating.core.times import end_of, parse_when, start_of
 
 # No two time zones are this far apart, so dates with such a gap are in order wherever they are.
@@ -26,12 +28,16 @@ class Departure(Struct, gc=False):
     zone: ZoneInfo
 
     @classmethod
-    def of(cls, departs: str, zone_name: str) -> "Departure":
-        when, zone = parse_when(departs, "departs"), zone_named(zone_name)
+    def of(cls, departs: str, zone: ZoneInfo) -> "Departure":
+        when = parse_when(departs, "departs")
         if not isinstance(when, datetime):
             return cls(when, when, zone)
         local = when.astimezone(zone) if when.tzinfo else when
         return cls(local.date(), local, zone)
+
+    def as_fact(self) -> LocalDeparture:
+        clock = self.when.time() if isinstance(self.when, datetime) else None
+        return LocalDeparture(self.day, start_of(self.when, self.zone), clock)
 
     def moved(self, by: timedelta) -> "Departure":
         """At the same time by the airport's clock."""
@@ -51,15 +57,3 @@ class Departure(Struct, gc=False):
         if abs(gap := self.day - earlier.day) >= _BEYOND_ANY_OFFSET:
             return gap.days > 0
         return max(self.instants()) > min(earlier.instants())
-
-
-def departures_of(flights: dict[Direction, FaresOutbound], facts: FaresFacts) -> list[Departure]:
-    found = [Departure.of(flight.departs, facts.zones[direction]) for direction, flight in flights.items()]
-    if len(found) == 2 and not found[1].can_follow(found[0]):
-        there, back = (flight.departs for flight in flights.values())
-        raise InvalidRequest.of("inbound.departs", f"The inbound ({back}) must be after the outbound ({there}).")
-    return found
-
-
-def sale_day(facts: FaresFacts) -> date:
-    return facts.day if facts.bare_date else facts.at.astimezone(zone_named(facts.zones["outbound"])).date()

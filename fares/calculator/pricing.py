@@ -4,7 +4,6 @@ from datetime import date
 
 from msgspec import Struct
 
-from fares.calculator.departures import departures_of, sale_day
 from fares.calculator.legs import Leg, Offer
 from fares.calculator.rates import Tariff
 from fares.calculator.rules import Trip
@@ -22,8 +21,7 @@ class Pricer:
     """Prices one request's party and places on any dates."""
 
     def __init__(self, tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> None:
-        flights = request.flights()
-        self.departures, self.sold = departures_of(flights, facts), sale_day(facts)
+        flights, self.sold = request.flights(), facts.sale_day
         self.legs = [Leg(tariff, request, direction, flight, self.sold) for direction, flight in flights.items()]
         self._counter = TaxCounter(tariff, self.legs)
         self._taxes: dict[tuple[tuple[int, ...], ...], Taxes] = {}

@@ -1,6 +1,6 @@
 """What callers send and get back."""
 
-from datetime import date
+from datetime import date, datetime, time
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -89,8 +89,20 @@ class FaresRequest(Request, kw_only=True):
         return {"outbound": there, "inbound": inbound}
 
 
+class LocalDeparture(Struct, omit_defaults=True, gc=False):
+    """When a direction leaves, by the calendar and the clock at its origin."""
+
+    day: date
+    at: datetime  # In UTC. A bare date departs as that day begins.
+    clock: time | None = None  # None for a bare date.
+
+
 class FaresFacts(Facts, kw_only=True):
+    """Release 0.1.0 stored only the zones. `complete_facts` adds the rest before a calculator sees them."""
+
     zones: dict[Direction, str] = {}  # The time zone at each direction's origin.
+    departures: dict[Direction, LocalDeparture] = {}
+    sale_day: date = date.min  # At the outbound's origin.
 
 
 class FaresRejection(Struct, gc=False):

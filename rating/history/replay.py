@@ -31,8 +31,10 @@ def attempt(kind: AnyKind, rates: Any, request: Request, facts: Facts, lookup: L
 
 def stored_request(calculation: Calculation) -> tuple[Request, Facts]:
     kind = KINDS[calculation.kind]
-    facts_type = kind.facts_type if calculation.version_id else Facts
-    return decode(calculation.request, kind.request_type), decode(calculation.facts, facts_type)
+    request = decode(calculation.request, kind.request_type)
+    if not calculation.version_id:
+        return request, decode(calculation.facts, Facts)
+    return request, kind.complete_facts(request, decode(calculation.facts, kind.facts_type))
 
 
 def replay(calculation: Calculation, version: Version | None) -> Replay:
