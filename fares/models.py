@@ -15,6 +15,7 @@ from fares.widgets import (
     StayWidget,
     SurchargePercentWidget,
 )
+from rating.db.records import Record
 from rating.sheets.widgets import (
     ChoiceWidget,
     IntegerWidget,
@@ -120,3 +121,13 @@ class Tax(RateRow):
             *RateRow.Meta.constraints,
             models.CheckConstraint(condition=Q(rate__gte=0), name="tax_is_not_negative"),
         ]
+
+
+class KeptZone(Record):
+    """A time zone's rules as release 0.1.0 read them, to replay its calculations, which hold no local times."""
+
+    name = models.TextField(primary_key=True)
+    rules = models.TextField()  # A TZif file in base64, because copy_from_sqlite passes every value as text.
+
+    class Meta:
+        default_permissions = ()
