@@ -13,7 +13,8 @@ from loyalty.admin.frame import chosen_period, find_programme, show_ledger
 from loyalty.ledger.balances import DAY
 from loyalty.ledger.calls import LoyaltyLiability
 from loyalty.ledger.liability import COUNTS, liability_sheet, months_of, roll_forward
-from loyalty.ledger.periods import Period, close_period, closed_through, day_in
+from loyalty.ledger.periods import Period, close_period, day_in
+from loyalty.ledger.sql import closed_through
 from rating.access.roles import HISTORY, PUBLISH
 from rating.admin.shell.charts import Chart
 from rating.admin.shell.forms import DayField
@@ -65,7 +66,7 @@ def liability_page(request: HttpRequest, pk: int) -> HttpResponse:
             "bar", [f"{month.first:%b %Y}" for month in months], {"Liability": values}, y_title=book.currency
         ),
         "today": today,
-        "closed": closed_through(book),
+        "closed": closed_through(book.pk),
         "close_form": CloseForm(initial={"through": today.replace(day=1) - DAY}),
     }
     return show_ledger(request, book, "loyalty-liability", "loyalty/liability.html", context)

@@ -14,13 +14,12 @@ from django.utils.text import slugify
 from loyalty.admin.frame import chosen_period, find_programme, show_ledger
 from loyalty.calculator.rates import Programme
 from loyalty.ledger import corrections
-from loyalty.ledger.balances import expiries, last_entry, member_at, programme_at
+from loyalty.ledger.balances import member_at, programme_at
 from loyalty.ledger.calls import MAX_REASON
-from loyalty.ledger.locks import snapshot
 from loyalty.ledger.periods import day_in
+from loyalty.ledger.sql import expiries, last_entry, snapshot, standing_of
 from loyalty.ledger.statements import statement, statement_sheet
 from loyalty.models import Entry, Member, MemberDay
-from loyalty.services.facts import standing_of
 from rating.access.roles import EDIT, HISTORY
 from rating.admin.shell.pages import caller_of, cleaned, download_sheet, page, whole_number
 from rating.books.timeline import Timeline

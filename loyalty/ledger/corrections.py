@@ -6,11 +6,10 @@ from django.utils import timezone
 
 from loyalty.ledger.balances import programme_at
 from loyalty.ledger.calls import LoyaltyAdjustment
-from loyalty.ledger.locks import writing
 from loyalty.ledger.periods import day_in
 from loyalty.ledger.service import Ledger, Posted
+from loyalty.ledger.sql import standing_of, writing
 from loyalty.models import Assignment, Member
-from loyalty.services.facts import standing_of
 from rating.audit.log import log_change
 from rating.books.timeline import Timeline
 from rating.core.callers import Caller

@@ -8,8 +8,8 @@ from django.db.models import Sum
 
 from loyalty.ledger.balances import DAY, programme_at
 from loyalty.ledger.calls import LoyaltyLiability
-from loyalty.ledger.locks import snapshot
 from loyalty.ledger.periods import Period
+from loyalty.ledger.sql import snapshot
 from loyalty.models import Closing, Entry, MemberDay
 from rating.books.models import Book
 from rating.books.timeline import Timeline

@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 from django.db.models import Max
 
-from loyalty.ledger.locks import run, writing
+from loyalty.ledger.sql import closed_through, writing
 from loyalty.models import Closing
 from rating.audit.log import log_change
 from rating.books.models import Book
@@ -39,17 +39,12 @@ def day_in(book: Book, at: datetime) -> date:
     return at.astimezone(book.zone).date()
 
 
-def closed_through(book: Book) -> date | None:
-    rows = run("SELECT through FROM loyalty_closing WHERE book_id = %s ORDER BY through DESC LIMIT 1", book.pk)
-    return rows[0][0] if rows else None
-
-
 def close_period(book: Book, through: date, *, by: Caller, now: datetime) -> None:
     """Waits for the postings under way, so that none lands in the period afterwards. It cannot be undone."""
     if not through.year >= FIRST_YEAR or through >= day_in(book, now):
         raise InvalidRequest.of("through", f"Only a day that is over in {book.zone}, from {FIRST_YEAR}, can be closed.")
     with writing(book.pk, alone=True):
-        if (before := closed_through(book)) and through <= before:
+        if (before := closed_through(book.pk)) and through <= before:
             raise InvalidRequest.of("through", f"The programme is already closed through {format_day(before)}.")
         if (last_version := book.versions.aggregate(last=Max("number"))["last"]) is None:
             raise InvalidRequest("The programme has no published version, so it has nothing to close.")

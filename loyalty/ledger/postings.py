@@ -13,10 +13,9 @@ from loyalty.calculator import calculate, earn
 from loyalty.calculator.discounts import amounts_paid
 from loyalty.calculator.rates import Programme
 from loyalty.calculator.types import LoyaltyRequest
-from loyalty.ledger import calls
+from loyalty.ledger import calls, sql
 from loyalty.ledger.account import Account
 from loyalty.ledger.balances import DAY, find_member, governing_version
-from loyalty.ledger.locks import run
 from loyalty.models import NEVER, Entry, Member
 from loyalty.services.facts import look_up_member, remember_standing
 from rating.core.codec import encode
@@ -28,7 +27,6 @@ from rating.core.times import add_months, parse_when, start_of
 from rating.quotes.service import Rater
 
 CallT = TypeVar("CallT", bound=calls.Call)
-_ENTRY = "SELECT id FROM loyalty_entry WHERE book_id = %s AND kind = %s AND code = %s"
 
 
 class Posting(ABC, Generic[CallT]):
@@ -36,7 +34,6 @@ class Posting(ABC, Generic[CallT]):
 
     kind: ClassVar[Entry.Kind]
     id_field: ClassVar[str]
-    makes_member = True
     variant = ""  # Tells calls of one kind apart that have the same fields and another effect.
 
     def __init__(self, rater: Rater, call: CallT) -> None:
@@ -59,8 +56,10 @@ class Posting(ABC, Generic[CallT]):
 
     def earlier(self) -> Entry | None:
         """The entry that this very call has made before."""
-        first = self._entry(self.kind, self.entry.code)
-        if first and first.fingerprint != self.entry.fingerprint:
+        if not sql.has_entry(self.book.pk, self.kind.value, self.entry.code):
+            return None
+        first = Entry.objects.get(book=self.book, kind=self.kind, code=self.entry.code)
+        if first.fingerprint != self.entry.fingerprint:
             noun = self.kind.label.lower()
             raise Duplicate(f"The {noun} '{first.code}' was already posted with other content. Nothing was changed.")
         return first
@@ -73,22 +72,17 @@ class Posting(ABC, Generic[CallT]):
 
     def member(self) -> Member:
         """Asked inside the transaction, so that a refused call leaves no member behind."""
-        if self.entry.origin:
+        if isinstance(self.call, calls.LoyaltyRefund | calls.LoyaltyCancellation):
+            assert self.entry.origin
             return self.entry.origin.member
-        call: Any = self.call
-        return find_member(self.book, call.member, create=self.makes_member)
+        return find_member(self.book, self.call.member, create=not isinstance(self.call, calls.LoyaltyRedemption))
 
     @abstractmethod
     def apply(self, account: Account) -> None:
         """Change the account and fill in the entry."""
 
-    def _entry(self, kind: Entry.Kind, code: str) -> Entry | None:
-        # Nearly every id is new, and plain SQL finds that out in a fraction of the time.
-        found = run(_ENTRY, self.book.pk, kind.value, code)
-        return Entry.objects.get(pk=found[0][0]) if found else None
-
     def _origin(self, kind: Entry.Kind, code: str) -> Entry:
-        if (origin := self._entry(kind, code)) is None:
+        if (origin := Entry.objects.filter(book=self.book, kind=kind, code=code).first()) is None:
             raise NotFound(f"The programme '{self.book.code}' has no {kind} '{code}'.")
         self.entry.origin = origin
         # Nothing is undone before it is done.
@@ -127,7 +121,6 @@ class Order(Posting[calls.LoyaltyOrder]):
         paid = amounts_paid(self.programme, self.call)
         entry.parts = [(line.id, line.category, amount) for line, amount in zip(lines, paid, strict=True)]
         entry.sale_day = self.time.day
-        account.count_spend(self.time.day, entry.spend)
         spent = f"{format_money(entry.spend, self.programme.digits)} eligible"
         entry.note = f"{spent}, as {entry.rated_tier}" if entry.calculation_id else f"{spent}, toward the tier only"
 
@@ -172,16 +165,14 @@ class Refund(Posting[calls.LoyaltyRefund]):
                 kept[line] -= amount
         returned = self._take_from(kept)
         assert sale.sale_day
+        difference = 0
         if sale.lot_id:
             paid = ((category, kept[line]) for line, category, _ in sale.parts)
             difference = worth - earn(rules, rules.tier_named(sale.rated_tier), sale.sale_day, paid).total
             entry.waived = account.take_back(sale.lot_id, difference)
-        else:
-            difference = 0
         entry.points, entry.parts = entry.waived - difference, list(returned.items())
         entry.spend = -sum(returned[line] for line, category, _ in sale.parts if rules.earns(category))
         entry.sale_day, entry.version_id, entry.calculation_id = sale.sale_day, sale.version_id, sale.calculation_id
-        account.count_spend(sale.sale_day, entry.spend)
         entry.note = f"{format_money(returned.total(), rules.digits)} returned on order {sale.code}"
         if entry.waived:
             entry.note += f"; {counted(entry.waived, 'point')} had already expired"
@@ -202,7 +193,6 @@ class Refund(Posting[calls.LoyaltyRefund]):
 
 class Redemption(Posting[calls.LoyaltyRedemption]):
     kind, id_field = Entry.Kind.REDEMPTION, "redemption"
-    makes_member = False
 
     def apply(self, account: Account) -> None:
         points, balance = self.call.points, account.balance
@@ -210,7 +200,7 @@ class Redemption(Posting[calls.LoyaltyRedemption]):
             pending = f", and {balance.pending:,} pending" if balance.pending else ""
             detail = f"The member has {counted(balance.available, 'point')} available{pending}. This needs {points:,}."
             raise Refusal("insufficient_points", detail)
-        self.entry.points, self.entry.parts = -points, account.spend(points)
+        self.entry.points, self.entry.parts = -points, list(account.spend(points).items())
 
 
 class Cancellation(Posting[calls.LoyaltyCancellation]):
@@ -222,9 +212,9 @@ class Cancellation(Posting[calls.LoyaltyCancellation]):
 
     def apply(self, account: Account) -> None:
         redemption = self.redemption
-        for first in Entry.objects.filter(origin=redemption):
+        if first := Entry.objects.filter(origin=redemption).first():
             raise Duplicate(f"The redemption '{redemption.code}' was already cancelled, by '{first.code}'.")
-        account.give_back(redemption.parts)
+        account.give_back(dict(redemption.parts))
         self.entry.points, self.entry.note = -redemption.points, f"Of redemption {redemption.code}"
 
 

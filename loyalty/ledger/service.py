@@ -1,18 +1,18 @@
 """Posting calls to the ledger: one member at a time, each call once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from datetime import date, datetime
-from typing import Any
+from typing import Any, TypeVar
 
-from django.db import IntegrityError, connections
+from django.db import IntegrityError, connection
 
 from loyalty.ledger.account import Account
-from loyalty.ledger.balances import DAY, Balance, carried_forward, expiries, governing_version, last_entry, tier_at
+from loyalty.ledger.balances import DAY, carried_forward, governing_version, tier_at
 from loyalty.ledger.calls import Call
-from loyalty.ledger.locks import run, writing
-from loyalty.ledger.periods import closed_through, day_in
+from loyalty.ledger.periods import day_in
 from loyalty.ledger.postings import POSTINGS, Posting
+from loyalty.ledger.sql import LastEntry, closed_through, expiries, last_entry, writing
 from loyalty.models import Entry, Member
 from rating.core.callers import Caller, Scope
 from rating.core.problems import Problem
@@ -21,6 +21,8 @@ from rating.db.bulk import chunked
 from rating.kinds import KINDS
 from rating.quotes.service import Rater
 
+Given = TypeVar("Given")
+Outcome = TypeVar("Outcome")
 # Few enough that a checkout does not notice the wait for the lock.
 _AT_ONCE = 25
 
@@ -45,11 +47,11 @@ class Ledger:
     def post_each(self, calls: Iterable[Call | Problem]) -> Iterator[Posted | Problem]:
         """One book's orders or balances, in order and a few to a transaction. A refusal does not stop the rest."""
         for chunk in chunked(calls, _AT_ONCE):
-            outcomes = [call if isinstance(call, Problem) else _attempt(self._prepare, call) for call in chunk]
-            if first := next((ready for ready in outcomes if isinstance(ready, Posting)), None):
-                # Alone, as two of these that locked members in different orders would deadlock.
-                with writing(first.book.pk, alone=True):
-                    outcomes = [_attempt(self._commit, one) if isinstance(one, Posting) else one for one in outcomes]
+            prepared = [call if isinstance(call, Problem) else _attempt(self._prepare, call) for call in chunk]
+            first = next((one for one in prepared if isinstance(one, Posting)), None)
+            # Alone, as two of these that locked members in different orders would deadlock.
+            with writing(first.book.pk, alone=True) if first else nullcontext():
+                outcomes = [_attempt(self._commit, one) if isinstance(one, Posting) else one for one in prepared]
             yield from outcomes
 
     def already_posted(self, call: Call) -> bool:
@@ -78,36 +80,32 @@ class Ledger:
     def _enter(self, posting: Posting[Any]) -> None:
         entry = posting.entry
         member = entry.member = posting.member()
-        if connections["default"].features.has_select_for_update:
-            run("SELECT 1 FROM loyalty_member WHERE id = %s FOR NO KEY UPDATE", member.pk)
-        entry.posted_at, entry.day, before = _place(member, entry)
-        for expiry in expiries(member, entry.day):
-            entry.prior_expiry_day, entry.prior_expiry_points = expiry.date, expiry.points
-        account = Account(member, entry.day, before)
+        if connection.features.has_select_for_update:
+            Member.objects.select_for_update(no_key=True).get(pk=member.pk)
+        last = last_entry(member)
+        _set_posting_time(entry, last)
+        if prior := expiries(member, entry.day):
+            entry.prior_expiry_day, entry.prior_expiry_points = prior[0].date, prior[0].points
+        account = Account(member, entry.day, carried_forward(member, last, entry.day))
         posting.apply(account)
-        account.settle()
-        entry.lapsed, entry.debt_change = account.lapsed, account.debt_change
-        entry.available, entry.pending = account.balance.available, account.balance.pending
-        for expiry in expiries(member, entry.day):
-            entry.next_expiry_day, entry.next_expiry_points = expiry.date, expiry.points
+        account.settle(entry)
+        if coming := expiries(member, entry.day):
+            entry.next_expiry_day, entry.next_expiry_points = coming[0].date, coming[0].points
         programme = self._rater.rates(governing_version(posting.timeline, max(entry.posted_at, posting.time.at)))
         entry.tier = tier_at(programme, member, entry.posted_at, entry.day).name
         entry.save()
 
 
-def _place(member: Member, entry: Entry) -> tuple[datetime, date, Balance]:
-    """When it posts, which is never before the member's latest entry or in a closed period, and the balance then."""
-    posted_at = entry.at
-    if closed := closed_through(entry.book):
-        posted_at = max(posted_at, start_of(closed + DAY, entry.book.zone))
-    last = last_entry(member)
-    posted_at = max(posted_at, last.posted_at) if last else posted_at
-    day = day_in(entry.book, posted_at)
-    day = max(day, last.day) if last else day  # Some zones have put their clocks back over midnight.
-    return posted_at, day, carried_forward(member, last, day)
+def _set_posting_time(entry: Entry, last: LastEntry | None) -> None:
+    """Never before the member's last entry, or in a closed period."""
+    entry.posted_at = max(entry.at, last.posted_at) if last else entry.at
+    if closed := closed_through(entry.book_id):
+        entry.posted_at = max(entry.posted_at, start_of(closed + DAY, entry.book.zone))
+    day = day_in(entry.book, entry.posted_at)
+    entry.day = max(day, last.day) if last else day  # Some zones have put their clocks back over midnight.
 
 
-def _attempt(step: Any, argument: Any) -> Any:
+def _attempt(step: Callable[[Given], Outcome], argument: Given) -> Outcome | Problem:
     try:
         return step(argument)
     except Problem as problem:

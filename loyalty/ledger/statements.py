@@ -7,8 +7,8 @@ from operator import attrgetter
 
 from loyalty.ledger.balances import DAY, balance_at
 from loyalty.ledger.calls import LoyaltyStatement, LoyaltyStatementEntry
-from loyalty.ledger.locks import snapshot
 from loyalty.ledger.periods import Period
+from loyalty.ledger.sql import snapshot
 from loyalty.models import Entry, Member, MemberDay
 from rating.books.models import Book
 from rating.core.times import end_of, format_day, start_of
@@ -21,7 +21,8 @@ def statement(book: Book, member: Member, period: Period) -> LoyaltyStatement:
     eve = period.first - DAY
     start, end = start_of(period.first, book.zone), end_of(period.last, book.zone)
     with snapshot():
-        opening = balance = balance_at(member, end_of(eve, book.zone), eve).total
+        before = balance_at(member, end_of(eve, book.zone), eve)
+        opening = balance = before.available + before.pending
         # Points expire as a day begins, so before any entry at that moment.
         lines = list(merge(_expiries(book, member, period), _entries(member, start, end), key=attrgetter("posted_at")))
     for line in lines:

@@ -3,16 +3,17 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from datetime import date
-from typing import Any
+from typing import TypeVar
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from loyalty.ledger.locks import snapshot
+from loyalty.ledger.sql import snapshot
 from loyalty.models import NEVER, Entry, Lot, Member, MemberDay
 from rating.history.models import Calculation
 
 _MEMBERS_AT_ONCE = 500
-_ENTRY_FIELDS = "kind code day points lapsed debt_change spend sale_day available pending"
+_ENTRY_FIELDS = "member kind code day points lapsed debt_change spend sale_day available pending"
+MemberRow = TypeVar("MemberRow", Entry, MemberDay, Lot)
 
 
 def verify_ledger() -> Iterator[str]:
@@ -23,27 +24,27 @@ def verify_ledger() -> Iterator[str]:
     members, last = Member.objects.select_related("book").order_by("id"), 0
     while chunk := list(members.filter(id__gt=last)[:_MEMBERS_AT_ONCE]):
         with snapshot():
-            entries = _by_member(Entry.objects.order_by("posted_at", "id"), chunk, _ENTRY_FIELDS)
-            days = _by_member(MemberDay.objects.order_by("day"), chunk, "day matured repaid expired spend")
-            lots = _by_member(Lot.objects.all(), chunk, "matures expires unspent pledged")
+            entries = _by_member(Entry.objects.only(*_ENTRY_FIELDS.split()).order_by("posted_at", "id"), chunk)
+            days = _by_member(MemberDay.objects.order_by("day"), chunk)
+            lots = _by_member(Lot.objects.all(), chunk)
         for member in chunk:
             if difference := _difference(entries[member.pk], days[member.pk], lots[member.pk]):
                 yield f"In {member.book}, member {member.code!r}: {difference}."
         last = chunk[-1].pk
 
 
-def _by_member(rows: QuerySet[Any], members: list[Member], fields: str) -> dict[int, list[Any]]:
+def _by_member(rows: QuerySet[MemberRow], members: list[Member]) -> dict[int, list[MemberRow]]:
     grouped = defaultdict(list)
-    for row in rows.filter(member__in=members).values_list("member_id", *fields.split(), named=True):
+    for row in rows.filter(member__in=members):
         grouped[row.member_id].append(row)
     return grouped
 
 
-def _difference(entries: Sequence[Any], days: Sequence[Any], lots: Sequence[Any]) -> str | None:
+def _difference(entries: Sequence[Entry], days: Sequence[MemberDay], lots: Sequence[Lot]) -> str | None:
     if not entries:
         return "the entries are missing"
     to_come, total, debt = deque(days), 0, 0
-    spend: Counter[date] = Counter()
+    spend: Counter[date | None] = Counter()
     for entry in entries:
         while to_come and to_come[0].day <= entry.day:
             passed = to_come.popleft()
@@ -57,7 +58,7 @@ def _difference(entries: Sequence[Any], days: Sequence[Any], lots: Sequence[Any]
     return _lots_difference(entries[-1], to_come, lots)
 
 
-def _lots_difference(latest: Any, to_come: Sequence[Any], lots: Sequence[Any]) -> str | None:
+def _lots_difference(latest: Entry, to_come: Sequence[MemberDay], lots: Sequence[Lot]) -> str | None:
     usable = pending = 0
     foreseen: Counter[tuple[date, str]] = Counter()
     for lot in (lot for lot in lots if lot.expires > latest.day):
