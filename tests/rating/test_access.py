@@ -1,7 +1,9 @@
-"""Every URL as every role and scope. A new view fails here until it is guarded."""
+"""Every URL as every role and scope. A new view fails here until admin_access.txt says who may open it."""
 
 import re
 from datetime import timedelta
+from itertools import product
+from pathlib import Path
 from uuid import UUID
 
 import pytest
@@ -13,15 +15,13 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
-from rating.access.roles import EDIT, GOVERN, PUBLISH, ROLES
 from rating.core.callers import Scope
+from rating.kinds import KINDS
 from tests.support import Api, lanes
 
 PUBLIC = {"/", "/healthz", "/api/v1/schema/", "/api/v1/docs/", "/admin/login/"}
-# Django's and Unfold's own, which show a user only what is theirs.
-FOR_ANY_STAFF = re.compile(r"/admin/(logout|password_change|password_change/done|jsi18n|search|autocomplete)/|/admin/$")
-# The only POSTs that a role without the right to edit may make. They start jobs that read.
-READING_POSTS = re.compile(r"/(export|compare|impact)/$")
+ROLES = ("nobody", "viewer", "editor", "publisher", "auditor", "superuser")
+METHODS = ("GET", "POST")
 SCOPES = {
     r"/(quotes|quotes/batch|shop|calendar)/$": {"quote"},
     r"/calculations/": {"quote", "history"},
@@ -48,6 +48,36 @@ def admin_routes():
     return [(route, view) for route, view in routes() if route.startswith("/admin/") and route not in PUBLIC]
 
 
+def expanded(pattern):
+    tables = [table.model._meta for kind in KINDS.values() for table in kind.tables.values()]
+    paths = [f"{table.app_label}/{table.model_name}" for table in tables if table.app_label in KINDS]
+    return {pattern.replace("{kind}", kind).replace("{table}", path) for kind in KINDS for path in paths}
+
+
+def access_table():
+    """The roles that get in, by route and method."""
+    table = {}
+    for line in Path(__file__).with_name("admin_access.txt").read_text().splitlines():
+        if cells := line.partition("#")[0].split():
+            pattern, methods, *marks = cells
+            assert all(mark in (role, "-") for role, mark in zip(ROLES, marks, strict=True)), line
+            for route, method in product(expanded(pattern), methods.split(",")):
+                assert method in METHODS, line
+                assert (route, method) not in table, line
+                table[route, method] = set(marks) - {"-"}
+    return table
+
+
+def without_names(route):
+    return re.sub(r"<[\w:]+>", "*", route)
+
+
+def outcome(reply):
+    if reply.status_code >= 500 or reply.get("Location", "").startswith("/admin/login/"):
+        return f"status {reply.status_code}"
+    return {403: "refused", 405: "no such method"}.get(reply.status_code, "let in")
+
+
 def test_every_route_is_public_on_purpose_or_in_the_admin_or_the_api():
     assert [
         route for route, _ in routes() if route not in PUBLIC and not route.startswith(("/admin/", "/api/v1/"))
@@ -60,32 +90,26 @@ def test_no_admin_page_opens_without_logging_in(db):
             assert (reply.status_code, reply.url.startswith("/admin/login/") or "logout" in route) == (302, True), route
 
 
-@pytest.mark.parametrize("role", ["nobody", *ROLES])
+def test_the_access_table_has_every_admin_route_and_no_other():
+    assert {route for route, _ in access_table()} == {without_names(route) for route, _ in admin_routes()}
+
+
+@pytest.mark.parametrize("role", ROLES)
 def test_each_role_opens_only_its_own_pages(api, staff, role):
-    client, granted = staff(role), {"", *ROLES.get(role, ())}
+    client, table, wrong = staff("admin" if role == "superuser" else role), access_table(), []
+    # Django looks for these before it asks for the permission.
     objects = {"apikey": api.key.pk, "user": client.user.pk, "group": Group.objects.first().pk}
-    for route, view in admin_routes():
-        permissions = getattr(view, "permissions", None)
-        for method in () if permissions is None and FOR_ANY_STAFF.fullmatch(route) else ("GET", "POST"):
-            number = next((pk for name, pk in objects.items() if f"/{name}/" in route), 0)
-            status = client.generic(method, filled(route, number)).status_code
-            if permissions is None:
-                # Users, roles and keys, which no role may touch. Their old-style URLs only redirect.
-                assert hasattr(view, "model_admin") or hasattr(view, "admin_site") or "/password/" in route, route
-                assert status in (403, 404) or route.endswith("<path:object_id>/"), (route, status)
-            elif method not in permissions:
-                assert status == 405, (route, method)
+    # Logging out comes last.
+    for route in sorted({route for route, _ in admin_routes()}, key=lambda route: ("logout" in route, route)):
+        number = next((pk for name, pk in objects.items() if f"/{name}/" in route), 0)
+        for method in METHODS:
+            if (roles := table.get((without_names(route), method))) is None:
+                expected = ("no such method", "refused")
             else:
-                assert (status == 403) == (permissions[method] not in granted), (route, method, status)
-
-
-def test_whatever_changes_something_needs_the_right_to(db):
-    for route, view in admin_routes():
-        needed = getattr(view, "permissions", {}).get("POST")
-        if re.search(r"/(approve|publish|withdraw|retire)/$", route):
-            assert needed == PUBLISH, route
-        elif needed is not None and not READING_POSTS.search(route):
-            assert needed in (EDIT, PUBLISH, GOVERN), route
+                expected = ("let in",) if role in roles else ("refused",)
+            if (found := outcome(client.generic(method, filled(route, number)))) not in expected:
+                wrong.append(f"{method} {route}: {found}")
+    assert not wrong, "\n".join(wrong)
 
 
 def test_no_get_writes_anything(api, staff, tariff):
