@@ -36,7 +36,7 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
     example_names = {"demo": "Cardinal Freight Lines", "bluejay": "Bluejay Express"}
     menu = (
         Link("Compare carriers", "freight-compare", "compare_arrows"),
-        Link("Diesel prices", "freight-diesel", "local_gas_station"),
+        Link("Diesel prices", "admin:freight_dieselprice_changelist", "local_gas_station"),
     )
 
     load = staticmethod(load_tariff)
@@ -66,7 +66,7 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
         return example_shipment(random)
 
     def alerts(self, now: datetime) -> Iterable[tuple[str, str]]:
-        return [(text, reverse("freight-diesel"))] if (text := diesel.staleness(now)) else []
+        return [(text, reverse("admin:freight_dieselprice_changelist"))] if (text := diesel.staleness(now)) else []
 
     def prepare_demo(self, now: datetime) -> None:
         make_up_prices(now)

@@ -4,66 +4,131 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from django.contrib import messages
+from django import forms
+from django.contrib import admin, messages
 from django.core import signing
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
-from django.urls import reverse
+from django.urls import URLPattern, path, reverse
 from django.utils import timezone
+from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminTextInputWidget, UnfoldBooleanWidget
 
 from freight.models import DieselPrice
 from freight.services.diesel import COLUMNS, PriceChanges, read_prices, show_price, staleness
 from rating.access.roles import EDIT, VIEW
 from rating.admin.shell.charts import Chart
-from rating.admin.shell.pages import caller_of, download_sheet, page, show, whole_number
-from rating.admin.tables.forms import Input
+from rating.admin.shell.pages import caller_of, download_sheet, page, show
 from rating.core.findings import Level
-from rating.core.problems import InvalidRequest
+from rating.core.problems import InvalidRequest, VersionConflict
 from rating.core.times import format_day
 from rating.sheets.sources import Source
 from rating.sheets.widgets import Notation
 from rating.sheets.writer import Output
 
-_PAGE = 53
+_LIST = "admin:freight_dieselprice_changelist"
 _CHANGES_SHOWN = 200
 _SALT = "freight diesel prices"
 
 
-@page(get=VIEW, post=EDIT)
-def prices(request: HttpRequest) -> HttpResponse:
-    if request.method == "POST":
-        return _edit(request)
-    before = min(whole_number(request.GET.get("before")) or date.max.toordinal(), date.max.toordinal())
-    rows = list(DieselPrice.objects.filter(date__lt=date.fromordinal(before)).order_by("-date")[: _PAGE + 1])
-    shown = rows[:_PAGE]
-    moves = [f"{row.price - earlier.price:+.3f}" for row, earlier in zip(rows, rows[1:], strict=False)]  # noqa: RUF007
-    context = {
-        "weeks": [(row.date, show_price(row.price), move) for row, move in zip(shown, [*moves, ""], strict=False)],
-        "chart": Chart(
-            "line", [format_day(row.date) for row in shown[::-1]], {"Price": [row.price for row in shown[::-1]]}
-        ),
-        "cursor": rows[_PAGE:] and shown[-1].date.toordinal(),
-        "staleness": staleness(timezone.now()),
-        "editable": request.user.has_perm(EDIT),
-    }
-    return show(request, "freight/diesel.html", "Diesel prices", context)
+class PriceForm(forms.ModelForm[DieselPrice]):
+    date = forms.CharField(widget=UnfoldAdminTextInputWidget({"type": "date"}))
+    price = forms.CharField(widget=UnfoldAdminTextInputWidget({"autocomplete": "off"}), show_hidden_initial=True)
+    accept_warnings = forms.BooleanField(label="This price is right", required=False, widget=forms.HiddenInput)
+
+    def clean_date(self) -> Any:
+        return self._read("date")
+
+    def clean_price(self) -> Any:
+        return self._read("price")
+
+    def _read(self, name: str) -> Any:
+        try:
+            return COLUMNS.columns[name].read(self.cleaned_data[name], Notation())
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+    def clean(self) -> None:
+        super().clean()
+        if self.errors:
+            return
+        changes = PriceChanges({self.instance.date or self.cleaned_data["date"]: self.cleaned_data["price"]})
+        if (warnings := changes.findings.first(Level.WARNING)) and not self.cleaned_data["accept_warnings"]:
+            self.fields["accept_warnings"].widget = UnfoldBooleanWidget()
+            raise forms.ValidationError([warning.detail for warning in warnings])
 
 
-def _edit(request: HttpRequest) -> HttpResponse:
-    """Adds, corrects or removes one price. `was` is the price that the page showed for that date."""
-    day, price = _posted(request, "date"), None if "remove" in request.POST else _posted(request, "price")
+@admin.register(DieselPrice)
+class DieselPriceAdmin(ModelAdmin):
+    form = PriceForm
+    fields = ["date", "price", "accept_warnings"]
+    list_display = ["day", "shown_price", "weekly_move"]
+    list_per_page = 53
+    ordering = ["-date"]
+    actions = None
+    list_before_template = "freight/diesel.html"  # type: ignore[assignment]
+    delete_confirmation_template = "freight/diesel_delete.html"
+
+    def get_urls(self) -> list[URLPattern]:
+        """Without Django's history page: who changed a price is for readers of the change log."""
+        views = {
+            "changelist": ("", page(get=VIEW)(self.changelist_view)),
+            "add": ("add/", page(get=EDIT, post=EDIT)(self.add_view)),
+            "change": ("<object_id>/change/", page(get=VIEW, post=EDIT)(self.change_view)),
+            "delete": ("<object_id>/delete/", page(get=EDIT, post=EDIT)(self.delete_view)),
+            "import": ("import/", upload),
+            "confirm": ("confirm/", confirm),
+            "export": ("export/", export),
+        }
+        return [path(route, view, name=f"freight_dieselprice_{name}") for name, (route, view) in views.items()]
+
+    def has_view_permission(self, request: HttpRequest, obj: DieselPrice | None = None) -> bool:
+        return request.user.has_perm(VIEW)
+
+    def has_change_permission(self, request: HttpRequest, obj: DieselPrice | None = None) -> bool:
+        return request.user.has_perm(EDIT)
+
+    has_add_permission = has_delete_permission = has_change_permission
+
+    def get_readonly_fields(self, request: HttpRequest, obj: DieselPrice | None = None) -> list[str]:
+        return ["date"] if obj else []
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[DieselPrice]:
+        earlier = DieselPrice.objects.filter(date__lt=OuterRef("date")).order_by("-date")
+        return DieselPrice.objects.annotate(earlier_price=Subquery(earlier.values("price")[:1]))
+
+    def day(self, week: DieselPrice) -> str:
+        return format_day(week.date)
+
+    @admin.display(description="Price")
+    def shown_price(self, week: DieselPrice) -> str:
+        return show_price(week.price)
+
+    def weekly_move(self, week: Any) -> str:
+        return "" if week.earlier_price is None else f"{week.price - week.earlier_price:+.3f}"
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        response = super().changelist_view(request, {"title": "Diesel prices"})
+        if context := getattr(response, "context_data", None):
+            prices = dict(sorted((week.date, week.price) for week in context["cl"].result_list))
+            context["chart"] = Chart("line", list(map(format_day, prices)), {"Price": list(prices.values())})
+            context["staleness"] = staleness(timezone.now())
+        return response
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: Any) -> None:
+        _set_price(request, obj.date, obj.price)
+
+    def delete_model(self, request: HttpRequest, obj: DieselPrice) -> None:
+        _set_price(request, obj.date, None)
+
+
+def _set_price(request: HttpRequest, day: date, price: Decimal | None) -> None:
+    """`initial-price` is what the page showed, which a colleague may have changed since."""
     changes = PriceChanges({day: price})
-    changes.require_seen({day: _posted(request, "price", "was") if request.POST.get("was") else None})
-    return _preview(request, changes, "") if changes.findings.counts[Level.WARNING] else _save(request, changes, "")
-
-
-def _posted(request: HttpRequest, attribute: str, name: str = "") -> Any:
-    column = COLUMNS.columns[attribute]
-    box = Input(name or attribute, column.label, column)
-    box.take(request.POST)
-    if (value := box.read(Notation())) is None:
-        raise InvalidRequest.of(box.label, box.error)
-    return value
+    if request.POST.get("initial-price", "") != str(changes.old.get(day, "")):
+        raise VersionConflict(f"Someone else has just changed the price of {format_day(day)}. Nothing was changed.")
+    changes.save(caller_of(request), accept_warnings=True)
 
 
 @page(post=EDIT)
@@ -86,8 +151,8 @@ def _preview(request: HttpRequest, changes: PriceChanges, note: str) -> HttpResp
         "counts": changes.findings.counts,
         "signed": signing.dumps([note, [(day.isoformat(), *texts) for day, *texts in rows]], salt=_SALT, compress=True),
     }
-    crumbs = [("Diesel prices", reverse("freight-diesel"))]
-    return show(request, "freight/diesel_preview.html", note or "Check this price", context, crumbs=crumbs)
+    crumbs = [("Diesel prices", reverse(_LIST))]
+    return show(request, "freight/diesel_preview.html", note, context, crumbs=crumbs)
 
 
 @page(post=EDIT)
@@ -99,18 +164,14 @@ def confirm(request: HttpRequest) -> HttpResponse:
         raise InvalidRequest("That preview is no longer valid. Start again.") from None
     seen, new = ({date.fromisoformat(row[0]): row[side] and Decimal(row[side]) for row in rows} for side in (1, 2))
     # The page before this one cannot be fetched again, so a refusal returns to the list.
-    request.META["HTTP_REFERER"] = reverse("freight-diesel")
+    request.META["HTTP_REFERER"] = reverse(_LIST)
     changes = PriceChanges(new)
     changes.require_seen(seen)
     if changes.findings.counts[Level.WARNING] and "accept_warnings" not in request.POST:
         return _preview(request, changes, note)
-    return _save(request, changes, note)
-
-
-def _save(request: HttpRequest, changes: PriceChanges, note: str) -> HttpResponse:
     changes.save(caller_of(request), accept_warnings=True, note=note)
     messages.success(request, f"Diesel prices: {changes.summary()}.")
-    return redirect("freight-diesel")
+    return redirect(_LIST)
 
 
 @page(get=VIEW)

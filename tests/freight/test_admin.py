@@ -11,7 +11,9 @@ from rating.audit.models import Change
 from rating.history.models import Calculation
 from tests.freight.support import FREIGHT, LANES, Tariff
 
-DIESEL, UPLOAD, CONFIRM = (f"/admin/freight/diesel/{rest}" for rest in ("", "import/", "confirm/"))
+DIESEL = "/admin/freight/dieselprice/"
+ADD, UPLOAD, CONFIRM, EXPORT = (f"{DIESEL}{rest}/" for rest in ("add", "import", "confirm", "export"))
+CHANGE, DELETE = (f"{DIESEL}2024-03-04/{rest}/" for rest in ("change", "delete"))
 
 
 def stored():
@@ -19,6 +21,8 @@ def stored():
 
 
 def post(client, url, **fields):
+    """`was` is the price that the page showed."""
+    fields["initial-price"] = fields.pop("was", "")
     return client.post(url, fields, follow=True, headers={"Referer": f"http://testserver{DIESEL}"})
 
 
@@ -33,9 +37,9 @@ def editor(staff):
 
 
 def test_a_price_is_added_corrected_and_removed_with_a_log_entry_each(editor):
-    post(editor, DIESEL, date="2024-03-11", price="$3.301")
-    post(editor, DIESEL, date="2024-03-11", price="3.31", was="3.301")
-    post(editor, DIESEL, date="2024-03-04", was="3.200", remove="")
+    post(editor, ADD, date="2024-03-11", price="$3.301")
+    post(editor, f"{DIESEL}2024-03-11/change/", price="3.31", was="3.301")
+    post(editor, DELETE, was="3.2")
     assert stored() == {"2024-03-11": "3.31"}
     assert [(entry.actor, entry.before, entry.after) for entry in Change.objects.order_by("id")] == [
         ("editor", {}, {"2024-03-11": "3.301"}),
@@ -45,22 +49,48 @@ def test_a_price_is_added_corrected_and_removed_with_a_log_entry_each(editor):
 
 
 @pytest.mark.parametrize(
-    ("fields", "words"),
+    ("url", "fields", "words"),
     [
-        ({"price": "3.3"}, "is 3.200 already"),
-        ({"price": "3.3", "was": "3.1"}, "is 3.200 already"),
-        ({"price": "cheap", "was": "3.2"}, "is not a number"),
-        ({"price": "", "was": "3.2"}, "A value is required"),
-        ({"date": "0001-01-01", "price": "3"}, "is not in the years"),
+        (ADD, {"date": "2024-03-04", "price": "3.3"}, "already exists"),
+        (ADD, {"date": "0001-01-01", "price": "3"}, "is not in the years"),
+        (ADD, {"date": "2024-03-11", "price": "0"}, "Leave out a week"),
+        (CHANGE, {"price": "3.3", "was": "3.1"}, "Someone else"),
+        (CHANGE, {"price": "3.3"}, "Someone else"),
+        (CHANGE, {"price": "cheap", "was": "3.2"}, "is not a number"),
+        (CHANGE, {"price": "", "was": "3.2"}, "is required"),
+        (CHANGE, {"price": "32", "was": "3.2"}, "changes from 3.200 to 32.000"),
+        (DELETE, {"was": "3.1"}, "Someone else"),
+        (f"{DIESEL}2024-03-11/change/", {"price": "3.3", "was": "3.2"}, "Perhaps it was deleted"),
+        (f"{DIESEL}2024-13-45/change/", {"price": "3.3"}, "Perhaps it was deleted"),
     ],
 )
-def test_a_bad_or_stale_edit_changes_nothing(editor, fields, words):
-    assert words in post(editor, DIESEL, **{"date": "2024-03-04", **fields}).text
+def test_a_bad_or_stale_edit_changes_nothing(editor, url, fields, words):
+    assert words in post(editor, url, **fields).text
     assert stored() == {"2024-03-04": "3.2"}
+    assert not Change.objects.exists()
 
 
 def test_a_jump_needs_a_tick(editor):
-    changes = post(editor, DIESEL, date="2024-03-11", price="32").context["signed"]
+    tick = 'type="checkbox" name="accept_warnings"'
+    assert tick not in editor.get(ADD).text
+    warned = post(editor, ADD, date="2024-03-11", price="32").text
+    assert "jumps from 3.200" in warned
+    assert tick in warned
+    assert len(stored()) == 1
+    post(editor, ADD, date="2024-03-11", price="32", accept_warnings="on")
+    assert stored()["2024-03-11"] == "32"
+
+
+def test_a_form_that_is_shown_again_remembers_the_price_that_it_first_showed(editor):
+    remembered = 'name="initial-price" value="3.2"'
+    assert remembered in editor.get(CHANGE).text
+    assert remembered in editor.get(DELETE).text
+    DieselPrice.objects.update(price=Decimal("3.3"))
+    assert remembered in post(editor, CHANGE, price="32", was="3.2").text
+
+
+def test_a_jump_in_a_file_needs_a_tick(editor):
+    changes = upload(editor, b"date,price\n2024-03-11,32\n").context["signed"]
     assert "jumps from 3.200" in post(editor, CONFIRM, changes=changes).text
     assert len(stored()) == 1
     post(editor, CONFIRM, changes=changes, accept_warnings="on")
@@ -87,23 +117,33 @@ def test_a_file_that_is_no_sheet_or_has_faults_says_so(editor):
 
 
 def test_exported_prices_import_with_no_change(editor):
-    workbook = editor.get(reverse("freight-diesel-export")).getvalue()
+    workbook = editor.get(EXPORT).getvalue()
     assert "This changes no price" in upload(editor, workbook, "diesel.xlsx").text
 
 
 def test_a_viewer_sees_prices_but_cannot_change_them(editor, staff):
     viewer = staff("viewer")
     assert "3.200" in viewer.get(DIESEL).text
-    assert [viewer.post(url).status_code for url in (DIESEL, UPLOAD, CONFIRM)] == [403] * 3
+    assert [viewer.get(url).status_code for url in (CHANGE, EXPORT, ADD, DELETE)] == [200, 200, 403, 403]
+    assert [viewer.post(url).status_code for url in (ADD, CHANGE, DELETE, UPLOAD, CONFIRM)] == [403] * 5
+    nobody = staff("nobody")
+    assert [nobody.get(url).status_code for url in (DIESEL, CHANGE, EXPORT)] == [403] * 3
 
 
-def test_long_series_are_paged(editor):
-    DieselPrice.objects.bulk_create(DieselPrice(date=date(1960 + year, 1, 1), price=3) for year in range(60))
-    newest = editor.get(DIESEL).context
-    older = editor.get(DIESEL, {"before": newest["cursor"]}).context
-    assert len({week[0] for week in newest["weeks"] + older["weeks"]}) == 61
-    assert not older["cursor"]
-    assert editor.get(DIESEL, {"before": "999999999"}).status_code == 200
+def test_each_page_of_a_long_series_has_its_chart_and_its_moves(editor):
+    DieselPrice.objects.bulk_create(DieselPrice(date=date(1960 + year, 1, 1), price=3 + year) for year in range(60))
+    newest, older = (editor.get(DIESEL, {"p": number}) for number in (1, 2))
+    assert older.context["chart"].series["Price"] + newest.context["chart"].series["Price"] == [
+        *range(3, 63),
+        Decimal("3.2"),
+    ]
+    assert (newest.text.count("+1.000"), newest.text.count("-58.800"), older.text.count("+1.000")) == (52, 1, 7)
+    assert editor.get(DIESEL, {"p": "999999999"}, follow=True).status_code == 200
+
+
+def test_the_list_says_when_the_latest_price_is_old(api, editor):
+    api.publish("freight", "acme", {"lanes": LANES, "fuel": "from_price,percent\n0,10\n3,20\n"})
+    assert "The latest diesel price, of 4 Mar 2024" in editor.get(DIESEL).text
 
 
 def test_the_comparison_of_carriers_stores_nothing(api, staff):
