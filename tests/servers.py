@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ from urllib.parse import urlsplit
 
 ROOT = Path(__file__).parent.parent
 POSTGRES_URL = os.environ.get("TEST_DATABASE_URL", "")
+SQLITE_FILE = "ratebook.sqlite3"
 ALL_SCOPES = [word for scope in ("quote", "history", "rates", "ledger") for word in ("--scope", scope)]
 
 
@@ -24,11 +26,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (outcome := condition()):
         assert time.monotonic() < deadline, "It did not happen in time."
-        time.sleep(0.05)
+        time.sleep(pause)
     return outcome
 
 
@@ -72,6 +74,17 @@ class Site:
     def python(self, code):
         """Runs code with Django set up on this site, and returns what it printed."""
         return self.run("shell", "--no-imports", "-c", code).stdout
+
+    def query(self, sql):
+        """The committed rows, read beside the server and far sooner than `python` could."""
+        if self.database_url:
+            import psycopg
+
+            connection = psycopg.connect(self.database_url)
+        else:
+            connection = sqlite3.connect(self.home / SQLITE_FILE)
+        with contextlib.closing(connection):
+            return connection.execute(sql).fetchall()
 
     def set_up(self):
         self.run("migrate")

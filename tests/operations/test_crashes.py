@@ -14,6 +14,7 @@ from tests.servers import group_of, stored_ids, wait_until
 from tests.support import lanes, shipment
 
 KILLS = int(os.environ.get("KILLS", "2"))
+LANES = 200 * 500  # In `tariff`: enough for many transactions.
 GONE = (OSError, http.client.HTTPException, ValueError)
 
 
@@ -51,29 +52,48 @@ def test_everything_that_was_acknowledged_survives(served):
     served.run("verify")
 
 
-def test_a_book_killed_while_it_is_imported_and_published_is_wholly_old_or_wholly_new(served):
-    def tariff(rate):
-        return lanes(*(f"{origin},{to},0,{rate},{rate}" for origin in range(200, 300) for to in range(300, 500)))
+def tariff(rate, origins=range(200, 400)):
+    return lanes(*(f"{origin},{to},0,{rate},{rate}" for origin in origins for to in range(300, 800)))
 
-    def ends():
-        requests = [shipment(origin="200", destination="300"), shipment(origin="299", destination="499")]
-        return {
-            r["result"]["total"]
-            for r in served.call("POST", "freight/quotes/batch/", {"requests": requests})[1]["results"]
-        }
 
-    started = time.monotonic()
-    served.import_book("freight", "acme", tariff(40))
-    duration, rate = time.monotonic() - started, 40
-    for attempt in range(1, KILLS + 1):
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(served.import_book, "freight", "acme", tariff(40 + attempt))
-            time.sleep(duration * (0.5 + attempt / KILLS))
-            served.stop(signal.SIGKILL)
-        served.start()
-        (total,) = ends()
-        assert total in (rate * 100, (40 + attempt) * 100)
-        rate = total // 100
+def prices_at_both_ends(site):
+    requests = [shipment(origin="200", destination="300"), shipment(origin="399", destination="799")]
+    results = site.call("POST", "freight/quotes/batch/", {"requests": requests})[1]["results"]
+    return {quote["result"]["total"] for quote in results}
+
+
+def kill_while_importing(site, rate, *, once_written):
+    """Kills the server when that many of the tariff's lanes are committed. Returns how many it left."""
+    [(last_set,)] = site.query("SELECT max(id) FROM rating_rowset")
+
+    def written():
+        return site.query(f"SELECT count(*) FROM freight_lane WHERE row_set_id > {last_set}")[0][0]
+
+    with ThreadPoolExecutor(1) as pool:
+        importing = pool.submit(site.import_book, "freight", "acme", tariff(rate))
+        wait_until(lambda: importing.done() or written() >= once_written, 120, pause=0.005)
+        site.stop(signal.SIGKILL)
+    site.start()
+    return written()
+
+
+def test_a_book_killed_with_its_rows_partly_written_is_wholly_old(served):
+    assert served.import_book("freight", "acme", tariff(40, origins=(200, 399)), replace="true", force="true")[0] == 200
+    versions = served.query("SELECT * FROM rating_version ORDER BY id")
+    for attempt in range(KILLS):
+        left = kill_while_importing(served, 41, once_written=1 + attempt * LANES // (3 * KILLS))
+        assert 0 < left < LANES, "The kill did not land in the middle of the import."
+        assert prices_at_both_ends(served) == {4_000}
+        assert served.query("SELECT * FROM rating_version ORDER BY id") == versions
+    assert served.import_book("freight", "acme", tariff(42))[0] == 200
+    assert prices_at_both_ends(served) == {4_200}
+    served.run("verify")
+
+
+def test_a_book_killed_once_its_rows_are_written_is_wholly_old_or_wholly_new(served):
+    assert served.import_book("freight", "acme", tariff(40, origins=(200, 399)), replace="true", force="true")[0] == 200
+    assert kill_while_importing(served, 41, once_written=LANES) >= LANES
+    assert prices_at_both_ends(served) in ({4_000}, {4_100})
     served.run("verify")
 
 
