@@ -2,13 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 PORT ?= 8000
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test test-fast lint bench lock
 
 demo: .venv/requirements.installed
 	$(BIN)/ratebook demo --port $(PORT)
 
 test: .venv/requirements-dev.installed
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# All but the tests that start servers, a browser or LibreOffice.
+SLOW := tests/browser tests/operations tests/loyalty/test_concurrency.py
+test-fast: .venv/requirements-dev.installed
+	$(BIN)/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(SLOW)) -k "not libreoffice" $(ARGS)
 
 lint: .venv/requirements-dev.installed
 	$(BIN)/ruff check .

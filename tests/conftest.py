@@ -1,9 +1,11 @@
+import shutil
+
 import pytest
 from django.contrib.auth.models import Group, User
 from django.test import Client
 from hypothesis import HealthCheck, settings
 
-from tests.servers import new_site
+from tests.servers import Site, new_site
 from tests.support import Api
 
 settings.register_profile(
@@ -33,8 +35,19 @@ def staff(db):
     return log_in
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite_site(tmp_path_factory):
+    return Site(tmp_path_factory.mktemp("migrated")).set_up()
+
+
 @pytest.fixture
-def site(tmp_path):
+def site(tmp_path, request):
     """A migrated site with a key, for real processes. Call `start()` for its server."""
     with new_site(tmp_path / "home") as made:
-        yield made.set_up()
+        if made.database_url:
+            made.set_up()
+        else:
+            migrated = request.getfixturevalue("migrated_sqlite_site")
+            shutil.copytree(migrated.home, made.home, dirs_exist_ok=True)
+            made.key = migrated.key
+        yield made
