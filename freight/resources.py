@@ -24,7 +24,7 @@ from rating.tables.table import RowChange
 
 _MINIMUM = ["mc", "min", "min charge", "minimum charge", "min chg"]
 # The NMFC's scale of July 2025: each class from its density.
-_DENSITIES = (0, 1, 2, 4, 6, 8, 10, 12, 15, "22.5", 30, 35, 50)
+_DENSITIES = ("0", "1", "2", "4", "6", "8", "10", "12", "15", "22.5", "30", "35", "50")
 _CLASSES = ("400", "300", "250", "175", "125", "100", "92.5", "85", "70", "65", "60", "55", "50")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from django.apps import apps
 from django.contrib import admin
 from django.core.checks import Error
+from django.db import models
 from msgspec.structs import fields
 
 from rating.core.quotes import Facts
@@ -48,7 +49,7 @@ def _models_without_a_table() -> Iterator[Error]:
 
 def _unwritten_history_fields() -> Iterator[Error]:
     for field in Calculation._meta.fields:
-        has_value = field.null or field.has_db_default() or field.get_default() is not None
+        has_value = field.null or field.db_default is not models.NOT_PROVIDED or field.get_default() is not None
         if field.column not in WRITTEN_COLUMNS and not has_value:
             yield _error(
                 3, Calculation, f"No quote gives `{field.name}` a value.", "Give it a default, or add it to Recorder."

@@ -52,4 +52,4 @@ def _no_fare(pricer: Pricer, days: list[date], cabin: str) -> Refusal:
             sentences += [f"{reason.fare_basis} {reason.detail}." for reason in reasons[:REASONS_IN_DETAIL]]
             if len(reasons) > REASONS_IN_DETAIL:
                 sentences.append(f"And {len(reasons) - REASONS_IN_DETAIL:,} more.")
-    return Refusal("no_fare", " ".join(sentences), rejected=to_builtins(rejected))
+    return Refusal("no_fare", " ".join(sentences), rejected=to_builtins(rejected), subject=f"{cabin}, {pricer.legs[0]}")

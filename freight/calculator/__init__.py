@@ -22,7 +22,7 @@ def calculate(tariff: Tariff, request: FreightRequest, facts: FreightFacts) -> F
     if customer and not tariff.knows(customer):
         # No nearest name is offered: it would tell one customer of another.
         detail = f"This book has no terms for the customer '{request.customer}'. Leave it out to get general rates."
-        raise Refusal("unknown_customer", detail)
+        raise Refusal("unknown_customer", detail, subject=customer)
     lines: list[Line] = []
     pounds, classes = [], []
     for item in request.items:

@@ -73,7 +73,9 @@ def _no_lane(tariff: Tariff, origin: str, destination: str) -> Refusal:
         why = f"Lanes leave {origin}, but none of them reaches {destination}."
     else:
         why = f"None leaves {origin} at all."
-    return Refusal("no_lane", f"No lane runs from {origin} to {destination}. {why}")
+    return Refusal(
+        "no_lane", f"No lane runs from {origin} to {destination}. {why}", subject=f"{origin} to {destination}"
+    )
 
 
 def _no_rate(key: str, lane: LaneRow, classes: list[str], others: int) -> Refusal:
@@ -83,4 +85,8 @@ def _no_rate(key: str, lane: LaneRow, classes: list[str], others: int) -> Refusa
         detail = f"The lane {key} has no rate for class {lacking} (item {number}), only for {offered}."
     else:
         detail = f"Item {number} needs a class or its dimensions: the lane {key} has rates only for {offered}."
-    return Refusal("no_rate", f"{detail} No wider lane has a rate for every item." if others else detail)
+    return Refusal(
+        "no_rate",
+        f"{detail} No wider lane has a rate for every item." if others else detail,
+        subject=f"{key}/{lacking}",
+    )

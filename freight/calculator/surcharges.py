@@ -26,7 +26,7 @@ def add_accessorials(
     for code in reasons:
         if code not in offered:
             advice = suggest(code, offered) or f" It has {', '.join(sorted(offered)[:30]) or 'none'}."
-            raise Refusal("unknown_accessorial", f"This book has no accessorial '{code}'.{advice}")
+            raise Refusal("unknown_accessorial", f"This book has no accessorial '{code}'.{advice}", subject=code)
     for code, row in offered.items():
         for end in (request.origin, request.destination) if row.places else ():
             if row.places.fitting(end, tariff.zones):

@@ -14,6 +14,7 @@ from freight.layouts import DieselPrices
 from freight.models import DieselPrice
 from freight.services.facts import latest_price
 from freight.services.load import load_fuel
+from rating.audit.actions import LoggedAction
 from rating.audit.log import log_change
 from rating.books.checks import is_large_move
 from rating.books.content import Content
@@ -35,6 +36,10 @@ _OVERDUE_AFTER = timedelta(days=10)  # A week, and a long weekend in which to en
 
 def show_price(price: Decimal) -> str:
     return format_number(price, 3)
+
+
+class FreightAction(LoggedAction):
+    DIESEL_CHANGED = "changed diesel prices", "Changed diesel prices:"
 
 
 @dataclass
@@ -95,7 +100,7 @@ class PriceChanges:
             DieselPrice.objects.bulk_create(kept)
             log_change(
                 by,
-                "changed diesel prices",
+                FreightAction.DIESEL_CHANGED,
                 subject=self.summary(),
                 before={str(day): show_price(self.old[day]) for day in self.prices if day in self.old},
                 after={str(row.date): show_price(row.price) for row in kept},

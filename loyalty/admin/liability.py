@@ -78,7 +78,7 @@ def export_liability(request: HttpRequest, pk: int) -> FileResponse:
     period, _ = chosen_period(request, _today(book))
     months, reports, _ = _by_month(book, period)
     stem = f"liability-{book.code}-{period.first}-{period.last}"
-    return download_sheet(request, stem, liability_sheet(months, reports))
+    return download_sheet(request, stem, liability_sheet(months, reports, book.notation.digits))
 
 
 @page(post=PUBLISH)

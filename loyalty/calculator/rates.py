@@ -58,7 +58,7 @@ class Programme:
         if tier := self.tiers.get(fold(name)):
             return tier
         names = ", ".join(self.tiers[known].name for known in sorted(self.tiers)[:20])
-        raise Refusal("unknown_tier", f"This programme has no tier '{name}'. It has {names}.")
+        raise Refusal("unknown_tier", f"This programme has no tier '{name}'. It has {names}.", subject=fold(name))
 
     def tier_of_member(self, spend: int, assigned: str | None) -> TierRule:
         """An assigned tier that this version lacks gives way to the earned one, so that the member can still shop."""

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from loyalty.actions import LedgerAction
 from loyalty.ledger.balances import programme_at
 from loyalty.ledger.calls import LoyaltyAdjustment
 from loyalty.ledger.periods import day_in
@@ -27,7 +28,15 @@ def adjust(member: Member, points: int, reason: str, *, token: str, by: Caller) 
         if not posted.repeated:
             available = posted.entry.available
             before, after = {"available": available - points}, {"available": available}
-            log_change(by, "adjusted points", book=book, subject=member.code, before=before, after=after, note=reason)
+            log_change(
+                by,
+                LedgerAction.POINTS_ADJUSTED,
+                book=book,
+                subject=member.code,
+                before=before,
+                after=after,
+                note=reason,
+            )
     return posted
 
 
@@ -39,4 +48,6 @@ def assign_tier(member: Member, tier: str, reason: str, *, by: Caller, now: date
         before = {"tier": standing_of(book.pk, member.code, now, day).assigned or _EARNED}
         Assignment.objects.create(member=member, day=day, tier=name, reason=reason, caller=by.name)
         after = {"tier": name or _EARNED}
-        log_change(by, "assigned a tier", book=book, subject=member.code, before=before, after=after, note=reason)
+        log_change(
+            by, LedgerAction.TIER_ASSIGNED, book=book, subject=member.code, before=before, after=after, note=reason
+        )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import IO, Any
 
+from loyalty.actions import LedgerAction
 from loyalty.layouts import OpeningBalances, PastOrders
 from loyalty.ledger.calls import LoyaltyOrder, OpeningBalance, SpendOnlyOrder
 from loyalty.ledger.service import Ledger, Posted
@@ -37,7 +38,9 @@ class PastOrdersRun(FileRun):
         if self._repeated:
             summary.notices.append(f"Passed over {counted(self._repeated, 'order')} posted before.")
         if summary.rated:
-            log_change(self._by, "posted orders", book=self.book, subject=source.name, note=summary.lines()[0])
+            log_change(
+                self._by, LedgerAction.ORDERS_POSTED, book=self.book, subject=source.name, note=summary.lines()[0]
+            )
         return summary
 
     def _post(self, bodies: list[Values]) -> list[Mapping[str, Any] | Problem]:
@@ -94,7 +97,7 @@ class BalancesImport:
             self.on_progress(done, len(new))
         summary = f"Posted {counted(len(new), 'opening balance')}: {counted(points, 'point')} in all."
         if new:
-            log_change(self.by, "imported balances", book=self.book, subject=source.name, note=summary)
+            log_change(self.by, LedgerAction.BALANCES_IMPORTED, book=self.book, subject=source.name, note=summary)
         if repeated := len(balances) - len(new):
             findings.add(notice(f"Passed over {counted(repeated, 'balance')} posted before."))
         if lapsed:

@@ -13,7 +13,7 @@ from loyalty.ledger.sql import snapshot
 from loyalty.models import Closing, Entry, MemberDay
 from rating.books.models import Book
 from rating.books.timeline import Timeline
-from rating.core.money import currency_digits, divide_half_up, to_major
+from rating.core.money import divide_half_up, to_major
 from rating.core.times import add_months, end_of
 from rating.sheets.writer import Output
 
@@ -98,13 +98,13 @@ def months_of(period: Period) -> Iterator[Period]:
         first = following
 
 
-def liability_sheet(periods: Sequence[Period], reports: Sequence[LoyaltyLiability]) -> Output:
+def liability_sheet(periods: Sequence[Period], reports: Sequence[LoyaltyLiability], digits: int) -> Output:
     rows = (
         [
             period.first,
             period.last,
             *(getattr(report, name) for name in COUNTS),
-            to_major(report.value, currency_digits(report.currency)),
+            to_major(report.value, digits),
             report.currency,
             "yes" if report.closed else "no",
         ]

@@ -5,6 +5,7 @@ from datetime import date, datetime
 
 from django.db.models import Max
 
+from loyalty.actions import LedgerAction
 from loyalty.ledger.sql import closed_through, writing
 from loyalty.models import Closing
 from rating.audit.log import log_change
@@ -50,4 +51,6 @@ def close_period(book: Book, through: date, *, by: Caller, now: datetime) -> Non
             raise InvalidRequest("The programme has no published version, so it has nothing to close.")
         Closing.objects.create(book=book, through=through, last_version=last_version, caller=by.name, created_at=now)
         texts = [{"closed through": str(day or "nothing")} for day in (before, through)]
-        log_change(by, "closed a period", book=book, subject=format_day(through), before=texts[0], after=texts[1])
+        log_change(
+            by, LedgerAction.PERIOD_CLOSED, book=book, subject=format_day(through), before=texts[0], after=texts[1]
+        )

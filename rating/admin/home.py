@@ -1,13 +1,11 @@
 """The home page: what needs attention, and how much is being rated."""
 
 import json
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
-from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
@@ -29,8 +27,6 @@ DAYS_CHARTED = 30
 SOON = timedelta(days=45)
 _REFUSALS_READ = 2_000
 _SHOWN = 10
-# Without its date and its later sentences, a reason is the same for every request that lacks the same rate.
-_PARTICULARS = re.compile(r" on \d+ \w{3} \d{4}|(?<=\.) .*", re.DOTALL)
 
 
 @page(get=STAFF)
@@ -108,14 +104,11 @@ def _charts(books: dict[int, Book], today: date) -> dict[str, Any]:
 
 
 def _refusals(books: dict[int, Book], now: datetime) -> list[dict[str, Any]]:
-    """The commonest among the latest."""
+    """The commonest causes among the latest, each in the words of its last refusal."""
     refused = Calculation.objects.filter(total=None, id__gte=first_id(now - timedelta(days=DAYS_CHARTED)))
-    counts, latest = Counter[tuple[int, str]](), dict[tuple[int, str], UUID]()
-    for pk, book, problem in refused.order_by("-id").values_list("id", "book", "result")[:_REFUSALS_READ]:
-        cause = book, _PARTICULARS.sub("", json.loads(problem)["detail"])
-        counts[cause] += 1
-        latest.setdefault(cause, pk)
-    return [
-        {"book": books.get(book), "detail": detail, "count": count, "latest": latest[book, detail]}
-        for (book, detail), count in counts.most_common(_SHOWN)
-    ]
+    causes: dict[tuple[int, str, str], dict[str, Any]] = {}
+    for pk, book, stored in refused.order_by("-id").values_list("id", "book", "result")[:_REFUSALS_READ]:
+        problem = json.loads(stored)
+        last = {"book": books.get(book), "detail": problem["detail"], "latest": pk, "count": 0}
+        causes.setdefault((book, problem["code"], problem.get("subject", "")), last)["count"] += 1
+    return sorted(causes.values(), key=lambda cause: -cause["count"])[:_SHOWN]

@@ -27,7 +27,7 @@ def as_problem(error: Exception) -> Problem:
     if isinstance(error, PermissionDenied):
         return Forbidden(str(error.detail))
     if isinstance(error, Throttled):
-        return RateLimited(str(error.detail), retry_after=ceil(error.wait or 1))
+        return RateLimited(str(error.detail), retry_after=ceil(error.wait or 1))  # type: ignore[attr-defined]
     if isinstance(error, MethodNotAllowed):
         return _problem(405, "method_not_allowed", str(error.detail))
     if isinstance(error, APIException | BadRequest | SuspiciousOperation | MultiPartParserError | UnreadablePostError):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from drf_spectacular.openapi import AutoSchema
@@ -35,6 +35,7 @@ class ProblemDetails(msgspec.Struct, kw_only=True):
     title: str = ""
     errors: list[ProblemError] = []
     calculation: str = ""
+    subject: Annotated[str, msgspec.Meta(description="What lacks a rate, such as a lane.")] = ""
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,9 @@ class Committer:
     def __init__(self, model: type[models.Model], named: tuple[str, ...]) -> None:
         """Rows give the `named` columns, in that order. The model's other fields take their defaults."""
         self._others = [
-            field for field in model._meta.fields if field.column not in named and not field.has_db_default()
+            field
+            for field in model._meta.fields
+            if field.column not in named and field.db_default is models.NOT_PROVIDED
         ]
         self._model, self._columns = model, (*named, *(str(field.column) for field in self._others))
         self._waiting: deque[_Waiting] = deque()

@@ -31,7 +31,7 @@ def table_output(table: Table, rows: Callable[[], Iterable[Row]], notation: Nota
     export = partial(
         cast(TableResource, table).export, notation=notation, columns=columns, as_text=file_format == "csv"
     )
-    cells = (row for chunk in chunked(rows(), _ROWS_AT_ONCE) for row in export(chunk))
+    cells = (row for chunk in chunked(rows(), _ROWS_AT_ONCE) for row in export(chunk)[:])
     return Output(
         name=table.slug,
         headers=[shown.header for shown in columns],

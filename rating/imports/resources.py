@@ -12,7 +12,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db.models import QuerySet
 from django.utils import timezone
 from import_export import exceptions
-from import_export.results import Error, Result, RowResult
+from import_export.results import Error, InvalidRow, Result, RowResult
 from tablib import Dataset
 
 from rating.books.checks import row_faults
@@ -67,7 +67,7 @@ class TableResource(Table):
 
         `into` is an import of several tables, which its caller saves.
         """
-        result = ImportResult()
+        result = ImportResult()  # type: ignore[no-untyped-call]
         sheet = dataset if isinstance(dataset, Sheet) else dataset_sheet(self.slug, dataset)
         if into:
             self._read_into(into, sheet, result)
@@ -81,7 +81,7 @@ class TableResource(Table):
         except Problem as problem:
             if raise_errors:
                 raise exceptions.ImportError(problem) from problem
-            result.append_base_error(Error(problem))
+            result.base_errors.append(Error(problem))
         return result
 
     def _book_to_import_into(self, code: str, dry_run: bool) -> Book:
@@ -106,8 +106,7 @@ class TableResource(Table):
         for found in run.findings.first(Level.FAULT):
             if found.table == self.slug:
                 faults.setdefault(found.row, {}).setdefault(found.column or NON_FIELD_ERRORS, []).append(found.detail)
-        for number, details in faults.items():
-            result.append_invalid_row(number, {}, ValidationError(details))
+        result.invalid_rows = [InvalidRow(number, ValidationError(details), ()) for number, details in faults.items()]
         result.totals[RowResult.IMPORT_TYPE_INVALID] = len(faults)
 
     def _read(self, sheet: Sheet, run: Import) -> ReadSheet:

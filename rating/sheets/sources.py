@@ -53,5 +53,5 @@ class Source:
 
 
 def dataset_sheet(name: str, dataset: Dataset) -> Sheet:
-    rows = [list(map(plain_cell, row)) for row in (dataset.headers or (), *dataset)]
+    rows = [list(map(plain_cell, row)) for row in (dataset.headers or (), *dataset[:])]
     return Sheet(name, lambda _score: Grid(enumerate(rows, 1)))

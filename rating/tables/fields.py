@@ -39,13 +39,13 @@ class ColumnField(models.Field[SetT, GetT]):
         verbose_name: the header, if it is not the field's name.
         key, rate, ends, percent_if: see Column.
         """
-        self.widget = widget or self.usual_widget()
+        self.cell_widget = widget or self.usual_widget()
         self._roles: dict[str, Any] = {"key": key, "rate": rate, "ends": ends, "percent_if": percent_if}
         super().__init__(help_text=help_text, null=null, blank=null or "default" in options, **options)
 
     def as_column(self, aliases: Iterable[str], other_units: str) -> Column:
         return Column(
-            self.widget,
+            self.cell_widget,
             str(self.help_text),
             name=str(self.verbose_name).replace(" ", "_"),
             default=self.get_default() if self.blank else models.NOT_PROVIDED,
@@ -69,7 +69,7 @@ class TextField(ColumnField[SetT, GetT], models.TextField[SetT, GetT]):
 
 class NumberField(ColumnField[SetT, GetT], ExactField[SetT, GetT]):
     stored_as = "rating.db.fields.ExactField"
-    usual_widget = widgets.NumberWidget
+    usual_widget: type[widgets.NumberWidget] = widgets.NumberWidget
 
 
 class MoneyField(NumberField[SetT, GetT]):

@@ -71,7 +71,7 @@ class Table(Columns, ModelResource):
         if isinstance(django_field, ColumnField):
             return django_field.as_column(cls.other_headers.get(field_name, ()), cls.other_units.get(field_name, ""))
         # A system check says what is wrong.
-        return super().field_from_django_field(field_name, django_field, readonly)
+        return super().field_from_django_field(field_name, django_field, readonly)  # type: ignore[no-untyped-call]
 
     def faults(self, row: Row, notation: Notation) -> Iterable[Finding]:
         """What is wrong with a row whose cells are each right. The caller adds the table and the row."""

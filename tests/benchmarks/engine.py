@@ -60,13 +60,15 @@ def calculator(tariff):
     from rating.books.models import Book
     from rating.core.codec import decode
     from rating.core.quotes import time_facts
-    from rating.imports.reader import Import
+    from rating.imports.service import Import
     from rating.kinds import KINDS, Lookup
     from rating.sheets.sources import Source
 
     kind, now = KINDS["freight"], timezone.now()
     content = (
-        Import(Book(), Content.starting_from(kind, None)).read([Source("lanes.csv", io.BytesIO(tariff.encode()))]).new
+        Import(Content.starting_from(Book(kind="freight"), None))
+        .read([Source("lanes.csv", io.BytesIO(tariff.encode()))])
+        .difference.new
     )
     tables, sample = kind.load(content), {"book": "b", **plain_requests(1, 1)[0]}
     facts = kind.look_up(

@@ -1,11 +1,19 @@
-"""Handlers for a real worker to import."""
+"""Tasks for a real worker to import."""
 
 import time
 
-
-def hang(work):
-    time.sleep(300)
+from rating.jobs.tasks import JobResult, Task
 
 
-def finish(work):
-    return {"lines": ["Done."]}
+class Hang(Task):
+    permission = ""
+
+    def run(self, work):
+        time.sleep(300)
+
+
+class Finish(Task):
+    permission = ""
+
+    def run(self, work):
+        return JobResult(lines=["Done."])

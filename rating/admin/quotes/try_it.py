@@ -56,7 +56,7 @@ class RequestForm(_ValuesForm):
         data = query if "lines" in query else self._example_data(example)
         super().__init__({name: column for name, column in columns.items() if column.per_request}, notation, data)
         of_lines = {name: column for name, column in columns.items() if not column.per_request}
-        count = min(max(whole_number(data["lines"]) + ("more" in data), 1), MAX_LINES) if of_lines else 0
+        count = min(max(whole_number(data.get("lines")) + ("more" in data), 1), MAX_LINES) if of_lines else 0
         self.lines = [
             _ValuesForm(of_lines, notation, data, in_table=True, prefix=str(place), empty_permitted=True)
             for place in range(count)

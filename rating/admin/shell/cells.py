@@ -62,8 +62,8 @@ class CellsForm(forms.Form):
     # The server says what is missing, in the same words as for a file.
     use_required_attribute = False
 
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, auto_id="%s", **options)
+    def __init__(self, data: Any = None, **options: Any) -> None:
+        super().__init__(data, auto_id="%s", **options)
 
     def cells(self) -> list[forms.BoundField]:
         return [self[name] for name, field in self.fields.items() if isinstance(field, CellField)]

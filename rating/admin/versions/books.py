@@ -69,7 +69,7 @@ def new_book(request: HttpRequest, kind: AnyKind) -> HttpResponse:
                 caller_of(request),
                 base=None,
             )
-            draft.row_sets = Content.starting_from(kind, None).with_rows({"settings": settings}).store()
+            draft.row_sets = Content.starting_from(draft.book, None).with_rows({"settings": settings}).store()
             drafts.save_new(draft)
         except Problem as problem:
             form.add_error("code", problem.detail)

@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django_tasks_db.models import DBTaskResult
 
 from freight.models import Lane
-from rating.admin.tables import exports
+from rating.admin.shell import exports
 from rating.jobs.runner import run_job
 from rating.models import Change, Job, Version
 from tests.support import lanes, price
