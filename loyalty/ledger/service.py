@@ -5,15 +5,15 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from django.db import IntegrityError, connection
+from django.db import IntegrityError
 
 from loyalty.ledger.account import Account
 from loyalty.ledger.balances import DAY, carried_forward, governing_version, tier_at
 from loyalty.ledger.calls import Call
 from loyalty.ledger.periods import day_in
 from loyalty.ledger.postings import POSTINGS, Posting
-from loyalty.ledger.sql import LastEntry, closed_through, expiries, last_entry, writing
-from loyalty.models import Entry, Member
+from loyalty.ledger.sql import LastEntry, closed_through, expiries, last_entry, lock_member, writing
+from loyalty.models import Entry
 from rating.core.callers import Caller, Scope
 from rating.core.problems import Problem
 from rating.core.times import start_of
@@ -80,8 +80,7 @@ class Ledger:
     def _enter(self, posting: Posting[Any]) -> None:
         entry = posting.entry
         member = entry.member = posting.member()
-        if connection.features.has_select_for_update:
-            Member.objects.select_for_update(no_key=True).get(pk=member.pk)
+        lock_member(member)
         last = last_entry(member)
         _set_posting_time(entry, last)
         if prior := expiries(member, entry.day):

@@ -1,4 +1,4 @@
-"""All of the ledger's plain SQL: locks that the ORM cannot take, and the statements of every posting or quote.
+"""All of the ledger's plain SQL: its locks, and the statements of every posting or quote.
 
 The ORM takes ten times as long to build one of these as SQLite takes to run it, which would triple a posting's time.
 """
@@ -76,6 +76,11 @@ def snapshot() -> Iterator[None]:
     finally:
         _in_snapshot.set(False)
         _run("COMMIT")
+
+
+def lock_member(member: Member) -> None:
+    if connections["default"].features.has_select_for_update:
+        _run("SELECT 1 FROM loyalty_member WHERE id = %s FOR NO KEY UPDATE", member.pk)
 
 
 def member_id(book_id: int, code: str) -> int | None:
