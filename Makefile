@@ -11,7 +11,7 @@ test: .venv/requirements-dev.installed
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 # All but the tests that start servers, a browser or LibreOffice.
-SLOW := tests/browser tests/operations tests/loyalty/test_concurrency.py
+SLOW := tests/browser tests/operations tests/releases tests/loyalty/test_concurrency.py
 test-fast: .venv/requirements-dev.installed
 	$(BIN)/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(SLOW)) -k "not libreoffice" $(ARGS)
 

@@ -19,7 +19,7 @@ gc.set_threshold(20_000, 10, 10)
 RATEBOOK_HOME = data_folder()
 RATEBOOK_CACHED_ROWS = env.int("RATEBOOK_CACHED_ROWS", 1_200_000)
 SECRET_KEY = env.str("RATEBOOK_SECRET_KEY", "") or stored_secret_key(RATEBOOK_HOME)
-DEBUG = False
+DEBUG = env.bool("RATEBOOK_DEBUG", False)
 
 INSTALLED_APPS = [
     "loyalty",

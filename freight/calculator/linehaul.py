@@ -1,9 +1,7 @@
 """The charge by weight: breaks, deficit weight, minimums and discounts."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from decimal import Decimal
-from operator import attrgetter
 
 from msgspec import Struct
 
@@ -12,7 +10,7 @@ from rating.core.breaks import Break, format_rate
 from rating.core.money import format_money, format_number, percent_of
 from rating.core.quotes import Line
 
-_weight, _minimum = attrgetter("weight"), attrgetter("minimum")
+Charge = tuple[int, int, int]  # The amount, the break's index, and the weight that is billed there.
 
 
 class Priced(Struct, gc=False):
@@ -25,8 +23,8 @@ class Priced(Struct, gc=False):
     terms: DiscountRow | None
     discount: int
     net: int
-    steps: Sequence[Break] = ()  # Each item's rate there.
-    saving: int | None = None  # In net, against the shipment's own break. None if it is too light to have one.
+    scales: Sequence[list[Break]] = ()  # Each item's rates.
+    saving: int | None = None  # By a heavier break, in net. None if the shipment has no break of its own.
 
 
 def fitting_discounts(tariff: Tariff, customer: str, origin: str, destination: str) -> list[DiscountRow]:
@@ -43,38 +41,44 @@ def fitting_discounts(tariff: Tariff, customer: str, origin: str, destination: s
 
 def best_break(tariff: Tariff, pounds: list[int], rows: list[LaneRow], discounts: Sequence[DiscountRow]) -> Priced:
     """A shipment is billed at its own break, or as if it weighed enough for a heavier one, whichever costs less."""
-    minimum, scales = max(map(_minimum, rows)), [row.breaks.ascending() for row in rows]
-    breaks_reached = bisect_right(scales[0], sum(pounds), key=_weight)
-    charges = _charges(tariff, pounds, scales, first=breaks_reached and breaks_reached - 1)
+    minimum, scales = 0, []
+    for row in rows:
+        scales.append(row.breaks.ascending())
+        minimum = row.minimum if row.minimum > minimum else minimum
+    weight = sum(pounds)
+    charges = _charges(tariff, weight, pounds, scales)
     # Of equal costs, the lightest break wins.
     if discounts:
-        offers = [_priced(*charge, minimum, discounts) for charge in charges]
-        best, lightest_net = min(offers, key=_cost), offers[0].net
+        best = min([_priced(charge, minimum, discounts) for charge in reversed(charges)], key=_cost)
     else:
-        best, lightest_net = _priced(*min(charges), minimum, ()), max(charges[0][0], minimum)
-    best.steps = [scale[best.index] for scale in scales]
-    if breaks_reached:
-        best.saving = lightest_net - best.net
+        best = _priced(min(charges), minimum, discounts)
+    best.scales = scales
+    if best.rated_weight > weight >= scales[0][0].weight:
+        best.saving = _priced(charges[-1], minimum, discounts).net - best.net
     return best
 
 
-def _charges(tariff: Tariff, pounds: list[int], scales: list[list[Break]], first: int) -> list[tuple[int, int, int]]:
-    """The charge, index and rated weight of each break from `first` on."""
-    weight, charges = sum(pounds), []
-    for index, step in enumerate(scales[0][first:], first):
+def _charges(tariff: Tariff, weight: int, pounds: list[int], scales: list[list[Break]]) -> list[Charge]:
+    """At each break, from the heaviest down to the shipment's own."""
+    charges, index, is_one_item = [], len(scales[0]), len(pounds) == 1
+    for step in reversed(scales[0]):
+        index -= 1
         rated_weight = step.weight if step.weight > weight else weight
-        if len(pounds) == 1:
-            charge = tariff.charge_for(rated_weight, step.scaled_rate)
+        if is_one_item:
+            amount = tariff.charge_for(rated_weight, step.scaled_rate)
         else:
             # Each item pays its own rate, and the deficit pays the lowest of them.
             rates = [scale[index].scaled_rate for scale in scales]
-            charge = sum(map(tariff.charge_for, pounds, rates)) + tariff.charge_for(rated_weight - weight, min(rates))
-        charges.append((charge, index, rated_weight))
+            amount = sum(map(tariff.charge_for, pounds, rates)) + tariff.charge_for(rated_weight - weight, min(rates))
+        charges.append((amount, index, rated_weight))
+        if step.weight <= weight:
+            break
     return charges
 
 
-def _priced(charge: int, index: int, rated_weight: int, minimum: int, discounts: Sequence[DiscountRow]) -> Priced:
-    linehaul = max(charge, minimum)
+def _priced(at_break: Charge, minimum: int, discounts: Sequence[DiscountRow]) -> Priced:
+    charge, index, rated_weight = at_break
+    linehaul = charge if charge > minimum else minimum
     for terms in discounts:
         if terms.from_weight <= rated_weight:
             discount = percent_of(linehaul, terms.percent)
@@ -94,13 +98,13 @@ def explain(
     """Adds lines that come to the net."""
     deficit = priced.charge
     for item, row in enumerate(rows):
-        step, of_class = priced.steps[item], row.freight_class and f" of class {row.freight_class}"
+        step, of_class = priced.scales[item][priced.index], row.freight_class and f" of class {row.freight_class}"
         amount = tariff.charge_for(pounds[item], step.scaled_rate)
         deficit -= amount
         label = f"{pounds[item]:,} lb{of_class} at {format_rate(step.scaled_rate, tariff.digits)}/cwt"
         lines.append(Line("weight", label, amount, _source(lane, row)))
     if priced.rated_weight > (weight := sum(pounds)):
-        rates = [step.rate for step in priced.steps]
+        rates = [scale[priced.index].rate for scale in priced.scales]
         label = f"{weight:,} lb billed as {priced.rated_weight:,} lb, {_why_heavier(priced, tariff.digits)}"
         lines.append(Line("deficit", label, deficit, _source(lane, rows[rates.index(min(rates))])))
     if priced.linehaul > priced.charge:

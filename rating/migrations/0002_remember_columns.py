@@ -1,5 +1,7 @@
 """Keeps in the database what release 0.1.0 took from its code and its packages."""
 
+from typing import Any
+
 from django.db import migrations, models
 
 # By kind and table: the key, and each column with the value that its hash left out.
@@ -119,7 +121,7 @@ CURRENCIES = {
 }
 
 
-def remember_columns(apps, schema_editor):
+def remember_columns(apps: Any, schema_editor: Any) -> None:
     row_sets = apps.get_model("rating", "RowSet").objects
     known = [(row_sets.filter(kind=kind, table=table), layout) for (kind, table), layout in TABLES.items()]
     for sets, (key, columns) in [*known, (row_sets.filter(table="settings"), SETTINGS)]:
@@ -127,14 +129,14 @@ def remember_columns(apps, schema_editor):
         sets.exclude(digest="").update(hashed_columns=columns)
 
 
-def remember_decimals(apps, schema_editor):
+def remember_decimals(apps: Any, schema_editor: Any) -> None:
     books = apps.get_model("rating", "Book").objects
     books.exclude(currency="").update(decimals=2)
     for decimals, codes in CURRENCIES.items():
         books.filter(currency__in=codes.split()).update(decimals=decimals)
 
 
-def end_jobs(apps, schema_editor):
+def end_jobs(apps: Any, schema_editor: Any) -> None:
     """Their code has moved. What a finished one said and wrote stays; the rest must be started again."""
     apps.get_model("django_tasks_database", "DBTaskResult").objects.filter(status__in=["READY", "RUNNING"]).delete()
     for job in apps.get_model("rating", "Job").objects.all():

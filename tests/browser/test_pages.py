@@ -43,7 +43,7 @@ def test_the_pages_of_a_book(log_in, shoot, kind):
     [
         "",
         "calculations/",
-        "changes/",
+        "rating/change/",
         "jobs/",
         "freight/new/",
         "rating/apikey/",

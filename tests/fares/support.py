@@ -9,7 +9,7 @@ from rating.books.models import Book
 from rating.core.codec import decode, encode
 from rating.core.findings import Findings
 from rating.core.quotes import time_facts
-from rating.imports.reader import Import
+from rating.imports.service import Import
 from rating.kinds import KINDS, Lookup
 from rating.sheets.sources import Source
 
@@ -24,15 +24,15 @@ def sources_of(tables):
 
 
 def read_book(sources):
-    reading = Import(Book(kind="fares"), Content.starting_from(FARES, None))
-    difference = reading.read(sources)
+    reading = Import(Content.starting_from(Book(kind="fares"), None))
+    difference = reading.read(sources).difference
     assert not list(reading.findings)
     return difference
 
 
 def content_of(**tables):
     difference = read_book(sources_of(tables))
-    Findings(check(Book(kind="fares"), difference)).refuse_faults()
+    Findings(check(difference)).refuse_faults()
     return difference.new
 
 

@@ -13,7 +13,7 @@ from rating.books.models import Book
 from rating.core.codec import decode, encode
 from rating.core.findings import Level
 from rating.core.problems import Problem
-from rating.imports.reader import Import
+from rating.imports.service import Import
 from rating.kinds import KINDS
 from rating.sheets.sources import Source
 
@@ -37,16 +37,16 @@ class Tariff:
     """Each table is CSV text, or the bytes of a workbook."""
 
     def __init__(self, base=None, *, replace=False, **tables):
-        book, start = Book(kind="freight"), base.content if base else Content.starting_from(FREIGHT, None)
+        start = base.content if base else Content.starting_from(Book(kind="freight"), None)
         sources = [
             Source(table, io.BytesIO(file.encode() if isinstance(file, str) else file), table)
             for table, file in tables.items()
         ]
-        reading = Import(book, start, replace=replace)
-        difference = reading.read(sources)
+        reading = Import(start, replace=replace)
+        difference = reading.read(sources).difference
         self.content, self.findings = difference.new.with_default_settings(), reading.findings
         if not self.faults:
-            self.findings.extend(map(reading.locate, check(book, difference.extended_to(self.content))))
+            self.findings.extend(map(reading.locate, check(difference.extended_to(self.content, "settings"))))
 
     @property
     def faults(self):

@@ -15,7 +15,7 @@ from freight.widgets import ClassWidget, PlaceWidget, PostalCodeWidget
 from rating.sheets.widgets import Notation
 from tests.freight.support import FLAT_LANE, FREIGHT, LANES, Tariff
 
-BREAKS = FREIGHT.tables["lanes"].breaks
+BREAKS = FREIGHT.tables["lanes"].breaks.widget
 LIKE_PLACES = st.text() | st.text("0123459-– .*xMVmv'to", max_size=14) | st.integers(-5, 10**10)
 
 

@@ -128,9 +128,9 @@ def test_a_dead_worker_is_replaced_and_its_job_is_shown_as_failed(served):
 from django.contrib.auth.models import User
 from rating.jobs.runner import start_job
 from tests.operations.jobs import {0}
-start_job({0}, Job(user=User.objects.get_or_create(username="ann")[0], title="Test"))
+start_job({0}(), Job(user=User.objects.get_or_create(username="ann")[0], title="Test"))
 """
-    job_state(start.format("hang"))
+    job_state(start.format("Hang"))
     wait_until(lambda: job_state() == "running")
     os.kill(worker(), signal.SIGKILL)
     later = """
@@ -139,5 +139,5 @@ from rating.jobs.housekeeping import tidy
 tidy(datetime.now(UTC) + timedelta(minutes=2))
 """
     assert job_state(later) == "failed"
-    job_state(start.format("finish"))
+    job_state(start.format("Finish"))
     assert wait_until(lambda: job_state() == "done")

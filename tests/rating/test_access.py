@@ -15,6 +15,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
+from rating.audit.models import Change
 from rating.core.callers import Scope
 from rating.kinds import KINDS
 from tests.support import Api, lanes
@@ -99,6 +100,7 @@ def test_each_role_opens_only_its_own_pages(api, staff, role):
     client, table, wrong = staff("admin" if role == "superuser" else role), access_table(), []
     # Django looks for these before it asks for the permission.
     objects = {"apikey": api.key.pk, "user": client.user.pk, "group": Group.objects.first().pk}
+    objects["rating/change"] = Change.objects.get().pk
     # Logging out comes last.
     for route in sorted({route for route, _ in admin_routes()}, key=lambda route: ("logout" in route, route)):
         number = next((pk for name, pk in objects.items() if f"/{name}/" in route), 0)

@@ -8,8 +8,6 @@ import pytest
 from tests.releases.support import DUMPS, alter, restore
 from tests.servers import ROOT, new_site
 
-pytestmark = pytest.mark.slow
-
 EDITS = {
     "freight/models.py": """
 from decimal import Decimal
@@ -53,7 +51,8 @@ assert "the outcome is the same" in page.text and "reworded" not in page.text
 source = next(line["source"] for line in json.loads(old.result)["lines"] if line["code"] == "promo")
 key = source.removeprefix("promos:")
 assert client.get("/admin/loyalty/promo/row/", {"version": old.version_id, "key": key}).status_code == 200
-assert f"{key}/shop".replace("/", "%2F").replace(" ", "%20") in client.get(f"/admin/loyalty/promo/?version={old.version_id}").text
+grid = client.get("/admin/loyalty/promo/", {"version": old.version_id})
+assert f'value="{key}/shop"' in grid.text
 
 rater = Rater(KINDS["loyalty"], COMMAND_LINE)
 new = rater.quote(json.dumps(json.loads(old.request) | {"at": json.loads(old.facts)["at"]}))
@@ -93,7 +92,7 @@ def test_serve_refuses_a_database_that_lacks_a_column(later):
 
 
 def test_new_columns_key_parts_result_fields_and_wording_are_no_tampering(later):
-    assert "2,607 calculations" in later.run("verify").stdout
+    assert "2,620 calculations" in later.run("verify").stdout
     later.python(USE_IT)
     later.run("verify")
 

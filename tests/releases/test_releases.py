@@ -1,13 +1,11 @@
-import lzma
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
+from tests.releases.support import DUMPS, restore
 from tests.servers import POSTGRES_URL, new_site
 
-DUMPS = sorted(Path(__file__).parent.glob("*.sql.xz"))
 OPEN_EVERYTHING = """
 from django.contrib.auth.models import User
 from django.test import Client
@@ -31,8 +29,7 @@ def test_there_is_a_dump():
 @pytest.mark.parametrize("dump", DUMPS, ids=lambda path: path.name)
 def test_a_released_database_opens_whole(tmp_path, dump):
     with new_site(tmp_path / "sqlite", "") as old, new_site(tmp_path / "new") as new:
-        with closing(sqlite3.connect(file := old.home / "ratebook.sqlite3")) as database:
-            database.executescript(lzma.decompress(dump.read_bytes()).decode())
+        with closing(sqlite3.connect(file := restore(old, dump))) as database:
             names = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
             tables = [name for name in names if name.startswith(("rating", "loyalty", "freight", "fares", "auth_user"))]
             counts = [database.execute(f'SELECT count(*) FROM "{table}"').fetchone()[0] for table in tables]

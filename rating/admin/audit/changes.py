@@ -3,6 +3,8 @@
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.core.exceptions import ValidationError
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 from django.template.loader import render_to_string
@@ -22,7 +24,11 @@ class DaysFilter(RangeDateFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         for end, lookup, instant in (("from", "gte", start_of), ("to", "lte", end_of)):
-            if day := DayField(required=False).clean(self.used_parameters.get(f"{self.field_path}_{end}")):
+            try:
+                day = DayField(required=False).clean(self.used_parameters.get(f"{self.field_path}_{end}"))
+            except ValidationError as error:
+                raise IncorrectLookupParameters(error) from None
+            if day:
                 queryset = queryset.filter(
                     **{f"{self.field_path}__{lookup}": instant(day, timezone.get_current_timezone())}
                 )

@@ -8,14 +8,6 @@ from django.db.backends.sqlite3 import base
 from rating.db.sqlite.lock import WriteLock, lock_for
 
 
-class _Cursor(base.SQLiteCursorWrapper):
-    def convert_query(self, query: str, *, param_names: Any = None) -> str:
-        # Django's regular expression takes as long as a short statement does.
-        if param_names is None and "%%" not in query:
-            return query.replace("%s", "?")
-        return super().convert_query(query, param_names=param_names)  # type: ignore[misc,no-any-return]
-
-
 class DatabaseWrapper(base.DatabaseWrapper):
     _held: WriteLock | None = None
 
@@ -25,9 +17,6 @@ class DatabaseWrapper(base.DatabaseWrapper):
             # SQLite gives its -wal and -shm files the mode of this one.
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
         return super().get_new_connection(conn_params)
-
-    def create_cursor(self, name: str | None = None) -> Any:
-        return self.connection.cursor(factory=_Cursor)
 
     def _start_transaction_under_autocommit(self) -> None:
         lock = lock_for(str(self.settings_dict["NAME"]))

@@ -91,7 +91,7 @@ def test_hostile_text_stays_text_in_pages_and_exports(api, visit, staff):
         f"books/{version.book_id}/",
         "calculations/",
         f"calculations/{quote['id']}/?today",
-        "changes/",
+        "rating/change/",
     ]
     for url in (*pages, *(f"versions/{version.pk}/{tab}" for tab in ("", "compare/", "try/"))):
         page = visit(admin, f"/admin/{url}")
@@ -119,7 +119,7 @@ def test_pages_take_as_many_queries_for_much_data_as_for_little(api, staff, tari
         pages = ["", "freight/", f"books/{tariff.book_id}/", "calculations/", "calculations/?book=freight/acme&least=1"]
         pages += [
             f"calculations/{calculation}/",
-            "changes/",
+            "rating/change/",
             f"versions/{version}/compare/",
             f"versions/{draft}/review/",
         ]

@@ -12,7 +12,8 @@ from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.books.digests import table_digest
 from rating.books.merge import BOTH, MINE, THEIRS, Clash, Merge
-from rating.books.models import Version
+from rating.books.models import Book, Version
+from rating.core.breaks import Breaks
 from rating.kinds import KINDS
 from rating.tables.models import RowSet
 from tests.support import lanes, price
@@ -24,7 +25,7 @@ PRICES = st.dictionaries(st.sampled_from("abcde"), st.integers(1, 3))
 
 def content(prices):
     rows = [GARAGES.row(garage=name, hourly=Decimal(hourly)) for name, hourly in prices.items()]
-    return Content(PARKING, {}, {"garages": {row.key: row for row in rows}})
+    return Content(Book(kind="parking"), {}, {"garages": {row.key: row for row in rows}})
 
 
 @given(PRICES, PRICES, PRICES, st.sampled_from([MINE, THEIRS, BOTH]))
@@ -39,7 +40,9 @@ def test_a_merge_keeps_each_sides_own_changes_and_the_chosen_side_of_a_clash(anc
 def test_both_sides_of_a_clash_combine_cell_by_cell_and_break_by_break():
     table = KINDS["freight"].tables["lanes"]
     rows = ((90, "0:40 500:36 900:30"), (90, "0:40 500:35"), (95, "0:44 500:39 900:33 2000:20"))
-    versions = (table.row(origin="276", destination="326", minimum=minimum, breaks=breaks) for minimum, breaks in rows)
+    versions = (
+        table.row(origin="276", destination="326", minimum=minimum, breaks=Breaks(breaks)) for minimum, breaks in rows
+    )
     both = Clash(table, "276/326", *versions).sides()[BOTH]
     assert (both.minimum, both.breaks) == (95, "0:44 500:35 2000:20")
 
@@ -47,7 +50,7 @@ def test_both_sides_of_a_clash_combine_cell_by_cell_and_break_by_break():
 @pytest.mark.django_db
 @given(PRICES, PRICES)
 def test_the_database_finds_the_same_difference_as_memory(old, new):
-    stored = (Content(PARKING, content(prices).store()) for prices in (old, new))
+    stored = (Content(Book(kind="parking"), content(prices).store()) for prices in (old, new))
     assert Difference(*stored).of("garages") == Difference(content(old), content(new)).of("garages")
 
 
@@ -62,12 +65,12 @@ def test_a_set_is_written_copied_and_read_whole_across_chunks(db, monkeypatch):
 
 def test_the_largest_amount_keeps_every_digit(db):
     original = content({"a": "9999999999999.9999"})
-    assert Content(PARKING, original.store()).rows("garages")["a"].hourly == Decimal("9999999999999.9999")
+    assert Content(Book(kind="parking"), original.store()).rows("garages")["a"].hourly == Decimal("9999999999999.9999")
 
 
 def test_the_hash_is_of_values_in_a_fixed_form_and_leaves_blanks_out():
     expected = sha256(b'{"garage":"A","hourly":"4.5","key":"a"}\n').hexdigest()
-    assert table_digest(GARAGES, content({"A": "4.5"}).scan("garages")) == expected
+    assert table_digest(GARAGES, content({"A": "4.5"}).scan("garages"), GARAGES.defaults) == expected
 
 
 def test_a_process_holds_a_bounded_number_of_versions(api, settings):

@@ -19,8 +19,7 @@ from rating.core.callers import COMMAND_LINE
 from rating.core.findings import Level
 from rating.core.problems import TooLarge
 from rating.imports.examples import example_sources
-from rating.imports.reader import Import
-from rating.imports.service import ImportOptions, import_book
+from rating.imports.service import Import, ImportOptions, import_book
 from rating.kinds import KINDS
 from rating.sheets.sources import Source
 from rating.sheets.widgets import Notation
@@ -32,9 +31,9 @@ CLEAN = "garage,hourly,last_day\nCafé,1250.50,2027-03-25\nDock,4.20,2027-04-03\
 
 def read(data, table="garages", kind="parking", name="file.csv"):
     """The table's rows as tuples without their keys, and the faults."""
-    reading = Import(Book(kind=kind), Content(KINDS[kind], {}))
+    reading = Import(Content(Book(kind=kind), {}))
     file = io.BytesIO(data.encode() if isinstance(data, str) else data)
-    rows = reading.read([Source(name, file, table)]).new.scan(table)
+    rows = reading.read([Source(name, file, table)]).difference.new.scan(table)
     return [tuple(row)[1:] for row in rows], reading.findings.first(Level.FAULT)
 
 

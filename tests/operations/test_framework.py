@@ -20,7 +20,6 @@ ONE_A_DAY = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("configured", "statuses"),
     [
