@@ -61,11 +61,12 @@ def best_break(tariff: Tariff, pounds: list[int], rows: list[LaneRow], discounts
 def _charges(tariff: Tariff, weight: int, pounds: list[int], scales: list[list[Break]]) -> list[Charge]:
     """At each break, from the heaviest down to the shipment's own."""
     charges, index, is_one_item = [], len(scales[0]), len(pounds) == 1
+    bias, divisor = tariff.bias, tariff.divisor
     for step in reversed(scales[0]):
         index -= 1
         rated_weight = step.weight if step.weight > weight else weight
         if is_one_item:
-            amount = tariff.charge_for(rated_weight, step.scaled_rate)
+            amount = (rated_weight * step.scaled_rate + bias) // divisor  # `charge_for`, without the call.
         else:
             # Each item pays its own rate, and the deficit pays the lowest of them.
             rates = [scale[index].scaled_rate for scale in scales]
@@ -96,14 +97,14 @@ def explain(
     tariff: Tariff, priced: Priced, lane: str, pounds: list[int], rows: list[LaneRow], lines: list[Line]
 ) -> None:
     """Adds lines that come to the net."""
-    deficit = priced.charge
+    deficit, weight = priced.charge, 0
     for item, row in enumerate(rows):
         step, of_class = priced.scales[item][priced.index], row.freight_class and f" of class {row.freight_class}"
         amount = tariff.charge_for(pounds[item], step.scaled_rate)
-        deficit -= amount
+        deficit, weight = deficit - amount, weight + pounds[item]
         label = f"{pounds[item]:,} lb{of_class} at {format_rate(step.scaled_rate, tariff.digits)}/cwt"
         lines.append(Line("weight", label, amount, _source(lane, row)))
-    if priced.rated_weight > (weight := sum(pounds)):
+    if priced.rated_weight > weight:
         rates = [scale[priced.index].rate for scale in priced.scales]
         label = f"{weight:,} lb billed as {priced.rated_weight:,} lb, {_why_heavier(priced, tariff.digits)}"
         lines.append(Line("deficit", label, deficit, _source(lane, rows[rates.index(min(rates))])))

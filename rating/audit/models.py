@@ -19,4 +19,4 @@ class Change(Record):
 
     class Meta:
         default_permissions = ("view",)
-        verbose_name_plural = "change log"
+        verbose_name_plural = "change log entries"

@@ -1,6 +1,7 @@
 """The types that every calculator builds on. Nothing here knows Django."""
 
 from datetime import date, datetime, tzinfo
+from operator import attrgetter
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -11,6 +12,8 @@ from rating.core.times import end_of, parse_when
 
 # PostgreSQL cannot store or compare a NUL.
 _NO_NUL = r"^[^\x00]*$"
+
+_amount = attrgetter("amount")
 
 Amount = Annotated[int, Meta(ge=0, le=MAX_AMOUNT, description="Minor units of the book's currency.")]
 Name = Annotated[str, Meta(min_length=1, max_length=100, pattern=_NO_NUL)]
@@ -46,7 +49,7 @@ class Result(Struct, kw_only=True):
     lines: list[Line]
 
     def __post_init__(self) -> None:
-        if sum([line.amount for line in self.lines]) != self.total:
+        if sum(map(_amount, self.lines)) != self.total:
             raise ArithmeticError("The lines do not add up to the total.")
         if self.total > MAX_AMOUNT:
             raise Refusal("amount_too_large", f"The total is above the limit of {MAX_AMOUNT:,} minor units.")

@@ -159,7 +159,9 @@ class Migration(migrations.Migration):
                 migrations.AlterModelTable("CacheToken", "rating_stamp"),
             ]
         ),
-        migrations.AlterModelOptions("change", {"default_permissions": ("view",), "verbose_name_plural": "change log"}),
+        migrations.AlterModelOptions(
+            "change", {"default_permissions": ("view",), "verbose_name_plural": "change log entries"}
+        ),
         migrations.AddField("book", "decimals", models.PositiveSmallIntegerField(blank=True, null=True)),
         migrations.AddField("job", "output_name", models.TextField(blank=True)),
         migrations.AddField("job", "upload_name", models.TextField(blank=True)),
