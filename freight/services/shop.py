@@ -59,5 +59,5 @@ def _offer(rater: Rater, request: FreightRequest, fields: dict[str, Raw]) -> Fre
         notice = f"General rates: this book has no terms for the customer '{request.customer}'."
         request = replace(request, customer=None)
         fields = {name: value for name, value in fields.items() if name != "customer"}
-    quote = rater.rate(request, encode({"book": request.book, **fields}))
+    quote = rater.rate(request, encode({"book": request.book, **fields}), asked_for=customer)
     return FreightOffer(**asdict(quote), general_rates=bool(notice), notice=notice)

@@ -21,6 +21,8 @@ from rating.sheets.sources import Source
 
 WORKBOOK = "workbook"
 _OPTIONS = {option.name: option.type for option in fields(ImportOptions)}
+# Free text about a version, which can tell one customer of another's terms.
+_NAMING_OTHERS = dict.fromkeys(("reason", "published_by", "approved_by"), "")
 
 
 class BookSummary(Struct, kw_only=True):
@@ -79,7 +81,8 @@ class BookView(ApiView):
     def get(self, request: Request, code: str) -> HttpResponse:
         book = find_book(self.kind, code)
         versions = book.versions.exclude(number=None).order_by("number").values(*PublishedVersion.__struct_fields__)
-        return reply(BookDetail(**_summary(book), versions=[PublishedVersion(**version) for version in versions]))
+        hidden = _NAMING_OTHERS if self.caller.customers else {}
+        return reply(BookDetail(**_summary(book), versions=[PublishedVersion(**each | hidden) for each in versions]))
 
 
 def _import_form(kind: AnyKind) -> dict[str, Any]:

@@ -13,7 +13,6 @@ from rating.core.quotes import Facts, Request
 from rating.db.commits import Committer
 from rating.history.ids import hyphenated, ids_at
 from rating.history.models import Calculation
-from rating.kinds import AnyKind
 
 # In the order of the values in `Recorder.add`. Any other field of Calculation takes its default.
 WRITTEN_COLUMNS = (
@@ -26,8 +25,8 @@ _history = Committer(Calculation, WRITTEN_COLUMNS)
 class Recorder:
     """Gathers one caller's calculations of one moment, to commit them together."""
 
-    def __init__(self, kind: AnyKind, caller: str, now: datetime) -> None:
-        self._kind, self._caller, self._ids = kind, caller, ids_at(now)
+    def __init__(self, caller: str, now: datetime) -> None:
+        self._caller, self._ids = caller, ids_at(now)
         self._now = connections["default"].ops.adapt_datetimefield_value(now)
         self._rows: list[tuple[Any, ...]] = []
 
@@ -35,6 +34,7 @@ class Recorder:
         self,
         book: Book,
         version: Version | None,
+        customer: str,
         request: Request,
         body: Json,
         facts: Facts,
@@ -51,7 +51,7 @@ class Recorder:
                 book.id,
                 version.id if version else None,
                 self._caller,
-                self._kind.customer_of(request),
+                customer,
                 request.reference,
                 __version__,
                 msgspec.json.format(body.encode() if isinstance(body, str) else body, indent=-1).decode(),

@@ -99,7 +99,10 @@ class Search:
         if self.outcome and not self._by_refusal:
             condition &= Q(IsNull(_Unindexed("total"), self.outcome == "refused"))
         if self.viewer and self.viewer.customers:
-            condition &= Q(customer__in=["", *self.viewer.customers])
+            # Someone else's quote at general rates may well be another customer's shipment.
+            condition &= Q(customer__in=self.viewer.customers) | Q(
+                In(_Unindexed("caller"), [self.viewer.name]), customer=""
+            )
         return condition
 
     def results(self) -> QuerySet[Calculation]:

@@ -42,7 +42,7 @@ class Rater:
     ) -> None:
         self.kind, self.caller, self.now = kind, caller, now or timezone.now()
         self._stamp = current_cache_token() if cache_token is _UNREAD else cache_token
-        self._history = Recorder(kind, caller.name, self.now)
+        self._history = Recorder(caller.name, self.now)
         self._books: dict[str, tuple[Timeline, Lookup, Facts]] = {}
         self._rates: dict[int, Any] = {}
         self._only_near_now = kind.guards_other_dates and not caller.has(Scope.HISTORY, Scope.RATES)
@@ -78,10 +78,11 @@ class Rater:
         """Raises a Problem. A Refusal is kept for `store` like a result, and names its `calculation`."""
         return self.rate(decode(body, self.kind.request_type), body)
 
-    def rate(self, request: Request, body: Json) -> Quote:
-        """For a request that is already decoded from `body`."""
+    def rate(self, request: Request, body: Json, *, asked_for: str = "") -> Quote:
+        """For a request that is already decoded from `body`. One at general rates may be `asked_for` a customer."""
         timeline, facts, lookup = self.resolve(request)
         kind, book, version = self.kind, timeline.book, None
+        customer = asked_for or kind.customer_of(request)
         try:
             version = timeline.require(facts.at)
             rates = self.rates(version)
@@ -89,10 +90,10 @@ class Rater:
             result = kind.calculate(rates, request, facts)
         except Refusal as refusal:
             refusal.extra["calculation"] = self._history.add(
-                book, version, request, body, facts, refusal.as_json(), None
+                book, version, customer, request, body, facts, refusal.as_json(), None
             )
             raise
-        pk = self._history.add(book, version, request, body, facts, result, result.total)
+        pk = self._history.add(book, version, customer, request, body, facts, result, result.total)
         return Quote(pk, kind.name, book.code, version.number, book.currency, self.now, request.reference, result)
 
     def quote_each(self, bodies: Iterable[Json]) -> list[Quote | Problem]:
