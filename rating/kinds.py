@@ -45,13 +45,65 @@ class Link:
     permission: str = "rating.view_book"
 
 
-class Kind(ABC, Generic[RatesT, RequestT, FactsT]):
-    name: str  # Also the app's label and its part of the API's paths.
+class Operation(ABC, Generic[RatesT, RequestT, FactsT]):
+    """A type of request that is calculated, stored, shown and replayed: a kind's quote, or one of its follow-ups."""
+
+    name: str
     label: str
-    icon: str
     request_type: type[RequestT]
     facts_type: type[FactsT]
     result_type: type[Result]
+    calculation_links: tuple[Link, ...] = ()  # On the page of a result. The URL takes the calculation's id.
+
+    @abstractmethod
+    def calculate(self, rates: RatesT, request: RequestT, facts: FactsT) -> Result:
+        """Pure: the same arguments give the same amounts, codes and sources, for ever. Only `wording` may change."""
+
+    @abstractmethod
+    def describe(self, request: RequestT, facts: FactsT | None, digits: int) -> list[tuple[str, str]]:
+        """The request and its facts as labelled lines of an invoice."""
+
+    def complete_facts(self, request: RequestT, facts: FactsT) -> FactsT:
+        """Adds what an earlier release did not store."""
+        return facts
+
+    def remarks(self, result: Any, digits: int) -> Iterable[str]:
+        """Sentences for under a result's lines, about what they do not show."""
+        return ()
+
+
+@dataclass(frozen=True)
+class Original:
+    """The stored calculation that a follow-up is about, with the rates of its own version."""
+
+    request: Request
+    facts: Facts
+    result: Result
+    rates: Any
+
+
+class FollowUp(Operation[RatesT, RequestT, FactsT]):
+    """A request about a stored result, such as its refund. It is no sale, so totals and impact leave it out.
+
+    Its request is a FollowUpRequest. `name` is stored with each one, so it never changes.
+    """
+
+    path: str  # Under the kind's part of the API.
+    summary: str  # For the API's schema.
+
+    @abstractmethod
+    def look_up(self, rates: RatesT, request: RequestT, time: Facts, original: Original) -> FactsT:
+        """As a kind's. The facts must hold all that `calculate` needs of the original."""
+
+    def is_priced_anew(self, request: RequestT, original: Original) -> bool:
+        """Whether it takes the version in force at its own time, and not the original's."""
+        return False
+
+
+class Kind(Operation[RatesT, RequestT, FactsT]):
+    name: str  # Also the app's label and its part of the API's paths.
+    icon: str
+    follow_ups: "tuple[FollowUp[RatesT, Any, Any], ...]" = ()
     settings_table: "SettingsTable"
     rate_tables: "tuple[Table, ...]"  # The first one must have rows.
     file_layout: "FileLayout"
@@ -75,14 +127,6 @@ class Kind(ABC, Generic[RatesT, RequestT, FactsT]):
         """
 
     @abstractmethod
-    def calculate(self, rates: RatesT, request: RequestT, facts: FactsT) -> Result:
-        """Pure: the same arguments give the same amounts, codes and sources, for ever. Only `wording` may change."""
-
-    @abstractmethod
-    def describe(self, request: RequestT, facts: FactsT | None, digits: int) -> list[tuple[str, str]]:
-        """The request and its facts as labelled lines of an invoice."""
-
-    @abstractmethod
     def example_request(self, random: Random, day: date) -> dict[str, Any]:
         """A request, without `book` and `at`, that the book `demo` can rate on that day."""
 
@@ -90,17 +134,13 @@ class Kind(ABC, Generic[RatesT, RequestT, FactsT]):
         """Faults and warnings that span rows or tables. Runs outside any transaction, once each row is right."""
         return ()
 
-    def complete_facts(self, request: RequestT, facts: FactsT) -> FactsT:
-        """Adds what an earlier release did not store."""
-        return facts
-
-    def remarks(self, result: Any, digits: int) -> Iterable[str]:
-        """Sentences for under a result's lines, about what they do not show."""
-        return ()
-
     def customer_of(self, request: RequestT) -> str:
         """The folded name of the customer whose contract prices this request, to which a key can be limited."""
         return ""
+
+    def settings_shown_by(self, content: "Content") -> Mapping[str, str]:
+        """Text for settings that a draft leaves out and that its rows settle. Publishing writes them."""
+        return {}
 
     def shift(self, request: RequestT, by: timedelta) -> RequestT:
         """The request as if it were made that much later, for dates other than `at`."""
@@ -131,7 +171,14 @@ class Kind(ABC, Generic[RatesT, RequestT, FactsT]):
     def tables(self) -> "dict[str, Table]":
         return {table.slug: table for table in (*self.rate_tables, self.settings_table)}
 
+    @cached_property
+    def operations(self) -> "dict[str | None, AnyOperation]":
+        """By a calculation's `follow_up`, which is None for a quote."""
+        return {None: self, **{follow_up.name: follow_up for follow_up in self.follow_ups}}
 
+
+AnyOperation = Operation[Any, Any, Any]
+AnyFollowUp = FollowUp[Any, Any, Any]
 AnyKind = Kind[Any, Any, Any]
 KINDS: dict[str, AnyKind] = {}
 

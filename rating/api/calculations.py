@@ -49,6 +49,7 @@ class StoredCalculation(Struct, kw_only=True):
     facts: JsonObject
     caller: str
     release: str
+    follow_up: Annotated[str | None, Meta(description="Null for a quote, else such as refund or change.")]
 
     @classmethod
     def of(cls, calculation: Calculation) -> "StoredCalculation":
@@ -67,6 +68,7 @@ class StoredCalculation(Struct, kw_only=True):
             facts=Raw(calculation.facts),
             caller=calculation.caller,
             release=calculation.release,
+            follow_up=calculation.follow_up,
         )
 
 

@@ -4,7 +4,7 @@ from importlib import import_module
 
 from django.urls import URLResolver, include, path
 
-from rating.api import books, calculations, quotes
+from rating.api import books, calculations, follow_ups, quotes
 from rating.kinds import KINDS, AnyKind
 
 
@@ -15,6 +15,7 @@ def _paths_of(kind: AnyKind) -> URLResolver:
         path("books/", books.BooksView.as_view(kind=kind)),
         path("books/<slug:code>/", books.BookView.as_view(kind=kind)),
         path("books/<slug:code>/import/", books.ImportView.as_view(kind=kind)),
+        *(path(each.path, follow_ups.view_of(kind, each)) for each in kind.follow_ups),
     ]
     return path(f"{kind.name}/", include([*shared, *import_module(f"{kind.app.name}.api").urlpatterns]))
 

@@ -31,7 +31,7 @@ _bookkeeping = threading.Lock()
 def loaded_rates(version: Version) -> Any:
     """Raises `invalid_book` for a draft that has faults."""
     if version.is_draft:
-        content = Content.of(version).with_default_settings()
+        content = Content.of(version).as_published()
         Findings(check(Difference(Content.starting_from(version.book, version.base), content))).refuse_faults()
         return content.kind.load(content)
     identity = (version.pk, version.content_hash)

@@ -73,6 +73,12 @@ class Content:
         settings = self.kind.settings_table.with_defaults(self.rows("settings"), fixed, self.notation)
         return self if settings == self.rows("settings") else self.with_rows({"settings": settings})
 
+    def as_published(self) -> "Content":
+        """With the settings that were left out: those that its rows settle, and then the defaults."""
+        rows, table = self.rows("settings"), self.kind.settings_table
+        shown = {name: table.row(setting=name, value=text) for name, text in self.kind.settings_shown_by(self).items()}
+        return (self.with_rows({"settings": shown | rows}) if shown else self).with_default_settings()
+
     def store(self) -> dict[str, int]:
         """Write the tables that are only in memory, and return the set of each table."""
         tables = self.kind.tables
@@ -152,10 +158,11 @@ class Content:
 
     @cached_property
     def settings(self) -> SimpleNamespace:
-        """Each setting's value as an attribute. One that is switched off is None."""
+        """Each setting's value as an attribute. One that is switched off, or unset, is None."""
         table = self.kind.settings_table
         rows = table.with_defaults(self.rows("settings"), {}, self.notation)
-        return SimpleNamespace(**{name: s.read(rows[name].value, self.notation) for name, s in table.declared.items()})
+        values = {name: table.declared[name].read(row.value, self.notation) for name, row in rows.items()}
+        return SimpleNamespace(**dict.fromkeys(table.declared) | values)
 
 
 def _in_key_order(rows: Rows) -> Iterator[Row]:

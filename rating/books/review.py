@@ -63,7 +63,7 @@ def review_draft(
     book, at = draft.book, draft.effective_at or now
     own = own or Difference(Content.starting_from(book, draft.base), Content.of(draft))
     timeline = Timeline.of(book)
-    replaces, content = timeline.base_for(at), own.new.with_default_settings()
+    replaces, content = timeline.base_for(at), own.new.as_published()
     if replaces == draft.base:
         difference = own.extended_to(content, "settings")
     else:

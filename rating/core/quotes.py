@@ -3,6 +3,7 @@
 from datetime import date, datetime, tzinfo
 from operator import attrgetter
 from typing import Annotated
+from uuid import UUID
 
 from msgspec import Meta, Struct
 
@@ -27,6 +28,10 @@ class Request(Struct, kw_only=True, forbid_unknown_fields=True):
     book: Name
     reference: Identifier | None = None
     at: When | None = None
+
+
+class FollowUpRequest(Request, kw_only=True):
+    calculation: Annotated[UUID, Meta(description="The id of the calculation that this one is about.")]
 
 
 class Facts(Struct, kw_only=True, omit_defaults=True):

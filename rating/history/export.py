@@ -12,7 +12,7 @@ from rating.sheets.writer import Output, Value
 
 _HEADERS = (
     *("id", "created_at_utc", "kind", "book", "version", "caller", "reference"),
-    *("total", "unit", "error", "explanation", "request"),
+    *("total", "unit", "error", "explanation", "request", "follow_up"),
 )
 _CHUNK = 2_000
 _LONGEST_CELL = 32_000
@@ -48,6 +48,7 @@ def _row(calculation: Calculation) -> list[Value]:
         outcome["code"] if calculation.total is None else None,
         _fitted(outcome["detail"] if calculation.total is None else "; ".join(lines)),
         _fitted(calculation.request),
+        calculation.follow_up,
     ]
 
 

@@ -3,6 +3,7 @@ from django.db.models import Q
 
 from rating.books.models import Book, Version
 from rating.db.records import UNCHECKED, Record
+from rating.kinds import KINDS, AnyOperation
 
 
 class Calculation(Record):
@@ -21,6 +22,7 @@ class Calculation(Record):
     facts = models.TextField()
     result = models.TextField()  # The problem, if it was refused.
     total = models.BigIntegerField(null=True)  # None if it was refused.
+    follow_up = models.CharField(max_length=30, null=True)  # noqa: DJ001 - its name, or None for a quote.
 
     class Meta:
         default_permissions = ("view",)
@@ -37,6 +39,10 @@ class Calculation(Record):
 
     def __str__(self) -> str:
         return f"Calculation {self.reference or self.pk}"
+
+    @property
+    def operation(self) -> AnyOperation:
+        return KINDS[self.kind].operations[self.follow_up]
 
 
 class DailyTotal(models.Model):

@@ -17,7 +17,7 @@ from rating.history.models import Calculation
 # In the order of the values in `Recorder.add`. Any other field of Calculation takes its default.
 WRITTEN_COLUMNS = (
     *("id", "created_at", "kind", "book_id", "version_id", "caller", "customer", "reference", "release"),
-    *("request", "facts", "result", "total"),
+    *("request", "facts", "result", "total", "follow_up"),
 )
 _history = Committer(Calculation, WRITTEN_COLUMNS)
 
@@ -40,6 +40,7 @@ class Recorder:
         facts: Facts,
         outcome: Any,
         total: int | None,
+        follow_up: str | None = None,
     ) -> str:
         """Returns its id."""
         pk = next(self._ids)
@@ -58,6 +59,7 @@ class Recorder:
                 encode(facts).decode(),
                 encode(outcome).decode(),
                 total,
+                follow_up,
             )
         )
         return hyphenated(pk)

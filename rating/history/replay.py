@@ -23,20 +23,26 @@ class Replay:
     outcome: Outcome
 
 
-def attempt(kind: AnyKind, rates: Any, request: Request, facts: Facts, lookup: Lookup | None = None) -> Outcome:
-    """With a lookup, `facts` is only the time and the rest is looked up afresh."""
+def attempt(kind: AnyKind, rates: Any, request: Request, time: Facts, lookup: Lookup) -> Outcome:
+    """A quote with its facts looked up afresh, which is not stored."""
     try:
-        return kind.calculate(rates, request, kind.look_up(rates, request, facts, lookup) if lookup else facts)
+        return kind.calculate(rates, request, kind.look_up(rates, request, time, lookup))
     except Problem as problem:
         return problem.with_traceback(None)
 
 
 def stored_request(calculation: Calculation) -> tuple[Request, Facts]:
-    kind = KINDS[calculation.kind]
-    request = decode(calculation.request, kind.request_type)
+    operation = calculation.operation
+    request = decode(calculation.request, operation.request_type)
     if not calculation.version_id:
         return request, decode(calculation.facts, Facts)
-    return request, kind.complete_facts(request, decode(calculation.facts, kind.facts_type))
+    return request, operation.complete_facts(request, decode(calculation.facts, operation.facts_type))
+
+
+def stored_outcome(calculation: Calculation) -> Outcome:
+    if calculation.total is None:
+        return stored_problem(calculation)
+    return decode(calculation.result, calculation.operation.result_type)
 
 
 def replay(calculation: Calculation, version: Version | None) -> Replay:
@@ -44,7 +50,11 @@ def replay(calculation: Calculation, version: Version | None) -> Replay:
     if version is None:
         # No version was in force, so there is nothing to compute again.
         return Replay(True, stored_problem(calculation))
-    outcome = attempt(KINDS[calculation.kind], loaded_rates(version), *stored_request(calculation))
+    rates, (request, facts) = loaded_rates(version), stored_request(calculation)
+    try:
+        outcome: Outcome = calculation.operation.calculate(rates, request, facts)
+    except Problem as problem:
+        outcome = problem.with_traceback(None)
     total, body = (None, outcome.as_json()) if isinstance(outcome, Problem) else (outcome.total, outcome)
     text = encode(body).decode()
     wording = KINDS[calculation.kind].wording

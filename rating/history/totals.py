@@ -32,7 +32,8 @@ def _last_added() -> UUID:
 
 def _add_up(totals: Totals, after: UUID, before: UUID) -> tuple[int, UUID]:
     """Add one chunk. Returns its size and its last id."""
-    chunk = Calculation.objects.filter(id__gt=after, id__lt=before).order_by("id").values_list("id", "book", "total")
+    quotes = Calculation.objects.filter(id__gt=after, id__lt=before, follow_up=None)
+    chunk = quotes.order_by("id").values_list("id", "book", "total")
     with connection.cursor() as cursor:
         cursor.execute(*chunk[:_CHUNK].query.sql_with_params())
         rows = cursor.fetchall()

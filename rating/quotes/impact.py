@@ -102,7 +102,7 @@ class Impact:
 
 
 def stored_requests(draft: Version, since: date, until: date) -> QuerySet[Calculation]:
-    return Search(kind=draft.book.kind, book=draft.book.code, since=since, until=until).results()
+    return Search(kind=draft.book.kind, book=draft.book.code, since=since, until=until).results().filter(follow_up=None)
 
 
 def measure(

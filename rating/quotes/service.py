@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -12,10 +13,13 @@ from rating.books.models import Version
 from rating.books.timeline import Timeline, cached_timeline, current_cache_token
 from rating.core.callers import Caller, Scope
 from rating.core.codec import Json, decode
-from rating.core.problems import Forbidden, Problem, Refusal
-from rating.core.quotes import Facts, Request, time_facts
+from rating.core.problems import Forbidden, InvalidRequest, NotFound, Problem, Refusal
+from rating.core.quotes import Facts, FollowUpRequest, Request, time_facts
+from rating.history.models import Calculation
 from rating.history.recorder import Recorder
-from rating.kinds import AnyKind, Lookup
+from rating.history.replay import stored_request
+from rating.history.search import Search
+from rating.kinds import AnyFollowUp, AnyKind, Lookup, Original
 
 _NEAR_NOW = timedelta(days=1)
 _UNREAD: Any = object()
@@ -95,6 +99,38 @@ class Rater:
             raise
         pk = self._history.add(book, version, customer, request, body, facts, result, result.total)
         return Quote(pk, kind.name, book.code, version.number, book.currency, self.now, request.reference, result)
+
+    def follow_up(self, operation: AnyFollowUp, body: Json) -> Quote:
+        """As `quote`, for a request about a stored calculation."""
+        request = decode(body, operation.request_type)
+        timeline = self.timeline(request.book)
+        if request.at is not None and not self.caller.has(Scope.HISTORY, Scope.RATES):
+            raise Forbidden(f"A {operation.name} with `at` needs a key with the history or rates scope.")
+        book, facts = timeline.book, time_facts(request.at, timeline.book.zone, self.now)
+        stored, original = self._original(request, timeline)
+        record, customer = partial(self._history.add, follow_up=operation.name), stored.customer
+        version = None if operation.is_priced_anew(request, original) else stored.version
+        try:
+            version = version or timeline.require(facts.at)
+            rates = self.rates(version)
+            facts = operation.look_up(rates, request, facts, original)
+            result = operation.calculate(rates, request, facts)
+        except Refusal as refusal:
+            refusal.extra["calculation"] = record(
+                book, version, customer, request, body, facts, refusal.as_json(), None
+            )
+            raise
+        pk = record(book, version, customer, request, body, facts, result, result.total)
+        return Quote(pk, book.kind, book.code, version.number, book.currency, self.now, request.reference, result)
+
+    def _original(self, request: FollowUpRequest, timeline: Timeline) -> tuple[Calculation, Original]:
+        visible = Search(viewer=self.caller).results().select_related("version__book")
+        if not (stored := visible.filter(pk=request.calculation, book=timeline.book).first()):
+            raise NotFound(f"This key sees no calculation {request.calculation} in the book '{timeline.book.code}'.")
+        if stored.version is None or stored.total is None:
+            raise InvalidRequest.of("calculation", "That request was refused, so nothing was sold.")
+        result = decode(stored.result, stored.operation.result_type)
+        return stored, Original(*stored_request(stored), result, self.rates(stored.version))
 
     def quote_each(self, bodies: Iterable[Json]) -> list[Quote | Problem]:
         outcomes: list[Quote | Problem] = []

@@ -27,12 +27,16 @@ class Setting(Column):
     def __init__(
         self, widget: Widget, help_text: str, *, default: str | Callable[[Notation], str], optional: bool = False
     ) -> None:
-        """`default` is text, as a user would write it. An optional setting can be 'none', which reads as None."""
+        """`default` is text, as a user would write it. An optional setting can be 'none', which reads as None.
+
+        With a blank default it stays unset until the user or `Kind.settings_shown_by` gives it a value.
+        """
         super().__init__(widget, help_text)
         self._default, self.optional = default, optional or default == OFF
 
     def default_text(self, notation: Notation) -> str:
-        return self.stored(self._default if isinstance(self._default, str) else self._default(notation), notation)
+        text = self._default if isinstance(self._default, str) else self._default(notation)
+        return text and self.stored(text, notation)
 
     def read(self, cell: Cell, notation: Notation) -> Any:
         if fold(cell_text(cell)) != OFF:
@@ -105,7 +109,7 @@ class SettingsTable(Table):
         """`fixed` is what the book's first version settled, if it has one."""
         texts = {name: setting.default_text(notation) for name, setting in self.declared.items()}
         texts |= {**fixed, **{name: row.value for name, row in rows.items()}}
-        return {name: self.row(setting=name, value=text) for name, text in texts.items()}
+        return {name: self.row(setting=name, value=text) for name, text in texts.items() if text}
 
     def read_values(self, sheet: ReadSheet, findings: Findings) -> ReadSheet:
         """Each value, read by its own setting's widget and in the currency that the sheet names."""

@@ -20,13 +20,12 @@ from rating.admin.shell.forms import DayField
 from rating.admin.shell.pages import chosen_format, cleaned, page, show
 from rating.books.models import Book
 from rating.core.callers import COMMAND_LINE
-from rating.core.codec import decode
 from rating.core.money import MAX_AMOUNT
 from rating.core.problems import Problem
 from rating.history.export import history_output
 from rating.history.ids import day_of
 from rating.history.models import Calculation
-from rating.history.replay import replay, stored_problem, stored_request
+from rating.history.replay import replay, stored_outcome, stored_problem, stored_request
 from rating.history.search import Search, page_of, scan_floor
 from rating.kinds import KINDS
 from rating.quotes.repricing import price_today
@@ -120,22 +119,24 @@ def export_history(request: HttpRequest) -> HttpResponseBase:
 @page(get=HISTORY)
 def invoice(request: HttpRequest, pk: UUID) -> HttpResponse:
     calculation = get_object_or_404(Calculation.objects.select_related("book", "version__book"), pk=pk)
-    book, version, kind = calculation.book, calculation.version, calculation.book.get_kind()
+    book, version, kind = calculation.book, calculation.version, calculation.operation
     asked, facts = stored_request(calculation)
     digits = book.notation.digits
-    outcome = stored_problem(calculation) if calculation.total is None else decode(calculation.result, kind.result_type)
     context = {
         "calculation": calculation,
         "book": book,
         "facts": facts,
         "described": kind.describe(asked, facts if version else None, digits),
-        "breakdown": breakdown(version, outcome),
+        "breakdown": breakdown(version, stored_outcome(calculation), calculation.follow_up),
         "raw": {name: msgspec.json.format(getattr(calculation, name)) for name in ("request", "facts", "result")},
     }
     if "replay" in request.GET:
         again = replay(calculation, version)
-        context["replay"] = {"matches": again.matches, "breakdown": breakdown(version, again.outcome)}
-    if "today" in request.GET:
+        context["replay"] = {
+            "matches": again.matches,
+            "breakdown": breakdown(version, again.outcome, calculation.follow_up),
+        }
+    if "today" in request.GET and not calculation.follow_up:
         try:
             current, moved, priced = price_today(calculation, timezone.now())
         except Problem as problem:

@@ -84,7 +84,7 @@ def example_for(request: HttpRequest, version: Version) -> Values:
     day = max(version.effective_at or now, now).astimezone(book.zone).date()
     recent = Calculation.objects.filter(book=book).order_by("-id")[:20] if request.user.has_perm(HISTORY) else ()
     for calculation in () if book.is_example else recent:
-        if calculation.total is not None and len(calculation.request) < 2_000:
+        if calculation.total is not None and not calculation.follow_up and len(calculation.request) < 2_000:
             stored = decode(calculation.request, dict[str, Any])
             return stored | {"at": decode(calculation.facts, dict[str, Any])["day"]}
     return book.get_kind().example_request(Random(0), day) | {"at": day.isoformat()}

@@ -19,7 +19,7 @@ def source_url(version: Version, source: str) -> str | None:
     return f"{table_url(version, table, 'row')}&{urlencode({'key': key})}"
 
 
-def breakdown(version: Version | None, outcome: Outcome) -> dict[str, Any]:
+def breakdown(version: Version | None, outcome: Outcome, follow_up: str | None = None) -> dict[str, Any]:
     """For the template rating/breakdown.html, as `breakdown`."""
     if version is None or isinstance(outcome, Problem):
         return {"version": version, "problem": outcome}
@@ -38,5 +38,5 @@ def breakdown(version: Version | None, outcome: Outcome) -> dict[str, Any]:
             }
             for line in outcome.lines
         ],
-        "remarks": kind.remarks(outcome, notation.digits),
+        "remarks": kind.operations[follow_up].remarks(outcome, notation.digits),
     }

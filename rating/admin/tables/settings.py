@@ -23,7 +23,8 @@ class SettingsForm(CellsForm):
         self._table, self._notation = shown.kind.settings_table, shown.notation
         self._settings: dict[str, CellField] = {}
         for name, setting in self._table.declared.items():
-            self.initial[name] = self._table.texts(shown.rows("settings")[name], (), self._notation)[1]
+            row = shown.rows("settings").get(name)
+            self.initial[name] = self._table.texts(row, (), self._notation)[1] if row else ""
             self.fields[name] = self._settings[name] = CellField(
                 setting,
                 self._notation,
@@ -57,7 +58,8 @@ class SettingsForm(CellsForm):
             self._content.rows("settings").get(name),
         )
         if not (text := self.text(name) or (OFF if setting.optional else "")):
-            self.add_error(name, "A value is required.")
+            if seen:
+                self.add_error(name, "A value is required.")
         # Saving the form counts as naming the currency and the zone, even if they are the defaults.
         elif text == seen and (before or name not in FIXED):
             return

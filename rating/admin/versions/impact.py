@@ -124,7 +124,8 @@ class MeasureImpact(Task, kw_only=True):
 @page(get=HISTORY)
 def both_breakdowns(request: HttpRequest, pk: int, calculation: UUID) -> HttpResponse:
     draft, on = find_version(pk), cleaned(DayForm(request.GET))["on"]
-    stored, replaced = get_object_or_404(Calculation, pk=calculation, book=draft.book), _replaced(draft)
+    stored = get_object_or_404(Calculation, pk=calculation, book=draft.book, follow_up=None)
+    replaced = _replaced(draft)
     moved, before, after = Comparison(draft, replaced, on, timezone.now()).rate(stored.request, stored.facts)
     context = {
         "calculation": stored,
