@@ -105,7 +105,7 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
     icon: str
     follow_ups: "tuple[FollowUp[RatesT, Any, Any], ...]" = ()
     settings_table: "SettingsTable"
-    rate_tables: "tuple[Table, ...]"  # The first one must have rows.
+    rate_tables: "tuple[Table, ...]"  # The first must have rows, unless `has_other_rates`.
     file_layout: "FileLayout"
     wording = frozenset({"label", "detail", "subject"})  # Fields of an outcome that a replay does not compare.
     unit: str | None = None  # What totals count, if not money.
@@ -137,6 +137,18 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
     def customer_of(self, request: RequestT) -> str:
         """The folded name of the customer whose contract prices this request, to which a key can be limited."""
         return ""
+
+    def fields_barred_to_customers(self, request: RequestT) -> list[str]:
+        """Those in this request that set its own price, which a key that is limited to customers may not send."""
+        return []
+
+    def has_other_rates(self, content: "Content") -> bool:
+        """Whether it can price something with its first table empty."""
+        return False
+
+    def base_behind(self, line: Any) -> str | None:
+        """The base that holds a line's source, if that is not the calculation's own version."""
+        return None
 
     def settings_shown_by(self, content: "Content") -> Mapping[str, str]:
         """Text for settings that a draft leaves out and that its rows settle. Publishing writes them."""

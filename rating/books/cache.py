@@ -48,8 +48,9 @@ def loaded_rates(version: Version) -> Any:
 
 def _load(identity: tuple[int, str], content: Content) -> _Loaded:
     """Makes room first, so that two large versions are never held at once."""
-    digests = {row_set.digest for row_set in content.stored.values()}
-    needed = _VERSION_WEIGHT + sum(row_set.size for row_set in content.stored.values())
+    row_sets = {row_set for each in (content, *content.bases.values()) for row_set in each.stored.values()}
+    digests = {row_set.digest for row_set in row_sets}
+    needed = _VERSION_WEIGHT + sum(row_set.size for row_set in row_sets)
     with _bookkeeping:
         # Held here, they outlive the version that they are shared with.
         shared = {index for index in _indexes() if index.digest in digests}

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
+from rating.books.bases import base_faults
 from rating.books.difference import Difference
 from rating.core.breaks import Breaks
 from rating.core.findings import Finding, Findings, Level, fault, warning
 from rating.core.money import format_move, format_number
 from rating.sheets.columns import Column
 from rating.sheets.widgets import MoneyWidget, Notation
-from rating.tables.settings import FIXED, OFF
+from rating.tables.settings import OFF
 from rating.tables.table import Row, RowChange, Table
 
 _LEAST, _MOST = Decimal("0.75"), Decimal("1.25")  # What a rate may be multiplied by without a warning.
@@ -33,9 +34,9 @@ def is_large_move(old: Decimal | int, new: Decimal | int) -> bool:
 def check(difference: Difference) -> Iterator[Finding]:
     """Everything about `difference.new`. Warnings are about changes only, so that none needs accepting twice."""
     content, kind = difference.new, difference.new.kind
-    own = Findings([*_setting_findings(difference), *_currency_faults(difference)])
+    own = Findings([*_setting_findings(difference), *_currency_faults(difference), *base_faults(difference)])
     first = kind.rate_tables[0]
-    if not content.size(first.slug):
+    if not content.size(first.slug) and not kind.has_other_rates(content):
         own.add(fault(f"A {kind.name} book needs at least one {first.noun}.", table=first.slug))
     yield from own
     sound = not own.counts[Level.FAULT]
@@ -83,7 +84,7 @@ def _setting_findings(difference: Difference) -> Iterator[Finding]:
             declared[name].read(row.value, content.notation)
         except ValueError as error:
             yield fault(str(error), table="settings", key=name, column="value")
-        if name in FIXED and (fixed := getattr(content.book, name)) not in ("", row.value):
+        if (fixed := content.fixed_settings.get(name, row.value)) != row.value:
             detail = f"The first version fixed {name} as {fixed}. Start another book for {row.value}."
             yield fault(detail, table="settings", key=name, column="value")
     for name, change in difference.of("settings").items():

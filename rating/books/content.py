@@ -1,5 +1,6 @@
 """All the tables of one version: stored, in memory, or some of each."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from zoneinfo import ZoneInfo
 from rating.books import storage
 from rating.books.models import Book, Version
 from rating.sheets.widgets import Notation
+from rating.tables.bases import code_and_number
 from rating.tables.models import RowSet
 from rating.tables.settings import FIXED
 from rating.tables.table import Row
@@ -29,6 +31,8 @@ class Index:
 
 
 _INDEXES: WeakValueDictionary[Any, Index] = WeakValueDictionary()
+_BUILDING: WeakValueDictionary[Any, threading.Lock] = WeakValueDictionary()
+_bookkeeping = threading.Lock()
 
 
 class Content:
@@ -56,8 +60,15 @@ class Content:
         if version:
             return cls(book, version.row_sets)
         tables = book.get_kind().rate_tables
-        starters = {table: [table.row(**values) for values in table.starter_rows] for table in tables}
-        return cls(book, {}, {table.slug: {row.key: row for row in rows} for table, rows in starters.items() if rows})
+        return cls(
+            book, {}, {table.slug: table.starters for table in tables if table.starters}
+        ).without_misfit_starters()
+
+    def without_misfit_starters(self) -> "Content":
+        """A table that is as a new book has it is emptied, if its rows do not suit the settings."""
+        tables = (table for table in self.kind.rate_tables if table.starters)
+        misfits = [t.slug for t in tables if not t.has_starter_rows(self.notation) and self.rows(t.slug) == t.starters]
+        return self.with_rows({slug: {} for slug in misfits}) if misfits else self
 
     def with_rows(self, tables: Mapping[str, Rows]) -> "Content":
         return Content(self.book, self.row_sets, {**self.unstored, **tables})
@@ -68,16 +79,27 @@ class Content:
         unstored = {slug: rows for slug, rows in self.unstored.items() if slug != table}
         return Content(self.book, {**self.row_sets, table: other.row_sets[table]}, unstored)
 
-    def with_default_settings(self) -> "Content":
+    @cached_property
+    def fixed_settings(self) -> dict[str, str]:
+        """What the book's first version settled for good. Nothing, until there is one."""
         fixed = {name: getattr(self.book, name) for name in FIXED if getattr(self.book, name)}
-        settings = self.kind.settings_table.with_defaults(self.rows("settings"), fixed, self.notation)
+        own = {name: setting for name, setting in self.kind.settings_table.declared.items() if setting.fixed}
+        if fixed and own and self.book.pk and (first := self.book.versions.filter(number=1).first()):
+            rows = Content.of(first).rows("settings")
+            for name, setting in own.items():
+                fixed[name] = rows[name].value if name in rows else setting.default_text(self.book.notation)
+        return fixed
+
+    def with_default_settings(self) -> "Content":
+        settings = self.kind.settings_table.with_defaults(self.rows("settings"), self.fixed_settings, self.notation)
         return self if settings == self.rows("settings") else self.with_rows({"settings": settings})
 
     def as_published(self) -> "Content":
         """With the settings that were left out: those that its rows settle, and then the defaults."""
         rows, table = self.rows("settings"), self.kind.settings_table
         shown = {name: table.row(setting=name, value=text) for name, text in self.kind.settings_shown_by(self).items()}
-        return (self.with_rows({"settings": shown | rows}) if shown else self).with_default_settings()
+        content = (self.with_rows({"settings": shown | rows}) if shown else self).with_default_settings()
+        return content.without_misfit_starters()
 
     def store(self) -> dict[str, int]:
         """Write the tables that are only in memory, and return the set of each table."""
@@ -140,16 +162,37 @@ class Content:
         digest = row_set.digest if row_set else ""
         # The digest alone would not do: it leaves out the columns that were added since.
         identity = (digest, row_set and row_set.pk, build, arguments)
-        index = _INDEXES.get(identity) or Index(build(self.as_stored(table), *arguments), self.size(table), digest)
-        if digest:
-            _INDEXES[identity] = index
+        with _bookkeeping:
+            building = _BUILDING.setdefault(identity, threading.Lock())
+        # Books that share a base may all be asked for at once.
+        with building:
+            index = _INDEXES.get(identity) or Index(build(self.as_stored(table), *arguments), self.size(table), digest)
+            if digest:
+                _INDEXES[identity] = index
         self.indexes.append(index)
         return index.value  # type: ignore[no-any-return]
 
     @cached_property
+    def base_versions(self) -> dict[str, Version]:
+        """The published versions that its rows name as a base, by that name."""
+        tables = (table for table in self.kind.tables.values() if table.base_columns)
+        names = {name for table in tables for row in self.scan(table.slug) if (name := table.base_of(row))}
+        return {name: version for name in names if (version := find_base(self.book.kind, name))}
+
+    @cached_property
+    def bases(self) -> dict[str, "Content"]:
+        """What is indexed from them counts as this content's own."""
+        bases = {name: Content.of(version) for name, version in self.base_versions.items()}
+        for base in bases.values():
+            base.indexes = self.indexes
+        return bases
+
+    @cached_property
     def notation(self) -> Notation:
-        currency = self.rows("settings").get("currency")
-        return self.book.notation.in_currency(currency.value) if currency else self.book.notation
+        table, rows = self.kind.settings_table, self.rows("settings")
+        if any(setting.fixed and name not in rows for name, setting in table.declared.items()):
+            rows = {name: table.row(setting=name, value=text) for name, text in self.fixed_settings.items()} | rows
+        return table.notation_of(rows, self.book.notation)
 
     @cached_property
     def zone(self) -> ZoneInfo:
@@ -163,6 +206,11 @@ class Content:
         rows = table.with_defaults(self.rows("settings"), {}, self.notation)
         values = {name: table.declared[name].read(row.value, self.notation) for name, row in rows.items()}
         return SimpleNamespace(**dict.fromkeys(table.declared) | values)
+
+
+def find_base(kind: str, name: str) -> Version | None:
+    code, number = code_and_number(name)
+    return Version.objects.select_related("book").filter(book__kind=kind, book__code=code, number=number).first()
 
 
 def _in_key_order(rows: Rows) -> Iterator[Row]:

@@ -20,6 +20,10 @@ class Difference:
         if table not in self._changes:
             before, after = self._unequal(table)
             keys = sorted(before.keys() | after.keys())
+            if table == "settings" and self.old.book.currency and self.old.size(table):
+                # A version from before a setting existed has its default.
+                is_default, rows = self.new.kind.settings_table.is_default, before | after
+                keys = [k for k in keys if (k in before and k in after) or not is_default(rows[k], self.new.notation)]
             self._changes[table] = {key: RowChange(key, before.get(key), after.get(key)) for key in keys}
         return self._changes[table]
 

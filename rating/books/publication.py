@@ -13,6 +13,7 @@ from msgspec import to_builtins
 
 from rating.audit.actions import Action
 from rating.audit.log import log_change
+from rating.books.bases import standing_on
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.books.digests import table_digest, version_hash
@@ -185,6 +186,8 @@ def withdraw(version: Version, by: Caller, *, reason: str) -> None:
         now = timezone.now()
         if version.is_draft or version.withdrawn_at or not version.effective_at or version.effective_at <= now:
             raise VersionConflict("Only a version that has not yet taken effect can be withdrawn.")
+        if others := standing_on(version):
+            raise VersionConflict(f"Version {version.number} is the base of {', '.join(others[:10])}, so it must stay.")
         _withdraw(version, by, now, reason)
 
 

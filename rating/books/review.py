@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from rating.books.bases import standing_on
 from rating.books.checks import check
 from rating.books.content import Content
 from rating.books.difference import Difference
@@ -81,6 +82,11 @@ def review_draft(
         review.conflicts.append(Conflict(replaces, merge, is_later=False))
     for later in timeline.after(at):
         _review_later(review, later)
+    corrected = [replaces] if replaces and replaces.effective_at == at else []
+    for version in (*corrected, *(later for later, _ in review.follow_ups)):
+        if others := standing_on(version):
+            detail = f"This replaces version {version.number}, the base of {', '.join(others[:10])}."
+            review.findings.add(warning(f"{detail} What stands on it keeps its rates until it names another base."))
     return review
 
 

@@ -115,7 +115,7 @@ class TableResource(Table):
         return reader.read(sheet)
 
     def _merged(self, read: ReadSheet, run: Import) -> Rows:
-        old = run.base.rows(self.slug)
+        old = run.difference.new.rows(self.slug)
         if not read.readable:
             return old
         rows = self._distinct(read, run)
@@ -125,7 +125,10 @@ class TableResource(Table):
         lacking = [name for name, column in self.columns.items() if name not in read.values and not column.key]
         if lacking and not run.replace:
             for key in rows.keys() & old.keys():
-                rows[key] = rows[key]._replace(**{name: getattr(old[key], name) for name in lacking})
+                # Of a row that nobody entered, only what the sheet cannot do without is kept.
+                is_starter = old[key] == self.starters.get(key)
+                kept_values = {n: getattr(old[key], n) for n in lacking if not is_starter or self.columns[n].required}
+                rows[key] = rows[key]._replace(**kept_values)
         run.findings.extend(map(run.locate, row_faults(self, rows.values(), read.notation)))
         if run.replace:
             return rows

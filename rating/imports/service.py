@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 
 from rating.audit.actions import Action
 from rating.books import drafts, publication
+from rating.books.bases import require_readable_bases
 from rating.books.content import Content, Rows
 from rating.books.difference import Difference
 from rating.books.models import Book, Version
@@ -80,11 +81,15 @@ class Import:
     def take(self, slug: str, rows: Rows) -> None:
         """The table as its sheet leaves it."""
         content = self.difference.new
-        if rows != self.base.rows(slug):
+        if rows != content.rows(slug):
             content = content.with_rows({slug: rows})
         if slug == "settings" and content.book.currency:
             content = content.with_default_settings()
         self.difference = self.difference.extended_to(content, slug)
+        if slug == "settings" and (fitting := content.without_misfit_starters()) is not content:
+            # A book that is not stored yet never had those rows, so they do not count as removed.
+            emptied = {name: {} for name, rows in fitting.unstored.items() if not rows and name in self.base.unstored}
+            self.difference = Difference(self.difference.old.with_rows(emptied), fitting)
 
     def locate(self, finding: Finding) -> Finding:
         """Give a finding about a key the number of that row in the file."""
@@ -113,6 +118,7 @@ class ImportAsNewDraft(Import):
     def save(self, by: Caller) -> Imported:
         """If anything is refused, nothing is kept."""
         preview, findings = self.preview(), self.findings
+        require_readable_bases(preview.difference, by)
         # A new book's zone is known only once its settings are read.
         effective_at = self._effective_at(preview.difference.new.zone)
         draft = drafts.new_draft(self.base.book, by, base=self._start, effective_at=effective_at)

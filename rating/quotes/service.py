@@ -71,6 +71,8 @@ class Rater:
                 raise Forbidden("A quote for more than a day from now needs a key with the history or rates scope.")
         if self.caller.customers and self.kind.customer_of(request) not in ("", *self.caller.customers):
             raise Forbidden(f"This key is limited to these customers: {', '.join(sorted(self.caller.customers))}.")
+        if self.caller.customers and (barred := self.kind.fields_barred_to_customers(request)):
+            raise Forbidden(f"A key that is limited to customers cannot send {' or '.join(barred)}.")
         return timeline, time, lookup
 
     def rates(self, version: Version) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -16,6 +16,7 @@ from rating.sheets.columns import Column
 from rating.sheets.reader import ReadSheet
 from rating.sheets.widgets import ChoiceWidget, Notation, Widget
 from rating.sheets.writer import Value
+from rating.tables.bases import BaseWidget
 from rating.tables.models import SettingRow
 from rating.tables.table import Row, ShownColumn, Table
 
@@ -25,14 +26,21 @@ FIXED = ("currency", "time_zone")
 
 class Setting(Column):
     def __init__(
-        self, widget: Widget, help_text: str, *, default: str | Callable[[Notation], str], optional: bool = False
+        self,
+        widget: Widget,
+        help_text: str,
+        *,
+        default: str | Callable[[Notation], str],
+        optional: bool = False,
+        fixed: bool = False,
     ) -> None:
         """`default` is text, as a user would write it. An optional setting can be 'none', which reads as None.
 
         With a blank default it stays unset until the user or `Kind.settings_shown_by` gives it a value.
+        A fixed one keeps the value that it has in the book's first version.
         """
         super().__init__(widget, help_text)
-        self._default, self.optional = default, optional or default == OFF
+        self._default, self.optional, self.fixed = default, optional or default == OFF, fixed
 
     def default_text(self, notation: Notation) -> str:
         text = self._default if isinstance(self._default, str) else self._default(notation)
@@ -104,6 +112,20 @@ class SettingsTable(Table):
             setting.attribute = name
             del self.fields[name]
         self.columns["setting"].widget, self.columns["value"].widget = ChoiceWidget(*self.declared), _UnreadWidget()
+
+    def notation_of(self, rows: Mapping[str, Row], notation: Notation) -> Notation:
+        """How the sheets and forms of a book with these settings are read."""
+        return notation.in_currency(rows["currency"].value) if "currency" in rows else notation
+
+    @cached_property
+    def base_columns(self) -> list[str]:
+        return ["value"] if any(isinstance(each.widget, BaseWidget) for each in self.declared.values()) else []
+
+    def base_of(self, row: Row) -> str | None:
+        return row.value if isinstance(self.declared[row.setting].widget, BaseWidget) and row.value != OFF else None
+
+    def is_default(self, row: Row, notation: Notation) -> bool:
+        return row.setting not in FIXED and row.value == self.declared[row.setting].default_text(notation)
 
     def with_defaults(self, rows: Mapping[str, Row], fixed: Mapping[str, str], notation: Notation) -> dict[str, Row]:
         """`fixed` is what the book's first version settled, if it has one."""

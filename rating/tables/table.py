@@ -13,6 +13,7 @@ from rating.core.findings import Finding
 from rating.core.names import key_part
 from rating.sheets.columns import Column, Columns
 from rating.sheets.widgets import PERCENT, BreakWidget, Notation
+from rating.tables.bases import BaseWidget
 from rating.tables.fields import ColumnField
 from rating.tables.models import RateRow
 
@@ -80,6 +81,22 @@ class Table(Columns, ModelResource):
     def warnings(self, change: RowChange, notation: Notation) -> Iterable[Finding]:
         """Asked at publishing about each added or changed row."""
         return ()
+
+    def has_starter_rows(self, notation: Notation) -> bool:
+        """Whether they suit a new book with these settings."""
+        return True
+
+    @cached_property
+    def starters(self) -> dict[str, Row]:
+        return {row.key: row for row in (self.row(**values) for values in self.starter_rows)}
+
+    @cached_property
+    def base_columns(self) -> list[str]:
+        """The one that can name a base, if there is one."""
+        return [name for name, column in self.columns.items() if isinstance(column.widget, BaseWidget)]
+
+    def base_of(self, row: Row) -> str | None:
+        return getattr(row, self.base_columns[0]) or None
 
     @property
     def model(self) -> type[RateRow]:

@@ -1,10 +1,11 @@
 """A result as the lines of an invoice, each linked to the row behind it."""
 
+from functools import cache
 from typing import Any
 from urllib.parse import urlencode
 
 from rating.admin.shell.navigation import table_url
-from rating.books.content import Content
+from rating.books.content import Content, find_base
 from rating.books.models import Version
 from rating.core.money import format_money
 from rating.core.problems import Problem
@@ -25,6 +26,7 @@ def breakdown(version: Version | None, outcome: Outcome, follow_up: str | None =
         return {"version": version, "problem": outcome}
     kind, notation = version.book.get_kind(), Content.of(version).notation
     digits = 0 if kind.unit else notation.digits
+    holder = cache(lambda base: (base and find_base(kind.name, base)) or version)
     return {
         "version": version,
         "unit": kind.unit or notation.currency,
@@ -33,8 +35,8 @@ def breakdown(version: Version | None, outcome: Outcome, follow_up: str | None =
             {
                 "label": line.label,
                 "amount": format_money(line.amount, digits),
-                "source": line.source,
-                "url": source_url(version, line.source),
+                "source": " of ".join(filter(None, (line.source, kind.base_behind(line)))),
+                "url": source_url(holder(kind.base_behind(line)), line.source),
             }
             for line in outcome.lines
         ],

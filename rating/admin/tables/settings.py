@@ -29,7 +29,7 @@ class SettingsForm(CellsForm):
                 setting,
                 self._notation,
                 required=False,
-                disabled=name in FIXED and bool(version.book.currency),
+                disabled=name in self._content.fixed_settings,
                 help_text=setting.help_text + (f" Blank or “{OFF}” switches it off." if setting.optional else ""),
             )
             self.fields[f"seen-{name}"] = forms.CharField(

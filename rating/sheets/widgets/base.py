@@ -22,6 +22,8 @@ class Notation:
     marks: Marks = TYPED
     day_first: bool | None = None
     from_text_file: bool = False
+    metric: bool = False  # Whether the book's measures are.
+    country: str = ""  # Of the book's places that name none.
 
     @property
     def digits(self) -> int:
