@@ -12,6 +12,7 @@ from fares.calculator.rules import terms_in_words
 from fares.calculator.types import Direction, FaresFacts, FaresOutbound, FaresRequest, FaresResult
 from fares.demo import example_trip
 from fares.layouts import Trips
+from fares.samples import sample_trips
 from fares.services.facts import complete_facts, look_up, shift
 from fares.services.load import load_tariff
 from rating.books.content import Content
@@ -29,6 +30,8 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
     rate_tables = (resources.Fares(), resources.Surcharges(), resources.Rules(), resources.Taxes())
     guards_other_dates = True
     version_links = (Link("Price calendar", "fares-calendar"),)
+    offered = {"rule": (("rules", "rule"),), "cabin": (("fares", "cabin"),)}
+    form_fields = {"outbound.departs": "outbound", "inbound.departs": "inbound", "passengers": "adults"}
     example_names = {
         "demo": "Heron Air (example fares and taxes)",
         "ferry": "Gull Island Ferry (example)",
@@ -64,6 +67,13 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
         yield f"The ticket {terms_in_words(result.refundable, result.change_fee, digits)}."
         for rejection in result.rejected:
             yield f"The lower {rejection.direction} fare {rejection.fare_basis} {rejection.detail}."
+
+    def sample_requests(self, content: Content, day: date) -> Iterable[dict[str, Any]]:
+        return sample_trips(content, day)
+
+    def name_request(self, request: FaresRequest) -> str:
+        there, party = request.outbound, party_in_words(*request.passengers.party().items())
+        return f"{there.origin} to {there.destination}{' and back' if request.inbound else ''}, {party}"
 
     def example_request(self, random: Random, day: date) -> dict[str, Any]:
         return example_trip(random, day)

@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 from datetime import date, datetime
+from decimal import Decimal
 from random import Random
 from typing import Any
 
@@ -11,9 +12,11 @@ from freight.calculator.rates import Tariff
 from freight.calculator.types import CLASS_NAMES, FreightFacts, FreightItem, FreightRequest, FreightResult
 from freight.demo import example_shipment, make_up_prices
 from freight.layouts import Shipments
+from freight.samples import sample_shipments
 from freight.services import diesel
 from freight.services.facts import look_up_facts
 from freight.services.load import load_tariff
+from rating.books.content import Content
 from rating.core.money import format_number
 from rating.core.names import counted
 from rating.core.times import format_day
@@ -34,6 +37,10 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
         resources.Accessorials(),
     )
     example_names = {"demo": "Cardinal Freight Lines", "bluejay": "Bluejay Express"}
+    offered = {
+        "customer": (("discounts", "customer"), ("fak", "customer"), ("accessorials", "customer")),
+        "accessorials": (("accessorials", "code"),),
+    }
     menu = (
         Link("Compare carriers", "freight-compare", "compare_arrows"),
         Link("Diesel prices", "admin:freight_dieselprice_changelist", "local_gas_station"),
@@ -64,6 +71,13 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
 
     def example_request(self, random: Random, day: date) -> dict[str, Any]:
         return example_shipment(random)
+
+    def sample_requests(self, content: Content, day: date) -> Iterable[dict[str, Any]]:
+        return sample_shipments(content)
+
+    def name_request(self, request: FreightRequest) -> str:
+        weight = format_number(sum((item.weight for item in request.items), Decimal(0)))
+        return ", ".join(filter(None, (f"{request.origin} to {request.destination}", f"{weight} lb", request.customer)))
 
     def alerts(self, now: datetime) -> Iterable[tuple[str, str]]:
         return [(text, reverse("admin:freight_dieselprice_changelist"))] if (text := diesel.staleness(now)) else []

@@ -27,6 +27,7 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
     unit = "points"
     guards_other_dates = True
     example_names = {"demo": "Maple Street Rewards"}
+    offered = dict.fromkeys(("tier", "tiers"), (("tiers", "tier"),))
     menu = (
         Link("Members", "loyalty-all-members", "badge", HISTORY),
         Link("Liability", "loyalty-all-liability", "account_balance", HISTORY),
@@ -57,6 +58,14 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
 
     def example_request(self, random: Random, day: date) -> dict[str, Any]:
         return demo.example_quote(random)
+
+    def sample_requests(self, content: Content, day: date) -> Iterable[dict[str, Any]]:
+        lines = [{"category": "general", "amount": 100 * 10**content.notation.digits}]
+        return ({"tier": row.tier, "lines": lines} for row in content.scan("tiers"))
+
+    def name_request(self, request: LoyaltyRequest) -> str:
+        categories = list(dict.fromkeys(line.category for line in request.lines))
+        return f"{request.member or request.tier}: {', '.join(categories[:3])}{'…' if categories[3:] else ''}"
 
     def verify(self) -> Iterable[str]:
         return verify_ledger()

@@ -111,6 +111,9 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
     unit: str | None = None  # What totals count, if not money.
     guards_other_dates = False  # Quoting more than a day from now needs the history or rates scope.
     example_names: Mapping[str, str] = {}  # By the code of each example book.
+    # By the attribute of a column, in any table or in the layout: the tables and columns whose values forms offer.
+    offered: Mapping[str, tuple[tuple[str, str], ...]] = {}
+    form_fields: Mapping[str, str] = {}  # The layout's attribute for a request's field, where the names differ.
     menu: tuple[Link, ...] = ()  # In the sidebar.
     book_links: tuple[Link, ...] = ()  # On a book's page. The URL takes the book's id.
     version_links: tuple[Link, ...] = ()  # Among a version's tabs. The URL takes the version's id.
@@ -129,6 +132,14 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
     @abstractmethod
     def example_request(self, random: Random, day: date) -> dict[str, Any]:
         """A request, without `book` and `at`, that the book `demo` can rate on that day."""
+
+    def sample_requests(self, content: "Content", day: date) -> Iterable[dict[str, Any]]:
+        """Requests made from a book's own rows, without `book` and `at`. Try it opens on the first that is rated."""
+        return ()
+
+    def name_request(self, request: RequestT) -> str:
+        """A few words by which people know it in a list, such as its lane."""
+        return ", ".join(text for _, text in self.describe(request, None, 0)[:2])
 
     def check(self, content: "Content", difference: "Difference") -> Iterable[Finding]:
         """Faults and warnings that span rows or tables. Runs outside any transaction, once each row is right."""

@@ -1,7 +1,8 @@
 """Where Django looks for the models, each of which lives in the package that it serves."""
 
 from rating.access.models import ApiKey, KeyUsage
-from rating.audit.models import Change
+from rating.access.submissions import Submission
+from rating.audit.models import Change, ChangedRows
 from rating.books.models import Book, CacheToken, Version
 from rating.history.models import Calculation, DailyTotal
 from rating.jobs.models import FileChunk, Job
@@ -14,6 +15,7 @@ __all__ = [
     "CacheToken",
     "Calculation",
     "Change",
+    "ChangedRows",
     "DailyTotal",
     "FileChunk",
     "FirstReply",
@@ -21,5 +23,6 @@ __all__ = [
     "KeyUsage",
     "RowSet",
     "SettingRow",
+    "Submission",
     "Version",
 ]

@@ -7,7 +7,7 @@ from django.urls import URLResolver, include, path
 from rating.admin import home
 from rating.admin.audit import history
 from rating.admin.quotes import files, try_it
-from rating.admin.shell import jobs
+from rating.admin.shell import jobs, pages
 from rating.admin.tables import imports, settings
 from rating.admin.versions import books, differences, impact, merge, review
 from rating.kinds import KINDS, AnyKind
@@ -50,6 +50,7 @@ _version = [
 ]
 urlpatterns = [
     path("", home.home, name="home"),
+    path("unsent/", pages.unsent_form, name="unsent-form"),
     *map(_paths_of, KINDS.values()),
     path("books/<int:pk>/", include(_book)),
     path("versions/<int:pk>/", include(_version)),

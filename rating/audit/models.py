@@ -20,3 +20,14 @@ class Change(Record):
     class Meta:
         default_permissions = ("view",)
         verbose_name_plural = "change log entries"
+
+
+class ChangedRows(Record):
+    """Every row of one table that an import or a bulk change touched. The entry itself describes only the first."""
+
+    change = models.ForeignKey(Change, models.PROTECT, related_name="rows")
+    table = models.CharField(max_length=30)
+    keys = models.TextField()  # Each between two line ends, which no key holds, so that the database can search them.
+
+    class Meta:
+        default_permissions = ()

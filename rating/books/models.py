@@ -18,6 +18,7 @@ class Book(models.Model):
     currency = models.CharField(max_length=3, blank=True)
     decimals = models.PositiveSmallIntegerField(null=True, blank=True)  # The currency's.
     time_zone = models.CharField(max_length=64, blank=True)
+    first_settings = models.JSONField(default=dict, blank=True)  # The currency and zone that its drafts start with.
     needs_approval = models.BooleanField(default=False)
     retired_from = models.DateTimeField(null=True, blank=True)
     is_example = models.BooleanField(default=False)
@@ -72,6 +73,7 @@ class Version(models.Model):
     book = models.ForeignKey(Book, models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField(null=True)
     base = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    moves = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")  # Publishing withdraws that one.
     row_sets = models.JSONField(default=dict)  # The id of each table's RowSet. A table left out is empty.
     revision = models.PositiveIntegerField(default=0)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
@@ -84,6 +86,8 @@ class Version(models.Model):
     reason = models.TextField(blank=True)
     submitted_by = models.CharField(max_length=200, blank=True)
     approved_by = models.CharField(max_length=200, blank=True)
+    sent_back_by = models.CharField(max_length=200, blank=True)
+    sent_back_note = models.TextField(blank=True)
     published_at = models.DateTimeField(null=True)
     published_by = models.CharField(max_length=200, blank=True)
     content_hash = models.CharField(max_length=80, blank=True)

@@ -34,13 +34,13 @@ class Comparison:
 
     def __init__(self, draft: Version, replaced: Version | None, on: date | None, now: datetime) -> None:
         """Requests are moved to the day `on`, or keep their own dates."""
-        self._kind = draft.book.get_kind()
+        self.kind = draft.book.get_kind()
         self._before, self._after = replaced and loaded_rates(replaced), loaded_rates(draft)
         self._time = time_facts(on.isoformat(), draft.book.zone, now) if on else None
         self._lookup = Lookup(draft.book_id, now)
 
     def rate(self, request_json: str, facts_json: str) -> tuple[Request, Outcome, Outcome]:
-        kind, request, time = self._kind, decode(request_json, self._kind.request_type), decode(facts_json, Facts)
+        kind, request, time = self.kind, decode(request_json, self.kind.request_type), decode(facts_json, Facts)
         if self._time:
             request, time = move(kind, request, time.day, self._time.day), self._time
         after = attempt(kind, self._after, request, time, self._lookup)
@@ -52,11 +52,12 @@ class Comparison:
 @dataclass
 class Impact:
     found: int
+    name_of: Callable[[Request], str]
     before: int = 0  # Of the requests that both can rate.
     after: int = 0
     outcomes: Counter[str] = field(default_factory=Counter)
     _bins: Counter[int] = field(default_factory=Counter)
-    _movers: list[tuple[int, str, str | None, int, int]] = field(default_factory=list)
+    _movers: list[tuple[int, str, dict[str, Any]]] = field(default_factory=list)
     _switched: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: {"lost": [], "gained": []})
 
     def add(self, pk: Any, request: Request, before: Outcome, after: Outcome) -> None:
@@ -70,7 +71,7 @@ class Impact:
             size = bisect_right(_BOUNDS, abs(change) * 100 // before.total) if before.total else len(_BOUNDS)
             self._bins[size + 1 if change > 0 else -size - 1] += 1
             if len(self._movers) < MOVERS or abs(change) > self._movers[0][0]:
-                mover = (abs(change), str(pk), request.reference, before.total, after.total)
+                mover = (abs(change), str(pk), self._mover(pk, request, before.total, after.total))
                 (heappush if len(self._movers) < MOVERS else heappushpop)(self._movers, mover)
 
     def _add_refused(self, pk: Any, request: Request, before: Outcome, after: Outcome) -> None:
@@ -78,14 +79,15 @@ class Impact:
         outcome = "lost" if old is not None else "gained" if new is not None else "refused"
         self.outcomes[outcome] += 1
         if outcome != "refused" and len(self._switched[outcome]) < MOVERS // 2:
-            self._switched[outcome].append({"id": str(pk), "reference": request.reference, "before": old, "after": new})
+            self._switched[outcome].append(self._mover(pk, request, old, new))
+
+    def _mover(self, pk: Any, request: Request, before: int | None, after: int | None) -> dict[str, Any]:
+        names = {"id": str(pk), "name": self.name_of(request), "reference": request.reference}
+        return names | {"before": before, "after": after}
 
     def as_json(self) -> dict[str, Any]:
         steps = range(1, len(_SIZES) + 1)
-        movers = [
-            {"id": pk, "reference": reference, "before": before, "after": after}
-            for _, pk, reference, before, after in sorted(self._movers, reverse=True)
-        ]
+        movers = [mover for _, _, mover in sorted(self._movers, reverse=True)]
         return {
             "found": self.found,
             "compared": self.outcomes.total(),
@@ -109,7 +111,7 @@ def measure(
     comparison: Comparison, calculations: QuerySet[Calculation], on_progress: Callable[[int, int], None]
 ) -> Impact:
     """Of more than SAMPLE requests, the latest are compared."""
-    impact = Impact(found=calculations.count())
+    impact = Impact(calculations.count(), comparison.kind.name_request)
     for done, chunk in enumerate(_latest(calculations)):
         on_progress(done * _CHUNK, min(impact.found, SAMPLE))
         for pk, request, facts in chunk:

@@ -1,8 +1,11 @@
 """The "Try it" form, which every kind gets from its file layout. Nothing that it rates is stored."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.utils import timezone
@@ -11,21 +14,25 @@ from rating.access.roles import HISTORY, VIEW
 from rating.admin.shell.breakdowns import breakdown
 from rating.admin.shell.cells import CellField, CellsForm
 from rating.admin.shell.navigation import find_version, show_version
+from rating.admin.shell.offers import Offers
 from rating.admin.shell.pages import page, whole_number
 from rating.books.cache import loaded_rates
 from rating.books.content import Content
 from rating.books.models import Version
 from rating.core.codec import decode, encode
-from rating.core.problems import Problem
+from rating.core.problems import InvalidRequest, Problem
 from rating.core.quotes import time_facts
 from rating.history.models import Calculation
 from rating.history.replay import Outcome, attempt
 from rating.kinds import AnyKind, Lookup
 from rating.quotes.files.layouts import Values
-from rating.sheets.columns import Column
+from rating.sheets.columns import Column, header_key
 from rating.sheets.widgets import Notation
 
 MAX_LINES = 50
+_MOST_TRIED = 20
+_OF_LINE = re.compile(r"\w+\[(\d+)\]\.(.+)")
+T = TypeVar("T")
 
 
 class _ValuesForm(CellsForm):
@@ -51,7 +58,7 @@ class RequestForm(_ValuesForm):
         self, kind: AnyKind, query: QueryDict, example: Values, notation: Notation, hide: Collection[str] = ()
     ) -> None:
         """It holds the example until it is sent. `hide` names attributes that this form does not ask for."""
-        self.layout, self._notation = kind.file_layout, notation
+        self.layout, self._notation, self._renamed = kind.file_layout, notation, kind.form_fields
         columns = {name: c for name, c in self.layout.columns.items() if name not in ("reference", "billed", *hide)}
         data = query if "lines" in query else self._example_data(example)
         super().__init__({name: column for name, column in columns.items() if column.per_request}, notation, data)
@@ -77,37 +84,80 @@ class RequestForm(_ValuesForm):
         lines = [line.values() for line in self.lines if line.has_changed()] or [{}]
         return self.layout.body(book, self.values(), lines, self._notation)
 
+    def in_own_words(self, outcome: T) -> T | Problem:
+        """A problem with a field of the request is marked on the form, and named by its label there."""
+        if not isinstance(outcome, InvalidRequest) or len(outcome.errors) != 1:
+            return outcome
+        path, detail = outcome.errors[0]["field"], outcome.errors[0]["detail"]
+        form: _ValuesForm = self
+        prefix, filled = "", [line for line in self.lines if line.has_changed()]
+        if (of_line := _OF_LINE.fullmatch(path)) and int(of_line[1]) < len(filled):
+            form, path = filled[int(of_line[1])], of_line[2]
+            prefix = f" of {self.layout.line_noun} {self.lines.index(form) + 1}"
+        path = path.partition("[")[0]
+        names = (self._renamed.get(path, path), path.replace(".", "_"), path.rpartition(".")[2])
+        for name in names:
+            column = self.layout.columns.get(name) or self.layout.by_header.get(header_key(name))
+            if column and column.attribute in form.fields:
+                form.add_error(column.attribute, detail)
+                return InvalidRequest(f"{column.label}{prefix}: {detail}")
+        return InvalidRequest(detail)
 
-def example_for(request: HttpRequest, version: Version) -> Values:
-    """The book's latest request, for those who may see it, so that the form opens on something that this book rates."""
-    book, now = version.book, timezone.now()
-    day = max(version.effective_at or now, now).astimezone(book.zone).date()
-    recent = Calculation.objects.filter(book=book).order_by("-id")[:20] if request.user.has_perm(HISTORY) else ()
-    for calculation in () if book.is_example else recent:
-        if calculation.total is not None and not calculation.follow_up and len(calculation.request) < 2_000:
-            stored = decode(calculation.request, dict[str, Any])
-            return stored | {"at": decode(calculation.facts, dict[str, Any])["day"]}
-    return book.get_kind().example_request(Random(0), day) | {"at": day.isoformat()}
+
+def _candidates(request: HttpRequest, version: Version) -> Iterator[Values]:
+    """The book's latest requests, for those who may see them, then ones made from its rows, then the demo's."""
+    book, kind, content, now = version.book, version.book.get_kind(), Content.of(version), timezone.now()
+    day = max(version.effective_at or now, now).astimezone(content.zone).date()
+    if request.user.has_perm(HISTORY) and not book.is_example:
+        for calculation in Calculation.objects.filter(book=book).order_by("-id")[:_MOST_TRIED]:
+            if calculation.total is not None and not calculation.follow_up and len(calculation.request) < 2_000:
+                stored = decode(calculation.request, dict[str, Any])
+                yield stored | {"at": decode(calculation.facts, dict[str, Any])["day"]}
+    examples = [kind.example_request(Random(seed), day) for seed in range(_MOST_TRIED if book.is_example else 1)]
+    samples = list(islice(kind.sample_requests(content, day), _MOST_TRIED))
+    for body in (*examples, *samples) if book.is_example else (*samples, *examples):
+        yield body | {"at": day.isoformat()}
+
+
+def example_for(request: HttpRequest, version: Version) -> tuple[Values, bool]:
+    """A request to open the form on, and whether this version rates it."""
+    candidates = list(_candidates(request, version))
+    with suppress(Problem):  # A draft with faults rates nothing.
+        rates = loaded_rates(version)
+        for body in candidates:
+            with suppress(InvalidRequest):
+                if not isinstance(_rate(version, rates, body | {"book": version.book.code}), Problem):
+                    return body, True
+    return candidates[0], False
 
 
 def try_request(version: Version, body: Mapping[str, Any]) -> Outcome:
+    return _rate(version, loaded_rates(version), body)
+
+
+def _rate(version: Version, rates: Any, body: Mapping[str, Any]) -> Outcome:
     kind, now = version.book.get_kind(), timezone.now()
     request = decode(encode(body), kind.request_type)
     time = time_facts(request.at, Content.of(version).zone, now)
-    return attempt(kind, loaded_rates(version), request, time, Lookup(version.book_id, now))
+    return attempt(kind, rates, request, time, Lookup(version.book_id, now))
 
 
 @page(get=VIEW)
 def try_it(request: HttpRequest, pk: int) -> HttpResponse:
     version = find_version(pk)
-    form = RequestForm(
-        version.book.get_kind(), request.GET, example_for(request, version), Content.of(version).notation
-    )
-    outcome: Outcome | None
+    content, is_asked = Content.of(version), "lines" in request.GET
+    example, is_rated = ({}, False) if is_asked else example_for(request, version)
+    form = RequestForm(content.kind, request.GET, example, content.notation)
+    outcome: Outcome | None = None
     try:
-        body = form.body(version.book.code)
-        outcome = try_request(version, body) if body else None
+        if (is_asked or is_rated) and (body := form.body(version.book.code)):
+            outcome = try_request(version, body)
     except Problem as problem:
         outcome = problem
-    context = {"form": form, "breakdown": outcome and breakdown(version, outcome)}
+    context = {
+        "form": form,
+        "offers": Offers(content).add_to([form, *form.lines]),
+        "is_asked": is_asked,
+        "breakdown": outcome and breakdown(version, form.in_own_words(outcome)),
+    }
     return show_version(request, version, "try", "rating/try.html", "Try it", context)

@@ -1,12 +1,14 @@
 """A Column as a form field. What is typed goes through the same widget as a cell of a file."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from django import forms
 
+from rating.core.names import fold, split_list
 from rating.sheets.columns import Column
-from rating.sheets.widgets import DateWidget, Notation
+from rating.sheets.widgets import DateWidget, ListWidget, Notation
 
 
 class CellField(forms.Field):
@@ -15,9 +17,14 @@ class CellField(forms.Field):
     def __init__(
         self, column: Column, notation: Notation, *, label: str = "", in_table: bool = False, **options: Any
     ) -> None:
-        self.column, self.notation, label = column, notation, label or column.label
+        self.column, self.notation, self.in_table, label = column, notation, in_table, label or column.label
         options = {"required": column.required, "help_text": column.help_text, **options}
         super().__init__(label=label, widget=_input_for(column, label, in_table), **options)
+
+    def offer_as_ticks(self, names: Sequence[str], held: Sequence[str]) -> None:
+        """What the field already holds keeps its spelling, and its box even if the book has no such name."""
+        choices = {fold(name): (name, name) for name in (*names, *held)}
+        self.widget = forms.CheckboxSelectMultiple({"class": "rb-checks"}, list(choices.values()))
 
     def to_python(self, value: Any) -> Any:
         if not (text := typed_text(value)):
@@ -35,12 +42,20 @@ class CellField(forms.Field):
         """Choices are selected however their text was spelt."""
         if isinstance(self.widget, forms.widgets.ChoiceWidget) and typed_text(value):
             with suppress(ValueError):
-                return self.column.widget.chosen(self.column.read(typed_text(value), self.notation))
+                cell, read = self.column.widget, self.column.read(typed_text(value), self.notation)
+                return cell.chosen(read) if cell.choices else split_list(typed_text(value))
         return value
 
 
 def typed_text(value: str | list[str] | None) -> str:
     return (", ".join(value) if isinstance(value, list) else value or "").strip()
+
+
+class _ListInput(forms.TextInput):
+    """Also reads what was sent from tick boxes, which a page may have offered in its place."""
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> Any:
+        return typed_text(forms.CheckboxSelectMultiple().value_from_datadict(data, files, name))
 
 
 def _input_for(column: Column, label: str, in_table: bool) -> forms.Widget:
@@ -53,7 +68,7 @@ def _input_for(column: Column, label: str, in_table: bool) -> forms.Widget:
         attributes |= {"class": "num", "inputmode": "decimal"}
     if isinstance(cell, DateWidget) and not in_table:
         attributes["type"] = "date"
-    return forms.TextInput({**attributes, "autocomplete": "off"})
+    return (_ListInput if isinstance(cell, ListWidget) else forms.TextInput)({**attributes, "autocomplete": "off"})
 
 
 class CellsForm(forms.Form):

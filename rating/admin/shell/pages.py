@@ -11,8 +11,9 @@ from django.contrib.auth.models import User
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
 from django.shortcuts import redirect, render
-from django.utils.http import url_has_allowed_host_and_scheme
 
+from rating.admin.shell.kept_forms import UNSENT, keep_refused, origin_of, take_refused
+from rating.admin.shell.submissions import BackToForm
 from rating.core.callers import Caller
 from rating.core.problems import InvalidRequest, Problem
 from rating.sheets.writer import Output, write_sheet
@@ -52,11 +53,11 @@ def page(*, get: str | None = None, post: str | None = None) -> Callable[[View],
 
 
 def _refuse(request: HttpRequest, problem: Problem) -> HttpResponse:
-    origin = request.META.get("HTTP_REFERER", "")
-    if request.method == "POST" and url_has_allowed_host_and_scheme(origin, request.get_host()):
+    if request.method == "POST" and (origin := origin_of(request)):
         for text in (problem.detail, *problem.particulars()[:_PARTICULARS_SHOWN]):
             messages.error(request, text)
-        return redirect(origin)
+        keep_refused(request, problem.detail)
+        return BackToForm(origin)
     return show(request, "rating/problem.html", "That did not work", {"problem": problem}, status=problem.status)
 
 
@@ -72,8 +73,21 @@ def show(
     """`crumbs` lead to the page, and do not include it."""
     request.current_app = admin.site.name
     request.crumbs = [{"title": name, "link": url} for name, url in (*crumbs, (title, None))]  # type: ignore[attr-defined]
-    frame = {**admin.site.each_context(request), "title": title, "is_fullwidth": "1"}
+    frame = {
+        **admin.site.each_context(request),
+        "title": title,
+        "is_fullwidth": "1",
+        "refused_form": take_refused(request),
+    }
     return render(request, template, frame | context, status=status)
+
+
+@page(get=STAFF)
+def unsent_form(request: HttpRequest) -> HttpResponse:
+    if not (kept := request.session.get(UNSENT)):
+        return redirect("home")
+    context = {"kept": kept, "fields": kept["fields"].items(), "files": kept["files"].items()}
+    return show(request, "rating/unsent_form.html", "Not sent yet", context)
 
 
 def user_of(request: HttpRequest) -> User:

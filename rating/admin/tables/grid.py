@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 
 from rating.admin.shell.navigation import draft_to_edit, show_version, table_url
+from rating.admin.shell.offers import Offers
 from rating.admin.shell.pages import caller_of, whole_number
 from rating.admin.tables.forms import GridRowForm, RowForm, posted_columns, row_fingerprint
 from rating.books import drafts
@@ -64,6 +65,7 @@ def grid(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
         ]
     context = {
         "table": table,
+        "offers": Offers(content).add_to(row_forms),
         "columns": columns,
         "rate_columns": rate_columns(columns),
         "rows": list(zip(row_forms, _before(version, table, row_forms, content), strict=True)),

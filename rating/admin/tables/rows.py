@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from rating.admin.shell.navigation import draft_to_edit, show_version, table_url
+from rating.admin.shell.offers import Offers
 from rating.admin.shell.pages import caller_of
 from rating.admin.tables.forms import RowForm, WholeRowForm, posted_columns
 from rating.admin.tables.grid import PAGE_SIZE, row_as_seen, save_forms
@@ -41,9 +42,11 @@ def row_page(request: HttpRequest, version: Version, table: Table, panel: Panel)
         form = WholeRowForm(table, table.shown_columns([*neighbours, *filter(None, [row])]), content.notation, row=row)
         if not key:
             form.initial["key"] = ""
+    offers = Offers(content).add_to([form])
     cells = [(shown.weight, form[shown.input_name]) for shown in form.columns]
     context = {
         "table": table,
+        "offers": offers,
         "form": form,
         "cells": [cell for weight, cell in cells if weight is None],
         "breaks": [(weight, cell) for weight, cell in cells if weight is not None],

@@ -41,7 +41,6 @@ function enhanceGrid(form) {
     return rows[rows.indexOf(cell.parentElement) + down]?.cells[cell.cellIndex + right]?.querySelector(":scope.editable > *");
   };
   const countUnsaved = () => form.querySelectorAll(".unsaved").length;
-  let isSaving = false;
 
   form.addEventListener("input", ({ target }) => {
     target.closest("td").classList.toggle("unsaved", target.value !== target.defaultValue);
@@ -68,8 +67,6 @@ function enhanceGrid(form) {
       input.dispatchEvent(new Event("input", { bubbles: true }));
     }
   });
-  form.addEventListener("submit", () => { isSaving = true; });
-  addEventListener("beforeunload", (event) => { if (countUnsaved() && !isSaving) event.preventDefault(); });
 }
 
 document.addEventListener("click", (event) => {
