@@ -52,7 +52,7 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
     def check(self, content: Content, difference: Difference) -> Iterable[Finding]:
         return checks.check(content, difference)
 
-    def shift(self, request: FaresRequest, by: timedelta) -> FaresRequest:
+    def shift(self, rates: Tariff, request: FaresRequest, by: timedelta) -> FaresRequest:
         return shift(request, by)
 
     def describe(self, request: FaresRequest, facts: FaresFacts | None, digits: int) -> list[tuple[str, str]]:

@@ -165,7 +165,7 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
         """Text for settings that a draft leaves out and that its rows settle. Publishing writes them."""
         return {}
 
-    def shift(self, request: RequestT, by: timedelta) -> RequestT:
+    def shift(self, rates: RatesT, request: RequestT, by: timedelta) -> RequestT:
         """The request as if it were made that much later, for dates other than `at`."""
         return request
 

@@ -42,7 +42,7 @@ class Comparison:
     def rate(self, request_json: str, facts_json: str) -> tuple[Request, Outcome, Outcome]:
         kind, request, time = self.kind, decode(request_json, self.kind.request_type), decode(facts_json, Facts)
         if self._time:
-            request, time = move(kind, request, time.day, self._time.day), self._time
+            request, time = move(kind, self._after, request, time.day, self._time.day), self._time
         after = attempt(kind, self._after, request, time, self._lookup)
         if self._before is None:
             return request, Refusal("no_version", "No version is in force yet."), after

@@ -1,6 +1,7 @@
 """A stored request as if it were made on another day."""
 
 from datetime import date, datetime, timedelta
+from typing import Any
 
 from rating.books.cache import loaded_rates
 from rating.books.models import Version
@@ -11,10 +12,10 @@ from rating.history.replay import Outcome, attempt, stored_request
 from rating.kinds import KINDS, AnyKind, Lookup
 
 
-def move(kind: AnyKind, request: Request, made_on: date, to: date) -> Request:
+def move(kind: AnyKind, rates: Any, request: Request, made_on: date, to: date) -> Request:
     """The request as if made on another day. Its other dates move by whole weeks, and so keep their weekdays."""
     # Rounded up, so that no trip comes to depart before it is sold.
-    moved: Request = kind.shift(request, timedelta(weeks=-((made_on - to).days // 7)))
+    moved: Request = kind.shift(rates, request, timedelta(weeks=-((made_on - to).days // 7)))
     return moved
 
 
@@ -22,5 +23,6 @@ def price_today(calculation: Calculation, now: datetime) -> tuple[Version, Reque
     book, kind = calculation.book, KINDS[calculation.kind]
     version, today = Timeline.of(book).require(now), time_facts(None, book.zone, now)
     request, facts = stored_request(calculation)
-    request = move(kind, request, facts.day, today.day)
-    return version, request, attempt(kind, loaded_rates(version), request, today, Lookup(book.pk, now))
+    rates = loaded_rates(version)
+    request = move(kind, rates, request, facts.day, today.day)
+    return version, request, attempt(kind, rates, request, today, Lookup(book.pk, now))
