@@ -14,7 +14,7 @@ from django.utils import timezone
 from rating.access.roles import HISTORY, VIEW
 from rating.admin.shell.breakdowns import source_url
 from rating.admin.shell.charts import Chart
-from rating.admin.shell.pages import STAFF, page, show
+from rating.admin.shell.pages import STAFF, caller_of, page, show
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
 from rating.core.money import to_major
@@ -39,7 +39,7 @@ def home(request: HttpRequest) -> HttpResponse:
             "kinds": [] if books else [(kind, reverse(f"{name}-new")) for name, kind in KINDS.items()],
             "alerts": [alert for kind in KINDS.values() for alert in kind.alerts(now)],
             "awaiting": [draft for draft in drafts if draft.submitted_by],
-            "mine": [draft for draft in drafts if draft.owner_id == request.user.pk and not draft.submitted_by],
+            "mine": [draft for draft in drafts if _is_with(draft, request) and not draft.submitted_by],
             "soon": sorted(
                 (event for book in books.values() for event in _events(book, now)), key=lambda event: event[0]
             )[:_SHOWN],
@@ -47,6 +47,12 @@ def home(request: HttpRequest) -> HttpResponse:
     if request.user.has_perm(HISTORY):
         context |= _charts(books, now.astimezone(UTC).date()) | {"refusals": _refusals(books, now)}
     return show(request, "rating/home.html", "Home", context)
+
+
+def _is_with(draft: Version, request: HttpRequest) -> bool:
+    """One that was sent back goes to everyone who worked on it."""
+    took_part = caller_of(request).identity in draft.editors or draft.owner_id is None
+    return draft.owner_id == request.user.pk or bool(draft.sent_back_by and took_part)
 
 
 def _events(book: Book, now: datetime) -> Iterator[tuple[date, Book, str, str | None]]:

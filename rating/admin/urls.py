@@ -40,12 +40,15 @@ _version = [
     path("plan/", review.plan, name="plan"),
     path("submit/", review.submit, name="submit"),
     path("approve/", review.approve, name="approve"),
+    path("send-back/", review.send_back, name="send-back"),
     path("publish/", review.publish, name="publish"),
     path("discard/", review.discard, name="discard"),
     path("merge/<int:other>/", merge.merge, name="merge"),
     path("impact/", impact.start_impact, name="impact"),
     path("impact/<uuid:calculation>/", impact.both_breakdowns, name="both-breakdowns"),
     path("go-back/", books.go_back, name="go-back"),
+    path("use-again/", books.use_again, name="use-again"),
+    path("draft/", books.another_draft, name="another-draft"),
     path("withdraw/", books.withdraw, name="withdraw"),
 ]
 urlpatterns = [

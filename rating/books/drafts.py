@@ -6,18 +6,22 @@ from datetime import datetime
 from typing import Any
 
 from django.db import IntegrityError, transaction
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from rating.audit.actions import ROW_ACTIONS, Action
 from rating.audit.log import log_change
+from rating.audit.models import Change
 from rating.books import storage
 from rating.books.content import Content
 from rating.books.merge import Choices, Merge
 from rating.books.models import Book, Version
-from rating.books.timeline import Timeline, renew_cache_token
+from rating.books.timeline import Timeline, predecessor, renew_cache_token
 from rating.core.callers import Caller
 from rating.core.problems import Duplicate, InvalidRequest, VersionConflict
+from rating.core.times import format_time
 from rating.kinds import AnyKind
+from rating.tables.settings import FIXED
 from rating.tables.table import RowChange, Table
 
 _CODE = re.compile(r"[a-z0-9][a-z0-9_-]{0,59}")
@@ -62,8 +66,11 @@ def save_new(draft: Version) -> Version:
 
 
 def starting_content(book: Book, base: Version | None) -> Content:
-    """A book whose versions were all withdrawn starts afresh, but keeps its currency and zone."""
-    content = Content.starting_from(book, base)
+    """With no version to start from, a book starts afresh, but keeps its currency and zone."""
+    content, table = Content.starting_from(book, base), book.get_kind().settings_table
+    if base is None and not book.currency and book.first_settings:
+        rows = {name: table.row(setting=name, value=text) for name, text in book.first_settings.items()}
+        return content.with_rows({"settings": rows}).without_misfit_starters()
     return content.with_default_settings() if base is None and book.currency else content
 
 
@@ -74,17 +81,29 @@ def start_draft(book: Book, by: Caller, *, effective_at: datetime | None = None)
     return save_new(draft)
 
 
+def own_drafts(book: Book, by: Caller) -> QuerySet[Version]:
+    return book.versions.filter(number=None, owner_id=by.user_id, submitted_by="").order_by("pk")
+
+
 def own_draft(version: Version, by: Caller) -> Version | None:
-    """Where this user's edits of a version go, if that draft exists. One that awaits approval is left alone."""
+    """Where this user's edits of a version go, if that draft exists.
+
+    One that awaits approval, is meant for another time, or holds another version's rates is left alone.
+    """
     if version.is_draft:
         return version
-    return version.book.versions.filter(number=None, base=version, owner_id=by.user_id, submitted_by="").last()
+    copies = Change.objects.filter(version_id=OuterRef("pk"), action__in=(Action.RESTORED, Action.USED_AGAIN))
+    fitting = own_drafts(version.book, by).filter(base=version, effective_at=_time_to_keep(version), moves=None)
+    return fitting.exclude(Exists(copies)).last()
+
+
+def _time_to_keep(version: Version) -> datetime | None:
+    return version.effective_at if version.effective_at and version.effective_at > timezone.now() else None
 
 
 def draft_of(version: Version, by: Caller) -> Version:
     """A draft of a published version, not stored yet. That of a scheduled one is meant for the same time."""
-    scheduled = version.effective_at and version.effective_at > timezone.now()
-    return new_draft(version.book, by, base=version, effective_at=version.effective_at if scheduled else None)
+    return new_draft(version.book, by, base=version, effective_at=_time_to_keep(version))
 
 
 def go_back(version: Version, by: Caller) -> Version:
@@ -94,6 +113,26 @@ def go_back(version: Version, by: Caller) -> Version:
     with transaction.atomic():
         log_change(by, Action.RESTORED, version=save_new(draft), note=draft.reason)
     return draft
+
+
+def use_again(version: Version, by: Caller, *, effective_at: datetime | None) -> Version:
+    """A draft with the changes of a withdrawn or scheduled version. Publishing it withdraws a scheduled one."""
+    if not version.withdrawn_at and not version.is_scheduled(timezone.now()):
+        raise VersionConflict(f"{str(version).capitalize()} is neither scheduled nor withdrawn.")
+    draft = new_draft(version.book, by, base=predecessor(version), effective_at=effective_at)
+    draft.row_sets, draft.reason = version.row_sets, version.reason
+    draft.moves = None if version.withdrawn_at else version
+    with transaction.atomic():
+        log_change(by, Action.USED_AGAIN, version=save_new(draft), subject=str(version))
+    return draft
+
+
+def move_base(draft: Version, by: Caller) -> None:
+    """Let a copy of a scheduled version take that one's place, at the copy's own time."""
+    assert draft.base
+    with transaction.atomic():
+        log_change(by, Action.USED_AGAIN, version=draft, subject=str(draft.base))
+        revise(draft, by, moves=draft.base, base=predecessor(draft.base), reason=draft.reason or draft.base.reason)
 
 
 def revise(draft: Version, by: Caller, **fields: Any) -> None:
@@ -113,11 +152,26 @@ def revise(draft: Version, by: Caller, **fields: Any) -> None:
     draft.refresh_from_db()
 
 
+def _no_edit(draft: Version) -> dict[str, Any]:
+    """For `revise`, where the caller chose no rate. The submission stands, and the caller may still approve it."""
+    return {"editors": draft.editors, "submitted_by": draft.submitted_by}
+
+
 def plan(draft: Version, by: Caller, *, effective_at: datetime | None, reason: str) -> None:
-    if effective_at != draft.effective_at:
-        revise(draft, by, effective_at=effective_at, reason=reason)
-    elif reason != draft.reason:
-        revise(draft, by, reason=reason, carry=draft.carry)
+    """Neither bars the caller from approving. Another time takes a new submission, by someone who is then barred."""
+    before, was_submitted = _plan_in_words(draft), bool(draft.submitted_by)
+    with transaction.atomic():
+        if effective_at != draft.effective_at:
+            revise(draft, by, effective_at=effective_at, reason=reason, editors=draft.editors)
+        elif reason != draft.reason:
+            revise(draft, by, reason=reason, carry=draft.carry, **_no_edit(draft))
+        if was_submitted and before != _plan_in_words(draft):
+            log_change(by, Action.REPLANNED, version=draft, before=before, after=_plan_in_words(draft))
+
+
+def _plan_in_words(draft: Version) -> dict[str, str]:
+    at = draft.effective_at
+    return {"effective": format_time(at, draft.book.zone) if at else "at once", "reason": draft.reason}
 
 
 def edit_rows(draft: Version, by: Caller, table: Table, changes: Sequence[RowChange]) -> None:
@@ -165,7 +219,7 @@ def rebase(draft: Version, by: Caller, onto: Version, merge: Merge, choices: Cho
     """Take in what another version changed. With no choices the draft stays as it is, knowingly undoing that."""
     row_sets = draft.row_sets if choices is None else merge.result(choices).store()
     with transaction.atomic():
-        revise(draft, by, base=onto, row_sets=row_sets)
+        revise(draft, by, base=onto, row_sets=row_sets, **_no_edit(draft) if choices == {} else {})
         log_change(
             by, Action.OVERRODE if choices is None else Action.MERGED, version=draft, subject=str(onto), after=choices
         )
@@ -175,7 +229,7 @@ def carry_into(draft: Version, by: Caller, later: Version, choices: Choices | No
     """Decide that publishing also publishes `later` with this change merged in or, with no choices, leaves it be."""
     carry: Mapping[str, Choices | None] = draft.carry | {str(later.pk): choices}
     with transaction.atomic():
-        revise(draft, by, carry=carry)
+        revise(draft, by, carry=carry, **_no_edit(draft) if choices == {} else {})
         log_change(
             by,
             Action.LEFT_OUT_OF if choices is None else Action.CARRIED_INTO,
@@ -187,6 +241,9 @@ def carry_into(draft: Version, by: Caller, later: Version, choices: Choices | No
 
 def discard(draft: Version, by: Caller) -> None:
     with transaction.atomic():
-        log_change(by, Action.DISCARDED, version=draft)
+        log_change(by, Action.DISCARDED, version=draft, note=draft.reason)
+        if not draft.book.currency:
+            named = {name: row.value for name, row in Content.of(draft).rows("settings").items() if name in FIXED}
+            Book.objects.filter(pk=draft.book_id).update(first_settings=draft.book.first_settings | named)
         if not Version.objects.filter(pk=draft.pk, number=None, revision=draft.revision).delete()[0]:
             raise stale()

@@ -17,7 +17,7 @@ Choices = Mapping[str, str]
 
 @dataclass(frozen=True)
 class Clash:
-    """A row that the two sides changed in different ways."""
+    """A row that both sides changed."""
 
     table: Table
     key: str
@@ -36,12 +36,29 @@ class Clash:
         """BOTH is their row with the cells that I changed, so that a fix does not undo an increase beside it."""
         if not (self.ancestor and self.mine and self.theirs):
             return {MINE: self.mine, THEIRS: self.theirs}
-        old, mine, theirs = (row._asdict() for row in (self.ancestor, self.mine, self.theirs))
-        cells = _combined(old, mine, theirs)
-        if self.table.breaks:
-            name = self.table.breaks.attribute
-            cells[name] = Breaks.of(_combined(*(row[name].rates() for row in (old, mine, theirs)))) or mine[name]
-        return {BOTH: self.theirs._replace(**cells), MINE: self.mine, THEIRS: self.theirs}
+        both = with_cells_of(self.table, self.ancestor, self.mine, self.theirs)
+        return {BOTH: both, MINE: self.mine, THEIRS: self.theirs}
+
+    @property
+    def needs_choice(self) -> bool:
+        return self.ancestor not in (self.mine, self.theirs) and self.mine != self.theirs
+
+    def outcome(self, choices: Choices) -> Row | None:
+        if self.needs_choice:
+            return self.sides().get(self.choice(choices) or MINE, self.mine)
+        return self.theirs if self.mine == self.ancestor else self.mine
+
+
+def with_cells_of(table: Table, ancestor: Row | None, mine: Row | None, theirs: Row | None) -> Row | None:
+    """Their row, with each cell in which mine differs from the ancestor."""
+    if not (ancestor and mine and theirs):
+        return theirs if mine == ancestor else mine
+    sides = [row._asdict() for row in (ancestor, mine, theirs)]
+    cells = _combined(*sides)
+    if table.breaks:
+        name = table.breaks.attribute
+        cells[name] = Breaks.of(_combined(*(side[name].rates() for side in sides))) or getattr(mine, name)
+    return theirs._replace(**cells)
 
 
 def _combined(old: Mapping[Any, Any], mine: Mapping[Any, Any], theirs: Mapping[Any, Any]) -> dict[Any, Any]:
@@ -49,21 +66,27 @@ def _combined(old: Mapping[Any, Any], mine: Mapping[Any, Any], theirs: Mapping[A
 
 
 class Merge:
-    def __init__(self, mine: Difference, theirs: Content) -> None:
-        """`mine` leads from the common ancestor to my content."""
+    def __init__(self, mine: Difference, theirs: Content, rewound: Mapping[tuple[str, str], Clash] = {}) -> None:
+        """`mine` leads from the common ancestor to my content. `rewound` has rows whose ancestor is an earlier one."""
+        self.rewound = rewound
         self.mine, self.theirs = mine, Difference(mine.old, theirs)
         self._tables = theirs.kind.tables
 
-    def _lacks(self, changed: Difference, other: Difference) -> bool:
+    def mine_lacks_theirs(self) -> bool:
         return any(
-            other.of(table).get(key) != change for table in self._tables for key, change in changed.of(table).items()
+            self.mine.of(table).get(key) != change
+            for table in self._tables
+            for key, change in self.theirs.of(table).items()
         )
 
-    def mine_lacks_theirs(self) -> bool:
-        return self._lacks(self.theirs, self.mine)
-
     def theirs_lacks_mine(self) -> bool:
-        return self._lacks(self.mine, self.theirs)
+        for table in self._tables:
+            for key, mine in self.mine.of(table).items():
+                theirs = self.theirs.of(table).get(key)
+                clash, held = self.rewound.get((table, key)), theirs.after if theirs else mine.before
+                if (clash.needs_choice or clash.outcome({}) != held) if clash else theirs != mine:
+                    return True
+        return False
 
     def agree_somewhere(self) -> bool:
         return any(
@@ -75,17 +98,20 @@ class Merge:
     def clashes(self) -> Iterator[Clash]:
         for table in self._tables:
             for key, mine in self.mine.of(table).items():
-                if (theirs := self.theirs.of(table).get(key)) and theirs.after != mine.after:
+                if clash := self.rewound.get((table, key)):
+                    if clash.needs_choice:
+                        yield clash
+                elif (theirs := self.theirs.of(table).get(key)) and theirs.after != mine.after:
                     yield Clash(self._tables[table], key, mine.before, mine.after, theirs.after)
 
     def is_settled_by(self, choices: Choices) -> bool:
         return all(clash.choice(choices) in SIDES for clash in self.clashes())
 
     def result(self, choices: Choices) -> Content:
-        chosen = {clash.name: clash.sides().get(clash.choice(choices) or MINE, clash.mine) for clash in self.clashes()}
+        chosen = {clash.name: clash.outcome(choices) for clash in (*self.clashes(), *self.rewound.values())}
         merged = self.theirs.new
         for table in filter(self.mine.touches, self._tables):
-            if not self.theirs.touches(table):
+            if not self.theirs.touches(table) and not self.rewound:
                 merged = merged.with_table_of(self.mine.new, table)
                 continue
             rows = self.theirs.new.rows(table) | {

@@ -111,6 +111,9 @@ class Version(models.Model):
     def is_draft(self) -> bool:
         return self.number is None
 
+    def is_scheduled(self, now: datetime) -> bool:
+        return not self.is_draft and not self.withdrawn_at and bool(self.effective_at and self.effective_at > now)
+
     @classmethod
     def guards(cls) -> list[Guard]:
         fixed = [str(field.column) for field in cls._meta.fields if not field.name.startswith("withdrawn")]

@@ -15,13 +15,11 @@ from rating.audit.actions import Action
 from rating.audit.log import log_change
 from rating.books.bases import standing_on
 from rating.books.content import Content
-from rating.books.difference import Difference
 from rating.books.digests import table_digest, version_hash
 from rating.books.drafts import save_new, stale
-from rating.books.merge import Merge
 from rating.books.models import Book, Version
 from rating.books.review import Review
-from rating.books.timeline import Timeline, renew_cache_token
+from rating.books.timeline import renew_cache_token
 from rating.core.callers import Caller
 from rating.core.problems import Forbidden, InvalidRequest, VersionConflict
 from rating.core.times import format_time
@@ -110,6 +108,10 @@ def publish(
             notation = review.content.notation
             book.currency, book.decimals, book.time_zone = notation.currency, notation.digits, review.content.zone.key
             _log_publication(draft, by, review.replaces, review.difference.counts())
+            if draft.moves:
+                if not draft.moves.is_scheduled(now):
+                    raise VersionConflict(f"Version {draft.moves.number} has taken effect, so it cannot be moved.")
+                _withdraw(draft.moves, by, now, f"Rescheduled as version {draft.number}.")
             _withdraw_shadowed(draft, by, now)
             for later, merged, counts in follow_ups:
                 successor = _successor(later, merged.seal(book, by, now), draft, by, now)
@@ -163,7 +165,8 @@ def submit(
         if draft.pk is None:
             save_new(draft)
             on_storing()
-        _update_draft(draft, submitted_by=by.name, approved_by="", editors=sorted({*draft.editors, by.identity}))
+        editors, cleared = sorted({*draft.editors, by.identity}), ("approved_by", "sent_back_by", "sent_back_note")
+        _update_draft(draft, submitted_by=by.name, editors=editors, **dict.fromkeys(cleared, ""))
         log_change(by, Action.SUBMITTED, version=draft, note=draft.reason)
     return draft
 
@@ -184,22 +187,20 @@ def withdraw(version: Version, by: Caller, *, reason: str) -> None:
     with _changing(version.book):
         version.refresh_from_db()
         now = timezone.now()
-        if version.is_draft or version.withdrawn_at or not version.effective_at or version.effective_at <= now:
+        if not version.is_scheduled(now):
             raise VersionConflict("Only a version that has not yet taken effect can be withdrawn.")
         if others := standing_on(version):
             raise VersionConflict(f"Version {version.number} is the base of {', '.join(others[:10])}, so it must stay.")
         _withdraw(version, by, now, reason)
 
 
-def later_versions_with_its_changes(withdrawn: Version) -> list[Version]:
-    """The later versions that were copied from a withdrawn one or merged with it, and so have its changes."""
-    assert withdrawn.effective_at
-    timeline = Timeline.of(withdrawn.book)
-    before = Content.starting_from(withdrawn.book, timeline.latest_by(withdrawn.effective_at))
-    change = Difference(before, Content.of(withdrawn))
-    return [
-        later for later in timeline.after(withdrawn.effective_at) if Merge(change, Content.of(later)).agree_somewhere()
-    ]
+def send_back(draft: Version, by: Caller, *, note: str) -> None:
+    if not draft.submitted_by:
+        raise InvalidRequest("This draft has not been submitted for approval.")
+    with transaction.atomic():
+        undone = {"submitted_by": "", "approved_by": "", "revision": draft.revision + 1}
+        _update_draft(draft, sent_back_by=by.name, sent_back_note=note, **undone)
+        log_change(by, Action.SENT_BACK, version=draft, note=note)
 
 
 def _withdraw(version: Version, by: Caller, now: datetime, reason: str) -> None:

@@ -1,17 +1,18 @@
 """Everything that publishing a draft would do, worked out before any transaction begins."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from rating.books.bases import standing_on
+from rating.books.carries import rows_before_carries
 from rating.books.checks import check
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.books.merge import Merge
 from rating.books.models import Version
 from rating.books.timeline import Timeline
-from rating.core.findings import Finding, Findings, Level, warning
+from rating.core.findings import Finding, Findings, Level, fault, warning
 from rating.core.problems import VersionConflict
 from rating.core.times import format_time
 from rating.tables.settings import FIXED
@@ -63,7 +64,7 @@ def review_draft(
     """For a draft that is being imported, `own` leads from its base to its content and `locate` adds row numbers."""
     book, at = draft.book, draft.effective_at or now
     own = own or Difference(Content.starting_from(book, draft.base), Content.of(draft))
-    timeline = Timeline.of(book)
+    timeline = Timeline.around(draft)
     replaces, content = timeline.base_for(at), own.new.as_published()
     if replaces == draft.base:
         difference = own.extended_to(content, "settings")
@@ -81,7 +82,9 @@ def review_draft(
     if replaces and replaces != draft.base and (merge := Merge(own, Content.of(replaces))).mine_lacks_theirs():
         review.conflicts.append(Conflict(replaces, merge, is_later=False))
     for later in timeline.after(at):
-        _review_later(review, later)
+        _review_later(review, later, at)
+    if draft.moves:
+        review.findings.extend(_findings_of_move(draft.moves, timeline, at, now))
     corrected = [replaces] if replaces and replaces.effective_at == at else []
     for version in (*corrected, *(later for later, _ in review.follow_ups)):
         if others := standing_on(version):
@@ -90,8 +93,28 @@ def review_draft(
     return review
 
 
-def _review_later(review: Review, later: Version) -> None:
-    merge = Merge(review.difference, Content.of(later))
+def _findings_of_move(moved: Version, timeline: Timeline, at: datetime, now: datetime) -> Iterator[Finding]:
+    if not moved.is_scheduled(now):
+        yield fault(f"Version {moved.number} has taken effect or been withdrawn since, so this draft cannot move it.")
+    elif others := standing_on(moved):
+        yield fault(f"Version {moved.number} is the base of {', '.join(others[:10])}, so it must stay.")
+    for holder in later_versions_with_changes_of(moved, timeline):
+        if holder not in timeline.after(at):
+            yield warning(f"Version {holder.number} holds these changes too, and now takes effect first.")
+
+
+def later_versions_with_changes_of(version: Version, timeline: Timeline) -> list[Version]:
+    """Those that were copied from it or merged with it. The timeline is without it."""
+    assert version.effective_at
+    before = Content.starting_from(version.book, timeline.latest_by(version.effective_at))
+    change = Difference(before, Content.of(version))
+    return [
+        later for later in timeline.after(version.effective_at) if Merge(change, Content.of(later)).agree_somewhere()
+    ]
+
+
+def _review_later(review: Review, later: Version, at: datetime) -> None:
+    merge = Merge(review.difference, Content.of(later), rows_before_carries(review.difference, later, at))
     if not merge.theirs_lacks_mine():
         return
     decided = str(later.pk) in review.draft.carry

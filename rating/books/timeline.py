@@ -7,6 +7,8 @@ from datetime import datetime
 from operator import attrgetter
 from secrets import token_hex
 
+from django.db.models import Q
+
 from rating.books.models import Book, CacheToken, Version
 from rating.core.problems import NotFound, Refusal, UnknownBook
 from rating.core.times import format_time
@@ -30,6 +32,13 @@ class Timeline:
             version.effective_at: version for version in sorted(standing, key=attrgetter("effective_at", "number"))
         }
         return cls(book, list(by_start.values()), [start for start in by_start if start])
+
+    @classmethod
+    def around(cls, draft: Version) -> "Timeline":
+        """What a draft is published into: without the version that it moves."""
+        if not draft.moves_id:
+            return cls.of(draft.book)
+        return cls.of(draft.book, draft.book.versions.exclude(pk=draft.moves_id))
 
     def latest_by(self, at: datetime) -> Version | None:
         """The version in force, were the book not retired."""
@@ -57,6 +66,29 @@ class Timeline:
         else:
             why = "Publish one first."
         raise Refusal("no_version", f"The book '{book.code}' has no version in force at that time. {why}")
+
+
+def predecessor(version: Version) -> Version | None:
+    """What a version changes when it takes effect. For a withdrawn one, what it would have changed."""
+    if version.is_draft:
+        return version.base
+    until, same_time = version.withdrawn_at, Q(effective_at=version.effective_at, number__lt=version.number)
+    others = version.book.versions.exclude(number=None)
+    if until:
+        others = others.filter(Q(withdrawn_at=None) | Q(withdrawn_at__gt=until), published_at__lt=until)
+    else:
+        others = others.filter(withdrawn_at=None)
+    earlier = Q(effective_at__lt=version.effective_at)
+    others = others.filter(earlier if fix_carried_into(version) else earlier | same_time)
+    return others.order_by("effective_at", "number").last()
+
+
+def fix_carried_into(version: Version) -> Version | None:
+    """The version whose publishing published this one again. Both happen at one instant."""
+    if version.created_at != version.published_at:
+        return None
+    together = version.book.versions.filter(published_at=version.published_at, number__lt=version.number)
+    return together.order_by("number").first()
 
 
 def current_cache_token() -> str | None:

@@ -3,6 +3,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from django import forms
+from django.http import QueryDict
 
 from rating.core.problems import InvalidRequest
 from rating.core.times import FIRST_YEAR, LAST_YEAR, parse_when, start_of
@@ -17,15 +18,21 @@ class DayField(forms.DateField):
             raise forms.ValidationError(f"The year must be from {FIRST_YEAR} to {LAST_YEAR}.")
 
 
-def local_time(text: str, zone: ZoneInfo, label: str) -> datetime | None:
-    """What was typed into a datetime-local input, in a book's zone."""
-    return start_of(parse_when(text.strip(), label), zone) if text.strip() else None
+def typed_time(posted: QueryDict, name: str, zone: ZoneInfo, label: str) -> datetime | None:
+    """From the inputs of rating/parts/when.html, in a book's zone. A day without a time is its start."""
+    day, clock = (posted.get(part, "").strip() for part in (name, f"{name}_time"))
+    if clock and not day:
+        raise InvalidRequest.of(label, "Give a day with the time, or leave both blank.")
+    return start_of(parse_when(f"{day}T{clock}" if clock else day, label), zone) if day else None
 
 
-def local_text(at: datetime | None, zone: ZoneInfo) -> str:
+def time_inputs(at: datetime | None, zone: ZoneInfo) -> tuple[str, str]:
+    """The day and the time for those inputs."""
     if at is None:
-        return ""
-    return at.astimezone(zone).replace(tzinfo=None).isoformat(timespec="seconds" if at.second else "minutes")
+        return "", ""
+    local = at.astimezone(zone)
+    clock = local.time().isoformat("seconds" if local.second else "minutes")
+    return local.date().isoformat(), "" if clock == "00:00" else clock
 
 
 def required_reason(text: str) -> str:

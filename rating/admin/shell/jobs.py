@@ -62,13 +62,13 @@ def job_page(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 @page(get=STAFF)
 def job_progress(request: HttpRequest, pk: UUID) -> HttpResponse:
-    """The bar alone, which has its page load again at the end. Reviewers also watch each other's impact runs."""
+    """The bar alone, which tells its page when the job ends. Reviewers also watch each other's impact runs."""
     job = failed_if_abandoned(get_object_or_404(Job, pk=pk))
     if not request.user.has_perm(job.permission):
         raise PermissionDenied
     if job.is_unfinished:
         return render(request, "rating/parts/progress.html", {"job": job})
-    return HttpResponse(headers={"HX-Refresh": "true"})
+    return HttpResponse(headers={"HX-Trigger": "job-finished"})
 
 
 @page(get=STAFF)

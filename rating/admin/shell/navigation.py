@@ -3,18 +3,21 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
 from rating.access.roles import CHANGE_LOG, EDIT, HISTORY
 from rating.admin.shell.pages import Crumb, caller_of, show, whole_number
+from rating.audit.actions import Action
+from rating.audit.models import Change
 from rating.books import drafts
 from rating.books.content import Content
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
-from rating.core.problems import Forbidden
+from rating.core.problems import Forbidden, NotFound
+from rating.core.times import format_time
 from rating.kinds import KINDS, Link
 from rating.tables.table import Table
 
@@ -52,7 +55,32 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
 
 def find_version(pk: int | str | None, *, kind: str | None = None) -> Version:
     versions = Version.objects.select_related("book", "base")
-    return get_object_or_404(versions.filter(book__kind=kind) if kind else versions, pk=whole_number(str(pk)))
+    if version := (versions.filter(book__kind=kind) if kind else versions).filter(pk=whole_number(str(pk))).first():
+        return version
+    if (entry := _discarding(pk)) and entry.book:
+        when = format_time(entry.at, entry.book.zone)
+        raise NotFound(f"Draft {pk} of {entry.book} was discarded by {entry.actor} on {when}.")
+    raise Http404
+
+
+def _discarding(pk: int | str | None) -> Change | None:
+    return Change.objects.filter(version_id=whole_number(str(pk)), action=Action.DISCARDED).first()
+
+
+def version_of_form(request: HttpRequest, pk: int | str, *, kind: str | None = None) -> Version:
+    """The version of a page. If that was replaced or discarded while the form was open, the one in its place."""
+    if request.method != "POST":
+        return find_version(pk, kind=kind)
+    now = timezone.now()
+    if (entry := _discarding(pk)) and entry.book and kind in (None, entry.book.kind):
+        messages.warning(request, f"{entry.actor} discarded draft {pk} while you had it open.")
+        return Timeline.of(entry.book).base_for(now) or drafts.start_draft(entry.book, caller_of(request))
+    version = find_version(pk, kind=kind)
+    timeline = Timeline.of(version.book)
+    if is_current(version, timeline) or not (successor := timeline.base_for(max(version.effective_at or now, now))):
+        return version
+    messages.info(request, f"Since you opened {version}, {successor} has taken its place. Your edits build on that.")
+    return successor
 
 
 def table_url(version: Version, table: Table, view: str = "changelist") -> str:
@@ -76,6 +104,8 @@ def status_of(version: Version, timeline: Timeline) -> tuple[str, str]:
     """Words, and the tone of their badge."""
     now = timezone.now()
     if version.is_draft:
+        if version.sent_back_by:
+            return "Sent back", "bad"
         words = "Approved" if version.approved_by else "Awaiting approval" if version.submitted_by else "Draft"
         return words, "warn"
     if version.withdrawn_at:
@@ -125,18 +155,23 @@ def show_version(
     timeline = Timeline.of(book)
     links = [Link("Try it", "try"), *kind.version_links]
     editable = request.user.has_perm(EDIT) and is_current(version, timeline)
+    starts_draft, by = editable and not version.is_draft, caller_of(request)
+    own_draft = drafts.own_draft(version, by) if starts_draft else None
+    tables = [
+        Tab(table.slug, table.title, table_url(version, table), content.size(table.slug)) for table in kind.rate_tables
+    ]
+    empty = [each for each in tables[1:] if not each.count and each.name != tab]
     frame = {
         "book": book,
         "version": version,
         "status": status_of(version, timeline),
         "editable": editable,
-        "own_draft": editable and not version.is_draft and drafts.own_draft(version, caller_of(request)),
+        "own_draft": own_draft,
+        "other_drafts": [draft for draft in drafts.own_drafts(book, by) if draft != own_draft] if starts_draft else [],
+        "empty_tabs": empty,
         "tab": tab,
         "tabs": [
-            *(
-                Tab(table.slug, table.title, table_url(version, table), content.size(table.slug))
-                for table in kind.rate_tables
-            ),
+            *(each for each in tables if each not in empty),
             Tab("settings", "Settings", reverse("settings", args=[version.pk])),
             *(Tab(link.url_name, link.title, reverse(link.url_name, args=[version.pk])) for link in links),
         ],

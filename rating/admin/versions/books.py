@@ -8,12 +8,13 @@ from django.urls import reverse
 from django.utils import timezone
 
 from rating.access.roles import EDIT, GOVERN, PUBLISH, VIEW
-from rating.admin.shell.forms import local_time, required_reason
-from rating.admin.shell.navigation import book_crumbs, find_version, status_of, version_url
+from rating.admin.shell.forms import required_reason, time_inputs, typed_time
+from rating.admin.shell.navigation import book_crumbs, find_version, is_current, status_of, version_url
 from rating.admin.shell.pages import caller_of, cleaned, page, show
+from rating.admin.versions.plans import Backdating
 from rating.books import drafts, publication
-from rating.books.content import Content
 from rating.books.models import Book
+from rating.books.review import later_versions_with_changes_of
 from rating.books.timeline import Timeline
 from rating.core.problems import InvalidRequest, Problem
 from rating.kinds import AnyKind
@@ -57,24 +58,18 @@ def new_book(request: HttpRequest, kind: AnyKind) -> HttpResponse:
     form, table, settings = NewBookForm(request.POST or None), kind.settings_table, {}
     for name in FIXED if form.is_valid() else ():
         try:
-            settings[name] = table.row(
-                setting=name, value=table.declared[name].stored(form.cleaned_data[name], Notation())
-            )
+            settings[name] = table.declared[name].stored(form.cleaned_data[name], Notation())
         except ValueError as error:
             form.add_error(name, str(error))
     if form.is_valid():
         try:
-            draft = drafts.new_draft(
-                drafts.new_book(kind, form.cleaned_data["code"], form.cleaned_data["name"]),
-                caller_of(request),
-                base=None,
-            )
-            draft.row_sets = Content.starting_from(draft.book, None).with_rows({"settings": settings}).store()
-            drafts.save_new(draft)
+            book = drafts.new_book(kind, form.cleaned_data["code"], form.cleaned_data["name"])
+            book.first_settings = settings
+            draft = drafts.start_draft(book, caller_of(request))
         except Problem as problem:
             form.add_error("code", problem.detail)
         else:
-            messages.success(request, "The book has its first draft. Add or import its rates, then publish.")
+            messages.success(request, f"Created {book} with its first draft.")
             return redirect(version_url(draft))
     crumbs = [(kind.label, reverse(f"{kind.name}-books"))]
     return show(
@@ -98,6 +93,11 @@ def book_page(request: HttpRequest, pk: int) -> HttpResponse:
             (v, status_of(v, timeline)) for v in published[: None if "all" in request.GET else _VERSIONS_SHOWN]
         ],
         "published": len(published),
+        "movable": [
+            (v, time_inputs(v.effective_at if v.effective_at and v.effective_at > now else None, book.zone))
+            for v in published
+            if v.withdrawn_at or v.is_scheduled(now)
+        ],
         "links": [link for link in book.get_kind().book_links if request.user.has_perm(link.permission)],
     }
     return show(request, "rating/book.html", book.name or book.code, context, crumbs=book_crumbs(request, book)[:1])
@@ -111,7 +111,7 @@ def open_version(request: HttpRequest, pk: int) -> HttpResponse:
 @page(post=EDIT)
 def start_draft(request: HttpRequest, pk: int) -> HttpResponse:
     book = get_object_or_404(Book, pk=pk)
-    effective_at = local_time(request.POST.get("effective", ""), book.zone, "Meant for")
+    effective_at = typed_time(request.POST, "effective", book.zone, "Meant for")
     return redirect(version_url(drafts.start_draft(book, caller_of(request), effective_at=effective_at)))
 
 
@@ -124,12 +124,30 @@ def go_back(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("review", drafts.go_back(version, caller_of(request)).pk)
 
 
+@page(post=EDIT)
+def use_again(request: HttpRequest, pk: int) -> HttpResponse:
+    """Reschedules a scheduled version, or brings back a withdrawn one."""
+    version = find_version(pk)
+    effective_at = typed_time(request.POST, "effective", version.book.zone, "Takes effect")
+    draft = drafts.use_again(version, caller_of(request), effective_at=effective_at)
+    messages.info(request, f"This draft has the changes of {version}. Nothing changes until it is published.")
+    return redirect("review", draft.pk)
+
+
+@page(post=EDIT)
+def another_draft(request: HttpRequest, pk: int) -> HttpResponse:
+    version = find_version(pk)
+    if version.is_draft or not is_current(version, Timeline.of(version.book)):
+        raise InvalidRequest("A draft starts from the version in force, or from a scheduled one.")
+    return redirect(version_url(drafts.save_new(drafts.draft_of(version, caller_of(request)))))
+
+
 @page(post=PUBLISH)
 def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
     version = find_version(pk)
     publication.withdraw(version, caller_of(request), reason=required_reason(request.POST.get("reason", "")))
     messages.success(request, f"Withdrew {version}. It will not take effect.")
-    for later in publication.later_versions_with_its_changes(version):
+    for later in later_versions_with_changes_of(version, Timeline.of(version.book)):
         messages.warning(request, f"Version {later.number} still holds its changes. Edit or withdraw that one too.")
     return redirect("book", version.book_id)
 
@@ -137,7 +155,9 @@ def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
 @page(post=PUBLISH)
 def retire(request: HttpRequest, pk: int) -> HttpResponse:
     book, posted = get_object_or_404(Book, pk=pk), request.POST
-    start = None if "reinstate" in posted else local_time(posted.get("from", ""), book.zone, "From") or timezone.now()
+    start = None if "reinstate" in posted else typed_time(posted, "from", book.zone, "From") or timezone.now()
+    if posted.get("from") and (past := Backdating.of(book, start)) and "accept_past" not in posted:
+        raise InvalidRequest(f"That time is in the past, and {past} after it. Tick the box if you mean it.")
     publication.retire(book, caller_of(request), start=start, reason=required_reason(posted.get("reason", "")))
     return redirect("book", pk)
 

@@ -16,6 +16,7 @@ from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.books.filters import SORTED_NATURALLY_UP_TO
 from rating.books.models import Version
+from rating.books.timeline import predecessor
 from rating.core.money import format_move
 from rating.core.names import natural
 from rating.sheets.widgets import Notation
@@ -91,7 +92,8 @@ def _between(new: Version, old_pk: str | int | None) -> tuple[Version | None, Di
 @page(get=VIEW, post=VIEW)
 def compare(request: HttpRequest, pk: int) -> HttpResponseBase:
     new = find_version(pk)
-    old, difference = _between(new, request.GET.get("with", new.base_id))
+    usual = predecessor(new)
+    old, difference = _between(new, request.GET.get("with", usual.pk if usual else None))
     if "format" in request.GET:
         name = f"{new.book.code}-changes-in-{new}".replace(" ", "-")
         export = ExportDifference(name=name, format=chosen_format(request), new=new.pk, old=old.pk if old else None)

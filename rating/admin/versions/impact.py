@@ -10,13 +10,14 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
 
-from rating.access.roles import HISTORY
+from rating.access.roles import EDIT, HISTORY
 from rating.admin.shell.breakdowns import breakdown
 from rating.admin.shell.charts import Chart
 from rating.admin.shell.forms import DayField
 from rating.admin.shell.jobs import failed_if_abandoned
 from rating.admin.shell.navigation import find_version, show_version
 from rating.admin.shell.pages import cleaned, page, user_of
+from rating.admin.versions.plans import find_draft, keep_plan, reviewed
 from rating.audit.actions import ROW_ACTIONS
 from rating.audit.models import Change
 from rating.books.content import Content
@@ -36,6 +37,7 @@ _USUAL_PERIOD = timedelta(days=30)
 
 
 class DayForm(forms.Form):
+    use_required_attribute = False  # It shares its form with the buttons that publish.
     on = DayField(label="As if made on", required=False, help_text="Blank keeps their own dates.")
 
 
@@ -46,7 +48,7 @@ class ImpactForm(DayForm):
 
 
 def _replaced(draft: Version) -> Version | None:
-    return Timeline.of(draft.book).base_for(draft.effective_at or timezone.now())
+    return Timeline.around(draft).base_for(draft.effective_at or timezone.now())
 
 
 def _state(draft: Version, replaced: Version | None) -> list[Any]:
@@ -77,6 +79,7 @@ def impact_context(request: HttpRequest, review: Review) -> dict[str, Any]:
     usual = {"since": today - _USUAL_PERIOD, "until": today, "on": _first_day_affected(review)}
     context: dict[str, Any] = {
         "form": ImpactForm(initial=job.parameters if job else usual),
+        "usual_on": usual["on"].isoformat(),
         "job": job and failed_if_abandoned(job),
     }
     if job and job.state == Job.State.DONE:
@@ -93,7 +96,13 @@ def impact_context(request: HttpRequest, review: Review) -> dict[str, Any]:
 
 @page(post=HISTORY)
 def start_impact(request: HttpRequest, pk: int) -> HttpResponse:
-    draft, chosen = find_version(pk), cleaned(ImpactForm(request.POST))
+    draft = find_draft(pk)
+    old_time, shown_day = draft.effective_at, request.POST.get("usual_on")
+    if request.user.has_perm(EDIT):
+        keep_plan(request, draft)
+    chosen = cleaned(ImpactForm(request.POST))
+    if draft.effective_at != old_time and str(chosen["on"]) == shown_day:
+        chosen["on"] = _first_day_affected(reviewed(draft))  # It followed the old time, so it follows the new one.
     job = Job(user=user_of(request), title=f"Impact of {draft.book} {draft}", back_url=reverse("review", args=[pk]))
     requests = stored_requests(draft, chosen["since"], chosen["until"])[: _AT_ONCE_UP_TO + 1].count()
     rows = sum(row_set.size for row_set in Content.of(draft).stored.values())

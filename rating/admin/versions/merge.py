@@ -11,7 +11,7 @@ from rating.access.roles import EDIT
 from rating.admin.shell.navigation import show_version
 from rating.admin.shell.pages import caller_of, page
 from rating.admin.versions.differences import cells_beside
-from rating.admin.versions.review import draft_as_seen, find_draft, reviewed
+from rating.admin.versions.plans import copies_scheduled_version, draft_as_seen, find_draft, reviewed
 from rating.books import drafts
 from rating.books.content import Content
 from rating.books.merge import BOTH, EVERY_OTHER, MINE, SIDES, THEIRS, Clash
@@ -30,6 +30,9 @@ def merge(request: HttpRequest, pk: int, other: int) -> HttpResponse:
         return redirect("review", pk)
     clashes = list(islice(conflict.merge.clashes(), CLASHES_SHOWN))
     if request.method == "POST":
+        if "move" in request.POST and copies_scheduled_version(review, conflict):
+            drafts.move_base(draft, caller_of(request))
+            return redirect("review", pk)
         choices = None if "leave" in request.POST else _choices(request, conflict, clashes)
         if conflict.is_later:
             drafts.carry_into(draft, caller_of(request), conflict.version, choices)
@@ -39,6 +42,8 @@ def merge(request: HttpRequest, pk: int, other: int) -> HttpResponse:
         return redirect("review", pk)
     context = {
         "conflict": conflict,
+        "can_move": copies_scheduled_version(review, conflict),
+        "looks_behind": any(clash in conflict.merge.rewound.values() for clash in clashes),
         "labels": {BOTH: "Both", MINE: "This draft", THEIRS: str(conflict.version).capitalize()},
         "mine": conflict.merge.mine.counts(),
         "theirs": conflict.merge.theirs.counts(),

@@ -8,42 +8,42 @@ from django.shortcuts import redirect
 from django.utils import timezone
 
 from rating.access.roles import EDIT, PUBLISH, VIEW
-from rating.admin.shell.forms import local_text, local_time, required_reason
+from rating.admin.shell.forms import required_reason, time_inputs
 from rating.admin.shell.navigation import find_version, show_version
-from rating.admin.shell.pages import caller_of, page
+from rating.admin.shell.pages import caller_of, page, whole_number
 from rating.admin.versions.differences import compare_url, difference_context
 from rating.admin.versions.impact import impact_context
+from rating.admin.versions.plans import (
+    Backdating,
+    copies_scheduled_version,
+    draft_as_seen,
+    find_draft,
+    keep_plan,
+    reviewed,
+)
 from rating.books import drafts, publication
-from rating.books.content import Content
 from rating.books.difference import describe_difference
 from rating.books.models import Version
-from rating.books.review import Review, review_draft
+from rating.books.review import Review
 from rating.core.findings import Level
-from rating.core.problems import InvalidRequest, VersionConflict
-from rating.core.times import format_time
-
-
-def find_draft(pk: int) -> Version:
-    version = find_version(pk)
-    if not version.is_draft:
-        raise VersionConflict(f"This draft has been published as {version}.")
-    return version
-
-
-def draft_as_seen(request: HttpRequest, pk: int) -> Version:
-    draft = find_draft(pk)
-    if request.POST.get("revision") != str(draft.revision):
-        raise drafts.stale()
-    return draft
-
-
-def reviewed(draft: Version) -> Review:
-    return review_draft(draft, timezone.now())
+from rating.core.problems import Forbidden, InvalidRequest, VersionConflict
+from rating.core.times import format_day, format_time
 
 
 def _shown(review: Review) -> str:
     """What the person looked at, beyond the draft's own revision."""
     return f"{review.replaces and review.replaces.pk}/{review.findings.counts[Level.WARNING]}"
+
+
+def _changes_nothing(review: Review) -> bool:
+    is_in_force = review.timeline.latest_by(review.draft.effective_at or timezone.now())
+    return bool(is_in_force) and not review.draft.moves and not review.difference.touches()
+
+
+def _may_discard(request: HttpRequest, draft: Version) -> bool:
+    """One that a command or the API left unsubmitted is nobody's."""
+    is_own = draft.owner_id == request.user.pk or not (draft.owner_id or draft.submitted_by)
+    return is_own or request.user.has_perm(PUBLISH)
 
 
 @page(get=VIEW)
@@ -52,16 +52,24 @@ def review_page(request: HttpRequest, pk: int) -> HttpResponse:
     if not draft.is_draft:
         return redirect("compare", pk)
     review = reviewed(draft)
+    zone = review.content.zone
     context: dict[str, Any] = {
         "review": review,
         "shown": _shown(review),
         "follow_ups": [(later, describe_difference(carried)) for later, carried in review.follow_ups],
         "findings": {level: review.findings.first(level) for level in Level},
         "counts": review.findings.counts,
-        "blocked": review.findings.counts[Level.FAULT] or review.conflicts,
-        "effective": local_text(draft.effective_at, review.content.zone),
-        "zone": review.content.zone,
-        "backdated": draft.effective_at and draft.effective_at < timezone.now(),
+        "blocked": review.findings.counts[Level.FAULT] or review.conflicts or _changes_nothing(review),
+        "conflicts": [(conflict, copies_scheduled_version(review, conflict)) for conflict in review.conflicts],
+        "changes_nothing": _changes_nothing(review) and not review.conflicts,
+        "may_discard": _may_discard(request, draft),
+        "effective": time_inputs(draft.effective_at, zone),
+        "local_now": f"{timezone.now().astimezone(zone):%Y-%m-%dT%H:%M:%S}",
+        "day": draft.effective_at and format_day(draft.effective_at.astimezone(zone).date()),
+        "is_past": draft.effective_at and draft.effective_at < timezone.now(),
+        "zone": zone,
+        "backdating": Backdating.of(draft.book, draft.effective_at),
+        "awaits_approval": draft.book.needs_approval and not draft.approved_by,
         "took_part": caller_of(request).identity in draft.editors,
         "left_alone": [later for later in review.timeline.versions if draft.carry.get(str(later.pk), {}) is None],
     }
@@ -70,31 +78,39 @@ def review_page(request: HttpRequest, pk: int) -> HttpResponse:
     return show_version(request, draft, "review", "rating/review.html", "Review", context)
 
 
-def _planned(request: HttpRequest, pk: int) -> Version:
-    """The draft with the time and the reason that the form gives, if it gives them."""
-    draft, posted = draft_as_seen(request, pk), request.POST
-    if "reason" in posted:
-        zone, typed = Content.of(draft).zone, posted.get("effective", "")
-        unchanged = typed == local_text(draft.effective_at, zone)
-        effective_at = draft.effective_at if unchanged else local_time(typed, zone, "Takes effect")
-        drafts.plan(draft, caller_of(request), effective_at=effective_at, reason=posted["reason"].strip())
-    return draft
-
-
 def _consented(request: HttpRequest, pk: int) -> Review:
-    review = reviewed(_planned(request, pk))
-    required_reason(review.draft.reason)
+    draft = draft_as_seen(request, pk)
+    old_time, was_submitted = draft.effective_at, draft.submitted_by
+    review = reviewed(keep_plan(request, draft))
+    required_reason(draft.reason)
+    if was_submitted and draft.effective_at != old_time and draft.book.needs_approval:
+        raise InvalidRequest("The new time is saved, and the draft has to be submitted again with it.")
     if review.conflicts or request.POST.get("shown") != _shown(review):
-        raise VersionConflict("Not yet: at that time the draft meets another version. Look at the review again.")
+        raise VersionConflict("Nothing was published: the checks have changed since you saw them. Look at them again.")
     review.findings.refuse_faults()
+    if _changes_nothing(review):
+        raise InvalidRequest("This draft changes nothing, so there is nothing to publish.")
     if review.findings.counts[Level.WARNING] and "accept_warnings" not in request.POST:
         raise InvalidRequest("Tick that you have read the warnings.")
+    past = Backdating.of(draft.book, draft.effective_at)
+    if past and ("accept_past" not in request.POST or draft.effective_at != old_time):
+        raise InvalidRequest(f"That time is in the past, and {past} after it. Correct it, or tick that you mean it.")
     return review
 
 
 @page(post=EDIT)
 def plan(request: HttpRequest, pk: int) -> HttpResponse:
-    _planned(request, pk)
+    keep_plan(request, find_draft(pk))
+    other = whole_number(request.POST.get("merge"))
+    return redirect("merge", pk, other) if other else redirect("review", pk)
+
+
+@page(post=PUBLISH)
+def send_back(request: HttpRequest, pk: int) -> HttpResponse:
+    draft, note = draft_as_seen(request, pk), required_reason(request.POST.get("note", ""))
+    submitter = draft.submitted_by
+    publication.send_back(draft, caller_of(request), note=note)
+    messages.success(request, f"Sent back. {submitter} sees your note on the home page and on the draft.")
     return redirect("review", pk)
 
 
@@ -132,6 +148,8 @@ def _publish(request: HttpRequest, review: Review) -> HttpResponse:
 @page(post=EDIT)
 def discard(request: HttpRequest, pk: int) -> HttpResponse:
     draft = draft_as_seen(request, pk)
+    if not _may_discard(request, draft):
+        raise Forbidden(f"This draft is {draft.created_by}'s. Only its owner or a publisher can discard it.")
     drafts.discard(draft, caller_of(request))
     messages.success(request, f"Discarded {draft}.")
     return redirect("book", draft.book_id)

@@ -1,6 +1,7 @@
 "use strict";
 
 const CHART_COLOURS = ["#8b5cf6", "#f59e0b", "#0ea5e9", "#22c55e", "#ec4899", "#64748b"];
+const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 
 function drawChart(canvas) {
   const chart = JSON.parse(canvas.dataset.rbChart);
@@ -69,6 +70,22 @@ function enhanceGrid(form) {
   });
 }
 
+// The button that publishes says what it would do with the time that is typed beside it.
+function nameByTime(button) {
+  const { effective, effective_time: clock } = button.form.elements;
+  button.form.addEventListener("input", () => {
+    if (!effective?.value) return void (button.textContent = "Publish now");
+    const [year, month, day] = effective.value.split("-").map(Number);
+    const isPast = `${effective.value}T${clock.value || "00:00"}` < button.dataset.rbNow;
+    button.textContent = `${isPast ? "Publish from" : "Schedule for"} ${day} ${MONTHS[month - 1]} ${year}`;
+  });
+}
+
+htmx.onLoad((part) => part.querySelectorAll("[data-rb-chart]").forEach(drawChart));
+
+// A part of a page can ask to be the only one that is loaded again.
+document.addEventListener("job-finished", ({ target }) => { if (!target.closest("[hx-trigger=job-finished]")) location.reload(); });
+
 document.addEventListener("click", (event) => {
   document.querySelectorAll(".rb-menu[open]").forEach((menu) => { menu.open = menu.contains(event.target); });
   const button = event.target.closest("[data-rb-open], [data-rb-close], [data-rb-confirm], [data-rb-print]");
@@ -84,6 +101,6 @@ document.addEventListener("click", (event) => {
 document.addEventListener("change", (event) => { if (event.target.matches(".rb [type=file]")) event.stopPropagation(); }, true);
 
 document.addEventListener("DOMContentLoaded", () => {
-  document.querySelectorAll("[data-rb-chart]").forEach(drawChart);
+  document.querySelectorAll("[data-rb-now]").forEach(nameByTime);
   document.querySelectorAll("[data-rb-grid]").forEach(enhanceGrid);
 });

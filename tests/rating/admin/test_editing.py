@@ -87,7 +87,7 @@ def test_a_new_book_goes_from_nothing_to_a_price(api, visit, staff):
     visit(publisher, f"/admin/parking/garage/row/?version={draft().pk}").press(
         "Save to draft", garage="Dock", hourly="2,50"
     )
-    visit(publisher, f"/admin/versions/{draft().pk}/review/").press("Publish", reason="Opening")
+    visit(publisher, f"/admin/versions/{draft().pk}/review/").press("Publish now", reason="Opening")
     quote = api.quote("parking", book="city", garage="dock", hours=2)
     assert (quote["currency"], quote["result"]["total"]) == ("EUR", 500)
 

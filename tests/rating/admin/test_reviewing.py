@@ -19,31 +19,31 @@ def publisher(staff):
     return staff("publisher")
 
 
-def merge_page(visit, review):
-    return visit(review.client, re.search(r'href="([^"]*/merge/\d+/)"', review.html)[1])
+def merge_page(review):
+    return review.press(next(text for text in review.buttons() if text.startswith("Merge with")))
 
 
 def test_publishing_takes_a_reason_and_a_tick_for_warnings(api, edit, publisher, tariff):
     review = edit(publisher, tariff, "400")
     assert "Moves from 40.00 to 400.00 (+900.0%)" in review.text
-    review = review.press("Publish", accept_warnings="on")
+    review = review.press("Publish now", accept_warnings="on")
     assert "Give a reason" in review.text
-    review = review.press("Publish", reason="Meant")
+    review = review.press("Publish now", reason="Meant")
     assert ("Tick that you have read" in review.text, price(api)) == (True, 4000)
-    review.press("Publish", accept_warnings="on")
+    review.press("Publish now", accept_warnings="on")
     assert (price(api), Version.objects.get(number=2).published_by) == (18000, "publisher")  # Now cheaper as 500 lb.
 
 
 def test_a_fault_blocks_publishing(api, visit, publisher, tariff):
     draft = api.publish("freight", "acme", lanes("Atlantis,326,0,40,36"), publish="false")["draft"]
     review = visit(publisher, f"/admin/versions/{draft}/review/")
-    assert ("1 fault to correct first" in review.text, "Publish" in review.buttons()) == (True, False)
+    assert ("1 fault to correct first" in review.text, "Publish now" in review.buttons()) == (True, False)
 
 
 def test_what_was_edited_after_the_review_was_shown_is_not_published(api, edit, publisher, tariff):
     review = edit(publisher, tariff, "41")
     edit(publisher, tariff, "51", row=1)
-    assert "The draft has changed" in review.press("Publish", reason="Why").text
+    assert "The draft has changed" in review.press("Publish now", reason="Why").text
     assert price(api) == 4000
 
 
@@ -53,18 +53,18 @@ def test_two_drafts_of_one_version_are_merged(api, edit, visit, staff, publisher
     second_person = staff("publisher", "second")
     edit(second_person, tariff, "42")
     second = edit(second_person, tariff, "51", row=1)
-    first.press("Publish", reason="First")
-    merge = merge_page(visit, second.press("Publish", reason="Second"))
+    first.press("Publish now", reason="First")
+    merge = merge_page(second.press("Publish now", reason="Second"))
     assert "Choose a side" in merge.press("Merge").text
-    merge.press("Merge", **{"clash-0": side}).press("Publish")
+    merge.press("Merge", **{"clash-0": side}).press("Publish now")
     assert (price(api), price(api, destination="327")) == (cost, 5100)
 
 
 def test_an_urgent_fix_is_carried_into_the_scheduled_version(api, edit, visit, publisher, tariff):
     api.publish("freight", "acme", lanes("276,327,0,55,45"), effective="2099-01-01")
     review = edit(publisher, tariff, "41")
-    assert "Publish" not in review.buttons()
-    merge_page(visit, review).press("Merge").press("Publish", reason="Urgent")
+    assert "Publish now" not in review.buttons()
+    merge_page(review).press("Merge").press("Publish now", reason="Urgent")
     prices = [price(api, destination=to, **at) for at in ({}, {"at": "2099-01-01"}) for to in ("326", "327")]
     assert prices == [4100, 5000, 4100, 5500]
     assert list(Version.objects.exclude(withdrawn_at=None).values_list("number", flat=True)) == [2]
@@ -72,9 +72,9 @@ def test_an_urgent_fix_is_carried_into_the_scheduled_version(api, edit, visit, p
 
 def test_a_fix_can_knowingly_be_left_to_end(api, edit, visit, publisher, tariff):
     api.publish("freight", "acme", lanes("276,327,0,55,45"), effective="2099-01-01")
-    review = merge_page(visit, edit(publisher, tariff, "41")).press("Let my change end then")
+    review = merge_page(edit(publisher, tariff, "41")).press("Let my change end then")
     assert "This change ends on 1 Jan 2099" in review.text
-    review.press("Publish", reason="For now")
+    review.press("Publish now", reason="For now")
     assert (price(api), price(api, at="2099-01-01")) == (4100, 4000)
 
 
@@ -96,7 +96,7 @@ def test_approval_takes_a_second_person_and_any_edit_voids_it(api, edit, visit, 
     edited = edit(publisher, draft, "42")
     assert (force(publisher, "publish"), price(api)) == (403, 4000)
     edited.press("Submit for approval")
-    visit(second, submitted.url).press("Approve and publish")
+    visit(second, submitted.url).press("Approve and publish now")
     assert (price(api), Version.objects.get(number=2).approved_by) == (4200, "second")
 
 
@@ -152,7 +152,7 @@ def test_impact_moves_travel_dates_by_whole_weeks(api, visit, publisher):
 
 def test_going_back_publishes_the_old_content_again(api, visit, publisher, tariff):
     api.publish("freight", "acme", lanes("276,326,0,41,36"), effective="2001-01-01")
-    visit(publisher, f"/admin/books/{tariff.book_id}/").press("Go back to it").press("Publish")
+    visit(publisher, f"/admin/books/{tariff.book_id}/").press("Go back to it").press("Publish now")
     assert (price(api), Version.objects.get(number=3).content_hash) == (4000, tariff.content_hash)
 
 

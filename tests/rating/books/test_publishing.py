@@ -6,8 +6,9 @@ from django.utils import timezone
 from rating.audit.models import Change
 from rating.books import drafts, publication
 from rating.books.models import Book, Version
-from rating.books.review import review_draft
+from rating.books.review import later_versions_with_changes_of, review_draft
 from rating.books.storage import sweep
+from rating.books.timeline import Timeline
 from rating.core.callers import COMMAND_LINE
 from rating.core.problems import VersionConflict
 from rating.tables.models import RowSet, SettingRow
@@ -124,7 +125,7 @@ def test_later_versions_that_hold_a_withdrawn_change_are_found(api, tariff):
     for year, row in ((2097, "276,326,0,49,36"), (2098, "276,327,0,51,45"), (2099, "276,326,0,40,36")):
         api.publish("freight", "acme", lanes(row), effective=f"{year}-01-01")
     publication.withdraw(typo := Version.objects.get(number=2), COMMAND_LINE, reason="Mistyped.")
-    assert [version.number for version in publication.later_versions_with_its_changes(typo)] == [3]
+    assert [version.number for version in later_versions_with_changes_of(typo, Timeline.of(typo.book))] == [3]
 
 
 def test_a_book_with_no_standing_version_keeps_its_currency_and_zone(api):

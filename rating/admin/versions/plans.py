@@ -1,0 +1,82 @@
+"""What the pages of a draft share: finding it as it was seen, and keeping the time and the reason that were typed."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.http import HttpRequest
+from django.utils import timezone
+
+from rating.admin.shell.forms import time_inputs, typed_time
+from rating.admin.shell.navigation import find_version
+from rating.admin.shell.pages import caller_of
+from rating.books import drafts
+from rating.books.content import Content
+from rating.books.models import Book, Version
+from rating.books.review import Conflict, Review, review_draft
+from rating.books.timeline import Timeline
+from rating.core.names import counted
+from rating.core.problems import VersionConflict
+from rating.history.ids import first_id
+from rating.history.models import Calculation
+
+_MOST_COUNTED = 1_000_000
+
+
+def find_draft(pk: int) -> Version:
+    version = find_version(pk)
+    if not version.is_draft:
+        raise VersionConflict(f"This draft has been published as {version}.")
+    return version
+
+
+def draft_as_seen(request: HttpRequest, pk: int) -> Version:
+    draft = find_draft(pk)
+    _refuse_unseen(request, draft)
+    return draft
+
+
+def _refuse_unseen(request: HttpRequest, draft: Version) -> None:
+    if request.POST.get("revision") != str(draft.revision):
+        raise drafts.stale()
+
+
+def reviewed(draft: Version) -> Review:
+    return review_draft(draft, timezone.now())
+
+
+def keep_plan(request: HttpRequest, draft: Version) -> Version:
+    """Gives the draft the time and the reason of the form, if the form has them."""
+    if "reason" in (posted := request.POST):
+        zone, reason = Content.of(draft).zone, posted.get("reason", "").strip()
+        typed = posted.get("effective", ""), posted.get("effective_time", "")
+        unchanged = typed == time_inputs(draft.effective_at, zone)
+        effective_at = draft.effective_at if unchanged else typed_time(posted, "effective", zone, "Takes effect")
+        if (effective_at, reason) != (draft.effective_at, draft.reason):
+            _refuse_unseen(request, draft)
+            drafts.plan(draft, caller_of(request), effective_at=effective_at, reason=reason)
+    return draft
+
+
+def copies_scheduled_version(review: Review, conflict: Conflict) -> bool:
+    """Whether the conflict comes from a scheduled version's copy being meant for an earlier time."""
+    draft, now = review.draft, timezone.now()
+    still_to_come = review.timeline.after(max(draft.effective_at or now, now))
+    return not conflict.is_later and not draft.moves and draft.base in still_to_come
+
+
+@dataclass(frozen=True)
+class Backdating:
+    """A time before now, on a book that is already in force. It takes a tick."""
+
+    calculations: int  # That were stored since.
+
+    @classmethod
+    def of(cls, book: Book, at: datetime | None) -> "Backdating | None":
+        now = timezone.now()
+        if at is None or at >= now or not Timeline.of(book).latest_by(now):
+            return None
+        return cls(Calculation.objects.filter(book=book, id__gte=first_id(at))[:_MOST_COUNTED].count())
+
+    def __str__(self) -> str:
+        amount = "at least " * (self.calculations == _MOST_COUNTED) + counted(self.calculations, "stored calculation")
+        return f"{amount} {'lies' if self.calculations == 1 else 'lie'}"

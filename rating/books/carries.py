@@ -1,0 +1,59 @@
+"""Looking behind the fixes that were carried into a later version.
+
+A carried fix overwrites cells of that version, such as a scheduled increase. A draft that changes those cells again
+is merged with what the version had of its own, so that undoing the fix brings the increase back.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from rating.books.content import Content
+from rating.books.difference import Difference
+from rating.books.merge import Clash, with_cells_of
+from rating.books.models import Version
+from rating.books.timeline import fix_carried_into
+from rating.sheets.widgets import Notation
+from rating.tables.table import Row, Table
+
+
+def _lineage(later: Version, at: datetime) -> Iterator[Version]:
+    """What it was copied from, step by step, down to the first that starts by that time."""
+    version: Version | None = later
+    while version:
+        yield version
+        version = (version.moves or version.base) if version.effective_at and version.effective_at > at else None
+
+
+def _changed_cells(table: Table, old: Row | None, new: Row | None) -> set[str]:
+    before, after = (table.texts_by_header(row, Notation()) for row in (old, new))
+    return {header for header in before | after if before.get(header) != after.get(header)}
+
+
+def rows_before_carries(mine: Difference, later: Version, at: datetime) -> dict[tuple[str, str], Clash]:
+    """By table and key, for the rows where it matters: the true common ancestor, and the later version's own row."""
+    *copies, origin = _lineage(later, at)
+    carries = [(fix.base, fix, copy.base, copy) for copy in copies if (fix := fix_carried_into(copy))]
+    found = {}
+    for slug, table in mine.new.kind.tables.items():
+        changes = mine.of(slug)
+        if not changes or (not carries and origin.row_sets.get(slug) == mine.old.row_sets.get(slug)):
+            continue
+
+        def rows_in(version: Version | None, slug: str = slug) -> dict[str, Row]:
+            return Content.starting_from(later.book, version).fetch(slug, mine.of(slug))
+
+        later_rows, origin_rows = rows_in(later), rows_in(origin)
+        carried_rows = [[*map(rows_in, carry)] for carry in carries]
+        for key, change in changes.items():
+            ancestor, theirs = change.before, later_rows.get(key)
+            for sides in carried_rows:
+                unfixed, fixed, own, carried = (rows.get(key) for rows in sides)
+                touches = _changed_cells(table, unfixed, fixed) & _changed_cells(table, change.before, change.after)
+                if own != carried and touches and ancestor != change.after:
+                    ancestor = with_cells_of(table, fixed, ancestor, unfixed)
+                    theirs = with_cells_of(table, carried, theirs, own)
+            if theirs != ancestor and origin_rows.get(key) == change.after:
+                ancestor = change.after  # The later version was built on the very row that I go back to.
+            if ancestor != change.before:
+                found[slug, key] = Clash(table, key, ancestor, change.after, theirs)
+    return found
