@@ -1,8 +1,10 @@
+from collections.abc import Collection
+
 from freight.calculator.types import MAX_INCHES, MAX_PIECES, MAX_WEIGHT
 from freight.headers import CLASS_HEADERS, DESTINATION_HEADERS, NOT_INCHES, NOT_POUNDS, ORIGIN_HEADERS
-from freight.widgets import ClassWidget, MeasureWidget, PostalCodeWidget, diesel_widget
+from freight.widgets import ClassWidget, MeasureWidget, PostalCodeWidget, WeeklyPriceWidget, diesel_widget
 from rating.core.names import split_list
-from rating.quotes.files.layouts import FileLayout, Values
+from rating.quotes.files.layouts import FileLayout, ReferenceWidget, Values
 from rating.sheets.columns import Column, Columns
 from rating.sheets.widgets import (
     DateWidget,
@@ -10,7 +12,11 @@ from rating.sheets.widgets import (
     ListWidget,
     Notation,
     TextWidget,
+    WhenWidget,
 )
+
+_US_DIESEL = "Weekly U.S. No 2 Diesel Retail Prices"
+_POSTAL_CODE = PostalCodeWidget()  # Shared, so that either end can show that the other's codes have lost zeros.
 
 
 def _inches(*aliases: str) -> Column:
@@ -25,19 +31,48 @@ class Shipments(FileLayout):
         **dict.fromkeys(("linehaul", "discount", "net", "accessorials", "fuel", "total"), True),
     }
 
-    origin = Column(PostalCodeWidget(), "A postal code or prefix.", per_request=True, aliases=ORIGIN_HEADERS)
-    destination = Column(PostalCodeWidget(), "A postal code or prefix.", per_request=True, aliases=DESTINATION_HEADERS)
-    customer = Column(TextWidget(), "Whose contract applies.", default=None, per_request=True)
-    accessorials = Column(ListWidget(), "Codes, separated by commas.", default=None, per_request=True)
+    reference = Column(
+        ReferenceWidget(),
+        "Rows that share it are one shipment.",
+        default=None,
+        per_request=True,
+        aliases=["ref"],
+        last_resorts=["pro", "pro number", "pro no", "pro nbr", "pro num"],
+    )
+    at = Column(
+        WhenWidget(),
+        "The date of pickup, which picks the version.",
+        per_request=True,
+        aliases=["date"],
+        last_resorts=["ship date", "shipment date", "date shipped", "pickup date", "pu date"],
+        other_units="utc|gmt",
+    )
+    origin = Column(_POSTAL_CODE, "A postal code or prefix.", per_request=True, aliases=ORIGIN_HEADERS)
+    destination = Column(_POSTAL_CODE, "A postal code or prefix.", per_request=True, aliases=DESTINATION_HEADERS)
+    customer = Column(
+        TextWidget(),
+        "Whose contract applies.",
+        default=None,
+        per_request=True,
+        resembles="customer|account|acct|client",
+    )
+    accessorials = Column(
+        ListWidget(), "Codes, separated by commas.", default=None, per_request=True, resembles="accessorial( codes?)?$"
+    )
     diesel_price = Column(diesel_widget(), "Replaces the weekly price.", default=None, per_request=True)
     weight = Column(
         MeasureWidget("lbs?|pounds?|#", maximum=MAX_WEIGHT),
         "Of all the item's pieces, in lb.",
         aliases=["wt", "wgt", "lbs", "pounds", "weight lb", "weight lbs", "total weight", "actual weight"],
         other_units=NOT_POUNDS,
+        summed=True,
     )
-    freight_class = Column(ClassWidget(), "The declared class.", name="class", default=None, aliases=CLASS_HEADERS)
-    pieces = Column(IntegerWidget(minimum=1, maximum=MAX_PIECES), "How many.", default=None, aliases=["pcs"])
+    freight_class = Column(
+        ClassWidget(), "The declared class.", name="class", default=None, aliases=CLASS_HEADERS, resembles="class"
+    )
+    pieces = Column(
+        IntegerWidget(minimum=1, maximum=MAX_PIECES), "How many.", default=None, aliases=["pcs"], summed=True
+    )
     length = _inches("len", "length in")
     width = _inches("width in")
     height = _inches("height in")
@@ -60,9 +95,18 @@ class Shipments(FileLayout):
 
 class DieselPrices(Columns):
     slug = "diesel"
-    date = Column(DateWidget(), "The day that the price was published for.", aliases=["week", "week of", "day"])
-    price = Column(
-        diesel_widget(zero="Leave out a week that has no price."),
-        "In the unit of the fuel tables, usually dollars a gallon.",
-        aliases=["diesel", "diesel price", "value", "Weekly U.S. No 2 Diesel Retail Prices"],
+    date = Column(
+        DateWidget(),
+        "The day that the price was published for.",
+        aliases=["week", "week of", "day", "observation date", "period"],
     )
+    price = Column(
+        WeeklyPriceWidget(),
+        "In the unit of the fuel tables, usually dollars a gallon.",
+        default=None,
+        aliases=["diesel", "diesel price", "value", _US_DIESEL, f"{_US_DIESEL} Dollars per Gallon", "GASDESW"],
+        last_resorts=["U.S.", "national average", "US Diesel Sales Price"],
+    )
+
+    def missing(self, present: Collection[str]) -> list[str]:
+        return [name for name in ("date", "price") if name not in present]

@@ -41,6 +41,7 @@ class Lanes(TableResource):
         "freight_class": CLASS_HEADERS,
         "minimum": _MINIMUM,
     }
+    other_units = {"breaks": r"kgs?|kilo\w*|tons?|tonnes?|pallets?|skids?|miles?|flat|max|up to|(?<=per )lb|(?<=/)lb"}
 
     class Meta:
         model = models.Lane
@@ -59,8 +60,9 @@ class Zones(TableResource):
     slug, noun, about = "zones", "zone", "Names for sets of places, such as states, which the other tables can use."
     other_headers = {
         "zone": ["name", "zone name", "region", "state"],
-        "places": ["zips", "zip codes", "postal codes", "prefixes"],
+        "places": ["zips", "zip codes", "postal codes", "prefixes", "zip", "zip code", "zip3", "postal code", "prefix"],
     }
+    gathered = "places"
 
     class Meta:
         model = models.Zone
@@ -77,6 +79,7 @@ class Discounts(TableResource):
         "absolute_minimum": ["amc", "abs min", "absolute min", "absolute minimum charge", "floor"],
     }
     other_units = {"from_weight": NOT_POUNDS}
+    scale = "from_weight"
 
     class Meta:
         model = models.Discount
@@ -114,6 +117,7 @@ class Density(TableResource):
     ]
     other_headers = {"from_density": ["density", "pcf", "from"], "freight_class": CLASS_HEADERS}
     other_units = {"from_density": "kg.*"}
+    scale = "from_density"
 
     class Meta:
         model = models.DensityBand
@@ -125,6 +129,7 @@ class Fuel(TableResource):
         "from_price": ["from", "at least", "price", "diesel price"],
         "percent": ["fsc", "surcharge", "fuel surcharge", "pct", "%"],
     }
+    scale = "from_price"
 
     class Meta:
         model = models.FuelBand

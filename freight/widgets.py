@@ -7,9 +7,9 @@ from typing import Any
 
 from freight.calculator.places import ANYWHERE, bounds, is_postal, postal_code
 from freight.calculator.types import CLASS_NAMES, CLASSES, MAX_DIESEL_PRICE, MAX_WEIGHT, NOT_A_CLASS
-from rating.core.findings import SHOWN, Finding, notice, warning
+from rating.core.findings import SHOWN, Finding, fault, notice, warning
 from rating.core.names import counted, fold
-from rating.sheets.cells import Cell, cell_text
+from rating.sheets.cells import Cell, cell_text, quoted
 from rating.sheets.widgets import (
     BreakWidget,
     MoneyWidget,
@@ -28,6 +28,8 @@ _ZIP_PLUS_FOUR = re.compile(r"([0-9]{4,5})-?[0-9]{4}")
 _SHORT = re.compile(r"[0-9]{1,2}|[0-9]{4}")
 _NO_NAME = re.compile(r"[\W\d_]+")
 _LOWEST_ZIP = "501"
+_PLAIN = Notation()
+_MOST_PALLETS = 30
 
 
 def _with_zeros(digits: str) -> str:
@@ -64,6 +66,8 @@ class PostalCodeWidget(TextWidget):
                 read[cell] = self.parse(cell, notation)
             except ValueError:
                 continue
+            if cell_text(cell).strip().endswith(("x", "X", "*")):
+                continue
             for end in filter(str.isdigit, self._ends(self._bare(cell, notation))):
                 numbers.setdefault(end, cell)
         short = list(dict.fromkeys(cell for digits, cell in numbers.items() if _SHORT.fullmatch(digits)))
@@ -72,22 +76,33 @@ class PostalCodeWidget(TextWidget):
             detail = f"Leading zeros were lost: '{cell_text(short[0])}' was read as {read[short[0]]}{others}."
             yield short[0], notice(detail)
         if any(len(digits) > 3 for digits in numbers):
-            doubtful = [
-                (digits, cell)
-                for digits, cell in numbers.items()
-                if len(digits) == 3 and digits[0] != "0"
-                # A number cell loses its zeros even if no other cell shows it.
-                if short or (not isinstance(cell, str) and digits >= _LOWEST_ZIP)
-            ]
-            for digits, cell in sorted(doubtful, key=lambda entry: entry[0] < _LOWEST_ZIP)[:SHOWN]:
-                detail = (
-                    f"'{digits}' was read as a prefix, but in this column it may have been the ZIP code 00{digits}."
-                )
-                yield cell, warning(f"{detail} If so, format the column as text and restore the zeros.")
+            three = {digits: cell for digits, cell in numbers.items() if len(digits) == 3 and digits[0] != "0"}
+            yield from self._doubts(three, bool(short))
+
+    def _doubts(self, three_digits: dict[str, Cell], lost_zeros: bool) -> Iterable[tuple[Cell, Finding]]:
+        """About three digits among ZIP codes. Those that no ZIP code ends in show that the file has prefixes."""
+        if lost_zeros or min(three_digits, default="") >= _LOWEST_ZIP:
+            for digits, cell in three_digits.items():
+                if digits >= _LOWEST_ZIP:
+                    detail = f"'{digits}' may be the ZIP code 00{digits} without its zeros, or a prefix."
+                    yield cell, fault(f"{detail} Write 00{digits} or {digits}xx.")
 
 
 class PlaceWidget(PostalCodeWidget):
     """A postal code, a prefix, a range of either, a zone's name, or * for anywhere."""
+
+    ranged = True
+
+    def _doubts(self, three_digits: dict[str, Cell], lost_zeros: bool) -> Iterable[tuple[Cell, Finding]]:
+        doubtful = [
+            (digits, cell)
+            for digits, cell in three_digits.items()
+            # A number cell loses its zeros even if no other cell shows it.
+            if lost_zeros or (not isinstance(cell, str) and digits >= _LOWEST_ZIP)
+        ]
+        for digits, cell in sorted(doubtful, key=lambda entry: entry[0] < _LOWEST_ZIP)[:SHOWN]:
+            detail = f"'{digits}' was read as a prefix, but in this column it may have been the ZIP code 00{digits}."
+            yield cell, warning(f"{detail} If so, format the column as text and restore the zeros.")
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
         text = self._bare(cell, notation)
@@ -118,6 +133,8 @@ class PlaceWidget(PostalCodeWidget):
 
 
 class ZoneNameWidget(PlaceWidget):
+    ranged = False
+
     def parse(self, cell: Cell, notation: Notation) -> Any:
         name = super().parse(cell, notation)
         if name == ANYWHERE or is_postal(name):
@@ -135,7 +152,7 @@ class ClassWidget(Widget):
         found = self._WRITTEN.fullmatch(fold(cell_text(cell)))
         if found and (name := CLASS_NAMES.get(Decimal(found[1].replace(",", ".")))):
             return name
-        raise ValueError(f"'{cell_text(cell)[:60]}' {NOT_A_CLASS}")
+        raise ValueError(f"{quoted(cell)} {NOT_A_CLASS}")
 
     def cell(self, value: Any, notation: Notation) -> Decimal:
         return Decimal(value)
@@ -167,10 +184,10 @@ class WeightBreakWidget(BreakWidget):
         rf"(?:m|from|>=|≥)?(?P<number>{_POUNDS})(?:\.00?)?(?P<unit>cwt|[cmk])?"
         rf"\+?{_LB}?(?:\+|andup|andover|(?:{_DASH}|to)(?:{_POUNDS}){_LB}?)?"
     )
-    _LIGHTEST = re.compile(rf"l5c|lt5c|(?:<|under|lessthan)500{_LB}?")
+    _LIGHTEST = re.compile(rf"ltl|lt?5c(?:wt)?|l500|(?:<|under|lessthan)500{_LB}?")
     _TIMES = {None: 1, "c": 100, "cwt": 100, "m": 1000, "k": 1000}
 
-    def weight_of(self, header: str) -> int | None:
+    def weight_of(self, header: str, notation: Notation = _PLAIN) -> int | None:
         text = re.sub(r"[\s_()\[\]]", "", fold(header))
         if self._LIGHTEST.fullmatch(text):
             return 0
@@ -179,9 +196,34 @@ class WeightBreakWidget(BreakWidget):
         pounds = int(re.sub(r"\D", "", found["number"])) * self._TIMES[found["unit"]]
         return pounds if pounds <= MAX_WEIGHT else None
 
+    def doubt(self, weights: Collection[int], titles: str) -> str | None:
+        listed = ", ".join(map(str, sorted(weights)))
+        if len([weight for weight in weights if 0 < weight <= _MOST_PALLETS]) > 1 and max(weights) <= _MOST_PALLETS:
+            return f"The headers {listed} look like counts of pallets, but are read as weights, with rates by weight."
+        says_upper = 0 not in weights and re.search(
+            r"\b(up to|max\w*\.? weight|not over)\b(?! \d)", titles, re.IGNORECASE
+        )
+        if says_upper or any(weight % 50 == 49 for weight in weights):
+            return (
+                f"The headers {listed} look like each break's highest weight, but are read as its lowest, "
+                "so each rate would apply one break late. Map each header to its lowest weight, the first to 0."
+            )
+        return None
+
     def label_of(self, weight: int) -> str:
         return f"{weight:,} lb"
 
 
 def diesel_widget(zero: str | None = None) -> MoneyWidget:
     return MoneyWidget(places=4, maximum=MAX_DIESEL_PRICE, zero=zero)
+
+
+class WeeklyPriceWidget(MoneyWidget):
+    """Published series mark a week that has no price in several ways."""
+
+    def __init__(self) -> None:
+        super().__init__(places=4, maximum=MAX_DIESEL_PRICE, zero="Leave out a week that has no price.")
+
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        is_gap = notation.from_file and cell_text(cell).strip() in (".", "-", "--", "NA", "W")
+        return None if is_gap else super().parse(cell, notation)

@@ -18,29 +18,44 @@ from rating.sheets.widgets import (
 )
 
 _MEMBER_HEADERS = ["member id", "member number", "customer", "customer id"]
+_EMAIL_HEADERS = ["email", "email address", "customer email", "member email"]
 _ORDER_AMOUNTS = ("tax", "shipping", "discount")
 
 
 class Orders(FileLayout):
     results = {"total": False, "tier": False, "eligible": True, "base_points": False, "bonus_points": False}
+    by_line = {"tax": None, "shipping": None, "discount": None}
+    telling = (
+        rf"{FileLayout.telling}|discounts?|disc|coupons?|rebates?|refund\w*|returned|(financial|payment|order) status"
+    )
 
     billed = Column(
         IntegerWidget(maximum=MAX_AMOUNT),
         "The points that were given, to compare with.",
         default=None,
         per_request=True,
+        summed=True,
     )
-    tier = Column(TextWidget(), "The tier to rate with.", default=None, per_request=True)
+    tier = Column(TextWidget(), "The tier to rate with.", default=None, per_request=True, resembles="tier")
     member = Column(
-        IdWidget(), "Whose tier to use, if none is given.", default=None, per_request=True, aliases=_MEMBER_HEADERS
+        IdWidget(),
+        "Whose tier to use, if none is given.",
+        default=None,
+        per_request=True,
+        aliases=_MEMBER_HEADERS,
+        last_resorts=_EMAIL_HEADERS,
     )
     category = Column(TextWidget(), "The line's category.")
-    amount = Column(MoneyWidget(), "The line's total.", default=None, aliases=["line total"])
-    quantity = Column(NumberWidget(), "With a unit price, in place of an amount.", default=None, aliases=["qty"])
+    amount = Column(MoneyWidget(), "The line's total.", default=None, aliases=["line total"], summed=True)
+    quantity = Column(
+        NumberWidget(), "With a unit price, in place of an amount.", default=None, aliases=["qty"], summed=True
+    )
     unit_price = Column(MoneyWidget(places=4), "The price of one.", default=None)
-    tax = Column(MoneyWidget(), "The order's tax, which never earns.", default=None, per_request=True)
-    shipping = Column(MoneyWidget(), "The order's shipping, which never earns.", default=None, per_request=True)
-    discount = Column(MoneyWidget(), "A discount on the whole order.", default=None, per_request=True)
+    tax = Column(MoneyWidget(), "The order's tax, which never earns.", default=None, per_request=True, summed=True)
+    shipping = Column(
+        MoneyWidget(), "The order's shipping, which never earns.", default=None, per_request=True, summed=True
+    )
+    discount = Column(MoneyWidget(), "A discount on the whole order.", default=None, per_request=True, summed=True)
 
     def missing(self, present: Collection[str]) -> list[str]:
         missing = super().missing(present)
@@ -84,7 +99,9 @@ class PastOrders(Orders):
     reference = Column(
         IdWidget(), "The order's id.", per_request=True, aliases=["order", "order id", "order number", "ref"]
     )
-    member = Column(IdWidget(), "Who placed it.", per_request=True, aliases=_MEMBER_HEADERS)
+    member = Column(
+        IdWidget(), "Who placed it.", per_request=True, aliases=_MEMBER_HEADERS, last_resorts=_EMAIL_HEADERS
+    )
     line = Column(IdWidget(), "The line's id, for refunds. Blank: its position.", default=None, aliases=["line id"])
 
     def __init__(self) -> None:
@@ -100,15 +117,18 @@ class PastOrders(Orders):
 
 class OpeningBalances(Columns):
     slug = "balances"
-    member = Column(MemberWidget(), "The member's id.", aliases=_MEMBER_HEADERS)
+    telling = rf"{Columns.telling}|pending"
+    member = Column(MemberWidget(), "The member's id.", aliases=_MEMBER_HEADERS, last_resorts=_EMAIL_HEADERS)
     points = Column(
         IntegerWidget(minimum=None, maximum=MAX_AMOUNT),
         "The balance. A negative one is a debt.",
         aliases=["balance", "points balance", "opening balance"],
+        summed=True,
     )
     last_day = Column(
         DateWidget(),
         "The last day on which the points can be spent. Blank: they expire like earned points.",
         default=None,
         aliases=["expires", "expiry", "expiry date"],
+        resembles=r"expir\w*|valid",
     )

@@ -5,6 +5,7 @@ from rating.access.submissions import Submission
 from rating.audit.models import Change, ChangedRows
 from rating.books.models import Book, CacheToken, Version
 from rating.history.models import Calculation, DailyTotal
+from rating.imports.models import SavedChoices
 from rating.jobs.models import FileChunk, Job
 from rating.quotes.models import FirstReply
 from rating.tables.models import RowSet, SettingRow
@@ -22,6 +23,7 @@ __all__ = [
     "Job",
     "KeyUsage",
     "RowSet",
+    "SavedChoices",
     "SettingRow",
     "Submission",
     "Version",

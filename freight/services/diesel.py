@@ -23,11 +23,12 @@ from rating.books.timeline import Timeline
 from rating.core.callers import Caller
 from rating.core.findings import Findings, fault, notice, warning
 from rating.core.money import format_number
-from rating.core.problems import InvalidRequest, VersionConflict
+from rating.core.names import counted
+from rating.core.problems import VersionConflict
 from rating.core.times import format_day
 from rating.db.bulk import chunked
-from rating.sheets.cells import Unreadable
 from rating.sheets.reader import SheetReader
+from rating.sheets.readings import Reading
 from rating.sheets.sources import Source
 
 COLUMNS = DieselPrices()
@@ -49,6 +50,7 @@ class PriceChanges:
     prices: Mapping[date, Decimal | None]
     findings: Findings = field(default_factory=Findings)
     rows: Mapping[date, int] = field(default_factory=dict)  # Where a file gave each.
+    reading: Reading | None = None
 
     def __post_init__(self) -> None:
         self.old: dict[date, Decimal] = dict(DieselPrice.objects.values_list("date", "price"))
@@ -116,25 +118,23 @@ def _require_same(seen: Mapping[date, Decimal | None], current: Mapping[date, De
 
 
 def read_prices(source: Source) -> PriceChanges:
-    """From the first sheet that has a date and a price column. Dates that the file lacks keep their prices."""
-    try:
-        sheets = [sheet for sheet in source.sheets() if source.sheet in (None, sheet.name)]
-    except Unreadable as error:
-        raise InvalidRequest(f"{source.name}: {error}") from None
-    if not sheets:
-        raise InvalidRequest(f"{source.name} has no sheet '{source.sheet}'.")
-    readings = [(SheetReader(COLUMNS, findings := Findings()).read(sheet), findings) for sheet in sheets]
-    read, findings = next((reading for reading in readings if reading[0].readable), readings[0])
+    """Dates that the file lacks, or has no price for, keep theirs."""
+    reader = SheetReader(COLUMNS, findings := Findings(), choices=source.choices)
+    read = reader.read(source)
     prices: dict[date, Decimal] = {}
     rows: dict[date, int] = {}
     for row, day, price in zip(read.numbers, read.values.get("date", ()), read.values.get("price", ()), strict=False):
+        if price is None:
+            continue
         first = rows.setdefault(day, row)
         if prices.setdefault(day, price) != price:
             detail = f"Row {first} gives another price for {format_day(day)}."
             findings.add(fault(detail, table=COLUMNS.slug, row=row, column="price"))
         elif first != row:
             findings.add(notice(f"This row repeats row {first} and counts once.", table=COLUMNS.slug, row=row))
-    return PriceChanges(prices, findings, rows)
+    if unpriced := sum(price is None for price in read.values.get("price", ())):
+        findings.add(notice(f"Passed over {counted(unpriced, 'date')} with no price.", table=COLUMNS.slug))
+    return PriceChanges(prices, findings, rows, reader.reading)
 
 
 def staleness(now: datetime) -> str | None:

@@ -16,6 +16,7 @@ from rating.admin.shell.pages import page
 from rating.books.models import Book
 from rating.core.callers import Caller
 from rating.jobs.tasks import JobResult, Task, Work
+from rating.sheets.choices import Choices
 
 
 class BalancesForm(RequestFileForm):
@@ -51,7 +52,7 @@ class ImportBalances(Task, kw_only=True):
 
     def run(self, work: Work) -> JobResult:
         run = BalancesImport(find_programme(self.book), work.caller, str(self.at) if self.at else None, work.progress)
-        with work.source(sheet=self.sheet or None) as source:
+        with work.source(Choices(sheet=self.sheet or None)) as source:
             summary, notices = run.run(source)
         return JobResult(lines=[summary], notices=notices)
 

@@ -18,8 +18,8 @@ from rating.core.names import counted
 from rating.core.problems import Duplicate, InvalidRequest, Problem
 from rating.quotes.files.layouts import Values
 from rating.quotes.files.runs import FileRun, Summary
-from rating.sheets.cells import Unreadable
 from rating.sheets.reader import SheetReader
+from rating.sheets.readings import UnclearFile
 from rating.sheets.sources import Source
 
 BALANCES, PAST_ORDERS = OpeningBalances(), PastOrders()
@@ -88,7 +88,7 @@ class BalancesImport:
             except Duplicate:
                 detail = f"'{balance.member}' already has another opening balance. Correct it with an adjustment."
                 findings.add(fault(detail, table=BALANCES.slug, row=row, column="member"))
-        findings.refuse_faults()
+        UnclearFile.refuse(findings, self.reading)
         points = lapsed = 0
         for done, posted in enumerate(ledger.post_each(new), 1):
             if isinstance(posted, Problem):
@@ -105,11 +105,8 @@ class BalancesImport:
         return summary, [str(finding) for finding in findings if finding.level is not Level.FAULT]
 
     def _read(self, source: Source, findings: Findings) -> Iterator[tuple[int, OpeningBalance]]:
-        try:
-            chosen = source.one_sheet(lambda text: findings.add(notice(text)))
-        except Unreadable as error:
-            raise InvalidRequest(f"{source.name}: {error}") from None
-        sheet = SheetReader(BALANCES, findings, notation=self.book.notation).read(chosen)
+        reader = SheetReader(BALANCES, findings, notation=self.book.notation, choices=source.choices)
+        sheet, self.reading = reader.read(source), reader.reading
         seen: dict[str, tuple[int, OpeningBalance]] = {}
         for index, row in enumerate(sheet.numbers):
             values = {name: column[index] for name, column in sheet.values.items()}

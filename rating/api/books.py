@@ -15,6 +15,7 @@ from rating.books.models import Book
 from rating.books.timeline import Timeline, find_book
 from rating.core.callers import Scope
 from rating.core.problems import Forbidden, InvalidRequest, suggest
+from rating.imports.options import OPTIONS, chosen
 from rating.imports.service import Imported, ImportOptions, import_book
 from rating.kinds import AnyKind
 from rating.sheets.sources import Source
@@ -87,7 +88,14 @@ class BookView(ApiView):
 
 def _import_form(kind: AnyKind) -> dict[str, Any]:
     files = {name: {"type": "string", "format": "binary"} for name in (WORKBOOK, *kind.tables)}
-    return files | {name: {"type": "boolean" if shape is bool else "string"} for name, shape in _OPTIONS.items()}
+    choices = {
+        name: {"description": f"{option.form}: {option.about}"}
+        | ({"type": "array", "items": {"type": "string"}} if option.repeats else {"type": "string"})
+        for name, option in OPTIONS.items()
+    }
+    return (
+        files | choices | {name: {"type": "boolean" if shape is bool else "string"} for name, shape in _OPTIONS.items()}
+    )
 
 
 class ImportView(ApiView):
@@ -100,27 +108,30 @@ class ImportView(ApiView):
         if self.caller.customers:
             raise Forbidden("A key that is limited to some customers cannot import, as that changes everyone's rates.")
         refuse_large_form(request._request)
-        sources = [
-            Source(upload.name or name, upload.file, None if name == WORKBOOK else name)
-            for name, uploads in request.FILES.lists()
-            for upload in uploads
-        ]
-        if not sources:
+        if not request.FILES:
             raise InvalidRequest(f"Send multipart/form-data with a file named after its table, or '{WORKBOOK}'.")
-        return reply(import_book(self.kind, code, sources, _options(request.POST, self.kind), self.caller))
+        options = _options(request.POST, self.kind)
+        texts = {name: [text for text in request.POST.getlist(name) if text] for name in OPTIONS}
+        with chosen(texts, list(self.kind.tables)) as choices:
+            sources = [
+                Source(upload.name or name, upload.file, None if name == WORKBOOK else name, choices)
+                for name, uploads in request.FILES.lists()
+                for upload in uploads
+            ]
+            return reply(import_book(self.kind, code, sources, options, self.caller))
 
 
 def _options(form: QueryDict, kind: AnyKind) -> ImportOptions:
     options: dict[str, Any] = {}
     for name in form:
         text = str(form[name]).strip()
-        if not text and name in _import_form(kind):
+        if any("\0" in each for each in form.getlist(name)):
+            raise InvalidRequest.of(name, "Remove the NUL character.")
+        if name in OPTIONS or (not text and name in _import_form(kind)):
             continue
         if name not in _OPTIONS:
-            raise InvalidRequest.of(name, f"There is no such option.{suggest(name, _OPTIONS)}")
-        if "\0" in text or (_OPTIONS[name] is bool and text.lower() not in ("true", "false")):
-            raise InvalidRequest.of(
-                name, "Write true or false." if _OPTIONS[name] is bool else "Remove the NUL character."
-            )
+            raise InvalidRequest.of(name, f"There is no such option.{suggest(name, [*_OPTIONS, *OPTIONS])}")
+        if _OPTIONS[name] is bool and text.lower() not in ("true", "false"):
+            raise InvalidRequest.of(name, "Write true or false.")
         options[name] = text.lower() == "true" if _OPTIONS[name] is bool else text
     return ImportOptions(**options)

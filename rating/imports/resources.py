@@ -15,14 +15,13 @@ from import_export import exceptions
 from import_export.results import Error, InvalidRow, Result, RowResult
 from tablib import Dataset
 
-from rating.books.checks import row_faults
-from rating.books.content import Content, Rows
+from rating.books.content import Content
 from rating.books.models import Book
 from rating.books.timeline import find_book, version_to_export
 from rating.core.callers import COMMAND_LINE
-from rating.core.findings import Level, fault, notice
-from rating.core.names import counted
+from rating.core.findings import Level
 from rating.core.problems import InvalidRequest, Problem
+from rating.imports.merging import TableMerge
 from rating.imports.service import Import, ImportAsNewDraft, Imported, ImportOptions, book_to_import_into
 from rating.kinds import KINDS, AnyKind
 from rating.sheets.cells import Sheet
@@ -97,8 +96,8 @@ class TableResource(Table):
 
     def _read_into(self, run: Import, sheet: Sheet, result: ImportResult) -> None:
         read = self._read(sheet, run)
-        run.unknown_headers[self.slug], result.total_rows = read.unknown_headers, len(read.numbers)
-        run.take(self.slug, self._merged(read, run))
+        result.total_rows = len(read.numbers)
+        run.take(self.slug, TableMerge(self, read, run).rows())
         counts = run.difference.counts(self.slug)
         result.totals.update({_IMPORT_TYPES[outcome]: count for outcome, count in counts.items()})
         result.totals[RowResult.IMPORT_TYPE_SKIP] = max(result.total_rows - counts["added"] - counts["changed"], 0)
@@ -110,52 +109,17 @@ class TableResource(Table):
         result.totals[RowResult.IMPORT_TYPE_INVALID] = len(faults)
 
     def _read(self, sheet: Sheet, run: Import) -> ReadSheet:
-        notation, mapping = run.difference.new.notation, run.mapping.get(self.slug)
-        reader = SheetReader(self, run.findings, notation=notation, mapping=mapping, may_lack_values=not run.replace)
-        return reader.read(sheet)
-
-    def _merged(self, read: ReadSheet, run: Import) -> Rows:
-        old = run.difference.new.rows(self.slug)
-        if not read.readable:
-            return old
-        rows = self._distinct(read, run)
-        if read.lacking and (not rows or rows.keys() - old.keys()):
-            run.findings.extend(read.lacking)
-            return old
-        lacking = [name for name, column in self.columns.items() if name not in read.values and not column.key]
-        if lacking and not run.replace:
-            for key in rows.keys() & old.keys():
-                # Of a row that nobody entered, only what the sheet cannot do without is kept.
-                is_starter = old[key] == self.starters.get(key)
-                kept_values = {n: getattr(old[key], n) for n in lacking if not is_starter or self.columns[n].required}
-                rows[key] = rows[key]._replace(**kept_values)
-        run.findings.extend(map(run.locate, row_faults(self, rows.values(), read.notation)))
-        if run.replace:
-            return rows
-        if (kept := len(old.keys() - rows.keys())) and not isinstance(self, SettingsTable):
-            detail = f"Kept {counted(kept, 'row')} that the file lacks. Import with replace to remove such rows."
-            run.findings.add(notice(detail, table=self.slug))
-        return old | rows
-
-    def _distinct(self, read: ReadSheet, run: Import) -> Rows:
-        rows: Rows = {}
-        numbers = run.row_numbers[self.slug] = {}
-        for number, row in zip(read.numbers, self.build_rows(read.values, len(read.numbers)), strict=True):
-            if row.key not in rows:
-                rows[row.key], numbers[row.key] = row, number
-                continue
-            place = {"table": self.slug, "row": number, "key": row.key}
-            differing = [
-                column.column_name
-                for name, column in self.columns.items()
-                if not column.key and getattr(rows[row.key], name) != getattr(row, name)
-            ]
-            if differing:
-                detail = f"Row {numbers[row.key]} is also the {self.noun} {row.key}, with other {', '.join(differing)}."
-                run.findings.add(fault(detail, column=differing[0], **place))
-            else:
-                run.findings.add(notice(f"This row repeats row {numbers[row.key]} and counts once.", **place))
-        return rows
+        reader = SheetReader(
+            self,
+            run.findings,
+            notation=run.difference.new.notation,
+            choices=run.choices.get(self.slug),
+            may_lack_values=not run.replace,
+            shares_choices=True,
+        )
+        read = reader.read(sheet)
+        run.readings[self.slug], run.unused_choices[self.slug] = reader.reading, reader.unused_choices
+        return read
 
     def export(
         self,

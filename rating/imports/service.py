@@ -1,6 +1,6 @@
 """The one way from sheets to a draft, for the admin, the API, the commands and the shell."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -25,6 +25,8 @@ from rating.core.times import parse_when, start_of
 from rating.imports.previews import Preview
 from rating.imports.sheets import SheetsByTable
 from rating.kinds import AnyKind
+from rating.sheets.choices import Choices
+from rating.sheets.readings import Reading
 from rating.sheets.sources import Source
 
 if TYPE_CHECKING:
@@ -58,11 +60,12 @@ class Import:
 
     base: Content
     replace: bool = False
-    mapping: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # By table: their header to ours.
     findings: Findings = field(default_factory=Findings)
     file_names: list[str] = field(default_factory=list)
     sheet_names: list[str] = field(default_factory=list)
-    unknown_headers: dict[str, list[str]] = field(default_factory=dict)  # For each table that was read.
+    choices: dict[str, Choices] = field(default_factory=dict)  # By table, like the next two.
+    readings: dict[str, Reading] = field(default_factory=dict)
+    unused_choices: dict[str, dict[str, Finding]] = field(default_factory=dict)
     row_numbers: dict[str, dict[str, int]] = field(default_factory=dict)  # By table and key.
 
     def __post_init__(self) -> None:
@@ -70,13 +73,34 @@ class Import:
 
     def read(self, sources: Sequence[Source]) -> Self:
         tables = cast("dict[str, TableResource]", self.base.kind.tables)
-        sheets = SheetsByTable(sources, tables, self.findings)
+        sheets = SheetsByTable(sources, tables, self.findings, self.base.notation)
         self.file_names += [source.name for source in sources]
         self.sheet_names += sheets.names
         # Settings come first, because the currency says how money is read.
         for slug in sorted(sheets, key=lambda slug: slug != "settings"):
-            tables[slug].import_data(sheets[slug], dry_run=True, into=self)
+            sheet, self.choices[slug] = sheets[slug]
+            tables[slug].import_data(sheet, dry_run=True, into=self)
+        self._report_unused_choices()
         return self
+
+    def _report_unused_choices(self) -> None:
+        """One that several tables were given needs to fit only one of them."""
+        reported = set()
+        given = {slug: self.choices[slug].of(slug) for slug in self.unused_choices}
+        for slug, unused in self.unused_choices.items():
+            for key, finding in unused.items():
+                sharing = [other for other, own in given.items() if key in own.columns or key in own.values]
+                if key not in reported and all(key in self.unused_choices[other] for other in sharing):
+                    reported.add(key)
+                    self.findings.add(finding.located(table=slug))
+
+    def check_across_rows(self) -> None:
+        """Adds the faults of the file's own rows that publishing would find, while their row numbers are known."""
+        if not self.findings.counts[Level.FAULT]:
+            content = self.difference.new.with_default_settings()
+            found = map(self.locate, content.kind.check(content, self.difference.extended_to(content, "settings")))
+            # The settings may wait for a table that comes next, or the other way round.
+            self.findings.extend(f for f in found if f.level is Level.FAULT and f.row and f.table != "settings")
 
     def take(self, slug: str, rows: Rows) -> None:
         """The table as its sheet leaves it."""
@@ -99,7 +123,7 @@ class Import:
     def preview(self) -> Preview:
         self.findings.refuse_faults()
         warnings = [finding.as_json() for finding in self.findings.first(Level.WARNING)]
-        replaced = list(self.unknown_headers) if self.replace else []
+        replaced = list(self.readings) if self.replace else []
         return Preview(self.difference, Action.IMPORTED, ", ".join(self.file_names), warnings, replaced)
 
 
@@ -117,6 +141,8 @@ class ImportAsNewDraft(Import):
 
     def save(self, by: Caller) -> Imported:
         """If anything is refused, nothing is kept."""
+        if not self._options.publish:
+            self.check_across_rows()
         preview, findings = self.preview(), self.findings
         require_readable_bases(preview.difference, by)
         # A new book's zone is known only once its settings are read.

@@ -2,25 +2,32 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from rating.core.findings import Findings, fault, notice
+from rating.core.findings import Finding, Findings, fault, notice, warning
+from rating.core.names import fold
 from rating.core.problems import suggest
-from rating.sheets.cells import Sheet, Unreadable
+from rating.sheets.cells import Sheet, Unreadable, sheet_names
+from rating.sheets.choices import Choices
 from rating.sheets.columns import header_key
 from rating.sheets.reader import SheetReader
 from rating.sheets.sources import Source
+from rating.sheets.widgets import Notation
 from rating.tables.table import Table
 
 
-class SheetsByTable(dict[str, Sheet]):
+class SheetsByTable(dict[str, tuple[Sheet, Choices]]):
     """What is unclear or passed over goes to `findings`."""
 
-    def __init__(self, sources: Sequence[Source], tables: Mapping[str, Table], findings: Findings) -> None:
-        self._tables, self._findings = tables, findings
+    def __init__(
+        self, sources: Sequence[Source], tables: Mapping[str, Table], findings: Findings, notation: Notation
+    ) -> None:
+        self._tables, self._findings, self._notation = tables, findings, notation
         self.names: list[str] = []  # Of every sheet, used or not.
         for source in sources:
             for slug, sheet in self._assign(source):
-                if self.setdefault(slug, sheet) is not sheet:
-                    findings.add(fault(f"'{self[slug].name}' and '{sheet.name}' both hold it.", table=slug))
+                if (first := self.setdefault(slug, (sheet, source.choices))[0]) is not sheet:
+                    findings.add(fault(f"'{first.name}' and '{sheet.name}' both hold it.", table=slug))
+        if len(self) > 1 and any(source.choices.skip_rows for source in sources):
+            findings.add(fault(f"Say which table's rows to skip, as in {next(iter(self))}:7."))
 
     def _table_named(self, name: str) -> str | None:
         tables = self._tables
@@ -42,36 +49,52 @@ class SheetsByTable(dict[str, Sheet]):
                 raise Unreadable(
                     f"There is no such table. A book has {', '.join(tables)}.{suggest(source.table, tables)}"
                 )
-            chosen = self._one_table(source, sheets) if source.table else self._by_name(source, sheets)
+            chosen = self._one_table(source, source.table, sheets) if source.table else self._by_name(source, sheets)
         except Unreadable as error:
             self._findings.add(fault(f"{source.name}: {error}", table=source.table, row=error.row))
             return
         for sheet in sheets:
             if all(sheet is not used for _, used in chosen):
-                self._findings.add(
-                    notice(f"The sheet '{sheet.name}' was passed over.{suggest(sheet.name.lower(), tables)}")
-                )
+                self._findings.add(self._passed_over(sheet, source, dict(chosen)))
         yield from chosen
 
-    def _one_table(self, source: Source, sheets: list[Sheet]) -> list[tuple[str, Sheet]]:
-        assert source.table
-        if source.sheet:
-            fitting = [sheet for sheet in sheets if sheet.name == source.sheet]
-        else:
-            fitting = [sheet for sheet in sheets if self._table_named(sheet.name) == source.table]
-            fitting = fitting or (sheets if len(sheets) == 1 else [s for s in sheets if self._fits(s, source.table)])
-        if len(fitting) != 1:
-            names = ", ".join(f"'{sheet.name}'" for sheet in sheets)
-            raise Unreadable(f"It is not clear which sheet to read of {names}. Name it '{source.table}'.")
-        return [(source.table, fitting[0])]
+    def _passed_over(self, sheet: Sheet, source: Source, chosen: Mapping[str, Sheet]) -> Finding:
+        slug = self._table_named(sheet.name)
+        if slug and source.table:
+            return notice(f"The sheet '{sheet.name}' was passed over, as only {source.table} was asked for.")
+        if slug and slug not in chosen and sheet.hidden and not source.choices.sheet:
+            return warning(f"The sheet '{sheet.name}' is hidden, so it was not read. Unhide it if it should count.")
+        hint = "" if slug or source.table else suggest(sheet.name.lower(), self._tables.keys() - chosen.keys())
+        return notice(f"The {'hidden ' * sheet.hidden}sheet '{sheet.name}' was passed over.{hint}")
 
-    def _fits(self, sheet: Sheet, slug: str) -> bool:
-        return SheetReader(self._tables[slug], Findings()).read(sheet).readable
+    def _named(self, name: str, sheets: list[Sheet]) -> list[Sheet]:
+        if named := [sheet for sheet in sheets if fold(sheet.name) == fold(name)]:
+            return named
+        raise Unreadable(f"There is no sheet '{name}'. It has {sheet_names(sheets)}.")
+
+    def _one_table(self, source: Source, slug: str, sheets: list[Sheet]) -> list[tuple[str, Sheet]]:
+        visible = [sheet for sheet in sheets if not sheet.hidden]
+        if name := source.choices.of(slug).sheet:
+            fitting = self._named(name, sheets)
+        else:
+            reader = SheetReader(self._tables[slug], Findings(), notation=self._notation, choices=source.choices)
+            fitting = [sheet for sheet in visible if self._table_named(sheet.name) == slug]
+            fitting = fitting or (visible if len(visible) == 1 else list(filter(reader.fits, visible)))
+        if len(fitting) != 1:
+            raise Unreadable(f"It is not clear which sheet to read of {sheet_names(sheets)}. Pick one.")
+        return [(slug, fitting[0])]
 
     def _by_name(self, source: Source, sheets: list[Sheet]) -> list[tuple[str, Sheet]]:
-        chosen = [(slug, sheet) for sheet in sheets if (slug := self._table_named(sheet.name))]
-        if not chosen and len(sheets) == 1 and (slug := self._table_mentioned(source.name)):
-            chosen = [(slug, sheets[0])]
+        choices = source.choices
+        picked = {slug: own.sheet for slug, own in choices.tables.items() if own.sheet and slug in self._tables}
+        chosen = [(slug, sheet) for slug, name in picked.items() for sheet in sheets if sheet.name == name]
+        offered = self._named(choices.sheet, sheets) if choices.sheet else [s for s in sheets if not s.hidden]
+        for sheet in offered:
+            slug = self._table_named(sheet.name)
+            if slug and not any(slug == table or sheet is used for table, used in chosen if table in picked):
+                chosen.append((slug, sheet))
+        if not chosen and (slug := self._table_mentioned(source.name)):
+            chosen = self._one_table(source, slug, sheets)
         if not chosen:
             tables = ", ".join(self._tables)
             raise Unreadable(f"Say which table this is, or name the file or its sheets after the tables: {tables}.")

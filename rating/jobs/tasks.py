@@ -13,6 +13,7 @@ from msgspec import Struct, convert
 
 from rating.core.callers import Caller
 from rating.jobs.models import Job
+from rating.sheets.choices import Choices
 from rating.sheets.sources import Source
 
 
@@ -26,9 +27,9 @@ class Work:
         self.job.percent = min(100 * done // max(total, 1), 99)
 
     @contextmanager
-    def source(self, **choices: str | None) -> Iterator[Source]:
+    def source(self, choices: Choices, table: str | None = None) -> Iterator[Source]:
         with default_storage.open(self.job.upload) as stored:
-            yield Source(self.job.upload_name, cast(IO[bytes], stored.file), **choices)
+            yield Source(self.job.upload_name, cast(IO[bytes], stored.file), table, choices)
 
     @contextmanager
     def output(self, name: str) -> Iterator[IO[bytes]]:

@@ -1,42 +1,70 @@
-"""The options and the run of a command that takes a sheet of requests."""
+"""The options of every command that reads a sheet, and the run of one that takes a sheet of requests."""
 
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from rating.core.findings import Rejected
+from rating.imports.options import OPTIONS, chosen
 from rating.management.base import RatebookCommand, progress_bar, replacing
-from rating.quotes.files.requests import FileOptions
 from rating.quotes.files.runs import FileRun, Summary
+from rating.sheets.choices import Choices
+from rating.sheets.readings import UnclearFile
 from rating.sheets.sources import Source
 
+_HINT = "To read the file differently, see --column, --pass-over, --set, --skip-row and the others under --help."
 
-class FileCommand(RatebookCommand):
+
+class SheetCommand(RatebookCommand):
+    def add_reading_arguments(self, parser: CommandParser) -> None:
+        group = parser.add_argument_group("how the file is read")
+        for name, option in OPTIONS.items():
+            flag, action = f"--{name.replace('_', '-')}", "append" if option.repeats else "store"
+            group.add_argument(flag, action=action, metavar=option.form, help=option.about)
+
+    @contextmanager
+    def choices(self, options: dict[str, Any], tables: Sequence[str] = ()) -> Iterator[Choices]:
+        texts = {name: options[name] if OPTIONS[name].repeats else [options[name]] for name in OPTIONS if options[name]}
+        try:
+            with chosen(texts, tables) as choices:
+                yield choices
+        except (Rejected, UnclearFile) as refusal:
+            refusal.detail += f" {_HINT}" * (refusal.code != "warnings")
+            raise
+
+    @contextmanager
+    def source(self, options: dict[str, Any]) -> Iterator[Source]:
+        with options["file"].open("rb") as file, self.choices(options) as choices:
+            yield Source(options["file"].name, file, choices=choices)
+
+
+class FileCommand(SheetCommand):
     def add_file_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
         parser.add_argument("--output", type=Path, help=".xlsx for a workbook (default: text on standard output)")
-        parser.add_argument("--column", action="append", default=[], metavar="OURS=THEIRS", help="map a header")
-        parser.add_argument("--set", action="append", default=[], metavar="COLUMN=VALUE", help="one value for all rows")
-        parser.add_argument("--sheet", help="the sheet of a workbook (default: the first)")
+        self.add_reading_arguments(parser)
 
     def target(self, options: dict[str, Any]) -> AbstractContextManager[IO[bytes]]:
-        return replacing(options["output"]) if options["output"] else nullcontext(sys.stdout.buffer)
+        output = options["output"]
+        if not output:
+            return nullcontext(sys.stdout.buffer)
+        inputs = (path for name, path in options.items() if name != "output" and isinstance(path, Path))
+        if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
+            raise CommandError(f"{output} is the input, which the output would replace. Name another file.")
+        return replacing(output)
 
     def run_sheet(self, run: FileRun, options: dict[str, Any]) -> Summary:
-        path, suffix = options["file"], options["output"].suffix.lower() if options["output"] else ""
+        suffix = options["output"].suffix.lower() if options["output"] else ""
         if suffix in (".xls", ".ods", ".xlsm"):
             raise CommandError("The output can be .xlsx or .csv.")
-        run.options = FileOptions(_pairs(options["column"], "--column"), _pairs(options["set"], "--set"))
-        with path.open("rb") as file, self.target(options) as target, progress_bar() as bar:
+        with self.source(options) as source, self.target(options) as target, progress_bar() as bar:
             task = bar.add_task("Rating", total=None)
             run.on_progress = lambda done, total: bar.update(task, completed=done, total=total)
-            return run.run(
-                Source(path.name, file, sheet=options["sheet"]),
-                target,
-                suffix[1:] if suffix in (".xlsx", ".tsv") else "csv",
-            )
+            return run.run(source, target, suffix[1:] if suffix in (".xlsx", ".tsv") else "csv")
 
     def report(self, summary: Summary, options: dict[str, Any]) -> None:
         """Exits 1 if any request failed."""
@@ -44,9 +72,3 @@ class FileCommand(RatebookCommand):
             (self.stdout.write if options["output"] else self.note)(line)
         if summary.failed:
             sys.exit(1)
-
-
-def _pairs(texts: list[str], option: str) -> dict[str, str]:
-    if any("=" not in text for text in texts):
-        raise CommandError(f"Write {option} NAME=VALUE.")
-    return {name.strip(): value for name, _, value in (text.partition("=") for text in texts)}

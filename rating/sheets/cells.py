@@ -1,11 +1,10 @@
 """What a file is read into, whatever its format."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from rating.core.problems import TooLarge
 
@@ -13,7 +12,7 @@ MAX_UPLOAD_BYTES = 200 * 2**20
 MAX_UNPACKED_BYTES = 2**30
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1_000
-_PADDED = re.compile(r"0{3,}|00000\\?-0000")
+_QUOTED = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +23,24 @@ class Broken:
     reason: str
 
 
+UNCALCULATED = Broken("=…", "The formula has no stored value. Open the file in a spreadsheet and save it again.")
+
+
+class Marked(NamedTuple):
+    """A number with what its format shows around it, such as a currency. 12.5% is 12.5 with '%' after it."""
+
+    number: float
+    before: str
+    after: str
+
+
+class Span(NamedTuple):
+    """A range whose ends stand in two columns."""
+
+    low: "Cell"
+    high: "Cell"
+
+
 class Unreadable(Exception):
     """The file or sheet as a whole cannot be read."""
 
@@ -32,8 +49,9 @@ class Unreadable(Exception):
         self.row = row
 
 
-# An empty cell is "". A cell formatted as a percentage is the text "12.5%", and a Boolean "TRUE" or "FALSE".
-Cell = str | int | float | Decimal | date | datetime | Broken
+# An empty cell is "". A code that its format pads is text, and a Boolean is "TRUE" or "FALSE".
+Cell = str | int | float | Decimal | date | datetime | Broken | Marked | Span
+Merge = tuple[int, int, int, int]  # Top, left, bottom and right, as inclusive indexes from 0.
 NumberedRow = tuple[int, list[Cell]]
 # How many of these headers are known. It picks the separator of a text file and the header row of any sheet.
 HeaderScore = Callable[[list[Cell]], int]
@@ -41,15 +59,24 @@ HeaderScore = Callable[[list[Cell]], int]
 
 @dataclass(frozen=True)
 class Grid:
-    rows: Iterator[NumberedRow]
+    rows: Iterable[NumberedRow]
     separator: str | None = None  # None in a workbook.
     may_be_too_long: bool = False
+    hidden_rows: Collection[int] = ()  # By number.
+    hidden_columns: Collection[int] = ()  # By index.
+    merged: Sequence[Merge] = ()
+    lacks_formats: bool = False
 
 
 @dataclass(frozen=True)
 class Sheet:
     name: str
     open: Callable[[HeaderScore], Grid] = field(repr=False)
+    hidden: bool = False
+
+
+def sheet_names(sheets: Iterable[Sheet]) -> str:
+    return ", ".join(f"'{sheet.name}'{' (hidden)' * sheet.hidden}" for sheet in sheets)
 
 
 def cell_text(cell: Cell) -> str:
@@ -58,6 +85,10 @@ def cell_text(cell: Cell) -> str:
         return cell
     if isinstance(cell, float):
         return str(int(cell)) if cell.is_integer() else f"{cell:.15g}"
+    if isinstance(cell, Marked):
+        return f"{cell.before}{cell_text(cell.number)}{cell.after}"
+    if isinstance(cell, Span):
+        return "-".join(dict.fromkeys(filter(None, (cell_text(end).strip() for end in cell))))
     if isinstance(cell, Broken):
         return cell.shown
     if isinstance(cell, Decimal):
@@ -65,27 +96,22 @@ def cell_text(cell: Cell) -> str:
     return str(cell)
 
 
+def quoted(cell: Cell) -> str:
+    """For a message: the whole cell, unless it is a page long."""
+    text = cell_text(cell).strip()
+    return f"'{text[:_QUOTED]}{'…' * (len(text) > _QUOTED)}'"
+
+
+def column_letters(index: int) -> str:
+    return (column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
 def is_blank(cell: Cell) -> bool:
-    return isinstance(cell, str) and not cell.strip()
+    return isinstance(cell, str) and (not cell or cell.isspace())
 
 
 def error_cell(shown: str) -> Broken:
     return Broken(shown, f"The cell holds the error {shown}.")
-
-
-def changes_meaning(number_format: str) -> bool:
-    """Whether a number means something else as this format shows it: a percentage, or a code padded with zeros."""
-    # A quoted or escaped percent sign is only decoration: it does not multiply the value by 100.
-    bare = "".join(number_format.replace("\\%", "").replace("_%", "").split('"')[::2])
-    return "%" in bare or bool(_PADDED.fullmatch(number_format))
-
-
-def as_shown(number: float, number_format: str) -> Cell:
-    if not changes_meaning(number_format):
-        return number
-    if "%" in number_format:
-        return f"{number * 100:.15g}%"
-    return f"{number:0{number_format.count('0')}.0f}" if number % 1 == 0 else number
 
 
 def plain_cell(value: Any) -> Cell:
@@ -96,8 +122,7 @@ def plain_cell(value: Any) -> Cell:
     return value if isinstance(value, str | int | float | Decimal | date) else "" if value is None else str(value)
 
 
-def fill_merged(rows: list[list[Cell]], ranges: Iterable[tuple[int, int, int, int]]) -> None:
-    """Ranges are top, left, bottom and right as inclusive indexes into `rows`."""
+def fill_merged(rows: list[list[Cell]], ranges: Iterable[Merge]) -> None:
     # An empty row stays empty, although a merged cell crosses it.
     for top, left, bottom, right in ranges:
         if 0 <= top < len(rows) and 0 <= left < len(rows[top]):

@@ -1,20 +1,22 @@
 """Columns, declared the django-import-export way."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from difflib import get_close_matches
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import NOT_PROVIDED
 from import_export import fields, resources
 
-from rating.core.money import is_currency
 from rating.core.names import fold
-from rating.sheets.cells import Broken, Cell, cell_text, is_blank
-from rating.sheets.widgets import BreakWidget, Notation, NumberWidget, Widget
+from rating.sheets.cells import Broken, Cell, Marked, Span, cell_text, is_blank, quoted
+from rating.sheets.units import SCALED, can_mean, currencies_stated, symbols_in, unit_stated, without_unit
+from rating.sheets.widgets import BreakWidget, MoneyWidget, Notation, NumberWidget, Widget
 
-_SYMBOL = re.compile(r"[A-Z]{0,2}\$|[%€£¥₹₩]|\b[A-Z]{3}\b")
-_SCALED = r"cents?|pence|minor units|'?000s?|thousands?|k"
+Units = str | Callable[[Notation], str]
+OWN_NAME, ALIAS, LAST_RESORT = 1, 2, 3  # How well a header names a column. One that the user mapped is 0.
+_LOW, _HIGH = ("low", "from", "start", "begin", "min", "first"), ("high", "to", "end", "thru", "through", "max", "last")
 
 
 def header_key(header: Cell) -> str:
@@ -41,7 +43,10 @@ class Column(fields.Field):
         ends: bool = False,
         percent_if: tuple[str, str] | None = None,
         per_request: bool = False,
-        other_units: str = "",
+        other_units: Units = "",
+        last_resorts: Iterable[str] = (),
+        resembles: str = "",
+        summed: bool = False,
     ) -> None:
         """
         help_text: one sentence for templates and forms.
@@ -53,28 +58,45 @@ class Column(fields.Field):
         ends: a last day, which the home page announces.
         percent_if: the attribute and value for which a percent sign belongs in this column.
         per_request: in a file to rate, a value of the whole request and not of one line.
-        other_units: a pattern of units that this column is not in, should a header name one in brackets.
+        other_units: a pattern of units that this column is not in, should a header, title or format name one.
+        last_resorts: headers that stand for it only in a sheet that has no better one.
+        resembles: a pattern of words. In a sheet that lacks this column, a header with one must be settled by name.
+        summed: a quantity, which would count twice if its cell were merged over two rows.
         """
         super().__init__(column_name=name, widget=widget, default=default)  # type: ignore[no-untyped-call]
         self.help_text, self.key, self.aliases = help_text, key, tuple(aliases)
         self.rate, self.ends, self.percent_if, self.per_request = rate, ends, percent_if, per_request
-        self._other_units = re.compile(
-            rf"(?<!\w)({'|'.join(filter(None, (_SCALED, other_units)))})(?!\w)", re.IGNORECASE
-        )
+        self.last_resorts, self.resembles, self.summed = tuple(last_resorts), resembles, summed
+        self._other_units = other_units
+
+    def _foreign_units(self, notation: Notation, scaled: bool = True) -> str:
+        own = self._other_units(notation) if callable(self._other_units) else self._other_units
+        return "|".join(filter(None, (SCALED * scaled, own)))
 
     def is_in(self, remark: str, notation: Notation) -> bool:
-        """Whether what a header says beside the column's name can be passed over."""
-        if self._other_units.search(remark):
+        """Whether what a header or a format says beside the column's name or number can be passed over."""
+        if re.search(
+            rf"(?<![^\W\d])(?<!\d,)(?!(?<=\d)0)({self._foreign_units(notation)})(?!\w)", remark, re.IGNORECASE
+        ):
             return False
         if not isinstance(self.widget, NumberWidget):
             return True
         try:
-            for symbol in _SYMBOL.findall(remark):
-                if not symbol.isalpha() or (self.widget.takes_currency and is_currency(symbol)):
+            for symbol in symbols_in(remark):
+                if not symbol.isalpha() or self.widget.takes_currency:
                     self.widget.check_symbol(symbol, symbol, notation)
         except ValueError:
             return False
         return True
+
+    def denied_by(self, sentence: str, notation: Notation) -> str | None:
+        """The currency or unit that a title or a note states, if this column is not in it."""
+        is_money = isinstance(self.widget, MoneyWidget)
+        for symbol in currencies_stated(sentence) if is_money else ():
+            if not can_mean(symbol, notation.currency):
+                return symbol
+        units = self._foreign_units(notation, scaled=is_money)
+        return unit_stated(sentence, units) if units and self.widget.numeric else None
 
     @property
     def required(self) -> bool:
@@ -85,13 +107,25 @@ class Column(fields.Field):
         return self.column_name.replace("_", " ").capitalize()
 
     def read(self, cell: Cell, notation: Notation) -> Any:
-        if isinstance(cell, Broken):
-            raise ValueError(cell.reason)
         if not is_blank(cell):
-            return self.widget.clean(cell, notation=notation)
+            return self.widget.clean(cell if isinstance(cell, str) else self._bare(cell, notation), notation=notation)
         if self.required:
             raise ValueError("This cell is blank, but a value is required.")
         return self.default
+
+    def _bare(self, cell: Cell, notation: Notation) -> Cell:
+        if isinstance(cell, Broken):
+            raise ValueError(cell.reason)
+        if isinstance(cell, Span):
+            return Span(*(self._bare(end, notation) for end in cell))
+        if not isinstance(cell, Marked) or not isinstance(self.widget, NumberWidget):
+            return cell
+        remark = f"{cell.before} {cell.after}"
+        for symbol in symbols_in(remark):
+            self.widget.check_symbol(symbol, cell_text(cell), notation)
+        if not self.is_in(remark, notation):
+            raise ValueError(f"{quoted(cell)} is in a unit that this column is not in. {self.help_text}")
+        return cell.number
 
     def show(self, value: Any, notation: Notation) -> str:
         return self.widget.render(value, notation=notation)
@@ -101,8 +135,9 @@ class Column(fields.Field):
         return self.percent_if is not None and values.get(self.percent_if[0]) == self.percent_if[1]
 
     def misplaced_sign(self, cell: Cell, values: Mapping[str, Any]) -> str | None:
-        if not self.percent_if or not isinstance(cell, str):
+        if not self.percent_if or not isinstance(cell, str | Marked):
             return None
+        cell = cell_text(cell)
         attribute, is_percent = self.percent_if[0], self.is_percent(values)
         if attribute in values and re.search(r"[$€£¥]" if is_percent else "%", cell):
             return (
@@ -111,10 +146,25 @@ class Column(fields.Field):
         return None
 
 
+class Target(NamedTuple):
+    """What a column of a sheet can hold: a Column, one of its breaks, or the upper ends of its ranges."""
+
+    column: Column
+    weight: int | None = None
+    upper: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.column.column_name + "_to" * self.upper if self.weight is None else str(self.weight)
+
+
 class Columns(resources.Resource):
     """A set of columns, declared as class attributes."""
 
     slug: str
+    # Words that make a column which is none of these look as if it changed what the others mean.
+    telling = r"cancel\w*|void\w*|deleted"
+    unread_are = "These columns were passed over"
 
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -130,13 +180,61 @@ class Columns(resources.Resource):
     def breaks(self) -> Column | None:
         return next((column for column in self.columns.values() if isinstance(column.widget, BreakWidget)), None)
 
-    def weight_of(self, header: str) -> int | None:
+    def weight_of(self, header: str, notation: Notation | None = None) -> int | None:
         """The weight of the break that a header stands for, if it stands for one."""
         widget = self.breaks and self.breaks.widget
-        return widget.weight_of(header) if header and isinstance(widget, BreakWidget) else None
+        return widget.weight_of(header, notation or Notation()) if header and isinstance(widget, BreakWidget) else None
 
     @cached_property
-    def by_header(self) -> dict[str, Column]:
-        plain = [column for column in self.columns.values() if column is not self.breaks]
-        aliases = {header_key(alias): column for column in plain for alias in column.aliases}
-        return aliases | {header_key(column.column_name): column for column in plain}
+    def by_header(self) -> dict[str, tuple[Target, int]]:
+        """With how well each header names it."""
+        found: dict[str, tuple[Target, int]] = {}
+        for column in self.columns.values():
+            if column is self.breaks:
+                continue
+            names = [column.column_name, *column.aliases]
+            low, high = Target(column), Target(column, upper=True)
+            spellings = [(low, OWN_NAME, names[:1]), (low, ALIAS, names[1:]), (low, LAST_RESORT, column.last_resorts)]
+            if column.widget.ranged:
+                for target, words in ((low, _LOW), (high, _HIGH)):
+                    pairs = [both for name in names for word in words for both in (name + word, word + name)]
+                    spellings.append((target, LAST_RESORT, pairs))
+                spellings += [(high, OWN_NAME, [high.name]), (high, ALIAS, column.widget.upper_headers)]
+            for target, rank, headers in spellings:
+                for key in map(header_key, headers):
+                    if key not in found or rank < found[key][1]:
+                        found[key] = target, rank
+        return found
+
+    def named(self, header: str, notation: Notation) -> tuple[Target | None, int, str]:
+        """What a header names, how well, and what it says besides, such as a unit."""
+        parts = without_unit(header)
+        if parts[1] and (found := self.by_header.get(header_key(parts[0]))):
+            return *found, parts[1]
+        if found := self.by_header.get(header_key(header)):
+            return *found, ""
+        for name, remark in ((header, ""), parts) if self.breaks else ():
+            if self.breaks and (weight := self.weight_of(name, notation)) is not None:
+                return Target(self.breaks, weight), OWN_NAME, remark
+        return None, 0, ""
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        """All but the breaks."""
+        return [target for target, rank in self.by_header.values() if rank == OWN_NAME]
+
+    def missing(self, present: Collection[str]) -> list[str]:
+        """The headers that a sheet with only these attributes still needs."""
+        return [column.column_name for name, column in self.columns.items() if column.required and name not in present]
+
+    def matters(self, header: str, present: Collection[str]) -> bool:
+        """Whether a column that is not read must be mapped or passed over by name."""
+        absent = [column for name, column in self.columns.items() if name not in present]
+        pattern = "|".join(filter(None, (self.telling, *(column.resembles for column in absent))))
+        misspelt = get_close_matches(header_key(header), [header_key(each.column_name) for each in absent], 1, 0.85)
+        return bool(misspelt) or has_word(header, pattern)
+
+
+def has_word(header: str, pattern: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", header[:200])
+    return bool(re.search(rf"\b(?:{pattern})\b", words, re.IGNORECASE))

@@ -8,6 +8,7 @@ from rating.core.times import FIRST_YEAR, LAST_YEAR, MONTHS
 from rating.sheets.cells import Cell, cell_text
 
 _ISO = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(0\d|1[0-2])([0-3]\d)")
 _NUMERIC = re.compile(r"(?<![\d/-])(?<!\d\.)(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d/])")
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
 _DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})", r"(?P<year>\d{4}|\d\d)"
@@ -47,7 +48,7 @@ def _full_year(digits: str) -> int:
 
 
 def _parts(text: str, day_first: bool | None) -> tuple[int, int, int]:
-    if found := _ISO.fullmatch(text):
+    if found := _ISO.fullmatch(text) or _COMPACT.fullmatch(text):
         return int(found[1]), int(found[2]), int(found[3])
     if found := _NUMERIC.fullmatch(text):
         if found[2] == "-" and len(found[4]) == 2:
@@ -58,12 +59,12 @@ def _parts(text: str, day_first: bool | None) -> tuple[int, int, int]:
         if day_first is None:
             raise ValueError(
                 f"'{text}' can be read two ways, and no other date in the sheet settles which is the day. "
-                f"Write {year}-{second:02}-{first:02} or {year}-{first:02}-{second:02}."
+                f"Write {year}-{second:02}-{first:02} or {year}-{first:02}-{second:02}, or say which comes first."
             )
         return (year, second, first) if day_first else (year, first, second)
     if (named := named_date(text)) and named[0]:
         return named[0], named[1], named[2]
-    raise ValueError(f"'{text[:60]}' is not a date. Write it as 2027-03-05 or 5 Mar 2027.")
+    raise ValueError(f"'{text}' is not a date. Write it as 2027-03-05 or 5 Mar 2027.")
 
 
 def read_when(cell: Cell, day_first: bool | None) -> date | datetime:

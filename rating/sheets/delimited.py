@@ -17,6 +17,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 2**20
 # An apostrophe in front keeps a spreadsheet from running the text. Text that has its own gets one more.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_GUARDED = re.compile(r'="([^"]*)"')  # How exports keep a spreadsheet from taking a code for a number.
 NOT_A_SHEET = "This is not a CSV, TSV, XLSX or XLS file. Save it as XLSX."
 
 
@@ -25,6 +26,8 @@ def escape_formula(text: str) -> str:
 
 
 def _unescape_formula(text: str) -> str:
+    if text[:2] == '="' and (guarded := _GUARDED.fullmatch(text)):
+        return guarded[1]
     return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
 
 
@@ -76,7 +79,7 @@ def _rows(file: IO[bytes], separator: str) -> Iterator[NumberedRow]:
     def lines() -> Iterator[str]:
         nonlocal quoted
         for line in text_lines(file):
-            quoted = quoted or "'" in line
+            quoted = quoted or "'" in line or "=" in line
             yield line
         # A quote that is never closed would swallow the rest of the file, and this with it.
         yield "\0"

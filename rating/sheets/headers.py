@@ -1,95 +1,166 @@
-"""Finding a sheet's header row, and the column behind each header."""
+"""Finding a sheet's header, on one row or two, and the column behind each of its cells."""
 
-import re
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
+from rating.core.names import fold
 from rating.core.problems import TooLarge
-from rating.sheets.cells import MAX_COLUMNS, MAX_ROWS, Cell, Grid, NumberedRow, Sheet, Unreadable, cell_text, is_blank
-from rating.sheets.columns import Column, Columns, header_key
+from rating.sheets.cells import (
+    MAX_COLUMNS,
+    MAX_ROWS,
+    Cell,
+    Grid,
+    NumberedRow,
+    Sheet,
+    Unreadable,
+    cell_text,
+    column_letters,
+    is_blank,
+)
+from rating.sheets.choices import PASS_OVER, Choices
+from rating.sheets.columns import Columns, Target, header_key
 from rating.sheets.delimited import HEADER_SEARCH_ROWS
+from rating.sheets.units import is_unit, without_unit
 from rating.sheets.widgets import Notation
 
-_WITH_UNIT = re.compile(r"(.+?)([(\[].*[)\]]|[A-Z]{0,2}\$|[%€£¥₹₩])", re.DOTALL)
-PASS_OVER = "-"  # What a header is mapped to when the user wants its column ignored.
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Heading:
     index: int
     text: str
-    column: Column | None
-    weight: int | None = None  # Of a break.
+    label: str  # What a choice calls it: its text, or 'column C' if that is blank or stands twice.
+    target: Target | None = None
+    rank: int = 0  # See `Columns.named`.
+    remark: str = ""
+    chosen_as: str | None = None  # The key of `Choices.columns` that is about it.
+    passed_over: bool = False
 
 
 @dataclass(frozen=True)
 class HeadedSheet:
     header_row: int
     headings: list[Heading]
+    titles: list[NumberedRow]
     rows: Iterator[NumberedRow]  # Below the header, without empty rows and repeats of the header.
-    separator: str | None
+    grid: Grid
 
 
-def named_column(columns: Columns, header: str) -> tuple[Column | None, str]:
-    """The column that a header names, and what it says besides, such as a unit."""
-    parts = _WITH_UNIT.fullmatch(header)
-    if parts and (column := columns.by_header.get(header_key(parts[1]))):
-        return column, parts[2]
-    return columns.by_header.get(header_key(header)), ""
+def _texts(cells: Sequence[Cell]) -> list[str]:
+    texts = [cell_text(cell)[:500].strip() for cell in cells[:MAX_COLUMNS]]
+    while texts and not texts[-1]:
+        texts.pop()
+    return texts
 
 
-def _recognise(
-    columns: Columns, header: Cell, mapping: Mapping[str, str], notation: Notation
-) -> tuple[Column | None, int | None]:
-    name = mapping.get(header_key(header), cell_text(header)[:200].strip())
-    column, remark = named_column(columns, name)
-    if column:
-        return column if column.is_in(remark, notation) else None, None
-    if (weight := columns.weight_of(name)) is not None:
-        return columns.breaks, weight
-    return None, None
+class HeaderSearch:
+    def __init__(self, columns: Columns, choices: Choices, notation: Notation) -> None:
+        self._columns, self._choices, self._notation = columns, choices, notation
+        self._mapped = {header_key(theirs): ours for theirs, ours in choices.columns.items() if ours != PASS_OVER}
 
+    def _target(self, text: str) -> Target | None:
+        return self._columns.named(self._mapped.get(header_key(text), text), self._notation)[0] if text else None
 
-def find_headers(sheet: Sheet, columns: Columns, mapping: Mapping[str, str], notation: Notation) -> HeadedSheet:
-    """`mapping` gives our name for some of the file's headers."""
-    mapping = {header_key(theirs): ours for theirs, ours in mapping.items()}
-
-    def score(cells: list[Cell]) -> int:
-        known = {_recognise(columns, cell, mapping, notation) for cell in cells[:MAX_COLUMNS] if cell != ""}
-        named = sum(column is not None and weight is None for column, weight in known)
+    def _score(self, cells: Sequence[Cell]) -> int:
+        known = set(filter(None, map(self._target, set(_texts(cells)))))
+        named = sum(target.weight is None for target in known)
         # A row of data can look like breaks, so they count only beside a name.
-        return named and named * MAX_COLUMNS + sum(weight is not None for _, weight in known)
+        return named and named * MAX_COLUMNS + len(known) - named
 
-    grid = sheet.open(score)
-    filled = _filled(grid)
-    head = list(islice(filled, HEADER_SEARCH_ROWS))
-    if not head:
-        raise Unreadable("The sheet is empty.")
-    best = max(range(len(head)), key=lambda index: (score(head[index][1]), -index))
-    number, headers = head[best]
-    if len(headers) > MAX_COLUMNS and not all(map(is_blank, headers[MAX_COLUMNS:])):
-        raise TooLarge(f"A sheet may have at most {MAX_COLUMNS:,} columns.")
-    headings = [
-        Heading(index, cell_text(header).strip(), *_recognise(columns, header, mapping, notation))
-        for index, header in enumerate(headers[:MAX_COLUMNS])
-    ]
-    body = _body(chain(head[best + 1 :], filled), headers)
-    if grid.may_be_too_long:
-        # Counted as a stream first, so that too many rows are refused before they are held in memory.
-        deque(body, maxlen=0)
-        body = _body(islice(_filled(sheet.open(score)), best + 1, None), headers)
-    return HeadedSheet(number, headings, body, grid.separator)
+    def find(self, sheet: Sheet) -> HeadedSheet:
+        grid = sheet.open(self._score)
+        filled = _filled(grid)
+        head = list(islice(filled, HEADER_SEARCH_ROWS + 1))
+        if not head:
+            raise Unreadable("The sheet is empty.")
+        first, last, texts = self._header(head)
+        if not all(map(is_blank, head[last][1][MAX_COLUMNS:])):
+            raise TooLarge(f"A sheet may have at most {MAX_COLUMNS:,} columns.")
+        texts += [""] * (max(len(_texts(cells)) for _, cells in head[last:]) - len(texts))
+        headers = [cells for _, cells in head[first : last + 1]]
+        body = _body(chain(head[last + 1 :], filled), headers)
+        if grid.may_be_too_long:
+            # Counted as a stream first, so that too many rows are refused before they are held in memory.
+            deque(body, maxlen=0)
+            body = _body(islice(_filled(sheet.open(self._score)), last + 1, None), headers)
+        # What stands over a group of columns in the header's upper row speaks for the sheet, like a title.
+        groups = [(number, [c for c in cells if not self._target(cell_text(c))]) for number, cells in head[first:last]]
+        return HeadedSheet(head[last][0], self._headings(texts), head[:first] + groups, body, grid)
+
+    def _header(self, head: list[NumberedRow]) -> tuple[int, int, list[str]]:
+        """Its first and last row, as indexes into `head`, and its texts."""
+        rows = [_texts(cells) for _, cells in head]
+        scores = [self._score(row) for row in rows[:HEADER_SEARCH_ROWS]]
+        if not any(scores):
+            best = max(range(len(scores)), key=lambda index: len(set(rows[index]) - {""}))
+            return best, best, rows[best]
+        best = scores.index(max(scores))
+        for upper in (best, best - 1):
+            if 0 <= upper < len(rows) - 1 and head[upper][0] + 1 == head[upper + 1][0]:
+                joined = self._joined(rows[upper], rows[upper + 1])
+                gain = self._score(joined) - scores[best]
+                adds_only_units = (
+                    upper == best
+                    and rows[upper] != rows[upper + 1]
+                    and all(
+                        self._target(text) or is_unit(lower)
+                        for text, lower in zip(joined, rows[upper + 1], strict=False)
+                        if lower
+                    )
+                )
+                if gain > 0 or (gain == 0 and adds_only_units):
+                    return upper, upper + 1, joined
+        return best, best, rows[best]
+
+    def _joined(self, upper_row: list[str], lower_row: list[str]) -> list[str]:
+        texts, group = [], ""
+        for upper, lower in zip_longest(upper_row, lower_row, fillvalue=""):
+            group = upper or group
+            both = f"{group} {lower}".strip()
+            if not lower or lower == upper:
+                texts.append(upper)
+            elif is_unit(lower):
+                texts.append(both if lower[0] in "([" else f"{group} ({lower})")
+            elif self._target(both) and not (self._target(group) and lower[0].isdigit()):
+                texts.append(both)
+            elif not upper or (self._target(lower) and self._target(upper) in (None, self._target(lower))):
+                texts.append(lower)
+            else:
+                texts.append(f"{upper}: {lower}" if lower[0].isalpha() else f"{upper} over {lower}")
+        return texts
+
+    def _headings(self, texts: list[str]) -> list[Heading]:
+        places = [f"column {column_letters(index)}" for index in range(len(texts))]
+        chosen: dict[int, str] = {}
+        for theirs in self._choices.columns:
+            # Punctuation tells '<500' from '500', but need not be typed where nothing depends on it.
+            for spell, names in ((fold, texts), (header_key, texts), (header_key, places)):
+                if found := [index for index, name in enumerate(names) if name and spell(name) == spell(theirs)]:
+                    chosen |= dict.fromkeys(found, theirs)
+                    break
+        headings, seen = [], {""}
+        for index, text in enumerate(texts):
+            label = places[index] if fold(text) in seen or texts.count(text) > 1 else text
+            seen.add(fold(text))
+            if index not in chosen:
+                headings.append(Heading(index, text, label, *self._columns.named(text, self._notation)))
+            elif (ours := self._choices.columns[chosen[index]]) == PASS_OVER:
+                headings.append(Heading(index, text, label, chosen_as=chosen[index], passed_over=True))
+            elif target := self._columns.named(ours, self._notation)[0]:
+                headings.append(Heading(index, text, label, target, 0, without_unit(text)[1], chosen[index]))
+            else:
+                headings.append(Heading(index, text, label, *self._columns.named(text, self._notation)))
+        return headings
 
 
 def _filled(grid: Grid) -> Iterator[NumberedRow]:
     return (row for row in grid.rows if not all(map(is_blank, row[1])))
 
 
-def _body(rows: Iterator[NumberedRow], headers: list[Cell]) -> Iterator[NumberedRow]:
+def _body(rows: Iterable[NumberedRow], headers: list[list[Cell]]) -> Iterator[NumberedRow]:
     for count, row in enumerate(rows):
         if count >= MAX_ROWS:
             raise TooLarge(f"A table may have at most {MAX_ROWS:,} rows.")
-        if row[1] != headers:
+        if row[1] not in headers:
             yield row

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
-from rating.sheets.cells import Cell, cell_text
+from rating.sheets.cells import Cell, cell_text, quoted
 
+_NOT_A_NUMBER = "is not a number. Write digits alone, as in 1250 or 12.5."
 _SYMBOL = r"(?:[A-Z]{3}|[A-Z]{0,2}\$|[€£¥₹₩])"
 _WRITTEN = re.compile(
     rf"(?P<sign>[-+−(])?\s*(?P<before>{_SYMBOL})?\s*(?P<inner>[-−(])?(?P<digits>[0-9.,][0-9.,'’\s]*?)"  # noqa: RUF001
@@ -53,6 +54,12 @@ def marks_shown(cells: Iterable[Cell]) -> set[str]:
     return {mark for match in map(_WRITTEN.fullmatch, shapes) if match and (mark := _decimal_mark(match["digits"]))}
 
 
+def grouping_shown(cells: Iterable[Cell]) -> set[str]:
+    """The decimal marks that a column of whole numbers implies, in which 1.250 can only be a thousand and more."""
+    found = (_TWO_WAYS.fullmatch(cell.strip(" -")) for cell in cells if isinstance(cell, str))
+    return {"," if each[1] == "." else "." for each in found if each and not each[0].endswith("000")}
+
+
 def decide_marks(shown: set[str], separator: str | None) -> Marks:
     if not shown:
         return POINT if separator == "," else UNDECIDED
@@ -65,7 +72,7 @@ def read_number(cell: Cell, marks: Marks, *, below_1000: bool = False) -> Writte
         return Written(Decimal(text))
     match = _WRITTEN.fullmatch(text) if len(text) < 60 else None
     if not match or (match["before"] and match["after"]):
-        raise ValueError(f"'{text[:60]}' is not a number.")
+        raise ValueError(f"{quoted(cell)} {_NOT_A_NUMBER}")
     digits, sign = match["digits"], match["sign"] or match["inner"] or "+"
     if two_ways := _TWO_WAYS.fullmatch(digits):
         mark = _resolve(two_ways[1], marks, below_1000, text)
@@ -73,7 +80,7 @@ def read_number(cell: Cell, marks: Marks, *, below_1000: bool = False) -> Writte
         mark = _decimal_mark(digits) or "."
     reading = _READINGS[mark].fullmatch(digits)
     if not reading or not any(reading.groups()) or (sign == "(") != bool(match["close"]):
-        raise ValueError(f"'{text}' is not a number.")
+        raise ValueError(f"{quoted(cell)} {_NOT_A_NUMBER}")
     whole = re.sub(r"\D", "", reading[1])
     number = Decimal(f"{whole or 0}.{reading[2] or 0}{match['power'] or ''}")
     return Written(number if sign == "+" else -number, match["before"] or match["after"] or "")

@@ -1,8 +1,7 @@
 """A file that a user gave, opened as sheets."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePath
 from typing import IO
@@ -10,6 +9,7 @@ from typing import IO
 from tablib import Dataset
 
 from rating.sheets.cells import Grid, Sheet, Unreadable, plain_cell, refuse_large_upload
+from rating.sheets.choices import Choices
 from rating.sheets.delimited import NOT_A_SHEET, open_delimited
 from rating.sheets.xls import xls_sheets
 from rating.sheets.xlsx import Workbook
@@ -23,7 +23,7 @@ class Source:
     name: str
     file: IO[bytes]
     table: str | None = None  # Where the user said which table it holds.
-    sheet: str | None = None  # Where the user picked one sheet of a workbook.
+    choices: Choices = field(default_factory=Choices)
 
     def sheets(self) -> list[Sheet]:
         """A text file is one sheet, named after the file."""
@@ -40,18 +40,7 @@ class Source:
             raise Unreadable(NOT_A_SHEET)
         return [Sheet(path.stem, partial(open_delimited, self.file))]
 
-    def one_sheet(self, on_notice: Callable[[str], None]) -> Sheet:
-        """The sheet that the user picked, or the first."""
-        sheets = self.sheets()
-        names = ", ".join(f"'{sheet.name}'" for sheet in sheets)
-        chosen = next((sheet for sheet in sheets if self.sheet in (None, sheet.name)), None)
-        if chosen is None:
-            raise Unreadable(f"There is no sheet '{self.sheet}'. It has {names}.")
-        if len(sheets) > 1:
-            on_notice(f"Only the sheet '{chosen.name}' was read, of {names}.")
-        return chosen
-
 
 def dataset_sheet(name: str, dataset: Dataset) -> Sheet:
     rows = [list(map(plain_cell, row)) for row in (dataset.headers or (), *dataset[:])]
-    return Sheet(name, lambda _score: Grid(enumerate(rows, 1)))
+    return Sheet(name, lambda _score: Grid(list(enumerate(rows, 1))))

@@ -11,11 +11,11 @@ from rating.sheets.cells import (
     Grid,
     HeaderScore,
     Sheet,
-    as_shown,
     error_cell,
     fill_merged,
     plain_cell,
 )
+from rating.sheets.formats import shown_by
 from rating.sheets.xlsx import damage_reported
 
 
@@ -41,5 +41,5 @@ def _read(book: Any, cell: Any) -> Cell:
         return plain_cell(bool(cell.value))
     number_format = book.format_map[book.xf_list[cell.xf_index].format_key].format_str or ""
     if cell.ctype == xlrd.XL_CELL_NUMBER:
-        return as_shown(cell.value, number_format)
+        return show(cell.value) if (show := shown_by(number_format)) else cell.value
     return plain_cell(cell.value)

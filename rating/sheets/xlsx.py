@@ -21,13 +21,12 @@ from rating.sheets.cells import (
     HeaderScore,
     Sheet,
     Unreadable,
-    as_shown,
-    changes_meaning,
     error_cell,
     fill_merged,
     plain_cell,
 )
 from rating.sheets.delimited import NOT_A_SHEET
+from rating.sheets.formats import shown_by
 
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>(?!</)')
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
@@ -72,7 +71,7 @@ class Workbook:
     def _meaningful_styles(self) -> list[bytes]:
         """The attributes by which a sheet's XML gives a cell a telling format."""
         book: Any = self._formulas
-        custom = {164 + index for index, code in enumerate(book._number_formats) if changes_meaning(code)}
+        custom = {164 + index for index, code in enumerate(book._number_formats) if shown_by(code)}
         return [
             b' s="%d"' % index for index, style in enumerate(book._cell_styles) if style.numFmtId in {9, 10, *custom}
         ]
@@ -128,7 +127,7 @@ class Workbook:
                 elif cell.data_type == "f" and value == 0 and self._recalculates:
                     rows[top][left] = _UNCALCULATED
                 elif isinstance(value, int | float):
-                    rows[top][left] = as_shown(value, cell.number_format)
+                    rows[top][left] = show(value) if (show := shown_by(cell.number_format)) else value
         for top, left in empty_formulas and empty_formulas - self._empty_texts(sheet.title, last_row):
             rows.extend([] for _ in range(top + 1 - len(rows)))
             rows[top].extend([""] * (left + 1 - len(rows[top])))

@@ -1,7 +1,7 @@
 """A table of a book: its model's columns, and its rows in memory."""
 
 from collections import namedtuple
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import repeat
@@ -11,7 +11,7 @@ from import_export.resources import ModelResource
 
 from rating.core.findings import Finding
 from rating.core.names import key_part
-from rating.sheets.columns import Column, Columns
+from rating.sheets.columns import Column, Columns, Units, has_word
 from rating.sheets.widgets import PERCENT, BreakWidget, Notation
 from rating.tables.bases import BaseWidget
 from rating.tables.fields import ColumnField
@@ -20,6 +20,10 @@ from rating.tables.models import RateRow
 # A row of any table: a named tuple with `key` and the fields of the table's model, which are too heavy to build by
 # the million. Code that knows the table annotates its rows with that model.
 Row: TypeAlias = Any
+_DESCRIPTIVE = (
+    r"notes?|comments?|remarks?|memo|description|name|label|city|state|province|terminal|transit|miles|mileage|distance"
+    r"|carrier|scac|id|ref|reference|source|updated|modified|created|author|owner|contact|benefits|perks"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +66,10 @@ class Table(Columns, ModelResource):
     about: str  # One sentence for the admin.
     starter_rows: Sequence[Mapping[str, Any]] = ()  # What a new book has, as values by attribute.
     other_headers: Mapping[str, Sequence[str]] = {}  # By field: what else sheets call it.
-    other_units: Mapping[str, str] = {}  # By field: a pattern of units that it is not in, should a header name one.
+    other_units: Mapping[str, Units] = {}  # By field: a pattern of units that it is not in, should a sheet name one.
+    scale: str | None = None  # The key field from whose value a row holds, up to the next row's.
+    gathered: str | None = None  # A list field to which each further row of one key adds.
+    telling = rf"{Columns.telling}|customer|account|client|discount|rates?|price|charge|fee|min|max|zip|postal|code"
 
     class Meta:
         exclude = ("id", "row_set", "key")
@@ -73,6 +80,10 @@ class Table(Columns, ModelResource):
             return django_field.as_column(cls.other_headers.get(field_name, ()), cls.other_units.get(field_name, ""))
         # A system check says what is wrong.
         return super().field_from_django_field(field_name, django_field, readonly)  # type: ignore[no-untyped-call]
+
+    def matters(self, header: str, present: Collection[str]) -> bool:
+        """Anything in a rate sheet may bear on a price, unless it plainly only describes its row."""
+        return super().matters(header, present) or not has_word(header, _DESCRIPTIVE)
 
     def faults(self, row: Row, notation: Notation) -> Iterable[Finding]:
         """What is wrong with a row whose cells are each right. The caller adds the table and the row."""

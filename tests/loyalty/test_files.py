@@ -69,7 +69,7 @@ def test_billed_is_compared_in_points(shop, run):
 
 def test_a_file_to_rate_is_told_which_columns_it_lacks(shop, run):
     shop.publish()
-    with pytest.raises(CommandError, match=r"tier or member, amount \(or quantity and unit_price\)"):
+    with pytest.raises(CommandError, match=r"(?s)tier or member.*amount \(or quantity and unit_price\)"):
         run("rate", "loyalty", "shop", text="at,category,quantity\n2020-01-01,toys,1\n")
 
 

@@ -7,25 +7,25 @@ from loyalty.ledger.imports import BalancesImport
 from rating.books.timeline import find_book
 from rating.core.callers import COMMAND_LINE
 from rating.kinds import KINDS
-from rating.management.base import RatebookCommand, progress_bar
-from rating.sheets.sources import Source
+from rating.management.base import progress_bar
+from rating.management.files import SheetCommand
 
 
-class Command(RatebookCommand):
+class Command(SheetCommand):
     help = "Post members' opening balances from a sheet with the columns member, points and, optionally, last_day."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("code", help="the programme's code")
         parser.add_argument("file", type=Path)
         parser.add_argument("--at", metavar="WHEN", help="the date of the balances (default: now)")
-        parser.add_argument("--sheet", help="the sheet of a workbook (default: the first)")
+        self.add_reading_arguments(parser)
 
     def run(self, **options: Any) -> None:
-        book, path = find_book(KINDS["loyalty"], options["code"]), options["file"]
-        with path.open("rb") as file, progress_bar() as bar:
+        book = find_book(KINDS["loyalty"], options["code"])
+        with self.source(options) as source, progress_bar() as bar:
             task = bar.add_task("Posting", total=None)
             run = BalancesImport(
                 book, COMMAND_LINE, options["at"], lambda done, total: bar.update(task, completed=done, total=total)
             )
-            summary, notices = run.run(Source(path.name, file, sheet=options["sheet"]))
+            summary, notices = run.run(source)
         self.stdout.write("\n".join([*notices, summary]))

@@ -14,8 +14,8 @@ from rating.books.models import Book
 from rating.core.callers import Caller
 from rating.jobs.tasks import JobResult, Task, Work
 from rating.quotes.files.layouts import FileLayout
-from rating.quotes.files.requests import FileOptions
 from rating.quotes.files.runs import FileRun, quote_with
+from rating.sheets.choices import Choices
 
 
 class RequestFileForm(forms.Form):
@@ -27,8 +27,7 @@ class RequestFileForm(forms.Form):
 class RateFile(Task, kw_only=True):
     permission = EDIT
     book: int
-    options: FileOptions
-    sheet: str
+    choices: Choices
     format: str
 
     def file_run(self, book: Book, by: Caller) -> FileRun:
@@ -36,9 +35,9 @@ class RateFile(Task, kw_only=True):
 
     def run(self, work: Work) -> JobResult:
         run = self.file_run(Book.objects.get(pk=self.book), work.caller)
-        run.options, run.on_progress = self.options, work.progress
+        run.on_progress = work.progress
         name = f"{PurePath(work.job.upload_name).stem}-{run.layout.past_verb.lower()}.{self.format}"
-        with work.source(sheet=self.sheet or None) as source, work.output(name) as target:
+        with work.source(self.choices) as source, work.output(name) as target:
             summary = run.run(source, target, self.format)
         return JobResult(lines=summary.lines(), notices=summary.notices)
 
@@ -57,8 +56,11 @@ def file_page(
     form = form_type(request.POST or None, request.FILES or None)
     if form.is_valid():
         upload = form.cleaned_data.pop("file")
-        options = FileOptions(_typed(request, layout, "columns"), _typed(request, layout, "values"))
-        task = task_type(book=book.pk, options=options, **form.cleaned_data)
+        mapped = {theirs: ours for ours, theirs in _typed(request, layout, "columns").items()}
+        choices = Choices(
+            sheet=form.cleaned_data.pop("sheet") or None, columns=mapped, values=_typed(request, layout, "values")
+        )
+        task = task_type(book=book.pk, choices=choices, **form.cleaned_data)
         return run_as_job(request, task, f"{title}: {upload.name} with {book}", back=request.path, upload=upload)
     context = {"form": form, "columns": layout.columns.values(), "about": about}
     return show(request, "rating/request_file.html", title, context, crumbs=book_crumbs(request, book))

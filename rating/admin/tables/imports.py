@@ -23,7 +23,7 @@ from rating.imports.service import Import
 from rating.jobs.models import Job
 from rating.jobs.runner import start_job
 from rating.jobs.tasks import Work
-from rating.sheets.headers import PASS_OVER
+from rating.sheets.choices import PASS_OVER, Choices
 from rating.tables.table import Table
 
 
@@ -45,10 +45,12 @@ class ImportFile(PreviewTask, kw_only=True):
 
     def run(self, work: Work) -> PreviewResult:
         version = find_version(self.version)
-        table, run = chosen_table(version, self.table), Import(Content.of(version), self.replace, self.mapping)
-        with work.source(table=table.slug if table else None, sheet=self.sheet) as source:
+        table, run = chosen_table(version, self.table), Import(Content.of(version), self.replace)
+        choices = Choices(sheet=self.sheet, tables={slug: Choices(columns=own) for slug, own in self.mapping.items()})
+        with work.source(choices, table.slug if table else None) as source:
             work.progress(1, 10)
             findings = run.read([source]).findings
+        run.check_across_rows()
         work.progress(6, 10)
         return PreviewResult(
             preview=None if findings.counts[Level.FAULT] else run.preview().store(version),
@@ -56,7 +58,9 @@ class ImportFile(PreviewTask, kw_only=True):
             findings={level.value: list(map(str, findings.first(level))) for level in Level},
             counts={level.value: count for level, count in findings.counts.items()},
             sheets=run.sheet_names,
-            unknown_headers=[(slug, header) for slug, headers in run.unknown_headers.items() for header in headers],
+            unknown_headers=[
+                (slug, c.label) for slug, each in run.readings.items() for c in each.columns if not c.meaning
+            ],
         )
 
 

@@ -8,32 +8,31 @@ from django.core.management.base import CommandError, CommandParser
 from rating.core.callers import COMMAND_LINE
 from rating.imports.service import ImportOptions, import_book
 from rating.kinds import KINDS
-from rating.management.base import RatebookCommand, add_book_arguments
+from rating.management.base import add_book_arguments
+from rating.management.files import SheetCommand
 from rating.sheets.sources import SUFFIXES, Source
 
 
-class Command(RatebookCommand):
+class Command(SheetCommand):
     help = "Read a workbook, files named after their tables, or a folder of them into a new draft."
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_book_arguments(parser)
         parser.add_argument("paths", nargs="+", type=Path, metavar="path")
         parser.add_argument("--table", help="the table that the file holds, if its name does not say")
-        parser.add_argument("--sheet", help="with --table, the sheet of a workbook to read")
         parser.add_argument("--replace", action="store_true", help="remove the rows that the file lacks")
         parser.add_argument("--publish", action="store_true")
         parser.add_argument("--effective", metavar="WHEN", help="a date or timestamp (default: now)")
         parser.add_argument("--reason", default="")
         parser.add_argument("--force", action="store_true", help="publish although it conflicts with another version")
         parser.add_argument("--accept-warnings", action="store_true")
+        self.add_reading_arguments(parser)
 
     def run(self, **options: Any) -> None:
-        if options["sheet"] and not options["table"]:
-            raise CommandError("--sheet goes with --table.")
         chosen = ImportOptions(**{option.name: options[option.name] for option in fields(ImportOptions)})
-        with ExitStack() as files:
+        with ExitStack() as files, self.choices(options, list(KINDS[options["kind"]].tables)) as choices:
             sources = [
-                Source(path.name, files.enter_context(path.open("rb")), options["table"], options["sheet"])
+                Source(path.name, files.enter_context(path.open("rb")), options["table"], choices)
                 for given in options["paths"]
                 for path in (self._sheets_in(given) if given.is_dir() else [given])
             ]

@@ -4,6 +4,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from rating.books.timeline import find_book
 from rating.core.callers import COMMAND_LINE
+from rating.imports.options import OPTIONS
 from rating.kinds import KINDS
 from rating.management.base import add_book_arguments, progress_bar
 from rating.management.files import FileCommand
@@ -24,10 +25,10 @@ class Command(FileCommand):
             summary = self.run_sheet(
                 FileRun(book, book.get_kind().file_layout, quote_with(book, COMMAND_LINE)), options
             )
-        elif (
-            options["column"] or options["set"] or (options["output"] and options["output"].suffix in (".xlsx", ".csv"))
+        elif any(options[name] for name in OPTIONS) or (
+            options["output"] and options["output"].suffix in (".xlsx", ".csv")
         ):
-            raise CommandError("JSON Lines gives JSON Lines, and takes neither --column nor --set.")
+            raise CommandError("JSON Lines gives JSON Lines, and takes no options on how to read a sheet.")
         else:
             with path.open("rb") as file, self.target(options) as target, progress_bar() as bar:
                 task = bar.add_task("Rating", total=path.stat().st_size)

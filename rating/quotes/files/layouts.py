@@ -2,22 +2,27 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from rating.core.problems import InvalidRequest
-from rating.sheets.cells import Cell, cell_text
+from rating.sheets.cells import Cell, quoted
 from rating.sheets.columns import Column, Columns
 from rating.sheets.widgets import MoneyWidget, Notation, WhenWidget, Widget
+from rating.sheets.widgets.text import code_text
 
 Values = dict[str, Any]  # By attribute. A blank cell is left out.
+BILLED_HEADERS = ["billed amount", "amount billed", "billed total", "total billed", "invoice amount", "invoice total"]
 _ONE_SALE = timedelta(minutes=15)
+_GUARD = re.compile(r"^'(?=\d)")  # What keeps a spreadsheet from taking an id for a number.
 _FLOAT_ID = re.compile(r"(\d+)\.0")
 
 
 class ReferenceWidget(Widget):
     def parse(self, cell: Cell, notation: Notation) -> Any:
-        return cell_text(cell).strip()
+        if isinstance(cell, date):
+            raise ValueError(f"{quoted(cell)} is a date, which a spreadsheet has made of an id. Format it as text.")
+        return _GUARD.sub("", code_text(cell).strip())
 
 
 class IdWidget(ReferenceWidget):
@@ -37,6 +42,9 @@ class FileLayout(Columns):
     in_time_order = False  # Whether requests must be processed by their `at`, and not as the file has them.
     # The result's fields that are added to the output, and whether each is money. `total` is among them.
     results: Mapping[str, bool] = {"total": True}
+    # Amounts of the whole request that some files give line by line: the line's own column, or None to add them up.
+    by_line: Mapping[str, str | None] = {}
+    unread_are = "Carried through, but not used"
 
     reference = Column(
         ReferenceWidget(), "Rows that share it are one request.", default=None, per_request=True, aliases=["ref"]
@@ -44,7 +52,14 @@ class FileLayout(Columns):
     at = Column(
         WhenWidget(), "The date, which picks the version.", per_request=True, aliases=["date"], other_units="utc|gmt"
     )
-    billed = Column(MoneyWidget(), "What was charged, to compare with.", default=None, per_request=True)
+    billed = Column(
+        MoneyWidget(),
+        "What was charged, to compare with.",
+        default=None,
+        per_request=True,
+        summed=True,
+        last_resorts=BILLED_HEADERS,
+    )
 
     def request(self, whole: Values, lines: list[Values], notation: Notation) -> Values:
         """The request's JSON, without `book`, `reference` and `at`. May raise InvalidRequest."""
@@ -54,11 +69,7 @@ class FileLayout(Columns):
         """The reverse of `request`, as text for the form."""
         raise NotImplementedError
 
-    def missing(self, present: Collection[str]) -> list[str]:
-        """The headers that a file with only these attributes still needs."""
-        return [column.column_name for name, column in self.columns.items() if column.required and name not in present]
-
-    def combine(self, rows: Sequence[Values]) -> tuple[Values, list[Values]]:
+    def combine(self, rows: Sequence[Values], by_line: Collection[str] = ()) -> tuple[Values, list[Values]]:
         """The rows of one request as its own values and its lines'."""
         whole: Values = {}
         lines: list[Values] = []
@@ -67,6 +78,10 @@ class FileLayout(Columns):
             for name, value in row.items():
                 if not self.columns[name].per_request:
                     line[name] = value
+                elif name in by_line:
+                    own = self.by_line[name]
+                    holder = line if own else whole
+                    holder[own or name] = holder.get(own or name, 0) + value
                 elif whole.setdefault(name, value) != value:
                     whole[name] = self._reconcile(name, whole[name], value)
             lines.append(line)

@@ -18,10 +18,10 @@ from rating.core.problems import Problem
 from rating.core.times import parse_when, start_of
 from rating.db.bulk import chunked
 from rating.quotes.files.layouts import FileLayout, Values
-from rating.quotes.files.requests import FileOptions, FileRequest, RequestFile
+from rating.quotes.files.requests import FileRequest, RequestFile
 from rating.quotes.files.spool import Spool
 from rating.quotes.service import Rater
-from rating.sheets.cells import Broken, Cell
+from rating.sheets.cells import Broken, Cell, Marked, Span, cell_text
 from rating.sheets.columns import header_key
 from rating.sheets.numbers import COMMA, POINT
 from rating.sheets.sources import Source
@@ -97,13 +97,12 @@ class FileRun:
     book: Book
     layout: FileLayout
     process: Process
-    options: FileOptions = field(default_factory=FileOptions)
     on_progress: Progress = lambda done, total: None
 
     def run(self, source: Source, target: IO[bytes], file_format: str) -> Summary:
         """A row that cannot be rated gets its reason and does not stop the rest."""
         with closing(Spool()) as spool:
-            file = RequestFile(self.layout, source, self.options, self.book.notation, spool)
+            file = RequestFile(self.layout, source, self.book.notation, spool)
             digits = file.notation.digits if self.layout.results["total"] else 0
             summary = Summary(
                 self.layout, digits, self.book.get_kind().unit or file.notation.currency, has_billed=file.has("billed")
@@ -167,7 +166,10 @@ class FileRun:
         numeric = {index for name, index in file.known.items() if self.layout.columns[name].widget.numeric}
         typed = numeric if to_workbook and file.notation.marks == POINT else set()
         rows = (
-            [_carried(cell, index in typed) for index, cell in enumerate(given[:width])]
+            [
+                _carried(cell, index in typed, to_workbook)
+                for index, cell in enumerate([*given, *[""] * (width - len(given))][:width])
+            ]
             + [_result(value, decimal_comma) for value in added]
             for given, added in spool.answered()
         )
@@ -181,13 +183,15 @@ class FileRun:
             )
 
 
-def _carried(cell: Cell, as_number: bool) -> Value:
+def _carried(cell: Cell, as_number: bool, to_workbook: bool) -> Value:
     if isinstance(cell, str):
         if as_number and _PLAIN_NUMBER.fullmatch(cell):
             return Decimal(cell)
         return Verbatim(cell) if _SIGNED_NUMBER.fullmatch(cell) else cell
-    if isinstance(cell, Broken):
-        return cell.shown
+    if isinstance(cell, Marked) and to_workbook and not cell.after.endswith("%"):
+        return cell.number
+    if isinstance(cell, Broken | Marked | Span):
+        return _carried(cell_text(cell), False, to_workbook)
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
 

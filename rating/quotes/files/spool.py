@@ -7,13 +7,15 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, TypeVar
 
-from rating.sheets.cells import Cell, NumberedRow
+from rating.core.problems import TooLarge
+from rating.sheets.cells import MAX_UNPACKED_BYTES, Cell, NumberedRow
 
 T = TypeVar("T")
 
 
 class Spool:
     def __init__(self) -> None:
+        self._size = 0
         # With no name, SQLite makes a private temporary file and deletes it on closing.
         self._database = sqlite3.connect("")
         self._database.executescript(
@@ -28,9 +30,17 @@ class Spool:
     def close(self) -> None:
         self._database.close()
 
-    def add(self, rows: Iterable[tuple[int, str | None, list[Cell]]]) -> None:
-        packed = ((number, reference, pickle.dumps(cells)) for number, reference, cells in rows)
+    def add(self, rows: Iterable[tuple[str | None, NumberedRow]]) -> None:
+        packed = ((number, reference, self._packed(cells)) for reference, (number, cells) in rows)
         self._database.executemany("INSERT INTO input VALUES (?, ?, ?)", packed)
+
+    def _packed(self, cells: list[Cell]) -> bytes:
+        # A workbook keeps a text once, however many rows have it, but the output repeats it.
+        packed = pickle.dumps(cells)
+        self._size += len(packed)
+        if self._size > MAX_UNPACKED_BYTES:
+            raise TooLarge(f"The rows of a file may hold at most {MAX_UNPACKED_BYTES // 2**30} GB of text in all.")
+        return packed
 
     def requests(self) -> Iterator[list[NumberedRow]]:
         """In the order of their first rows. A row with no reference stands alone."""

@@ -9,12 +9,10 @@ from rating.core.findings import Finding, fault
 from rating.core.money import MAX_AMOUNT, format_number, to_major
 from rating.sheets.cells import Cell, cell_text
 from rating.sheets.numbers import read_number
+from rating.sheets.units import can_mean
 from rating.sheets.widgets.base import Notation, Widget
 
 _RESIDUE, _PRECISION = Decimal("1e-9"), Decimal("3e-16")  # What a formula's floats leave behind.
-# The currencies that each sign can stand for. A plain $ is any that has none of these.
-_SIGNS = {"€": "EUR", "£": "GBP EGP FKP GIP SHP", "¥": "JPY CNY", "₹": "INR", "₩": "KRW"}
-_DOLLARS = {"C$": "CAD", "A$": "AUD", "R$": "BRL", "S$": "SGD", "NT$": "TWD"}
 
 
 class NumberWidget(Widget):
@@ -64,13 +62,7 @@ class NumberWidget(Widget):
     def check_symbol(self, symbol: str, shown: str, notation: Notation) -> None:
         if not (self.takes_percent if symbol == "%" else self.takes_currency):
             raise ValueError(f"'{shown}' is {'a percentage' if symbol == '%' else 'money'}, but this column is not.")
-        if symbol == "$":
-            foreign = notation.currency in " ".join(_SIGNS.values())
-        elif symbol.endswith("$"):
-            foreign = not notation.currency.startswith(_DOLLARS.get(symbol, symbol[:-1]))
-        else:
-            foreign = symbol != "%" and notation.currency not in _SIGNS.get(symbol, symbol)
-        if foreign:
+        if symbol != "%" and not can_mean(symbol, notation.currency):
             raise ValueError(f"'{shown}' is not in {notation.currency}, the currency in the book's settings.")
 
     def text(self, value: Any, notation: Notation) -> str:
@@ -118,9 +110,13 @@ class BreakWidget(MoneyWidget):
 
     usual_weights: tuple[int, ...] = (0,)  # For a table that has no rows yet.
 
-    def weight_of(self, header: str) -> int | None:
+    def weight_of(self, header: str, notation: Notation) -> int | None:
         """The lowest weight that a header stands for, if it stands for one."""
         raise NotImplementedError
+
+    def doubt(self, weights: Collection[int], titles: str) -> str | None:
+        """Why the numbers that head a sheet's breaks may not be lowest weights."""
+        return None
 
     def label_of(self, weight: int) -> str:
         return f"{weight:,}"
@@ -154,8 +150,8 @@ class PercentWidget(NumberWidget):
         return Decimal(value)
 
     def survey(self, cells: Collection[Cell], notation: Notation) -> Iterable[tuple[Cell, Finding]]:
-        """A text file has lost its formats, so a column of fractions may have been percent cells."""
-        if self.often_small or not notation.from_text_file:
+        """Bare fractions may be percent cells that lost their format."""
+        if self.often_small or not notation.from_file:
             return
         bare = {}
         for cell in cells:
@@ -166,7 +162,7 @@ class PercentWidget(NumberWidget):
         if bare and max(bare.values()) <= self._fraction_up_to and (self.maximum > 100 or set(bare.values()) != {1}):
             for cell, number in bare.items():
                 readings = f"{format_number(number * 100)}% or {format_number(number)}%"
-                yield cell, fault(f"'{cell}' can be read two ways, as this file has no cell formats. Write {readings}.")
+                yield cell, fault(f"'{cell}' can be read two ways, as it has no percent sign. Write {readings}.")
 
 
 PERCENT = PercentWidget()

@@ -21,7 +21,7 @@ class Notation:
     decimals: int | None = None  # The currency's, where a published book has fixed them.
     marks: Marks = TYPED
     day_first: bool | None = None
-    from_text_file: bool = False
+    from_file: bool = False  # Where a percentage may have lost its format.
     metric: bool = False  # Whether the book's measures are.
     country: str = ""  # Of the book's places that name none.
 
@@ -40,6 +40,8 @@ class Widget(widgets.Widget):
     numeric = False  # Its cells show the file's decimal mark, and the admin aligns it right.
     choices: Mapping[str, str] = {}  # Text and label of each value, where the admin should offer a choice.
     multiple = False  # Several of the choices at once, as checkboxes.
+    ranged = False  # It reads a Span, so a sheet may give each end of a range a column.
+    upper_headers: Collection[str] = ()  # What sheets call the column of upper ends, besides 'NAME to' and the like.
 
     def __init__(self) -> None:
         super().__init__(coerce_to_string=True)  # type: ignore[no-untyped-call]
@@ -65,7 +67,10 @@ class Widget(widgets.Widget):
         return split_list(self.text(value, Notation()), spaces=self.multiple)
 
     def survey(self, cells: Collection[Cell], notation: Notation) -> Iterable[tuple[Cell, Finding]]:
-        """What only the column's distinct cells together can show, each with a cell that it is about."""
+        """What only the column's distinct cells together can show, each with a cell that it is about.
+
+        Columns that share one widget are surveyed together.
+        """
         return ()
 
     def marks(self, cells: Collection[Cell]) -> set[str]:

@@ -8,12 +8,24 @@ from typing import Any
 from rating.core.findings import Finding
 from rating.core.names import fold, split_list, tidy
 from rating.core.problems import suggest
-from rating.sheets.cells import Cell, cell_text
+from rating.sheets.cells import Cell, cell_text, quoted
 from rating.sheets.dates import read_date, read_when
 from rating.sheets.widgets.base import Notation, Widget
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
+_SCIENTIFIC = re.compile(r"\s*\d(?:[.,]\d+)?[eE]\+\d{1,3}\s*|\d[.,]\d+E\d\d")
 _INVISIBLE = re.compile(r"[\u200b\ufeff\u2060]")
+
+
+def code_text(cell: Cell) -> str:
+    """A name or id, unless a spreadsheet has taken it for a number and dropped digits."""
+    text = cell_text(cell)
+    if (isinstance(cell, float) and abs(cell) >= 1e15) or _SCIENTIFIC.fullmatch(text):
+        raise ValueError(
+            f"{quoted(cell)} has lost digits, as a spreadsheet took it for a number. "
+            "Export the file again, and open it with this column as text or not at all."
+        )
+    return text
 
 
 class TextWidget(Widget):
@@ -22,7 +34,7 @@ class TextWidget(Widget):
         self.max_length = max_length
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
-        text = tidy(_INVISIBLE.sub("", cell_text(cell)))
+        text = tidy(_INVISIBLE.sub("", code_text(cell)))
         if len(text) > self.max_length:
             raise ValueError(f"'{text[:30]}…' is longer than {self.max_length:,} characters.")
         if not text or _CONTROL.search(text):
@@ -47,6 +59,7 @@ class ListWidget(Widget):
         super().__init__()
         self.item, self.spaces = item or TextWidget(), spaces
         self.choices, self.multiple = self.item.choices, bool(self.item.choices)
+        self.ranged = self.item.ranged
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
         values = [self.item.parse(part, notation) for part in split_list(cell_text(cell), spaces=self.spaces)]
@@ -78,7 +91,7 @@ class ChoiceWidget(Widget):
     def parse(self, cell: Cell, notation: Notation) -> Any:
         text = cell_text(cell).strip()
         if (value := self._spellings.get(self._bare(text))) is None:
-            raise ValueError(f"'{text[:60]}' is not one of {', '.join(self.choices)}.{suggest(text, self.choices)}")
+            raise ValueError(f"{quoted(cell)} is not one of {', '.join(self.choices)}.{suggest(text, self.choices)}")
         return value
 
 
@@ -90,7 +103,7 @@ class BooleanWidget(Widget):
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
         if (value := self._WORDS.get(fold(cell_text(cell)))) is None:
-            raise ValueError(f"'{cell_text(cell)[:60]}' is neither yes nor no.")
+            raise ValueError(f"{quoted(cell)} is neither yes nor no.")
         return value
 
     def text(self, value: Any, notation: Notation) -> str:

@@ -56,7 +56,7 @@ def test_a_request_that_fails_gets_its_reason_and_stops_nothing(rate):
 
 def test_a_number_that_spills_under_a_blank_header_is_not_rated(rate):
     (row,) = rows(rate("at,origin,destination,weight,\n2026-01-05,276,326,1,250\n")[2])
-    assert (row["total"], row["error"]) == ("", "Row 2: '250' is under no header.")
+    assert (row["total"], row["error"].startswith("Row 2: '250' is under no header.")) == ("", True)
 
 
 @pytest.mark.parametrize("header", ["weight (in kg)", "Weight [kg]"])
@@ -71,7 +71,7 @@ def test_the_times_of_one_request_must_be_close(rate, time, status):
 
 
 def test_a_file_without_dates_is_never_rated_at_todays_rates(rate, tmp_path):
-    with pytest.raises(CommandError, match="no column for at"):
+    with pytest.raises(CommandError, match="column at: This column is missing"):
         rate("origin,destination,weight\n276,326,100\n")
     assert not (tmp_path / "out.csv").exists()
 

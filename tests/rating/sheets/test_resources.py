@@ -34,7 +34,7 @@ def test_one_bad_row_refuses_them_all(db):
     faulty = tiers(("Basic", 100, None), ("Gold", "lots", None))
     result = Tiers().import_data(faulty, book="shop")
     assert [(row.number, row.error_dict) for row in result.invalid_rows] == [
-        (3, {"percent": ["'lots' is not a number."]})
+        (3, {"percent": ["'lots' is not a number. Write digits alone, as in 1250 or 12.5."]})
     ]
     assert result.has_errors()
     with pytest.raises(exceptions.ImportError):

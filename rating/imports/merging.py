@@ -1,0 +1,143 @@
+"""What a sheet's rows make of a table's, and where that may not be what was meant."""
+
+from collections import defaultdict
+from decimal import Decimal
+from typing import Any
+
+from rating.books.checks import row_faults
+from rating.books.content import Rows
+from rating.core.breaks import Breaks
+from rating.core.findings import Finding, fault, notice, warning
+from rating.core.money import format_number
+from rating.core.names import counted, split_list
+from rating.imports.service import Import
+from rating.sheets.reader import ReadSheet
+from rating.tables.settings import FIXED, SettingsTable
+from rating.tables.table import Row, Table
+
+_LISTED = 10
+
+
+class TableMerge:
+    def __init__(self, table: Table, read: ReadSheet, run: Import) -> None:
+        self._table, self._read, self._run = table, read, run
+        self._old = run.base.rows(table.slug)
+
+    def rows(self) -> Rows:
+        table, read, run, old = self._table, self._read, self._run, self._old
+        if not read.readable:
+            return old
+        rows = self._distinct()
+        if read.lacking and (not rows or rows.keys() - old.keys()):
+            run.findings.extend(read.lacking)
+            return old
+        if not run.replace:
+            self._keep_lacking_columns(rows)
+            self._keep_lacking_breaks(rows)
+        run.findings.extend(map(run.locate, row_faults(table, rows.values(), read.notation)))
+        # With a faulty row, nobody can say which rows the file lacks.
+        lacking = [] if read.faulty else [row for key, row in old.items() if key not in rows]
+        if isinstance(table, SettingsTable):
+            self._warn_of_defaults(table, lacking if run.replace else [])
+        elif lacking and not run.replace:
+            detail = (
+                f"Kept {counted(len(lacking), 'row')} that the file lacks. Import with replace to remove such rows."
+            )
+            self._report(notice(detail))
+            self._warn_of_mixed_scales(rows, lacking)
+        return rows if run.replace else old | rows
+
+    def _report(self, finding: Finding) -> None:
+        self._run.findings.add(finding.located(table=self._table.slug))
+
+    def _distinct(self) -> Rows:
+        table, read = self._table, self._read
+        rows: Rows = {}
+        numbers = self._run.row_numbers[table.slug] = {}
+        lists: dict[str, list[str]] = {}
+        for number, row in zip(read.numbers, table.build_rows(read.values, len(read.numbers)), strict=True):
+            if row.key not in rows:
+                rows[row.key], numbers[row.key] = row, number
+                continue
+            first, place = rows[row.key], {"row": number, "key": row.key}
+            differing = [n for n, c in table.columns.items() if not c.key and getattr(first, n) != getattr(row, n)]
+            if differing == [table.gathered]:
+                lists.setdefault(row.key, [getattr(first, differing[0])]).append(getattr(row, differing[0]))
+            elif names := [table.columns[name].column_name for name in differing]:
+                detail = f"Row {numbers[row.key]} is also the {table.noun} {row.key}, with other {', '.join(names)}."
+                self._report(fault(detail, column=names[0], **place))
+            else:
+                self._report(notice(f"This row repeats row {numbers[row.key]} and counts once.", **place))
+        for key, parts in lists.items():
+            joined = ", ".join(dict.fromkeys(split_list(",".join(parts))))
+            rows[key] = rows[key]._replace(**{str(table.gathered): joined})
+        if lists:
+            self._report(notice(f"Joined the {table.gathered} of {counted(len(lists), table.noun)} with several rows."))
+        return rows
+
+    def _keep_lacking_columns(self, rows: Rows) -> None:
+        lacking = [
+            name for name, column in self._table.columns.items() if name not in self._read.values and not column.key
+        ]
+        for key in rows.keys() & self._old.keys() if lacking else ():
+            rows[key] = rows[key]._replace(**{name: getattr(self._old[key], name) for name in lacking})
+
+    def _keep_lacking_breaks(self, rows: Rows) -> None:
+        """Several breaks from the lightest on are a row's whole scale. Any others correct some of its rates."""
+        if not self._table.breaks or not self._read.weights:
+            return
+        name, given = self._table.breaks.attribute, set(self._read.weights)
+        kept: set[int] = set()
+        mixed: list[str] = []
+        for key in rows.keys() & self._old.keys():
+            before, after = getattr(self._old[key], name), getattr(rows[key], name)
+            if before == after or given.issuperset(weights := before.weights()):
+                continue
+            if len(given) == 1 or min(given) > weights[0]:
+                others = {weight: rate for weight, rate in before.rates().items() if weight not in given}
+                rows[key] = rows[key]._replace(**{name: Breaks.of(others | after.rates())})
+                kept.update(others)
+                if set(after.weights()) - set(weights):
+                    mixed.append(key)
+        detail = f"Kept the rates of the breaks that the file lacks: {', '.join(map(str, sorted(kept)))}."
+        if mixed:
+            advice = f"They would apply beside its new breaks, in {counted(len(mixed), 'row')} such as {min(mixed)}."
+            self._report(warning(f"{detail} {advice} Import with replace if the file has the whole scale."))
+        elif kept:
+            self._report(notice(f"{detail} A blank cell under a break's header removes it."))
+
+    def _warn_of_mixed_scales(self, rows: Rows, kept: list[Row]) -> None:
+        table, bound = self._table, self._table.scale
+        if not bound:
+            return
+        others = {name: table.columns[name].widget for name in table.key_columns if name != bound}
+        scales: dict[tuple[Any, ...], tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
+        for side, own in enumerate((rows.values(), kept)):
+            for row in own:
+                values = ((widget, getattr(row, name)) for name, widget in others.items())
+                scales[tuple(value and widget.key(value) for widget, value in values)][side].append(row)
+        for given, old in scales.values():
+            added = [row.key for row in given if row.key not in self._old]
+            if not added or not old:
+                continue
+            lowest, bounds = (
+                min(getattr(row, bound) or 0 for row in given),
+                sorted(getattr(row, bound) or 0 for row in old),
+            )
+            is_one_more = len(given) == 1 and bounds[0] < lowest
+            if not is_one_more and (above := [format_number(Decimal(each)) for each in bounds if each > lowest]):
+                listed = ", ".join(above[:_LISTED]) + " and others" * (len(above) > _LISTED)
+                detail = (
+                    f"The file has new bounds, and the old rows from {listed} would go on applying among them. "
+                    "Import with replace if the file has the whole scale."
+                )
+                self._report(self._run.locate(warning(detail, table=table.slug, key=added[0])))
+
+    def _warn_of_defaults(self, table: SettingsTable, lacking: list[Row]) -> None:
+        for row in lacking:
+            default = table.declared[row.setting].default_text(self._read.notation)
+            if row.value != default and not (row.setting in FIXED and self._run.base.book.currency):
+                detail = (
+                    f"The file lacks {row.setting}, so it would go from {row.value} back to its default, {default}."
+                )
+                self._report(warning(detail, key=row.setting, column="value"))

@@ -1,0 +1,48 @@
+"""Some rows of a sheet, seen column by column."""
+
+from collections.abc import Container, Iterator, Sequence
+from itertools import islice
+
+from rating.sheets.cells import Cell, NumberedRow, Span, is_blank
+
+Place = tuple[int, int | None]  # A column's index, and that of the upper ends of its ranges.
+
+
+class Block:
+    """Rows may differ in length. None is padded, so that one wide row costs no more than itself."""
+
+    def __init__(self, rows: Sequence[NumberedRow], width: int) -> None:
+        self.numbers = [number for number, _ in rows]
+        self._full: list[Sequence[Cell]] = list(islice(zip(*(cells for _, cells in rows), strict=False), width))
+        self._longer = {place: cells for place, (_, cells) in enumerate(rows) if len(cells) > len(self._full)}
+        self._distinct: dict[Place, list[Cell]] = {}
+
+    def cells(self, index: int, upper: int | None = None) -> Sequence[Cell]:
+        if upper is not None:
+            ends = zip(self.cells(index), self.cells(upper), strict=True)
+            return [low if is_blank(high) else Span(low, high) for low, high in ends]
+        if index < len(self._full):
+            return self._full[index]
+        column: list[Cell] = [""] * len(self.numbers)
+        for place, cells in self._longer.items():
+            if index < len(cells):
+                column[place] = cells[index]
+        return column
+
+    def distinct(self, index: int, upper: int | None = None) -> list[Cell]:
+        """Without the blank ones."""
+        if (index, upper) not in self._distinct:
+            cells = dict.fromkeys(self.cells(index, upper))
+            self._distinct[index, upper] = [cell for cell in cells if not is_blank(cell)]
+        return self._distinct[index, upper]
+
+    def outside(self, indexes: Container[int]) -> Iterator[tuple[int, Cell]]:
+        """The filled cells of all other columns, each with its row's place in the block."""
+        for index, column in enumerate(self._full):
+            if index not in indexes and self.distinct(index):
+                yield from ((place, cell) for place, cell in enumerate(column) if not is_blank(cell))
+        start = len(self._full)
+        for place, cells in self._longer.items():
+            for index, cell in enumerate(cells[start:], start):
+                if cell != "" and index not in indexes and not is_blank(cell):
+                    yield place, cell

@@ -1,0 +1,83 @@
+"""Which of the rows under a header belong to the table."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from rating.core.findings import Finding, notice, warning
+from rating.core.names import counted
+from rating.sheets.cells import Cell, NumberedRow, cell_text, is_blank, quoted
+from rating.sheets.choices import Choices
+from rating.sheets.headers import HeadedSheet
+
+_NOTE_START = re.compile(r"(?:[*†‡#]+|\(\w\)|\d\))\s*[^\W\d]|(?:notes?|sources?|n\.?b\.?)\s*[:.]", re.IGNORECASE)
+_LISTED = 10
+
+
+def listed(numbers: list[int]) -> str:
+    more = f" and {len(numbers) - _LISTED:,} more" if len(numbers) > _LISTED else ""
+    return ", ".join(map(str, numbers[:_LISTED])) + more
+
+
+def _is_note(cells: list[Cell], stands_apart: bool) -> bool:
+    """One text alone in its row, or merged across it, that reads as a remark and not as a row left unfinished."""
+    texts = {cell for cell in cells if not is_blank(cell)}
+    if len(texts) != 1 or not isinstance(text := texts.pop(), str):
+        return False
+    words = len(re.findall(r"[^\W\d]{2,}\S*", text[:500]))
+    return bool(_NOTE_START.match(text.strip())) or words >= (2 if stands_apart else 4)
+
+
+class TableRows:
+    """Iterated once. What was left out is reported at the end."""
+
+    def __init__(self, headed: HeadedSheet, choices: Choices, report: Callable[[Finding], None]) -> None:
+        self._headed, self._choices, self._report = headed, choices, report
+        self._skipped = set(choices.skip_rows)
+        self._footnotes: list[NumberedRow] = []
+
+    def __iter__(self) -> Iterator[NumberedRow]:
+        notes, last = self._footnotes, self._headed.header_row
+        # Where a row may hold a single value, none can be told from a note.
+        may_have_notes = sum(bool(heading.text) for heading in self._headed.headings) > 1
+        for row in self._chosen_rows():
+            number, cells = row
+            is_sparse = cells.count("") >= len(cells) - 1 or cells[0] == cells[1] or cells[1] == cells[-1]
+            if is_sparse and may_have_notes and _is_note(cells, bool(notes) or number > last + 1):
+                notes.append(row)
+                continue
+            if notes:
+                yield from notes
+                notes.clear()
+            last = number
+            yield row
+        for number, cells in notes:
+            self._report(notice(f"The note {quoted(_sentence(cells))} was passed over.", row=number))
+
+    def _chosen_rows(self) -> Iterator[NumberedRow]:
+        hidden_rows, choice = self._headed.grid.hidden_rows, self._choices.hidden
+        if not hidden_rows and not self._skipped:
+            yield from self._headed.rows
+            return
+        skipped, hidden = [], []
+        for row in self._headed.rows:
+            if row[0] in self._skipped or (row[0] in hidden_rows and choice == "skip"):
+                skipped.append(row[0])
+                continue
+            if row[0] in hidden_rows and not choice:
+                hidden.append(row[0])
+            yield row
+        if skipped:
+            self._report(notice(f"Skipped {counted(len(skipped), 'row')}: {listed(skipped)}."))
+        if hidden:
+            detail = f"The sheet hides {counted(len(hidden), 'row')} that would count like any other: {listed(hidden)}."
+            self._report(warning(f"{detail} Say whether hidden rows are read or skipped.", row=hidden[0]))
+
+    def remarks(self) -> list[tuple[int, str]]:
+        """The titles and footnotes, by row."""
+        rows = (*self._headed.titles, *self._footnotes)
+        return [(number, _sentence(cells)) for number, cells in rows if number not in self._skipped]
+
+
+def _sentence(cells: list[Cell]) -> str:
+    texts = (cell_text(cell)[:2_000].strip().rstrip(":") for cell in dict.fromkeys(cells) if not is_blank(cell))
+    return ": ".join(texts)[:2_000]
