@@ -15,6 +15,10 @@ _RESTART_SECONDS = 2
 _GRACE_SECONDS = 8
 
 
+def is_supervised() -> bool:
+    return bool(os.environ.get(_SUPERVISOR))
+
+
 def die_with_parent() -> None:
     """Children outlive a parent that is killed outright, and would keep the port."""
 
@@ -26,7 +30,7 @@ def die_with_parent() -> None:
             time.sleep(1)
         os._exit(1)
 
-    if os.environ.get(_SUPERVISOR):
+    if is_supervised():
         threading.Thread(target=watch, daemon=True).start()
 
 

@@ -1,6 +1,5 @@
 """Runs granian, as a child of `ratebook serve`."""
 
-import os
 import sys
 
 from granian import Granian
@@ -9,6 +8,7 @@ from granian.log import LogLevels
 
 from config.processes import die_with_parent
 
+_CONNECTIONS = 512
 _JSON_LOGS = {"formatters": {name: {"()": "rating.core.logs.JsonFormatter"} for name in ("generic", "access")}}
 
 if __name__ == "__main__":
@@ -22,9 +22,11 @@ if __name__ == "__main__":
         http=HTTPModes.http1,
         websockets=False,
         workers=int(workers),
-        blocking_threads=int(os.environ.get("RATEBOOK_THREADS", "4")),
+        # A thread for each connection, so that none waits for a slow client. `Shares` bounds how many work at once.
+        backpressure=_CONNECTIONS,
+        blocking_threads=_CONNECTIONS,
         respawn_failed_workers=True,
         workers_kill_timeout=6,
-        log_level=LogLevels.warning,
+        log_level=LogLevels.error,  # It would warn of so many threads.
         log_dictconfig=_JSON_LOGS,
     ).serve()

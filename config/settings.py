@@ -1,4 +1,5 @@
 import gc
+import os
 import zoneinfo
 from datetime import timedelta
 from typing import Any
@@ -18,7 +19,10 @@ gc.set_threshold(20_000, 10, 10)
 
 RATEBOOK_HOME = data_folder()
 RATEBOOK_CACHED_ROWS = env.int("RATEBOOK_CACHED_ROWS", 1_200_000)
-SECRET_KEY = env.str("RATEBOOK_SECRET_KEY", "") or stored_secret_key(RATEBOOK_HOME)
+RATEBOOK_THREADS = max(env.int("RATEBOOK_THREADS", 4), 1)
+RATEBOOK_CLIENT_WAIT = env.int("RATEBOOK_CLIENT_WAIT", 20)
+# Not through `env`, which takes a value that starts with $ for the name of another variable.
+SECRET_KEY = os.environ.get("RATEBOOK_SECRET_KEY") or stored_secret_key(RATEBOOK_HOME)
 DEBUG = env.bool("RATEBOOK_DEBUG", False)
 
 INSTALLED_APPS = [
@@ -47,8 +51,10 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "rating.core.logs.log_requests",
-    "rating.api.middleware.api_shortcut",
     "django.middleware.security.SecurityMiddleware",
+    "rating.api.bodies.whole_bodies",
+    "config.shares.Shares",
+    "rating.api.middleware.api_shortcut",
     "rating.admin.shell.middleware.Refusals",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -82,17 +88,16 @@ USE_I18N = False
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Database and files
-_WAIT_SECONDS = env.int("RATEBOOK_DATABASE_WAIT", 10)
+RATEBOOK_DATABASE_WAIT = env.int("RATEBOOK_DATABASE_WAIT", 10)
 _database: dict[str, Any] = env.db_url_config(env.str("DATABASE_URL")) if env.str("DATABASE_URL", "") else {}
 if "postgres" in _database.get("ENGINE", ""):
-    _given = _database.get("OPTIONS", {})
+    _database["ENGINE"] = "rating.db.postgresql"
     _database["OPTIONS"] = {
         "server_side_binding": True,
         "prepare_threshold": 2,
-        "connect_timeout": _WAIT_SECONDS,
-        "tcp_user_timeout": _WAIT_SECONDS * 1000,
-        **_given,
-        "options": f"-c lock_timeout={_WAIT_SECONDS}s -c jit=off {_given.get('options', '')}",
+        "connect_timeout": RATEBOOK_DATABASE_WAIT,
+        "tcp_user_timeout": RATEBOOK_DATABASE_WAIT * 1000,
+        **_database.get("OPTIONS", {}),
     }
     _uploads: dict[str, Any] = {"BACKEND": "rating.jobs.storage.DatabaseStorage"}
 elif _database and "sqlite" not in _database.get("ENGINE", ""):
@@ -104,7 +109,7 @@ else:
         "OPTIONS": {
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864",
             "transaction_mode": "IMMEDIATE",
-            "timeout": _WAIT_SECONDS,
+            "timeout": RATEBOOK_DATABASE_WAIT,
         },
     }
     _uploads = {"BACKEND": "django.core.files.storage.FileSystemStorage"}
@@ -128,7 +133,7 @@ if _public_url.startswith("https://"):
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
@@ -144,7 +149,7 @@ AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_ENABLE_ADMIN = False
 AXES_VERBOSE = False
-SILENCED_SYSTEM_CHECKS = ["axes.W006"]
+SILENCED_SYSTEM_CHECKS = ["axes.W006", "security.W021"]  # HSTS preload is for the domain's owner to ask for.
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["rating.api.authentication.KeyAuthentication"],

@@ -86,6 +86,19 @@ class Site:
         with contextlib.closing(connection):
             return connection.execute(sql).fetchall()
 
+    @contextlib.contextmanager
+    def locking(self, table):
+        """Keeps everyone from writing to the table or, on SQLite, to any."""
+        if self.database_url:
+            import psycopg
+
+            holder, statement = psycopg.connect(self.database_url), f"LOCK TABLE {table} IN EXCLUSIVE MODE"
+        else:
+            holder, statement = sqlite3.connect(self.home / SQLITE_FILE, timeout=30), "BEGIN IMMEDIATE"
+        with contextlib.closing(holder):
+            holder.execute(statement)
+            yield
+
     def set_up(self):
         self.run("migrate")
         self.key = self.run("create_key", "tests", *ALL_SCOPES).stdout.split()[-1]

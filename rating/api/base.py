@@ -9,12 +9,12 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from rating.api.bodies import before_draining, json_body
+from rating.api.bodies import json_body
 from rating.api.errors import as_problem, problem_response
 from rating.api.permissions import HasScope, KeyThrottle, MayUseBook
 from rating.core.callers import Caller, Scope
 from rating.core.codec import encode, name_the_field
-from rating.core.problems import InvalidRequest, TooLarge
+from rating.core.problems import InvalidRequest
 from rating.kinds import AnyKind
 from rating.quotes.service import Rater
 
@@ -56,8 +56,7 @@ class ApiView(APIView):
         return self.request.user  # type: ignore[return-value]
 
     def handle_exception(self, exc: Exception) -> Any:
-        response = problem_response(as_problem(exc))
-        return before_draining(self.request._request, response) if isinstance(exc, TooLarge) else response
+        return problem_response(as_problem(exc))
 
     def rater(self) -> Rater:
         return Rater(self.kind, self.caller, cache_token=self.request.auth)  # type: ignore[arg-type]

@@ -9,7 +9,6 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 
 from rating.api.base import ApiView, reply
-from rating.api.bodies import refuse_large_form
 from rating.api.schema import documented
 from rating.books.models import Book
 from rating.books.timeline import Timeline, find_book
@@ -107,7 +106,6 @@ class ImportView(ApiView):
         """Each file's field name is its table, or `workbook`. If anything fails, nothing is kept."""
         if self.caller.customers:
             raise Forbidden("A key that is limited to some customers cannot import, as that changes everyone's rates.")
-        refuse_large_form(request._request)
         if not request.FILES:
             raise InvalidRequest(f"Send multipart/form-data with a file named after its table, or '{WORKBOOK}'.")
         options = _options(request.POST, self.kind)

@@ -5,23 +5,21 @@ from http import HTTPStatus
 from math import ceil
 
 from django.core.exceptions import BadRequest, RequestDataTooBig, SuspiciousOperation, TooManyFilesSent
-from django.db import InterfaceError, OperationalError
-from django.http import HttpResponse, UnreadablePostError
+from django.http import HttpRequest, HttpResponse, UnreadablePostError
 from django.http.multipartparser import MultiPartParserError
 from rest_framework.exceptions import APIException, MethodNotAllowed, PermissionDenied, Throttled
 
 from rating.core.codec import encode
-from rating.core.problems import Forbidden, InvalidRequest, Problem, RateLimited, TooLarge, Unauthenticated, Unavailable
+from rating.core.problems import Forbidden, InvalidRequest, Problem, RateLimited, TooLarge, Unauthenticated
+from rating.db.outages import logged_outage
 
+API_ROOT = "/api/v1/"
 logger = logging.getLogger("ratebook")
 
 
 def as_problem(error: Exception) -> Problem:
     if isinstance(error, Problem):
         return error
-    if isinstance(error, OperationalError | InterfaceError):
-        logger.error("The database is unavailable: %s", error)
-        return Unavailable("The database is unavailable, so the request was not completed. Try again shortly.")
     if isinstance(error, RequestDataTooBig | TooManyFilesSent):
         return TooLarge("The form has too many files or too much text.")
     if isinstance(error, PermissionDenied):
@@ -32,9 +30,8 @@ def as_problem(error: Exception) -> Problem:
         return _problem(405, "method_not_allowed", str(error.detail))
     if isinstance(error, APIException | BadRequest | SuspiciousOperation | MultiPartParserError | UnreadablePostError):
         return InvalidRequest(str(error))
-    if isinstance(error, OSError):
-        logger.error("The disk is unavailable: %s", error)
-        return Unavailable("The server cannot write to its disk, so the request was not completed. Try again shortly.")
+    if outage := logged_outage(error):
+        return outage
     logger.error("Unexpected error", exc_info=error)
     return _problem(500, "server_error", "Something went wrong on the server. Its log has the details.")
 
@@ -52,4 +49,12 @@ def problem_response(problem: Problem) -> HttpResponse:
         response["Retry-After"] = problem.retry_after
     if isinstance(problem, Unauthenticated):
         response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def refusal_for(request: HttpRequest, problem: Problem) -> HttpResponse:
+    """For a request that no view has answered. A browser gets plain text, as a page would need the database."""
+    response = problem_response(problem)
+    if not request.path_info.startswith((API_ROOT, "/healthz")):
+        response.content, response["Content-Type"] = problem.detail, "text/plain; charset=utf-8"
     return response

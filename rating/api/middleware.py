@@ -4,10 +4,9 @@ from functools import lru_cache
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import Resolver404, resolve
 
-from rating.api.errors import as_problem, problem_response
+from rating.api.errors import API_ROOT, as_problem, problem_response
 from rating.core.problems import NotFound
 
-API_ROOT = "/api/v1/"
 _resolve = lru_cache(maxsize=256)(resolve)
 
 
@@ -18,6 +17,7 @@ def api_shortcut(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Cal
         if not request.path_info.startswith(API_ROOT):
             return get_response(request)
         try:
+            request.get_host()  # Refuses a host that is not allowed.
             match = _resolve(request.path_info)
             response: HttpResponseBase = match.func(request, **match.kwargs)
             if render := getattr(response, "render", None):
@@ -27,7 +27,6 @@ def api_shortcut(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Cal
             response = problem_response(NotFound(f"There is no such path.{hint}"))
         except Exception as error:
             response = problem_response(as_problem(error))
-        response["X-Content-Type-Options"] = "nosniff"
         return response
 
     return middleware

@@ -51,6 +51,10 @@ class UnknownBook(NotFound):
     code = "unknown_book"
 
 
+class TooSlow(Problem):
+    status, code = 408, "too_slow"
+
+
 class Duplicate(Problem):
     status, code = 409, "duplicate"
 

@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from rating.core.problems import Problem
+from rating.db.outages import is_database_outage
 from rating.kinds import KINDS
 from rating.sheets.cells import Unreadable
 
@@ -36,6 +37,8 @@ class RatebookCommand(BaseCommand):
         except Problem as problem:
             raise CommandError("\n  ".join([f"{problem.detail} [{problem.code}]", *problem.particulars()])) from None
         except OperationalError as error:
+            if not is_database_outage(error):
+                raise
             raise CommandError(f"The database is unavailable: {error}") from None
         except (OSError, Unreadable) as error:
             raise CommandError(str(error)) from None

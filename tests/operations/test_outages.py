@@ -5,7 +5,6 @@ import fcntl
 import json
 import os
 import resource
-import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -48,20 +47,8 @@ def expect_outage(site, outage):
 
 
 def test_a_locked_database(tmp_path):
-    @contextlib.contextmanager
-    def locked():
-        if site.database_url:
-            import psycopg
-
-            holder, statement = psycopg.connect(site.database_url), "LOCK TABLE rating_calculation"
-        else:
-            holder, statement = sqlite3.connect(site.home / "ratebook.sqlite3", timeout=30), "BEGIN IMMEDIATE"
-        with contextlib.closing(holder):
-            holder.execute(statement)
-            yield
-
     with new_site(tmp_path, RATEBOOK_DATABASE_WAIT="2") as site:
-        expect_outage(with_books(site.set_up().start()), locked())
+        expect_outage(with_books(site.set_up().start()), site.locking("rating_calculation"))
 
 
 @on_sqlite

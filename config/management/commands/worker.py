@@ -1,9 +1,13 @@
 import threading
+import time
 from typing import Any
 
 from django.core.management import call_command
+from django.db import Error, connection
 
 from config.processes import die_with_parent
+from rating.core.problems import RETRY_AFTER_SECONDS
+from rating.db.outages import logged_outage
 from rating.jobs.housekeeping import keep_tidy
 from rating.management.base import RatebookCommand
 
@@ -14,4 +18,12 @@ class Command(RatebookCommand):
     def run(self, **options: Any) -> None:
         die_with_parent()
         threading.Thread(target=keep_tidy, daemon=True).start()
-        call_command("db_worker", interval=0.5, reload=False, startup_delay=False, verbosity=0)
+        while True:
+            try:
+                call_command("db_worker", interval=0.5, reload=False, startup_delay=False, verbosity=0)
+                return
+            except Error as error:
+                if not logged_outage(error):
+                    raise
+            connection.close()
+            time.sleep(RETRY_AFTER_SECONDS)

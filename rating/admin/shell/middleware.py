@@ -1,24 +1,22 @@
-from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from rating.api.bodies import before_draining, refuse_large_form
-from rating.api.errors import as_problem
-from rating.core.problems import TooLarge
+from rating.api.errors import refusal_for
+from rating.db.outages import logged_outage
 
 
 class Refusals(MiddlewareMixin):
-    """What a page cannot say itself: the CSRF check reads a whole upload first, and a page needs the database."""
+    """What a page cannot say itself, as it needs the database and the disk."""
 
-    def process_request(self, request: HttpRequest) -> HttpResponseBase | None:
+    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
         try:
-            refuse_large_form(request)
-        except TooLarge as problem:
-            return before_draining(request, HttpResponse(problem.detail, "text/plain", problem.status))
+            request.FILES  # noqa: B018 - the CSRF check would write uploads to the disk, out of reach of the hook below.
+        except OSError as error:
+            return self.process_exception(request, error)
         return None
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        if not isinstance(exception, OperationalError | InterfaceError):
-            return None
-        problem = as_problem(exception)
-        return HttpResponse(problem.detail, "text/plain", problem.status, headers={"Retry-After": problem.retry_after})
+        outage = logged_outage(exception)
+        return outage and refusal_for(request, outage)

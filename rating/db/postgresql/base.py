@@ -1,0 +1,18 @@
+"""Django's PostgreSQL backend, with session settings made after connecting: PgBouncer refuses them at startup."""
+
+from django.conf import settings
+from django.db.backends.postgresql import base
+
+# Those that DATABASE_URL gives as `options` are left alone.
+_SET_UP_SESSION = """
+SELECT set_config(name, wanted, false)
+FROM (VALUES ('lock_timeout', %s), ('jit', 'off')) AS ours (name, wanted) JOIN pg_settings USING (name)
+WHERE source <> 'client'
+"""
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        with self.wrap_database_errors:
+            self.connection.execute(_SET_UP_SESSION, [f"{settings.RATEBOOK_DATABASE_WAIT}s"])
