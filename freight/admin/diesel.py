@@ -3,6 +3,7 @@
 from datetime import date
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.contrib import admin, messages
@@ -19,11 +20,13 @@ from freight.models import DieselPrice
 from freight.services.diesel import COLUMNS, PriceChanges, read_prices, show_price, staleness
 from rating.access.roles import EDIT, VIEW
 from rating.admin.shell.charts import Chart
-from rating.admin.shell.pages import caller_of, download_sheet, page, show
+from rating.admin.shell.pages import caller_of, cleaned, download_sheet, page, show
+from rating.admin.uploads.forms import FileForm
+from rating.admin.uploads.steps import ReadResult, ReadTask, choices_form, own_reading, read_again, start_reading
 from rating.core.findings import Level
 from rating.core.problems import InvalidRequest, VersionConflict
 from rating.core.times import format_day
-from rating.sheets.sources import Source
+from rating.jobs.tasks import Work
 from rating.sheets.widgets import Notation
 from rating.sheets.writer import Output
 
@@ -78,6 +81,7 @@ class DieselPriceAdmin(ModelAdmin):
             "change": ("<object_id>/change/", page(get=VIEW, post=EDIT)(self.change_view)),
             "delete": ("<object_id>/delete/", page(get=EDIT, post=EDIT)(self.delete_view)),
             "import": ("import/", upload),
+            "preview": ("preview/<uuid:pk>/", preview),
             "confirm": ("confirm/", confirm),
             "export": ("export/", export),
         }
@@ -113,6 +117,7 @@ class DieselPriceAdmin(ModelAdmin):
         if context := getattr(response, "context_data", None):
             prices = dict(sorted((week.date, week.price) for week in context["cl"].result_list))
             context["chart"] = Chart("line", list(map(format_day, prices)), {"Price": list(prices.values())})
+            context["file_form"] = FileForm()
             context["staleness"] = staleness(timezone.now())
         return response
 
@@ -131,14 +136,34 @@ def _set_price(request: HttpRequest, day: date, price: Decimal | None) -> None:
     changes.save(caller_of(request), accept_warnings=True)
 
 
+class ReadPrices(ReadTask, kw_only=True):
+    def run(self, work: Work) -> ReadResult:
+        with work.source(self.choices) as source:
+            reading = read_prices(source).reading
+        assert reading
+        url = reverse("admin:freight_dieselprice_preview", args=[work.job.pk])
+        return ReadResult(url=url, sheets=reading.sheets, readings=[reading] if reading.header_row else [])
+
+
 @page(post=EDIT)
 def upload(request: HttpRequest) -> HttpResponse:
-    if not (file := request.FILES.get("file")) or not file.name or not file.file:
-        raise InvalidRequest("Choose a file.")
-    return _preview(request, read_prices(Source(file.name, file.file)), file.name)
+    given = cleaned(FileForm(request.POST, request.FILES))
+    task, file = ReadPrices(choices=given["choices"]), given["file"]
+    return start_reading(request, task, f"Diesel prices: {file.name}", file, back=reverse(_LIST))
 
 
-def _preview(request: HttpRequest, changes: PriceChanges, note: str) -> HttpResponse:
+@page(get=EDIT, post=EDIT)
+def preview(request: HttpRequest, pk: UUID) -> HttpResponse:
+    """The file against the prices as they are now."""
+    job, task, result = own_reading(request, pk, ReadPrices)
+    form = choices_form(request, task, result)
+    if form.is_bound and form.is_valid():
+        return read_again(request, job, task, form)
+    with Work(job).source(task.choices) as source:
+        return _preview(request, read_prices(source), source.name, task=task, choices_form=form)
+
+
+def _preview(request: HttpRequest, changes: PriceChanges, note: str, **reading: Any) -> HttpResponse:
     rows: list[tuple[Any, ...]] = [
         (day, *(price and show_price(price) for price in (changes.old.get(day), new)))
         for day, new in reversed(list(changes.prices.items()))
@@ -152,7 +177,7 @@ def _preview(request: HttpRequest, changes: PriceChanges, note: str) -> HttpResp
         "signed": signing.dumps([note, [(day.isoformat(), *texts) for day, *texts in rows]], salt=_SALT, compress=True),
     }
     crumbs = [("Diesel prices", reverse(_LIST))]
-    return show(request, "freight/diesel_preview.html", note, context, crumbs=crumbs)
+    return show(request, "freight/diesel_preview.html", note, context | reading, crumbs=crumbs)
 
 
 @page(post=EDIT)

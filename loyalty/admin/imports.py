@@ -11,16 +11,17 @@ from loyalty.ledger.imports import BALANCES, PAST_ORDERS, BalancesImport, PastOr
 from rating.access.roles import EDIT
 from rating.admin.quotes.files import RateFile, RequestFileForm, file_page
 from rating.admin.shell.forms import DayField
-from rating.admin.shell.jobs import run_as_job
 from rating.admin.shell.pages import page
+from rating.admin.uploads.forms import FileForm
+from rating.admin.uploads.steps import CheckedUpload, start_reading
 from rating.books.models import Book
 from rating.core.callers import Caller
-from rating.jobs.tasks import JobResult, Task, Work
-from rating.sheets.choices import Choices
+from rating.jobs.tasks import JobResult, Work
+from rating.sheets.readings import Checked
+from rating.sheets.sources import Source
 
 
-class BalancesForm(RequestFileForm):
-    format = None  # type: ignore[assignment]
+class BalancesForm(FileForm):
     at = DayField(label="Dated", required=False, help_text="Expiry counts from this day. Blank is now.")
 
 
@@ -37,23 +38,26 @@ def import_balances(request: HttpRequest, pk: int) -> HttpResponse:
     book, form = find_programme(pk), BalancesForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         upload, at = form.cleaned_data["file"], form.cleaned_data["at"]
-        task = ImportBalances(book=book.pk, sheet=form.cleaned_data["sheet"], at=at)
+        task = ImportBalances(book=book.pk, choices=form.cleaned_data["choices"], at=at)
         title = f"Opening balances: {upload.name} into {book}"
-        return run_as_job(request, task, title, back=request.path, upload=upload)
+        return start_reading(request, task, title, upload, back=request.path)
     context = {"form": form, "columns": BALANCES.columns.values()}
     return show_ledger(request, book, "loyalty-members", "loyalty/balances.html", context, "Import opening balances")
 
 
-class ImportBalances(Task, kw_only=True):
-    permission = EDIT
+class ImportBalances(CheckedUpload, kw_only=True):
+    button = "Post the balances"
     book: int
-    sheet: str
     at: date | None
 
-    def run(self, work: Work) -> JobResult:
-        run = BalancesImport(find_programme(self.book), work.caller, str(self.at) if self.at else None, work.progress)
-        with work.source(Choices(sheet=self.sheet or None)) as source:
-            summary, notices = run.run(source)
+    def _import(self, work: Work) -> BalancesImport:
+        return BalancesImport(find_programme(self.book), work.caller, str(self.at) if self.at else None, work.progress)
+
+    def check(self, source: Source, work: Work) -> Checked:
+        return self._import(work).check(source)
+
+    def use(self, source: Source, work: Work) -> JobResult:
+        summary, notices = self._import(work).run(source)
         return JobResult(lines=[summary], notices=notices)
 
 
@@ -75,6 +79,7 @@ def post_orders(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 class PostOrders(RateFile, kw_only=True):
+    button, consent = "Post the orders", "Post the others without these"
     purpose: Literal["tiers", "earn"]
 
     def file_run(self, book: Book, by: Caller) -> PastOrdersRun:

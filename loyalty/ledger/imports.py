@@ -19,7 +19,7 @@ from rating.core.problems import Duplicate, InvalidRequest, Problem
 from rating.quotes.files.layouts import Values
 from rating.quotes.files.runs import FileRun, Summary
 from rating.sheets.reader import SheetReader
-from rating.sheets.readings import UnclearFile
+from rating.sheets.readings import SAMPLE_SIZE, Checked, UnclearFile
 from rating.sheets.sources import Source
 
 BALANCES, PAST_ORDERS = OpeningBalances(), PastOrders()
@@ -76,8 +76,14 @@ class BalancesImport:
     at: str | None = None
     on_progress: Callable[[int, int], None] = lambda done, total: None
 
-    def run(self, source: Source) -> tuple[str, list[str]]:
-        """A summary, and notices."""
+    def check(self, source: Source) -> Checked:
+        new, findings = self._unposted(source)
+        points = counted(sum(balance.points for balance in new), "point")
+        rows = [[each.member, f"{each.points:,}", str(each.last_day or "")] for each in new[:SAMPLE_SIZE]]
+        line = f"Ready to post {counted(len(new), 'opening balance')}: {points} in all. Entries cannot be deleted."
+        return Checked(findings, self.reading, [line], [["Member", "Points", "Last day"], *rows])
+
+    def _unposted(self, source: Source) -> tuple[list[OpeningBalance], Findings]:
         if not Timeline.of(self.book).versions:
             raise InvalidRequest(f"Publish a version of '{self.book.code}' first: it says when points expire.")
         findings, ledger, new = Findings(), Ledger(self.by), []
@@ -89,8 +95,15 @@ class BalancesImport:
                 detail = f"'{balance.member}' already has another opening balance. Correct it with an adjustment."
                 findings.add(fault(detail, table=BALANCES.slug, row=row, column="member"))
         UnclearFile.refuse(findings, self.reading)
+        if repeated := len(balances) - len(new):
+            findings.add(notice(f"Passed over {counted(repeated, 'balance')} posted before."))
+        return new, findings
+
+    def run(self, source: Source) -> tuple[str, list[str]]:
+        """A summary, and notices."""
+        new, findings = self._unposted(source)
         points = lapsed = 0
-        for done, posted in enumerate(ledger.post_each(new), 1):
+        for done, posted in enumerate(Ledger(self.by).post_each(new), 1):
             if isinstance(posted, Problem):
                 raise posted
             points, lapsed = points + posted.entry.points, lapsed + posted.entry.lapsed
@@ -98,8 +111,6 @@ class BalancesImport:
         summary = f"Posted {counted(len(new), 'opening balance')}: {counted(points, 'point')} in all."
         if new:
             log_change(self.by, LedgerAction.BALANCES_IMPORTED, book=self.book, subject=source.name, note=summary)
-        if repeated := len(balances) - len(new):
-            findings.add(notice(f"Passed over {counted(repeated, 'balance')} posted before."))
         if lapsed:
             findings.add(notice(f"{counted(lapsed, 'point')} expired at once, being past their last day."))
         return summary, [str(finding) for finding in findings if finding.level is not Level.FAULT]

@@ -9,6 +9,7 @@ from rating.admin.audit import history
 from rating.admin.quotes import files, try_it
 from rating.admin.shell import jobs, pages
 from rating.admin.tables import imports, settings
+from rating.admin.uploads import steps
 from rating.admin.versions import books, differences, impact, merge, review
 from rating.kinds import KINDS, AnyKind
 
@@ -64,5 +65,6 @@ urlpatterns = [
     path("jobs/<uuid:pk>/", jobs.job_page, name="job"),
     path("jobs/<uuid:pk>/progress/", jobs.job_progress, name="job-progress"),
     path("jobs/<uuid:pk>/output/", jobs.job_output, name="job-output"),
+    path("jobs/<uuid:pk>/upload/", steps.checked_upload, name="upload"),
     path("jobs/<uuid:pk>/preview/", imports.preview, name="preview"),
 ]

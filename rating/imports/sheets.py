@@ -74,7 +74,7 @@ class SheetsByTable(dict[str, tuple[Sheet, Choices]]):
 
     def _one_table(self, source: Source, slug: str, sheets: list[Sheet]) -> list[tuple[str, Sheet]]:
         visible = [sheet for sheet in sheets if not sheet.hidden]
-        if name := source.choices.of(slug).sheet:
+        if name := source.choices.sheet:
             fitting = self._named(name, sheets)
         else:
             reader = SheetReader(self._tables[slug], Findings(), notation=self._notation, choices=source.choices)
@@ -85,14 +85,9 @@ class SheetsByTable(dict[str, tuple[Sheet, Choices]]):
         return [(slug, fitting[0])]
 
     def _by_name(self, source: Source, sheets: list[Sheet]) -> list[tuple[str, Sheet]]:
-        choices = source.choices
-        picked = {slug: own.sheet for slug, own in choices.tables.items() if own.sheet and slug in self._tables}
-        chosen = [(slug, sheet) for slug, name in picked.items() for sheet in sheets if sheet.name == name]
-        offered = self._named(choices.sheet, sheets) if choices.sheet else [s for s in sheets if not s.hidden]
-        for sheet in offered:
-            slug = self._table_named(sheet.name)
-            if slug and not any(slug == table or sheet is used for table, used in chosen if table in picked):
-                chosen.append((slug, sheet))
+        name = source.choices.sheet
+        offered = self._named(name, sheets) if name else [sheet for sheet in sheets if not sheet.hidden]
+        chosen = [(slug, sheet) for sheet in offered if (slug := self._table_named(sheet.name))]
         if not chosen and (slug := self._table_mentioned(source.name)):
             chosen = self._one_table(source, slug, sheets)
         if not chosen:

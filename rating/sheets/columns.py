@@ -227,12 +227,12 @@ class Columns(resources.Resource):
         """The headers that a sheet with only these attributes still needs."""
         return [column.column_name for name, column in self.columns.items() if column.required and name not in present]
 
-    def matters(self, header: str, present: Collection[str]) -> bool:
+    def matters(self, header: str, present: Collection[str], *, only_zeros: bool) -> bool:
         """Whether a column that is not read must be mapped or passed over by name."""
         absent = [column for name, column in self.columns.items() if name not in present]
         pattern = "|".join(filter(None, (self.telling, *(column.resembles for column in absent))))
         misspelt = get_close_matches(header_key(header), [header_key(each.column_name) for each in absent], 1, 0.85)
-        return bool(misspelt) or has_word(header, pattern)
+        return bool(misspelt) or (not only_zeros and has_word(header, pattern))
 
 
 def has_word(header: str, pattern: str) -> bool:

@@ -145,10 +145,10 @@ class Meanings:
         target, text = heading.target, quoted(heading.text)
         if target and (target in self.constants or (target in self.read and self.read[target].chosen_as)):
             return None
-        matters = self._columns.matters(heading.text, self.present)
+        matters = self._columns.matters(heading.text, self.present, only_zeros=heading not in self._telling)
         if target and not target.column.is_in(heading.remark, self._notation) and (matters or target not in self.read):
             return f"{text} names a unit or currency that {target.name} is not in. Convert its values."
-        if not matters or heading not in self._telling:
+        if not matters:
             return None
         if target:
             return f"'{self.read[target].text}' and {text} are the same column. Map one, or pass one over."

@@ -284,6 +284,7 @@ class SheetReader:
         reading.header_row, reading.rows = self.headed.header_row, first.numbers
         reading.has_hidden = bool(grid.hidden_rows or grid.hidden_columns)
         reading.names = [target.name for target in self.columns.targets]
+        reading.constants = {target.name: text for target, text in self.meanings.constants.items()}
         reading.absent = {
             target.name: target.column.help_text
             for target in self.columns.targets
@@ -308,7 +309,11 @@ class SheetReader:
             header=heading.text,
             meaning=target.name if target else "",
             about=target.column.help_text if target else unread,
-            chosen=PASS_OVER if heading.passed_over else self.choices.columns.get(heading.chosen_as or "", ""),
+            chosen=PASS_OVER
+            if heading.passed_over
+            else heading.target.name
+            if heading.target and heading.chosen_as
+            else "",
             cells=[cell_text(cell)[:60] for cell in first.cells(heading.index)],
             values=values,
         )

@@ -1,11 +1,14 @@
 """How a sheet was read, for its user to check and correct."""
 
+from dataclasses import dataclass, field
+
 from msgspec import Struct
 
 from rating.core.findings import Findings, Level
 from rating.core.problems import InvalidRequest
 
 ROWS_SHOWN = 3
+SAMPLE_SIZE = 20
 
 
 class ReadColumn(Struct, kw_only=True):
@@ -27,8 +30,19 @@ class Reading(Struct, kw_only=True):
     columns: list[ReadColumn] = []
     names: list[str] = []  # What a column can be mapped to, besides a break.
     absent: dict[str, str] = {}  # Each name that no column was read as, with what it is for.
+    constants: dict[str, str] = {}
     has_breaks: bool = False
     has_hidden: bool = False
+
+
+@dataclass
+class Checked:
+    """What using a file would do."""
+
+    findings: Findings
+    reading: Reading
+    lines: list[str] = field(default_factory=list)
+    sample: list[list[str]] = field(default_factory=list)  # A row of headers, and the first of what the file holds.
 
 
 class UnclearFile(InvalidRequest):
@@ -43,6 +57,12 @@ class UnclearFile(InvalidRequest):
     def refuse(cls, findings: Findings, reading: Reading) -> None:
         if findings.counts[Level.FAULT] or findings.counts[Level.WARNING]:
             raise cls(findings, reading)
+
+    def as_faults(self) -> Findings:
+        findings = Findings(found.located(level=Level.FAULT) for found in self._stops)
+        findings.counts[Level.FAULT] = self.findings.counts[Level.FAULT] + self.findings.counts[Level.WARNING]
+        findings.extend(self.findings.first(Level.NOTICE))
+        return findings
 
     def particulars(self) -> list[str]:
         return [str(finding) for finding in self._stops]

@@ -81,9 +81,9 @@ class Table(Columns, ModelResource):
         # A system check says what is wrong.
         return super().field_from_django_field(field_name, django_field, readonly)  # type: ignore[no-untyped-call]
 
-    def matters(self, header: str, present: Collection[str]) -> bool:
+    def matters(self, header: str, present: Collection[str], *, only_zeros: bool) -> bool:
         """Anything in a rate sheet may bear on a price, unless it plainly only describes its row."""
-        return super().matters(header, present) or not has_word(header, _DESCRIPTIVE)
+        return super().matters(header, present, only_zeros=False) or not has_word(header, _DESCRIPTIVE)
 
     def faults(self, row: Row, notation: Notation) -> Iterable[Finding]:
         """What is wrong with a row whose cells are each right. The caller adds the table and the row."""

@@ -63,7 +63,10 @@ def test_an_editor_imports_opening_balances(demo, log_in, shoot):
     file = {"name": "balances.csv", "mimeType": "text/csv", "buffer": b"member;points\nzed;120\n"}
     page.get_by_label("File").set_input_files(file)
     shoot(page, "loyalty-balances")
-    page.get_by_role("button", name="Import", exact=True).click()
+    page.get_by_role("button", name="Preview").click()
+    expect(page.get_by_text("How this was read")).to_be_visible()
+    shoot(page, "loyalty-balances-read")
+    page.get_by_role("button", name="Post the balances").click()
     expect(page.get_by_text("Posted 1 opening balance: 120 points")).to_be_visible()
     assert demo.call("GET", "loyalty/books/demo/members/zed/")[1]["available"] == 120
     assert demo.run("verify").returncode == 0

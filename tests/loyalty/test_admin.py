@@ -150,7 +150,11 @@ def test_balances_and_past_orders_are_uploaded(shop, staff):
 
     def upload(name, text, **fields):
         fields["file"] = SimpleUploadedFile("old.csv", text.encode())
-        return client.post(url(name, book), fields, follow=True).content.decode()
+        entries, shown = Entry.objects.count(), client.post(url(name, book), fields, follow=True)
+        assert Entry.objects.count() == entries
+        if 'name="confirm"' in shown.text:
+            shown = client.post(shown.redirect_chain[-1][0], {"confirm": "yes"}, follow=True)
+        return shown.text
 
     orders = "order,at,member,category,amount\n1,2020-01-01,ann,toys,600\n"
     assert "This field is required" in upload("orders", orders, format="csv")

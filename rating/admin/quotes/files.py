@@ -7,37 +7,42 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from rating.access.roles import EDIT
-from rating.admin.shell.jobs import run_as_job
 from rating.admin.shell.navigation import book_crumbs
 from rating.admin.shell.pages import page, show
+from rating.admin.uploads.forms import FileForm
+from rating.admin.uploads.steps import CheckedUpload, start_reading
 from rating.books.models import Book
 from rating.core.callers import Caller
-from rating.jobs.tasks import JobResult, Task, Work
+from rating.jobs.tasks import JobResult, Work
 from rating.quotes.files.layouts import FileLayout
 from rating.quotes.files.runs import FileRun, quote_with
-from rating.sheets.choices import Choices
+from rating.sheets.readings import Checked
+from rating.sheets.sources import Source
 
 
-class RequestFileForm(forms.Form):
-    file = forms.FileField(help_text="CSV, TSV, XLSX or XLS, up to 200 MB.")
-    sheet = forms.CharField(required=False, help_text="Of a workbook. Blank is the first.")
+class RequestFileForm(FileForm):
     format = forms.ChoiceField(label="Give it back as", choices=[("xlsx", "XLSX"), ("csv", "CSV")])
 
 
-class RateFile(Task, kw_only=True):
-    permission = EDIT
+class RateFile(CheckedUpload, kw_only=True):
+    button = "Rate the file"
     book: int
-    choices: Choices
     format: str
 
     def file_run(self, book: Book, by: Caller) -> FileRun:
         return FileRun(book, book.get_kind().file_layout, quote_with(book, by))
 
-    def run(self, work: Work) -> JobResult:
+    def _file_run(self, work: Work) -> FileRun:
         run = self.file_run(Book.objects.get(pk=self.book), work.caller)
         run.on_progress = work.progress
-        name = f"{PurePath(work.job.upload_name).stem}-{run.layout.past_verb.lower()}.{self.format}"
-        with work.source(self.choices) as source, work.output(name) as target:
+        return run
+
+    def check(self, source: Source, work: Work) -> Checked:
+        return self._file_run(work).check(source)
+
+    def use(self, source: Source, work: Work) -> JobResult:
+        run = self._file_run(work)
+        with work.output(f"{PurePath(source.name).stem}-{run.layout.past_verb.lower()}.{self.format}") as target:
             summary = run.run(source, target, self.format)
         return JobResult(lines=summary.lines(), notices=summary.notices)
 
@@ -56,19 +61,10 @@ def file_page(
     form = form_type(request.POST or None, request.FILES or None)
     if form.is_valid():
         upload = form.cleaned_data.pop("file")
-        mapped = {theirs: ours for ours, theirs in _typed(request, layout, "columns").items()}
-        choices = Choices(
-            sheet=form.cleaned_data.pop("sheet") or None, columns=mapped, values=_typed(request, layout, "values")
-        )
-        task = task_type(book=book.pk, choices=choices, **form.cleaned_data)
-        return run_as_job(request, task, f"{title}: {upload.name} with {book}", back=request.path, upload=upload)
+        task = task_type(book=book.pk, **form.cleaned_data)
+        return start_reading(request, task, f"{title}: {upload.name} with {book}", upload, back=request.path)
     context = {"form": form, "columns": layout.columns.values(), "about": about}
     return show(request, "rating/request_file.html", title, context, crumbs=book_crumbs(request, book))
-
-
-def _typed(request: HttpRequest, layout: FileLayout, prefix: str) -> dict[str, str]:
-    texts = {c.column_name: request.POST.get(f"{prefix}-{name}", "").strip() for name, c in layout.columns.items()}
-    return {name: text for name, text in texts.items() if text}
 
 
 @page(get=EDIT, post=EDIT)

@@ -9,16 +9,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from msgspec import convert
 
-from rating.access.roles import EDIT
-from rating.admin.shell.jobs import own_job
 from rating.admin.shell.navigation import table_url
 from rating.admin.shell.pages import caller_of, cleaned
 from rating.admin.tables.exports import chosen_table
+from rating.admin.uploads.steps import ReadResult, ReadTask, own_reading
 from rating.books.models import Version
 from rating.core.problems import NotFound, VersionConflict
 from rating.imports.previews import StoredPreview
 from rating.jobs.models import Job
-from rating.jobs.tasks import JobResult, Task, task_of
 from rating.tables.table import Table
 
 ALREADY_APPLIED = "This preview has already been applied."
@@ -28,25 +26,17 @@ class ConfirmForm(forms.Form):
     job = forms.UUIDField()
 
 
-class PreviewResult(JobResult, kw_only=True):
+class PreviewResult(ReadResult, kw_only=True):
     preview: StoredPreview | None  # None if a file has faults.
-    findings: dict[str, list[str]] = {}  # By level, like the counts.
-    counts: dict[str, int] = {}
-    sheets: list[str] = []
-    unknown_headers: list[tuple[str, str]] = []  # Each after its table.
 
 
-class PreviewTask(Task, kw_only=True):
-    permission = EDIT
+class PreviewTask(ReadTask, kw_only=True):
     version: int
     table: str
 
 
 def own_preview(request: HttpRequest, pk: UUID) -> tuple[Job, PreviewTask, PreviewResult]:
-    job = own_job(request, pk)
-    task = task_of(job)
-    if not isinstance(task, PreviewTask) or not job.result.get("url"):
-        raise NotFound("That job has no preview.")
+    job, task, _ = own_reading(request, pk, PreviewTask)
     return job, task, convert(job.result, PreviewResult)
 
 

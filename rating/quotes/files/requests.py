@@ -41,7 +41,8 @@ class RequestFile:
     """Gathers what the reader makes of a sheet's rows into requests. Raises UnclearFile if it cannot be read."""
 
     def __init__(self, layout: FileLayout, source: Source, notation: Notation, spool: Spool) -> None:
-        self.layout, self._spool, findings = layout, spool, Findings()
+        self.layout, self._spool = layout, spool
+        self.findings = findings = Findings()
         self._reader = reader = SheetReader(layout, findings, notation=notation, choices=source.choices)
         self.rows = 0
         self._by_line: set[str] = set()

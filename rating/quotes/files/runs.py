@@ -12,6 +12,7 @@ from msgspec.structs import asdict
 from rating.books.models import Book
 from rating.core.callers import Caller
 from rating.core.codec import encode
+from rating.core.findings import warning
 from rating.core.money import format_money, to_major, to_minor
 from rating.core.names import counted
 from rating.core.problems import Problem
@@ -24,6 +25,8 @@ from rating.quotes.service import Rater
 from rating.sheets.cells import Broken, Cell, Marked, Span, cell_text
 from rating.sheets.columns import header_key
 from rating.sheets.numbers import COMMA, POINT
+from rating.sheets.readings import SAMPLE_SIZE, Checked
+from rating.sheets.rows import listed
 from rating.sheets.sources import Source
 from rating.sheets.writer import Output, Value, Verbatim, write_csv, write_xlsx
 
@@ -119,6 +122,23 @@ class FileRun:
                 self.on_progress(done, file.rows)
             self._write(file, spool, target, file_format)
         return summary
+
+    def check(self, source: Source) -> Checked:
+        """Reads the whole file and stores nothing. Each request that cannot be read is a warning."""
+        layout, sound, done = self.layout, 0, 0
+        with closing(Spool()) as spool:
+            file = RequestFile(layout, source, self.book.notation, spool)
+            shown = {name: column for name, column in layout.columns.items() if column.per_request and file.has(name)}
+            sample = [["Rows", *(column.label for column in shown.values())]]
+            for request in file.requests(self.book.code):
+                self.on_progress(done := done + len(request.numbers), file.rows)
+                if request.problem:
+                    file.findings.add(warning(request.problem.detail, row=request.numbers[0]))
+                elif (sound := sound + 1) <= SAMPLE_SIZE:
+                    texts = (column.show(request.whole.get(name), file.notation) for name, column in shown.items())
+                    sample.append([listed(request.numbers), *texts])
+        lines = [f"Ready to {layout.verb}: {counted(sound, layout.request_noun)}, of {counted(file.rows, 'row')}."]
+        return Checked(file.findings, file.reading, lines, sample)
 
     def _time_of(self, request: FileRequest) -> str:
         return "" if request.problem else start_of(parse_when(request.whole["at"], "at"), self.book.zone).isoformat()

@@ -118,8 +118,8 @@ def upload(visit, editor, tariff):
 
 def test_an_import_is_previewed_and_an_unknown_header_can_be_mapped(upload):
     page = upload(b"origin,destination,Floor price,0,500,Rep\n276,326,0,41,36,Ann\n")
-    assert ("has no column 'Floor price'" in page.text, "Apply to draft" in page.buttons()) == (True, False)
-    page = page.press("Preview again", **{"header-0": "minimum", "header-1": "-", "replace": "on"})
+    assert ("is no column 'Floor price'" in page.text, "Apply to draft" in page.buttons()) == (True, False)
+    page = page.press("Read again", **{"lanes-column-2": "minimum", "lanes-column-5": "-", "replace": "on"})
     assert ("0 added 1 changed 1 removed" in page.text, Version.objects.count()) == (True, 1)
     page.press("Apply to draft")
     assert breaks(draft()) == {"276/326": "0:41 500:36"}
@@ -132,8 +132,8 @@ def test_the_user_picks_the_sheet(upload):
         for row in (["origin", "destination", "minimum", 0], ["276", "326", 0, rate]):
             sheet.append(row)
     book.save(file := io.BytesIO())
-    upload(file.getvalue(), name="rates.xlsx").press("Preview again", sheet="2027").press("Apply to draft")
-    assert breaks(draft())["276/326"] == "0:42"
+    upload(file.getvalue(), name="rates.xlsx").press("Read again", sheet="2027").press("Apply to draft")
+    assert breaks(draft())["276/326"] == "0:42 500:36"
 
 
 def test_a_preview_is_not_applied_to_a_draft_that_has_changed_since(upload, grid):
@@ -163,11 +163,12 @@ def test_a_whole_book_and_every_template_import_again(upload, editor, tariff):
         return b"".join(editor.get(f"/admin/freight/lane/export/?version={tariff.pk}&{query}").streaming_content)
 
     assert "No row differs" in upload(exported("table=*"), name="book.xlsx", table="*", replace="on").text
+    upload((tariff.book.get_kind().examples / "demo" / "zones.csv").read_bytes(), table="zones").press("Apply to draft")
     for table in tariff.book.get_kind().rate_tables:
         template = exported(f"table={table.slug}&template")
         sheet = openpyxl.load_workbook(io.BytesIO(template)).active
         assert (sheet.max_row > 1, sheet.freeze_panes, all(cell.comment for cell in sheet[1])) == (True, "A2", True)
-        assert "to correct first" not in upload(template, name="template.xlsx", table=table.slug).text
+        assert "to correct first" not in upload(template, draft(), name="template.xlsx", table=table.slug).text
 
 
 def test_a_large_export_is_a_job_that_only_its_owner_can_fetch(visit, editor, tariff, staff, monkeypatch):
@@ -182,7 +183,8 @@ def test_a_large_export_is_a_job_that_only_its_owner_can_fetch(visit, editor, ta
 
 def test_a_file_is_rated_with_mapped_headers(visit, editor, tariff):
     file = SimpleUploadedFile("bills.csv", b"origin,Ziel,weight,billed\n276,326,100,45\n")
-    mapping = {"columns-destination": "Ziel", "values-at": "5 Jan 2026"}
-    page = visit(editor, f"/admin/books/{tariff.book_id}/rate/").press("Start", file=file, **mapping)
+    mapping = {"file-column-1": "destination", "file-value-at": "5 Jan 2026"}
+    page = visit(editor, f"/admin/books/{tariff.book_id}/rate/").press("Preview", file=file)
+    page = page.press("Read again", **mapping).press("Rate the file")
     assert "Overcharged: 1 request, by 5.00 USD." in page.text
     assert "Download bills-rated.xlsx" in page.text
