@@ -30,7 +30,7 @@ def key_facts(key: ApiKey) -> dict[str, Any]:
         "books": ", ".join(key.books) or "all",
         "customers": ", ".join(key.customers) or "all",
         "expires": key.expiry_date.isoformat() if key.expiry_date else "never",
-        "requests per minute": key.requests_per_minute or "no limit",
+        "requests per minute": "no limit" if key.requests_per_minute is None else key.requests_per_minute,
         "revoked": "yes" if key.revoked else "no",
     }
 

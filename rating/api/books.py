@@ -1,5 +1,7 @@
+from collections.abc import Callable
 from dataclasses import fields
 from datetime import datetime
+from hashlib import file_digest
 from typing import Any
 
 from django.http import HttpResponse, QueryDict
@@ -9,14 +11,17 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 
 from rating.api.base import ApiView, reply
+from rating.api.idempotency import HEADER, as_response, idempotency_of
 from rating.api.schema import documented
 from rating.books.models import Book
 from rating.books.timeline import Timeline, find_book
 from rating.core.callers import Scope
+from rating.core.codec import encode
 from rating.core.problems import Forbidden, InvalidRequest, suggest
 from rating.imports.options import OPTIONS, chosen
-from rating.imports.service import Imported, ImportOptions, import_book
+from rating.imports.service import ImportAsNewDraft, Imported, ImportOptions, book_to_import_into
 from rating.kinds import AnyKind
+from rating.quotes.replies import Reply
 from rating.sheets.sources import Source
 
 WORKBOOK = "workbook"
@@ -101,7 +106,9 @@ class ImportView(ApiView):
     scopes = (Scope.RATES,)
     parser_classes = [MultiPartParser]
 
-    @documented("Import rate sheets, and publish them if asked", {200: Imported}, multipart=_import_form)
+    @documented(
+        "Import rate sheets, and publish them if asked", {200: Imported}, multipart=_import_form, headers=[HEADER]
+    )
     def post(self, request: Request, code: str) -> HttpResponse:
         """Each file's field name is its table, or `workbook`. If anything fails, nothing is kept."""
         if self.caller.customers:
@@ -109,6 +116,7 @@ class ImportView(ApiView):
         if not request.FILES:
             raise InvalidRequest(f"Send multipart/form-data with a file named after its table, or '{WORKBOOK}'.")
         options = _options(request.POST, self.kind)
+        once = idempotency_of(self, lambda: _form_digest(request))
         texts = {name: [text for text in request.POST.getlist(name) if text] for name in OPTIONS}
         with chosen(texts, list(self.kind.tables)) as choices:
             sources = [
@@ -116,7 +124,22 @@ class ImportView(ApiView):
                 for name, uploads in request.FILES.lists()
                 for upload in uploads
             ]
-            return reply(import_book(self.kind, code, sources, options, self.caller))
+
+            def run(keep: Callable[[Reply], None]) -> Reply:
+                draft = ImportAsNewDraft(book_to_import_into(self.kind, code), options).read(sources)
+                return Reply(encode(draft.save(self.caller, lambda done: keep(Reply(encode(done), 200)))), 200)
+
+            return as_response(once.first_reply(run) if once else run(lambda _: None))
+
+
+def _form_digest(request: Request) -> bytes:
+    """The boundary, the order of fields and the names of files do not count."""
+    files: dict[str, list[str]] = {}
+    for name, uploads in request.FILES.lists():
+        for upload in uploads:
+            files.setdefault(name, []).append(file_digest(upload.file, "sha256").hexdigest())
+            upload.seek(0)
+    return encode([sorted(request.POST.lists()), sorted(files.items())])
 
 
 def _options(form: QueryDict, kind: AnyKind) -> ImportOptions:

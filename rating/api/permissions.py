@@ -7,12 +7,15 @@ from django.db import connections, transaction
 from rest_framework.permissions import BasePermission
 from rest_framework.throttling import BaseThrottle
 
+from rating.core.callers import Caller
 from rating.core.problems import RateLimited
 
-_COUNT_REQUEST = """
-INSERT INTO rating_keyusage (key_id, minute, requests) VALUES (%s, %s, 1)
+# It returns no row, and counts nothing, past the limit.
+_COUNT_REQUESTS = """
+INSERT INTO rating_keyusage AS used (key_id, minute, requests) VALUES (%s, %s, %s)
 ON CONFLICT (key_id) DO UPDATE SET minute = excluded.minute,
-  requests = CASE WHEN rating_keyusage.minute = excluded.minute THEN rating_keyusage.requests + 1 ELSE 1 END
+  requests = CASE WHEN used.minute = excluded.minute THEN used.requests ELSE 0 END + excluded.requests
+WHERE used.minute <> excluded.minute OR used.requests + excluded.requests <= %s
 RETURNING requests
 """
 
@@ -37,14 +40,21 @@ class MayUseBook(BasePermission):
 
 
 class KeyThrottle(BaseThrottle):
-    """Counts in the database, so that a key's limit holds across processes and servers."""
-
     def allow_request(self, request: Any, view: Any) -> bool:
-        if limit := request.user.requests_per_minute:
-            minute, second = divmod(int(time.time()), 60)
-            with transaction.atomic(), connections["default"].cursor() as cursor:
-                cursor.execute(_COUNT_REQUEST, [request.user.key_id, minute])
-                (requests,) = cursor.fetchone()
-            if requests > limit:
-                raise RateLimited(f"This key may make {limit:,} requests a minute.", retry_after=60 - second)
+        count_requests(request.user, 1)
         return True
+
+
+def count_requests(caller: Caller, number: int, *, already_counted: int = 0) -> None:
+    """In the database, so that a key's limit holds across processes and servers."""
+    if (limit := caller.requests_per_minute) is None or number <= already_counted:
+        return
+    minute, second = divmod(int(time.time()), 60)
+    if number <= limit:
+        with transaction.atomic(), connections["default"].cursor() as cursor:
+            cursor.execute(_COUNT_REQUESTS, [caller.key_id, minute, number - already_counted, limit])
+            if cursor.fetchone():
+                return
+    batch = f", and this batch has {number:,}" if already_counted else ""
+    advice = " Send smaller batches." if already_counted and number > limit else ""
+    raise RateLimited(f"This key may make {limit:,} requests a minute{batch}.{advice}", retry_after=60 - second)

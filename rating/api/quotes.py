@@ -7,13 +7,18 @@ from rest_framework.request import Request
 
 from rating.api.base import ApiView
 from rating.api.idempotency import HEADER, rate_and_reply
+from rating.api.permissions import count_requests
 from rating.api.schema import ProblemDetails, documented
 from rating.core.callers import Scope
-from rating.core.codec import decode
+from rating.core.codec import decode, encode
+from rating.core.problems import TooLarge
+from rating.db.bulk import chunked
 from rating.kinds import AnyKind
 from rating.quotes.service import Quote, Rater, outcome_json
 
 MAX_BATCH = 10_000
+MAX_REPLY_BYTES = 64 * 2**20
+_RATED_AT_ONCE = 20
 _MOST_VALUES = 4_000_000  # More than 32 MB of real requests can hold.
 _AT_MOST_A_BATCH = msgspec.Meta(max_length=MAX_BATCH)
 
@@ -64,6 +69,17 @@ class BatchView(ApiView):
 
 
 def _rate_batch(rater: Rater, body: bytes) -> dict[str, Any]:
-    return {
-        "results": list(map(outcome_json, rater.quote_each(decode(body, Batch, most_values=_MOST_VALUES).requests)))
-    }
+    """Each outcome is encoded at once, so that the size of what is held is known."""
+    requests = decode(body, Batch, most_values=_MOST_VALUES).requests
+    count_requests(rater.caller, len(requests), already_counted=1)
+    results, size = list[msgspec.Raw](), 0
+    for some in chunked(requests, _RATED_AT_ONCE):
+        # Without its brackets, a list is its items as they stand in a longer one.
+        encoded = encode(list(map(outcome_json, rater.quote_each(some))))[1:-1]
+        results.append(msgspec.Raw(encoded))
+        if (size := size + len(encoded)) > MAX_REPLY_BYTES:
+            raise TooLarge(
+                f"A batch's results may be at most {MAX_REPLY_BYTES // 2**20} MB. Nothing was stored. "
+                f"Send fewer than {len(results) * _RATED_AT_ONCE:,} such requests at a time."
+            )
+    return {"results": results}

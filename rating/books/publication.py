@@ -21,9 +21,12 @@ from rating.books.models import Book, Version
 from rating.books.review import Review
 from rating.books.timeline import renew_cache_token
 from rating.core.callers import Caller
+from rating.core.findings import Level
 from rating.core.problems import Forbidden, InvalidRequest, VersionConflict
 from rating.core.times import format_time
 from rating.tables.models import RowSet
+
+_WARNINGS_LOGGED = 5
 
 
 @dataclass(frozen=True)
@@ -85,9 +88,10 @@ def publish(
     accept_warnings: bool,
     force: bool = False,
     on_storing: Callable[[], None] = lambda: None,
+    on_done: Callable[[], None] = lambda: None,
     now: datetime | None = None,
 ) -> Version:
-    """All or nothing, including a draft that is not stored yet, its book, and what `on_storing` writes."""
+    """All or nothing, including a draft that is not stored yet, its book, and what the two hooks write."""
     review.refuse_objections(accept_warnings=accept_warnings, force=force)
     draft, reviewed_revision = review.draft, review.timeline.book.revision
     staged = _Staged.of(review.content)
@@ -107,7 +111,7 @@ def publish(
             _update_draft(draft, effective_at=effective_at, **staged.seal(book, by, now))
             notation = review.content.notation
             book.currency, book.decimals, book.time_zone = notation.currency, notation.digits, review.content.zone.key
-            _log_publication(draft, by, review.replaces, review.difference.counts())
+            _log_publication(draft, by, review.replaces, review.difference.counts() | _overruled(review))
             if draft.moves:
                 if not draft.moves.is_scheduled(now):
                     raise VersionConflict(f"Version {draft.moves.number} has taken effect, so it cannot be moved.")
@@ -117,7 +121,19 @@ def publish(
                 successor = _successor(later, merged.seal(book, by, now), draft, by, now)
                 _log_publication(successor, by, later, counts)
                 _withdraw_shadowed(successor, by, now)
+        on_done()
     return draft
+
+
+def _overruled(review: Review) -> dict[str, str]:
+    """For the change log: the objections that were passed over."""
+    warnings = review.findings.first(Level.WARNING)[:_WARNINGS_LOGGED]
+    more = review.findings.counts[Level.WARNING] - len(warnings)
+    texts = {
+        "forced although": " ".join(map(str, review.conflicts)),
+        "accepted warnings": " ".join(map(str, warnings)) + (f" And {more:,} more." if more else ""),
+    }
+    return {label: text for label, text in texts.items() if text}
 
 
 def _successor(later: Version, sealed: dict[str, Any], fix: Version, by: Caller, now: datetime) -> Version:
@@ -140,9 +156,9 @@ def _withdraw_shadowed(version: Version, by: Caller, now: datetime) -> None:
         _withdraw(shadowed, by, now, f"Replaced by version {version.number}.")
 
 
-def _log_publication(version: Version, by: Caller, replaced: Version | None, counts: dict[str, int]) -> None:
+def _log_publication(version: Version, by: Caller, replaced: Version | None, facts: dict[str, Any]) -> None:
     assert version.effective_at
-    after = {"version": version.number, "effective": format_time(version.effective_at, version.book.zone), **counts}
+    after = {"version": version.number, "effective": format_time(version.effective_at, version.book.zone), **facts}
     before = {"version": replaced.number} if replaced else None
     log_change(by, Action.PUBLISHED, version=version, before=before, after=after, note=version.reason)
 
@@ -154,6 +170,7 @@ def submit(
     accept_warnings: bool,
     force: bool = False,
     on_storing: Callable[[], None] = lambda: None,
+    on_done: Callable[[], None] = lambda: None,
 ) -> Version:
     review.refuse_objections(accept_warnings=accept_warnings, force=force)
     draft = review.draft
@@ -167,7 +184,8 @@ def submit(
             on_storing()
         editors, cleared = sorted({*draft.editors, by.identity}), ("approved_by", "sent_back_by", "sent_back_note")
         _update_draft(draft, submitted_by=by.name, editors=editors, **dict.fromkeys(cleared, ""))
-        log_change(by, Action.SUBMITTED, version=draft, note=draft.reason)
+        log_change(by, Action.SUBMITTED, version=draft, after=_overruled(review) or None, note=draft.reason)
+        on_done()
     return draft
 
 
@@ -180,7 +198,7 @@ def approve(review: Review, by: Caller, *, accept_warnings: bool) -> None:
         raise Forbidden("Someone who neither edited nor submitted this draft must approve it.")
     with transaction.atomic():
         _update_draft(draft, approved_by=by.name)
-        log_change(by, Action.APPROVED, version=draft, note=draft.reason)
+        log_change(by, Action.APPROVED, version=draft, after=_overruled(review) or None, note=draft.reason)
 
 
 def withdraw(version: Version, by: Caller, *, reason: str) -> None:

@@ -1,12 +1,13 @@
 """The one way from sheets to a draft, for the admin, the API, the commands and the shell."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Self, cast
 from zoneinfo import ZoneInfo
 
+from django.db import transaction
 from django.utils import timezone
 from msgspec import Meta, Struct
 
@@ -52,6 +53,9 @@ class Imported(Struct, kw_only=True):
     removed: int
     notices: list[str]
     warnings: list[str]
+
+
+OnDone = Callable[[Imported], None]
 
 
 @dataclass
@@ -139,39 +143,50 @@ class ImportAsNewDraft(Import):
     def _effective_at(self, zone: ZoneInfo) -> datetime | None:
         return start_of(self._effective, zone) if self._effective else None
 
-    def save(self, by: Caller) -> Imported:
-        """If anything is refused, nothing is kept."""
+    def save(self, by: Caller, on_done: OnDone = lambda _: None) -> Imported:
+        """If anything is refused, nothing is kept. `on_done` runs last in the transaction that stores the draft."""
         if not self._options.publish:
             self.check_across_rows()
-        preview, findings = self.preview(), self.findings
+        preview = self.preview()
         require_readable_bases(preview.difference, by)
         # A new book's zone is known only once its settings are read.
         effective_at = self._effective_at(preview.difference.new.zone)
         draft = drafts.new_draft(self.base.book, by, base=self._start, effective_at=effective_at)
         draft.reason = self._options.reason or f"Imported from {preview.subject}."
         if self._options.publish:
-            findings = self._publish(preview, draft, by)
-        else:
-            preview.store(draft).apply(draft, by)
-        return Imported(
+            return self._publish(preview, draft, by, on_done)
+        stored, outcome = preview.store(draft), self._outcome(draft, self.findings)
+        with transaction.atomic():
+            stored.apply(draft, by)
+            on_done(outcome())
+        return outcome()
+
+    def _publish(self, preview: Preview, draft: Version, by: Caller, on_done: OnDone) -> Imported:
+        draft.import_warnings = preview.warnings
+        review = review_draft(draft, self._now or timezone.now(), preview.difference, self.locate)
+        outcome = self._outcome(draft, review.findings)
+        finish = publication.submit if draft.book.needs_approval else partial(publication.publish, now=self._now)
+        finish(
+            review,
+            by,
+            accept_warnings=self._options.accept_warnings,
+            force=self._options.force,
+            on_storing=partial(preview.log_entry().write, draft, by),
+            on_done=lambda: on_done(outcome()),
+        )
+        return outcome()
+
+    def _outcome(self, draft: Version, findings: Findings) -> Callable[[], Imported]:
+        """To be called once the draft is stored. The rows are counted now, outside any transaction."""
+        counts = self.difference.counts()
+        return lambda: Imported(
             version=draft.number,
             draft=draft.pk if draft.is_draft else None,
             submitted=bool(draft.submitted_by),
             notices=_listed(self.findings, Level.NOTICE),
             warnings=_listed(findings, Level.WARNING),
-            **preview.difference.counts(),
+            **counts,
         )
-
-    def _publish(self, preview: Preview, draft: Version, by: Caller) -> Findings:
-        draft.import_warnings = preview.warnings
-        review = review_draft(draft, self._now or timezone.now(), preview.difference, self.locate)
-        consent = {"accept_warnings": self._options.accept_warnings, "force": self._options.force}
-        log = partial(preview.log_entry().write, draft, by)
-        if draft.book.needs_approval:
-            publication.submit(review, by, on_storing=log, **consent)
-        else:
-            publication.publish(review, by, on_storing=log, now=self._now, **consent)
-        return review.findings
 
 
 def book_to_import_into(kind: AnyKind, code: str) -> Book:

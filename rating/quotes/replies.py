@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from django.db import IntegrityError, transaction
 
 from rating.core.codec import encode
-from rating.core.problems import IdempotencyConflict, Refusal
+from rating.core.problems import Duplicate, IdempotencyConflict, Refusal, VersionConflict
 from rating.quotes.models import FirstReply
 from rating.quotes.service import Rater
 
@@ -32,25 +32,34 @@ class Idempotency(NamedTuple):
         """Raises IntegrityError if the same key has just been answered elsewhere."""
         FirstReply.objects.create(**self._asdict(), status=reply.status, body=reply.body.decode())
 
+    def first_reply(self, work: Callable[[Callable[[Reply], None]], Reply]) -> Reply:
+        """Unless the key was answered before, does the work, which calls `keep` in the transaction that stores it."""
+        if earlier := self.earlier_reply():
+            return earlier
+        try:
+            return work(self.keep)
+        except (IntegrityError, Duplicate, VersionConflict):
+            # It may have lost a race against its own twin.
+            if earlier := self.earlier_reply():
+                return earlier
+            raise
+
 
 def committed_reply(rater: Rater, rate: Callable[[], Any], status: int, once: Idempotency | None) -> Reply:
     """`rate` uses the rater, and returns what is to be sent."""
-    if once and (earlier := once.earlier_reply()):
-        return earlier
-    try:
-        reply = Reply(encode(rate()), status)
-    except Refusal:
-        rater.store()
-        raise
-    if not once:
-        rater.store()
-        return reply
-    try:
-        with transaction.atomic():
-            once.keep(reply)
+
+    def work(keep: Callable[[Reply], None] | None) -> Reply:
+        try:
+            reply = Reply(encode(rate()), status)
+        except Refusal:
             rater.store()
-    except IntegrityError:
-        if earlier := once.earlier_reply():
-            return earlier
-        raise
-    return reply
+            raise
+        if keep is None:
+            rater.store()
+            return reply
+        with transaction.atomic():
+            keep(reply)
+            rater.store()
+        return reply
+
+    return once.first_reply(work) if once else work(None)

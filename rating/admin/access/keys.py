@@ -43,6 +43,12 @@ class KeyForm(forms.ModelForm[ApiKey]):
         self.initial["customers"] = ", ".join(self.instance.customers)
         self.initial["scopes"] = self.instance.scopes or [Scope.QUOTE.value]
 
+    def clean_requests_per_minute(self) -> int | None:
+        limit: int | None = self.cleaned_data["requests_per_minute"]
+        if limit == 0:
+            raise forms.ValidationError("0 would allow no request at all. Leave it blank for no limit.")
+        return limit
+
     def clean_customers(self) -> list[str]:
         return split_list(self.cleaned_data["customers"])
 

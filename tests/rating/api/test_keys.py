@@ -92,3 +92,15 @@ def test_a_log_line_is_one_json_object_with_the_request_id_and_no_key(api, caplo
     )
     assert api.secret not in line
     assert "\x1b" not in line
+
+
+def test_each_request_of_a_batch_counts_and_a_refused_batch_counts_once(tariff, monkeypatch):
+    api = Api(requests_per_minute=10)
+    monkeypatch.setattr(permissions.time, "time", lambda: 6015)
+    sizes = [11, 6, 4, 2, 1]
+    statuses = [api.post("freight/quotes/batch/", {"requests": [shipment()] * size}).status_code for size in sizes]
+    assert statuses == [429, 200, 429, 200, 429]
+
+
+def test_a_rate_limit_of_0_allows_nothing(db):
+    assert refused(Api(requests_per_minute=0).get("calculations/")) == (429, "rate_limited")

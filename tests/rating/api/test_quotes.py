@@ -151,3 +151,10 @@ def test_a_book_lists_its_versions(api, tariff):
         1,
         ["Imported from lanes.csv, settings.csv.", "Increase"],
     )
+
+
+def test_a_batch_whose_results_pass_the_limit_is_refused_and_stores_nothing(api, tariff, monkeypatch):
+    monkeypatch.setattr("rating.api.quotes.MAX_REPLY_BYTES", 50_000)
+    assert refused(api.post("freight/quotes/batch/", {"requests": [shipment()] * 500})) == (413, "too_large")
+    assert api.get("calculations/").json()["results"] == []
+    assert len(api.post("freight/quotes/batch/", {"requests": [shipment()] * 41}).json()["results"]) == 41
