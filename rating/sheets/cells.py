@@ -125,11 +125,12 @@ def plain_cell(value: Any) -> Cell:
 def fill_merged(rows: list[list[Cell]], ranges: Iterable[Merge]) -> None:
     # An empty row stays empty, although a merged cell crosses it.
     for top, left, bottom, right in ranges:
-        if 0 <= top < len(rows) and 0 <= left < len(rows[top]):
+        if 0 <= top < len(rows) and 0 <= left < len(rows[top]) and not is_blank(rows[top][left]):
             value = rows[top][left]
             for row in rows[top : bottom + 1]:
                 if not all(map(is_blank, row)):
-                    row[left : right + 1] = [value] * len(row[left : right + 1])
+                    row.extend([""] * (left - len(row)))
+                    row[left : right + 1] = [value] * (min(right, MAX_COLUMNS) + 1 - left)
 
 
 def refuse_large_upload(size: int) -> None:

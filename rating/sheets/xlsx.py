@@ -1,141 +1,134 @@
-"""XLSX: values from calamine, which is fast, and what it cannot see from openpyxl, only where there is any."""
+"""XLSX: values from calamine, and from the file's XML what calamine leaves out, only where there is any."""
 
+import posixpath
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property, partial
-from typing import IO, Any
-from warnings import catch_warnings
+from functools import lru_cache, partial
+from html import unescape
+from shutil import copyfileobj
+from tempfile import TemporaryFile
+from typing import IO
+from uuid import uuid4
+from xml.etree.ElementTree import Element, ParseError, fromstring
+from xml.parsers.expat import ExpatError
 from zipfile import ZipFile
 
-import openpyxl
-from openpyxl.utils import column_index_from_string
-from python_calamine import CalamineWorkbook, CellError
-
-from rating.core.problems import Problem, TooLarge
-from rating.sheets.cells import (
-    MAX_UNPACKED_BYTES,
-    Broken,
-    Cell,
-    Grid,
-    HeaderScore,
-    Sheet,
-    Unreadable,
-    error_cell,
-    fill_merged,
-    plain_cell,
-)
+from rating.core.problems import TooLarge
+from rating.sheets.cells import MAX_UNPACKED_BYTES, Grid, Sheet, Unreadable, fill_merged
 from rating.sheets.delimited import NOT_A_SHEET
-from rating.sheets.formats import shown_by
+from rating.sheets.formats import Show, shown_by
+from rating.sheets.looks import Looks, has_looks
+from rating.sheets.workbooks import Values, damage_reported
 
-_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>(?!</)')
-_FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
-_RECALCULATES = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
-_SMALL_AREA = 5_000_000  # calamine takes 32 bytes for each cell of the rectangle that holds all values.
-_UNCALCULATED = Broken("=…", "The formula has no stored value. Open the file in a spreadsheet and save it again.")
+_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}  # The others show no unit, or the reader's own currency.
+_LONG_TEXT = 1_000
+_SHARED_TEXT = re.compile(rb"(<(?:\w+:)?si>)(.*?)(</(?:\w+:)?si>)", re.DOTALL)
+_TEXT_RUN = re.compile(r"<(?:\w+:)?rPh\b.*?rPh>|<(?:\w+:)?t(?: [^>]*)?>([^<]*)", re.DOTALL)
 
 
-@contextmanager
-def damage_reported() -> Iterator[None]:
-    """Spreadsheet libraries raise anything at all on a damaged file."""
-    try:
-        with catch_warnings(action="ignore"):
-            yield
-    except (Problem, Unreadable):
-        raise
-    except Exception as error:
-        raise Unreadable("The workbook is damaged or has a password. Open it and save it again as XLSX.") from error
+def _path(name: str) -> str:
+    """Writers differ in letter case and slashes."""
+    return posixpath.normpath("/" + name.replace("\\", "/").lower().lstrip("/"))
 
 
 class Workbook:
     def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
         with damage_reported():
             self._archive = ZipFile(file)
             if sum(part.file_size for part in self._archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise TooLarge(f"A workbook may unpack to at most {MAX_UNPACKED_BYTES // 2**30} GB.")
-            if "xl/workbook.xml" not in self._archive.namelist():
+            self._parts = {_path(name): name for name in self._archive.namelist()}
+            mains = (path for path in self._related("/").values() if "workbook" in path and path.endswith(".xml"))
+            main = next(mains, "/xl/workbook.xml")
+            if main not in self._parts:
                 raise Unreadable(NOT_A_SHEET)
-            self._recalculates = bool(_RECALCULATES.search(self._archive.read("xl/workbook.xml")))
-            self._formulas = openpyxl.load_workbook(file, read_only=True, keep_links=False)
+            related, book = self._related(main), self._xml(main)
+            self._sheet_paths = {
+                sheet.get("name"): related.get(value)
+                for sheet in book.iterfind(".//{*}sheet")
+                for name, value in sheet.items()
+                if name.endswith("}id")
+            }
+            self._recalculates = any(c.get("fullCalcOnLoad") in ("1", "true") for c in book.iterfind("{*}calcPr"))
+            self._shows = self._formats()
+            self._long_texts: dict[str, str] = {}
+            self._values = self._open_values(file)
+        self._grid = lru_cache(1)(self._read)  # A sheet is often looked at before it is read.
 
     def sheets(self) -> list[Sheet]:
-        return [Sheet(sheet.title, partial(self._open, sheet)) for sheet in self._formulas.worksheets]
+        def opened(name: str, _score: object) -> Grid:
+            return self._grid(name)
 
-    @cached_property
-    def _values(self) -> CalamineWorkbook:
-        self._file.seek(0)
-        return CalamineWorkbook.from_filelike(self._file)
+        return [Sheet(name, partial(opened, name), hidden) for name, hidden in self._values.is_hidden.items()]
 
-    @cached_property
-    def _meaningful_styles(self) -> list[bytes]:
-        """The attributes by which a sheet's XML gives a cell a telling format."""
-        book: Any = self._formulas
-        custom = {164 + index for index, code in enumerate(book._number_formats) if shown_by(code)}
-        return [
-            b' s="%d"' % index for index, style in enumerate(book._cell_styles) if style.numFmtId in {9, 10, *custom}
-        ]
+    def _xml(self, path: str) -> Element:
+        try:
+            return fromstring(self._archive.read(self._parts[path]))
+        except (KeyError, ParseError):
+            return Element("unreadable")
 
-    def _open(self, sheet: Any, _score: HeaderScore) -> Grid:
+    def _related(self, path: str) -> dict[str | None, str]:
+        folder, name = posixpath.split(path)
+        links = self._xml(_path(f"{folder}/_rels/{name}.rels"))
+        return {
+            each.get("Id"): _path(posixpath.join(folder, each.get("Target", "").replace("\\", "/"))) for each in links
+        }
+
+    def _part_called(self, name: str) -> str | None:
+        return next((path for path in self._parts if path.endswith(f"/{name}")), None)
+
+    def _formats(self) -> dict[str, Show] | None:
+        """By the number of each style that shows more than a number. None if the styles cannot be read."""
+        if not (path := self._part_called("styles.xml")):
+            return {}
+        if (styles := self._xml(path)).tag == "unreadable":
+            return None
+        own = {each.get("numFmtId", ""): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/{*}numFmt")}
+        codes = _BUILT_IN_FORMATS | own
+        shows = (shown_by(codes.get(style.get("numFmtId", ""), "")) for style in styles.iterfind("{*}cellXfs/{*}xf"))
+        return {str(number): show for number, show in enumerate(shows) if show}
+
+    def _open_values(self, file: IO[bytes]) -> Values:
+        """calamine copies a shared text into each cell that has it, so it is given short stand-ins for long ones."""
+        path = self._part_called("sharedstrings.xml")
+        texts = self._archive.read(self._parts[path]) if path else b""
+        if not path or max(map(len, texts.split(b"si>"))) <= _LONG_TEXT:
+            return Values(file)
+        with TemporaryFile() as copy:
+            with ZipFile(copy, "w") as archive:
+                archive.writestr(self._parts[path], _SHARED_TEXT.sub(self._stand_in, texts))
+                for name in set(self._parts.values()) - {self._parts[path]}:
+                    with self._archive.open(name) as part, archive.open(name, "w", force_zip64=True) as target:
+                        copyfileobj(part, target)
+            return Values(copy)
+
+    def _stand_in(self, shared: re.Match[bytes]) -> bytes:
+        if len(shared[2]) <= _LONG_TEXT:
+            return shared[0]
+        text, name = unescape("".join(_TEXT_RUN.findall(shared[2].decode()))), uuid4().hex
+        self._long_texts[name] = text.replace("_x000D_", "\r").replace("_x005F_", "_")
+        return b"%s<t>%s</t>%s" % (shared[1], name.encode(), shared[3])
+
+    def _read(self, name: str) -> Grid:
+        part = self._parts.get(self._sheet_paths.get(name) or "")
+        looks, lacks_formats = Looks(self._shows or {}, self._recalculates), not part or self._shows is None
         with damage_reported():
-            last_row, needs_formats = self._survey(sheet)
-            values = self._values.get_sheet_by_name(sheet.title)
-            rows: list[list[Any]] = values.to_python(skip_empty_area=False, preserve_errors=True)
-            for row in rows:
-                if not {str, float}.issuperset(map(type, row)):
-                    row[:] = [
-                        error_cell(cell.value) if isinstance(cell, CellError) else plain_cell(cell) for cell in row
-                    ]
-            if needs_formats:
-                self._apply_formats(sheet, rows, last_row)
-            fill_merged(rows, (start + end for start, end in values.merged_cell_ranges))
-        return Grid(enumerate(rows, 1))
-
-    def _survey(self, sheet: Any) -> tuple[int | None, bool]:
-        """The last row with a value, and whether any cell has a formula or a telling format."""
-        filled, last_row, needs_formats = 0, 0, False
-        columns: dict[bytes, bytes] = {}
-        with sheet._get_source() as xml:
-            tail = b""
-            while block := xml.read(2**22):
-                block, tail = tail + block, block[-200:]
-                if cells := _FILLED_CELL.findall(block):
-                    filled, last_row, last_column = filled + len(cells), int(cells[-1][1]), cells[-1][0]
-                    columns.update(cells)
-                needs_formats = (
-                    needs_formats or bool(_FORMULA.search(block)) or any(s in block for s in self._meaningful_styles)
-                )
-        if not filled:
-            return None, needs_formats
-        rightmost = max(columns, key=lambda letters: (len(letters), letters))
-        width = column_index_from_string(rightmost.decode())
-        if last_row * width > max(_SMALL_AREA, 10 * filled):
-            column, row = (rightmost, int(columns[rightmost])) if width > 256 else (last_column, last_row)
-            raise Unreadable(f"Cell {column.decode()}{row} holds a value far outside the table. Delete it.", row)
-        return last_row, needs_formats
-
-    def _apply_formats(self, sheet: Any, rows: list[list[Cell]], last_row: int | None) -> None:
-        sheet.reset_dimensions()
-        empty_formulas = set()
-        for top, cells in enumerate(sheet.iter_rows(max_row=last_row)):
-            for left, cell in enumerate(cells):
-                if cell.value is None:
-                    continue
-                value = rows[top][left] if top < len(rows) and left < len(rows[top]) else ""
-                if cell.data_type == "f" and value == "":
-                    empty_formulas.add((top, left))
-                elif cell.data_type == "f" and value == 0 and self._recalculates:
-                    rows[top][left] = _UNCALCULATED
-                elif isinstance(value, int | float):
-                    rows[top][left] = show(value) if (show := shown_by(cell.number_format)) else value
-        for top, left in empty_formulas and empty_formulas - self._empty_texts(sheet.title, last_row):
-            rows.extend([] for _ in range(top + 1 - len(rows)))
-            rows[top].extend([""] * (left + 1 - len(rows[top])))
-            rows[top][left] = _UNCALCULATED
-
-    def _empty_texts(self, title: str, last_row: int | None) -> set[tuple[int, int]]:
-        """Formulas that were calculated and gave "", which is a blank."""
-        sheet: Any = openpyxl.load_workbook(self._file, read_only=True, data_only=True, keep_links=False)[title]
-        sheet.reset_dimensions()
-        rows = sheet.iter_rows(max_row=last_row)
-        return {(cell.row - 1, cell.column - 1) for row in rows for cell in row if cell.data_type in ("str", "s")}
+            if part:
+                with self._archive.open(part) as xml:
+                    part = part if has_looks(xml, self._shows or {}) else None
+            rows, merged = self._values.of(name)
+            for row in rows if self._long_texts else ():
+                row[:] = [self._long_texts.get(cell, cell) if isinstance(cell, str) else cell for cell in row]
+            if part:
+                try:
+                    with self._archive.open(part) as xml:
+                        looks.apply(xml, rows)
+                except ExpatError:
+                    lacks_formats = True
+            fill_merged(rows, merged)
+        return Grid(
+            list(enumerate(rows, 1)),
+            hidden_rows=looks.hidden_rows,
+            hidden_columns=looks.hidden_columns,
+            merged=merged,
+            lacks_formats=lacks_formats,
+        )
