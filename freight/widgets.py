@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 
 from freight.calculator.places import ANYWHERE, bounds, is_postal, postal_code
 from freight.calculator.types import CLASS_NAMES, CLASSES, MAX_DIESEL_PRICE, MAX_WEIGHT, NOT_A_CLASS
 from rating.core.findings import SHOWN, Finding, fault, notice, warning
-from rating.core.names import counted, fold
-from rating.sheets.cells import Cell, cell_text, quoted
+from rating.core.names import counted, fold, tidy
+from rating.sheets.cells import Cell, Span, cell_text, quoted
 from rating.sheets.widgets import (
     BreakWidget,
     MoneyWidget,
@@ -227,3 +229,61 @@ class WeeklyPriceWidget(MoneyWidget):
     def parse(self, cell: Cell, notation: Notation) -> Any:
         is_gap = notation.from_file and cell_text(cell).strip() in (".", "-", "--", "NA", "W")
         return None if is_gap else super().parse(cell, notation)
+
+
+class FuelBandWidget(MoneyWidget):
+    """A band's lowest price, alone or as the start of a range. The next band's start is where it ends."""
+
+    ranged = True
+    upper_headers = ("but less than", "less than", "to", "up to", "but not more than", "not over", "through", "max")
+    _PRICE = r"[$€£]? ?[0-9.,]+ ?[$€£]?"
+    _FORMS = [
+        re.compile(form, re.IGNORECASE)
+        for form in (
+            rf"(?:from |at least )?(?P<low>{_PRICE}) ?(?:{_DASH}|to|thru|through|but less than) ?(?P<high>{_PRICE})",
+            rf"(?P<low>{_PRICE}) ?(?:\+|{_DASH}|(?:and|or|&) (?:up|over|above|more|higher))",
+            rf"(?:>=|≥|from|at least) ?(?P<low>{_PRICE})",
+            rf"(?:<=?|≤|under|below|less than|up to) ?(?P<high>{_PRICE})",
+            rf"(?P<high>{_PRICE}) ?(?:and|or|&) (?:under|below|less|lower)",
+        )
+    ]
+    _OPEN_END = re.compile(r"(?:(?:and|or|&) )?(?:up|over|above|more|higher)|[-+]", re.IGNORECASE)
+
+    def __init__(self) -> None:
+        super().__init__(places=4, maximum=MAX_DIESEL_PRICE)
+
+    def _ends(self, cell: Cell) -> tuple[Cell, Cell]:
+        if isinstance(cell, Span):
+            return cell.low or "0", "" if self._OPEN_END.fullmatch(cell_text(cell.high).strip()) else cell.high
+        for form in self._FORMS if isinstance(cell, str) else ():
+            if found := form.fullmatch(tidy(str(cell))):
+                return found.groupdict().get("low", "0"), found.groupdict().get("high", "")
+        return cell, ""
+
+    def _range(self, cell: Cell, notation: Notation) -> tuple[Decimal, Decimal | None]:
+        low, high = self._ends(cell)
+        start, end = super().parse(low, notation), None if high == "" else super().parse(high, notation)
+        if end is not None and end < start:
+            raise ValueError(f"{quoted(cell)} runs backwards. Put the lower price first.")
+        return start, end
+
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        return self._range(cell, notation)[0]
+
+    def marks(self, cells: Collection[Cell]) -> set[str]:
+        return super().marks([end for cell in cells for end in self._ends(cell)])
+
+    def survey(self, cells: Collection[Cell], notation: Notation) -> Iterable[tuple[Cell, Finding]]:
+        bands = {}
+        for cell in cells:
+            with suppress(ValueError):
+                bands[cell] = self._range(cell, notation)
+        for lower, upper in pairwise(sorted(bands, key=lambda cell: bands[cell][0])):
+            end, start = bands[lower][1], bands[upper][0]
+            if end is not None and end > start:
+                yield upper, fault(f"{quoted(upper)} overlaps {quoted(lower)}. Give each price one band.")
+            elif end is not None and start - end > Decimal("0.01"):
+                detail = (
+                    f"No band has the prices between {quoted(lower)} and {quoted(upper)}. They would get the lower."
+                )
+                yield upper, warning(detail)

@@ -9,12 +9,14 @@ from rating.books.difference import Difference
 from rating.core.breaks import Breaks
 from rating.core.findings import Finding, Findings, Level, fault, warning
 from rating.core.money import format_move, format_number
+from rating.core.names import counted
 from rating.sheets.columns import Column
 from rating.sheets.widgets import MoneyWidget, Notation
 from rating.tables.settings import OFF
 from rating.tables.table import Row, RowChange, Table
 
 _LEAST, _MOST = Decimal("0.75"), Decimal("1.25")  # What a rate may be multiplied by without a warning.
+_MOST_LOST = Decimal("0.25")  # The share of a table's rows that may go without a warning.
 MAX_KEY_BYTES = 2_000  # What PostgreSQL can index, with room to spare.
 
 
@@ -46,9 +48,18 @@ def check(difference: Difference) -> Iterator[Finding]:
             sound = False
             yield finding
         yield from _row_warnings(table, changes, content.notation)
+        yield from _lost_rows(table, difference)
     # A kind's own checks may rely on each row and setting being right.
     if sound:
         yield from kind.check(content, difference)
+
+
+def _lost_rows(table: Table, difference: Difference) -> Iterator[Finding]:
+    removed = [key for key, change in difference.of(table.slug).items() if not change.after]
+    if removed and len(removed) > (size := difference.old.size(table.slug)) * _MOST_LOST:
+        listed = ", ".join(removed[:3]) + " and others" * (len(removed) > 3)
+        detail = f"This removes {len(removed):,} of the table's {counted(size, 'row')}: {listed}."
+        yield warning(f"{detail} It will have {difference.new.size(table.slug):,}.", table=table.slug)
 
 
 def _row_warnings(table: Table, changes: list[RowChange], notation: Notation) -> Iterator[Finding]:
@@ -67,7 +78,10 @@ def _moves(column: Column, old: Any, new: Any, notation: Notation) -> Iterator[t
     pairs: list[tuple[Any, Any, Any]]
     if isinstance(new, Breaks):
         before = old.rates()
-        pairs = [(weight, before.get(weight), rate) for weight, rate in new.rates().items()]
+        pairs = [(weight, before.pop(weight, None), rate) for weight, rate in new.rates().items()]
+        if before:
+            lost = ", ".join(f"{weight} ({column.show(rate, notation)})" for weight, rate in before.items())
+            yield column.column_name, f"Loses the breaks from {lost}. Those weights get another break's rate, or none."
     else:
         pairs = [(column.column_name, old, new)]
     for name, was, now in pairs:

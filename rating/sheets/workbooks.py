@@ -24,7 +24,7 @@ def damage_reported() -> Iterator[None]:
 class Values:
     def __init__(self, file: IO[bytes]) -> None:
         file.seek(0)
-        self._book = CalamineWorkbook.from_filelike(file, load_merged_cells=True)
+        self._book = CalamineWorkbook.from_filelike(file)
         self.is_hidden = {
             sheet.name: sheet.visible != SheetVisibleEnum.Visible
             for sheet in self._book.sheets_metadata
@@ -32,7 +32,7 @@ class Values:
         }
 
     def of(self, name: str) -> tuple[list[list[Cell]], list[Merge]]:
-        sheet = self._book.get_sheet_by_name(name)
+        sheet = self._book.get_sheet_by_name(name, load_merged_cells=True)
         rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         for row in rows:
             if not {str, float}.issuperset(map(type, row)):
