@@ -103,8 +103,7 @@ class Import:
         if not self.findings.counts[Level.FAULT]:
             content = self.difference.new.with_default_settings()
             found = map(self.locate, content.kind.check(content, self.difference.extended_to(content, "settings")))
-            # The settings may wait for a table that comes next, or the other way round.
-            self.findings.extend(f for f in found if f.level is Level.FAULT and f.row and f.table != "settings")
+            self.findings.extend(f for f in found if f.level is Level.FAULT and f.row)
 
     def take(self, slug: str, rows: Rows) -> None:
         """The table as its sheet leaves it."""

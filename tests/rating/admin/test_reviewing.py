@@ -35,7 +35,7 @@ def test_publishing_takes_a_reason_and_a_tick_for_warnings(api, edit, publisher,
 
 
 def test_a_fault_blocks_publishing(api, visit, publisher, tariff):
-    draft = api.publish("freight", "acme", lanes("Atlantis,326,0,40,36"), publish="false")["draft"]
+    draft = api.publish("freight", "acme", lanes(), publish="false", replace="true")["draft"]
     review = visit(publisher, f"/admin/versions/{draft}/review/")
     assert ("1 fault to correct first" in review.text, "Publish now" in review.buttons()) == (True, False)
 
