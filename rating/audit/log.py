@@ -1,10 +1,10 @@
 """Writing the change log."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rating.audit.actions import LoggedAction
-from rating.audit.models import Change
+from rating.audit.models import Change, ChangedRows
 from rating.core.callers import Caller
 
 if TYPE_CHECKING:
@@ -21,9 +21,13 @@ def log_change(
     before: Mapping[str, Any] | None = None,
     after: Mapping[str, Any] | None = None,
     note: str = "",
+    keys: Mapping[str, Sequence[str]] = {},
 ) -> None:
-    """Call it in the transaction that makes the change. `before` and `after` map labels to text or numbers."""
-    Change.objects.create(
+    """Call it in the transaction that makes the change. `before` and `after` map labels to text or numbers.
+
+    `keys` are those of every row that a bulk change touched, by table.
+    """
+    change = Change.objects.create(
         actor=by.name,
         action=action,
         book=version.book if version else book,
@@ -33,3 +37,5 @@ def log_change(
         after=after,
         note=note,
     )
+    for table, touched in keys.items():
+        ChangedRows.objects.create(change=change, table=table, keys="\n".join(["", *touched, ""]))

@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
+from rating.audit.actions import ROW_ACTIONS
 from rating.db.records import Record
 
 
@@ -20,6 +21,12 @@ class Change(Record):
     class Meta:
         default_permissions = ("view",)
         verbose_name_plural = "change log entries"
+
+    @property
+    def row_name(self) -> tuple[str, str] | None:
+        """The table and the key, if the entry is about one row."""
+        table, _, key = self.subject.partition(":")
+        return (table, key) if self.action in ROW_ACTIONS.values() else None
 
 
 class ChangedRows(Record):

@@ -75,6 +75,7 @@ class Described(Struct):
     before: dict[str, str]
     after: dict[str, str]
     note: str
+    keys: dict[str, list[str]] = {}  # Of all the rows, by table.
 
 
 def describe_difference(difference: Difference) -> Described:
@@ -89,4 +90,5 @@ def describe_difference(difference: Difference) -> Described:
                     differing = (f"{header} {text}" for header, text in texts.items() if other.get(header) != text)
                     side[f"{slug}:{change.key}"] = ", ".join(differing)
     note = ", ".join(f"{count:,} {outcome}" for outcome, count in difference.counts().items())
-    return Described(before, after, note)
+    keys = {slug: list(difference.of(slug)) for slug in difference.new.kind.tables if difference.of(slug)}
+    return Described(before, after, note, keys)

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
-from typing import cast
+from typing import Any, cast
 
-from django.db.models import Q, TextField
+from django.db.models import Q, QuerySet, TextField
 
 from rating.books.content import Content
 from rating.core.names import fold, key_part, natural
 from rating.core.problems import InvalidRequest
 from rating.sheets.columns import Column
-from rating.sheets.widgets import ListWidget, TextWidget
+from rating.sheets.widgets import ListWidget, Notation, TextWidget
 from rating.tables.table import Table
 
 SORTED_NATURALLY_UP_TO = 5_000  # A larger table is listed in the order of its index.
@@ -37,10 +37,30 @@ def _in_key(text: str) -> Q:
     return reduce(or_, (Q(key__contains=key_part(form)) for form in sorted({fold(text), text.upper()})))
 
 
+def _text_condition(column: Column, text: str, notation: Notation, rows: QuerySet[Any]) -> Q:
+    """Of a list, the text is one item. Spellings are compared here, as a database folds only some letters."""
+    name, widget = column.attribute, column.widget
+    is_list = widget.multiple or isinstance(widget, ListWidget)
+    if text.endswith("*") and (start := text[:-1].strip()):
+        starts = Q(**{f"{name}__icontains" if is_list else f"{name}__istartswith": start})
+        return _in_key(start.split()[0]) & starts if column.key and not is_list else starts
+    try:
+        wanted = column.read(text, notation)
+    except ValueError:
+        return Q(pk=None)  # No row can hold it.
+
+    def parts(value: str) -> set[str]:
+        return set(map(fold, widget.chosen(value))) if is_list else {widget.key(value)}
+
+    narrowed = rows.filter(key__contains=key_part(widget.key(wanted))) if column.key and not is_list else rows
+    spellings = narrowed.order_by().values_list(name, flat=True).distinct()
+    return Q(**{f"{name}__in": [value for value in spellings if value and parts(wanted) <= parts(value)]})
+
+
 @dataclass(frozen=True)
 class RowFilter:
     words: str = ""  # Each must occur in the row's key or text.
-    values: Mapping[str, str] = field(default_factory=dict)  # By attribute: how text starts, a whole value, or BLANK.
+    values: Mapping[str, str] = field(default_factory=dict)  # By attribute: a whole value, a start and *, or BLANK.
 
     def __bool__(self) -> bool:
         return bool(self.words or self.values)
@@ -53,21 +73,18 @@ class RowFilter:
             rows = rows.filter(reduce(or_, (Q(**{f"{name}__icontains": word}) for name in texts), in_key))
         for column in filterable(table):
             if text := self.values.get(column.attribute):
-                rows = rows.filter(self._condition(content, table, column, text))
+                rows = rows.filter(self._condition(content, table, column, text, rows))
         keys = cast(Sequence[str], rows.order_by("key").values_list("key", flat=True))
         if new_keys := content.new_keys(table.slug):
             keys = [new_keys.get(key, key) for key in keys]
         return sorted(keys, key=natural) if content.size(table.slug) <= SORTED_NATURALLY_UP_TO else keys
 
-    def _condition(self, content: Content, table: Table, column: Column, text: str) -> Q:
+    def _condition(self, content: Content, table: Table, column: Column, text: str, rows: QuerySet[Any]) -> Q:
         name = column.attribute
         if text == BLANK:
             return Q(**{name: ""}) if _is_text(table, column) else Q(**{f"{name}__isnull": True})
         if _is_text(table, column) and (column.widget.multiple or not column.widget.choices):
-            if column.widget.multiple or isinstance(column.widget, ListWidget):
-                return Q(**{f"{name}__icontains": text})
-            starts = Q(**{f"{name}__istartswith": text})
-            return _in_key(text.split()[0]) & starts if column.key else starts
+            return _text_condition(column, text, content.notation, rows)
         try:
             return Q(**{name: column.read(text, content.notation)})
         except ValueError as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from tempfile import TemporaryFile
 from typing import IO, ClassVar, cast
 from uuid import uuid4
@@ -40,12 +41,27 @@ class Work:
             self.job.output_name = name
 
 
+class Verdict(StrEnum):
+    """What came of a job that ran to its end."""
+
+    DONE = "done"
+    PARTLY = "partly"
+    REFUSED = "refused"
+    TO_APPLY = "to_apply"
+    NO_CHANGE = "no_change"
+
+    @classmethod
+    def of_counts(cls, succeeded: int, failed: int) -> "Verdict":
+        return cls.REFUSED if not succeeded else cls.PARTLY if failed else cls.DONE
+
+
 class JobResult(Struct, kw_only=True):
     """The job's page shows the lines and notices, or goes to the URL."""
 
     lines: list[str] = []
     notices: list[str] = []
     url: str = ""
+    verdict: Verdict = Verdict.DONE
 
 
 class Task(Struct, kw_only=True):

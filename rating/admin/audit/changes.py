@@ -1,22 +1,31 @@
 """The change log."""
 
+from functools import reduce
+from itertools import islice
+from operator import or_
 from typing import Any
+from urllib.parse import urlencode
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.exceptions import ValidationError
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery, Value
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.text import smart_split
 from unfold.admin import ModelAdmin
 from unfold.contrib.filters.admin import DropdownFilter, RangeDateFilter, RelatedDropdownFilter
 
 from rating.admin.shell.forms import DayField
+from rating.admin.shell.navigation import table_url
 from rating.audit.actions import action_labels
-from rating.audit.models import Change
+from rating.audit.models import Change, ChangedRows
 from rating.books.models import Version
 from rating.core.times import end_of, format_time, start_of
+
+_MOST_WORDS = 10
 
 
 class DaysFilter(RangeDateFilter):
@@ -47,7 +56,7 @@ class ActionFilter(DropdownFilter):
 
 @admin.register(Change)
 class ChangeAdmin(ModelAdmin):
-    list_display = ["when", "who", "what", "where", "before_and_after"]
+    list_display = ["when_and_who", "what", "before_and_after"]
     list_display_links = None
     list_filter = [("book", RelatedDropdownFilter), ActionFilter, ("at", DaysFilter)]
     list_filter_submit = True
@@ -63,6 +72,19 @@ class ChangeAdmin(ModelAdmin):
         known = {"version_number": Subquery(version.values("number")), "kept_version": Subquery(version.values("pk"))}
         return super().get_queryset(request).annotate(**known)
 
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        """Each word may also name a row that an import or a bulk change touched."""
+        listed = ChangedRows.objects.filter(change=OuterRef("pk"))
+        for bit in islice(smart_split(search_term), _MOST_WORDS):
+            word = bit.strip("\"'")
+            table, _, key = word.partition(":")
+            rows = listed.filter(Q(keys__icontains=word) | Q(table=table, keys__icontains=f"\n{key}\n"))
+            whole = listed.filter(keys__contains=f"\n{key or word}\n").values("table")[:1]
+            texts = (Q(**{f"{name}__icontains": word}) for name in (*self.search_fields, "before", "after"))
+            queryset = queryset.filter(reduce(or_, texts, Q(Exists(rows))))
+            queryset = queryset.annotate(found_table=Subquery(whole), found_key=Value(key or word))
+        return queryset, False
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
@@ -73,19 +95,17 @@ class ChangeAdmin(ModelAdmin):
         return False
 
     @admin.display(ordering="at")
-    def when(self, change: Change) -> str:
-        return format_time(change.at, timezone.get_current_timezone())
+    def when_and_who(self, change: Change) -> str:
+        when = format_time(change.at, timezone.get_current_timezone())
+        return format_html('<div class="rb rb-entry"><span class="rb-whole">{}</span>{}</div>', when, change.actor)
 
-    @admin.display(ordering="actor")
-    def who(self, change: Change) -> str:
-        return change.actor
-
-    def what(self, change: Change) -> str:
-        action = action_labels().get(change.action, change.action)
-        return render_to_string("rating/changes/what.html", {"change": change, "action": action})
-
-    def where(self, change: Change) -> str:
-        return render_to_string("rating/changes/where.html", {"change": change})
+    def what(self, change: Any) -> str:
+        context = {"change": change, "action": action_labels().get(change.action, change.action)}
+        slug, key = change.row_name or (getattr(change, "found_table", None), getattr(change, "found_key", ""))
+        if change.kept_version and (table := change.book.get_kind().tables.get(slug)):
+            url = table_url(Version(pk=change.version_id), table, "history")
+            context |= {"row_key": key, "history_url": slug != "settings" and f"{url}&{urlencode({'key': key})}"}
+        return render_to_string("rating/changes/what.html", context)
 
     def before_and_after(self, change: Change) -> str:
         before, after = change.before or {}, change.after or {}

@@ -1,11 +1,15 @@
 """Browsing calculations, and one calculation as an invoice."""
 
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import IO, Any
 from uuid import UUID
 
 import msgspec
 from django import forms
 from django.contrib.auth import get_user_model
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
@@ -21,6 +25,7 @@ from rating.admin.shell.pages import chosen_format, cleaned, page, show
 from rating.books.models import Book
 from rating.core.callers import COMMAND_LINE
 from rating.core.money import MAX_AMOUNT
+from rating.core.names import fold, tidy
 from rating.core.problems import Problem
 from rating.history.export import history_output
 from rating.history.ids import day_of
@@ -35,8 +40,31 @@ PAGE_SIZE = 50
 _ANY = ("", "Any")
 
 
+@dataclass(frozen=True, kw_only=True)
+class StaffSearch(Search):
+    """With what people ask for and programs do not. Only the id has an index."""
+
+    id: UUID | None = None
+    part_of_reference: str = ""
+    customer: str = ""
+
+    def indexed(self) -> QuerySet[Calculation]:
+        return super().indexed().filter(pk=self.id) if self.id else super().indexed()
+
+    @cached_property
+    def rest(self) -> Q:
+        condition = super().rest & (Q(customer=fold(self.customer)) if self.customer else Q())
+        if (part := self.part_of_reference).isascii():
+            return condition & Q(reference__icontains=part) if part else condition
+        # A database may know the capitals of ASCII alone.
+        letters = (f"[{c.lower()}{c.upper()}]" if c.isalpha() else re.escape(c) for c in tidy(part))
+        return condition & Q(reference__regex="".join(letters))
+
+
 class SearchForm(forms.Form):
     reference = forms.CharField(required=False, label="Reference or id")
+    partly = forms.BooleanField(required=False, widget=forms.HiddenInput)
+    customer = forms.CharField(required=False)
     kind = forms.ChoiceField(
         required=False, choices=lambda: [_ANY, *((name, kind.label) for name, kind in KINDS.items())]
     )
@@ -58,18 +86,24 @@ class SearchForm(forms.Form):
         self.fields["caller"].widget.choices = [_ANY, *((name, name) for name in callers)]
         self.fields["book"].choices = [_ANY, *((str(book), str(book)) for book in Book.objects.all())]  # type: ignore[attr-defined]
 
-    def search(self) -> Search:
+    def search(self) -> StaffSearch:
+        """A reference that nothing has exactly is looked for as a part, in any letter case."""
         chosen = {name: value for name, value in cleaned(self).items() if value not in ("", None) and name != "before"}
         if "book" in chosen:
             chosen["kind"], chosen["book"] = chosen["book"].split("/")
-        return Search(**chosen)
+        partly, exact = chosen.pop("partly"), StaffSearch(**chosen)
+        if not exact.reference or (not partly and exact.results().exists()):
+            return exact
+        if pk := _stored_id(exact.reference):
+            return StaffSearch(id=pk)
+        return replace(exact, reference=None, part_of_reference=exact.reference)
 
 
-def _by_id(text: str) -> list[Calculation]:
+def _stored_id(text: str) -> UUID | None:
     try:
-        return list(Calculation.objects.filter(pk=UUID(text)))
+        return Calculation.objects.filter(pk=UUID(text)).values_list("pk", flat=True).first()
     except ValueError:
-        return []
+        return None
 
 
 @page(get=HISTORY)
@@ -83,13 +117,11 @@ def history(request: HttpRequest) -> HttpResponse:
         matching = (indexed.filter(id__gte=floor) if floor else indexed).filter(search.rest)
         found, cursor = page_of(matching.defer("request", "facts"), None, PAGE_SIZE)
         context |= {
-            "rows": [
-                (calculation, calculation.total is None and stored_problem(calculation))
-                for calculation in found or _by_id(search.reference or "")
-            ],
+            "rows": [(calculation, calculation.total is None and stored_problem(calculation)) for calculation in found],
             "cursor": cursor or floor,
             "searched_to": floor and not cursor and day_of(floor.hex),
             "zone": search.zone,
+            "is_exact": search.reference,
         }
     return show(request, "rating/history.html", "Calculations", context)
 

@@ -13,7 +13,7 @@ from rating.admin.uploads.forms import FileForm
 from rating.admin.uploads.steps import CheckedUpload, start_reading
 from rating.books.models import Book
 from rating.core.callers import Caller
-from rating.jobs.tasks import JobResult, Work
+from rating.jobs.tasks import JobResult, Verdict, Work
 from rating.quotes.files.layouts import FileLayout
 from rating.quotes.files.runs import FileRun, quote_with
 from rating.sheets.readings import Checked
@@ -44,7 +44,8 @@ class RateFile(CheckedUpload, kw_only=True):
         run = self._file_run(work)
         with work.output(f"{PurePath(source.name).stem}-{run.layout.past_verb.lower()}.{self.format}") as target:
             summary = run.run(source, target, self.format)
-        return JobResult(lines=summary.lines(), notices=summary.notices)
+        verdict = Verdict.of_counts(summary.rated, summary.failed)
+        return JobResult(lines=summary.lines(), notices=summary.notices, verdict=verdict)
 
 
 def file_page(

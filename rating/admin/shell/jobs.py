@@ -13,11 +13,20 @@ from django.utils import timezone
 from django_tasks_db.admin import DBTaskResult  # type: ignore[attr-defined]
 
 from rating.admin.shell.pages import STAFF, page, show, user_of
+from rating.imports.previews import GOOD_FOR
 from rating.jobs.models import Job
 from rating.jobs.runner import DEAD_AFTER, fail_dead_jobs, start_job
-from rating.jobs.tasks import Task
+from rating.jobs.tasks import Task, Verdict
 
 SMALL_UPLOAD_BYTES = 100_000
+# Words, and the tone of their badge.
+_VERDICTS = {
+    Verdict.DONE: ("Done", "good"),
+    Verdict.PARTLY: ("Done in part", "warn"),
+    Verdict.REFUSED: ("Refused", "bad"),
+    Verdict.TO_APPLY: ("Not applied yet", "warn"),
+    Verdict.NO_CHANGE: ("Changes nothing", "plain"),
+}
 
 admin.site.unregister(DBTaskResult)  # Jobs have pages of their own.
 
@@ -46,9 +55,19 @@ def failed_if_abandoned(job: Job) -> Job:
     return job
 
 
+def outcome_of(job: Job) -> tuple[str, str]:
+    if job.state != Job.State.DONE:
+        tone = "info" if job.is_unfinished else "bad" if job.state == Job.State.FAILED else "good"
+        return job.get_state_display(), tone
+    verdict = Verdict(job.result.get("verdict", Verdict.DONE))
+    if verdict is Verdict.TO_APPLY and timezone.now() - job.created_at > GOOD_FOR:
+        return "Never applied", "plain"
+    return _VERDICTS[verdict]
+
+
 @page(get=STAFF)
 def job_list(request: HttpRequest) -> HttpResponse:
-    jobs = Job.objects.filter(user=user_of(request)).defer("result")[:100]
+    jobs = [(job, outcome_of(job)) for job in Job.objects.filter(user=user_of(request))[:100]]
     return show(request, "rating/jobs.html", "My jobs", {"jobs": jobs})
 
 
@@ -57,7 +76,8 @@ def job_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     job = own_job(request, pk)
     if job.result.get("url"):
         return redirect(job.result["url"])
-    return show(request, "rating/job.html", job.title, {"job": job}, crumbs=[("My jobs", reverse("jobs"))])
+    context = {"job": job, "tone": outcome_of(job)[1]}
+    return show(request, "rating/job.html", job.title, context, crumbs=[("My jobs", reverse("jobs"))])
 
 
 @page(get=STAFF)

@@ -25,11 +25,13 @@ from rating.tables.table import Table
 class AdjustRates(PreviewTask, kw_only=True):
     filter: RowFilter
     adjustment: Adjustment
+    left_out: set[str] = set()  # Keys.
 
     def run(self, work: Work) -> PreviewResult:
         version = find_version(self.version)
         content, table = Content.of(version), version.book.get_kind().tables[self.table]
-        adjusted = self.adjustment.apply(content, table, self.filter.keys(content, table))
+        keys = (key for key in self.filter.keys(content, table) if key not in self.left_out)
+        adjusted = self.adjustment.apply(content, table, keys)
         work.progress(1, 2)
         preview = Preview(Difference(content, adjusted), Action.ADJUSTED, work.job.title)
         return PreviewResult(preview=preview.store(version), url=reverse("preview", args=[work.job.pk]))
@@ -53,6 +55,7 @@ def adjust(request: HttpRequest, version: Version, table: Table) -> HttpResponse
     weights = [shown.weight for shown in ticked if shown.weight is not None and some_breaks]
     adjustment = Adjustment(by.number, is_percent, sorted({shown.column.attribute for shown in ticked}), weights)
     task = AdjustRates(version=target.pk, table=table.slug, filter=row_filter(request.GET), adjustment=adjustment)
+    task.left_out = set(posted.getlist("left_out"))
     title = f"Change {table.slug} of {version.book} by {by.number:+f}{'%' if is_percent else ''}"
     small = Content.of(target).size(table.slug) <= AT_ONCE_UP_TO
     return run_as_job(request, task, title, back=table_url(target, table), small=small)

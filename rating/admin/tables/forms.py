@@ -1,7 +1,7 @@
 """The form of one row, made from its table's columns."""
 
-from collections.abc import Iterable, Sequence
-from hashlib import sha256
+import json
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
@@ -11,18 +11,10 @@ from rating.admin.shell.cells import CellField, CellsForm
 from rating.admin.shell.pages import whole_number
 from rating.books.checks import row_faults
 from rating.core.breaks import Breaks
+from rating.core.codec import decode
 from rating.core.findings import Finding
 from rating.sheets.widgets import Notation
 from rating.tables.table import Row, ShownColumn, Table
-
-
-def _fingerprint(texts: Iterable[tuple[str, str]]) -> str:
-    """Of a row as it was shown, from its headers and texts."""
-    return sha256(repr(sorted(pair for pair in texts if pair[1])).encode()).hexdigest()[:16]
-
-
-def row_fingerprint(table: Table, row: Row, notation: Notation) -> str:
-    return _fingerprint(table.texts_by_header(row, notation).items())
 
 
 def posted_columns(table: Table, posted: QueryDict) -> list[ShownColumn]:
@@ -33,7 +25,7 @@ class RowForm(CellsForm):
     """Once it is valid, `row` is what it holds."""
 
     key = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)  # Of the row that is being edited.
-    seen = forms.CharField(required=False, widget=forms.HiddenInput)  # Its fingerprint when it was shown.
+    seen = forms.CharField(required=False, widget=forms.HiddenInput)  # Its texts when it was shown, as JSON.
     in_table = False
 
     def __init__(
@@ -57,14 +49,41 @@ class RowForm(CellsForm):
         if row:
             names = [shown.input_name for shown in columns]
             self.initial = dict(zip(names, table.texts(row, columns, notation), strict=True))
-            self.initial |= {"key": row.key, "seen": row_fingerprint(table, row, notation)}
+            self.initial |= {"key": row.key, "seen": json.dumps(table.texts_by_header(row, notation))}
 
     @property
     def row_key(self) -> str:
         return self["key"].value() or ""
 
+    @property
+    def seen_texts(self) -> dict[str, str]:
+        """By header, without the blank ones."""
+        return decode(self.text("seen") or "{}", dict[str, str])
+
+    def edited_texts(self) -> dict[str, str]:
+        seen, typed = self.seen_texts, {each.header: self.text(each.input_name) for each in self.columns}
+        return {header: text for header, text in typed.items() if text != seen.get(header, "")}
+
     def has_changed(self) -> bool:
-        return self.text("seen") != _fingerprint((each.header, self.text(each.input_name)) for each in self.columns)
+        return bool(self.edited_texts())
+
+    def catch_up(self, row: Row | None, data: QueryDict) -> str:
+        """Puts into `data` the row as it now is, under what was typed, and says what had changed."""
+        if row is None:
+            data[self.add_prefix("key")] = data[self.add_prefix("seen")] = ""
+            return f"This {self.table.noun} was removed since you opened it. Save again to bring it back."
+        current, seen, edited = self.table.texts_by_header(row, self.notation), self.seen_texts, self.edited_texts()
+        weights = {each.weight for each in self.table.shown_columns([row]) if each.weight is not None}
+        data.setlist("weight", sorted({*data.getlist("weight"), *map(str, weights)}))
+        data[self.add_prefix("seen")] = json.dumps(current)
+        theirs = []
+        for shown in posted_columns(self.table, data):
+            text = current.get(shown.header, "")
+            data[self.add_prefix(shown.input_name)] = edited.get(shown.header, text)
+            if text != seen.get(shown.header, ""):
+                theirs.append(f"{shown.label} to {text or 'blank'}")
+        advice = "The form has that too, but for the cells that you edited. Save again to keep it as it is shown."
+        return f"This {self.table.noun} was changed since you opened it: {', '.join(theirs)}. {advice}"
 
     def break_rates(self) -> dict[int, Any]:
         return {each.weight: self.cleaned_data[each.input_name] for each in self.columns if each.weight is not None}
@@ -114,9 +133,12 @@ class WholeRowForm(RowForm):
         rates, header, rate = super().break_rates(), self.cleaned_data["new_weight"], self.cleaned_data["new_rate"]
         if not header and rate is None:
             return rates
-        weight = self.table.weight_of(header)
-        if weight is None or rate is None or rates.get(weight) is not None:
-            raise forms.ValidationError(
-                "For another break, give a lowest weight that the row does not have yet, and its rate."
-            )
+        try:
+            weight = self.table.weight_of(header)
+        except ValueError as error:
+            raise forms.ValidationError({"new_weight": str(error)}) from None
+        if weight is None or rates.get(weight) is not None:
+            raise forms.ValidationError({"new_weight": "Give a lowest weight that the row does not have yet."})
+        if rate is None:
+            raise forms.ValidationError({"new_rate": "Give the new break's rate."})
         return rates | {weight: rate}

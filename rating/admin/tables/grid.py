@@ -1,27 +1,27 @@
 """A table as a grid that is edited in place."""
 
 from collections.abc import Sequence
+from math import ceil
+from urllib.parse import urlencode
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 
-from rating.admin.shell.navigation import draft_to_edit, show_version, table_url
+from rating.admin.shell.navigation import show_version, table_url
 from rating.admin.shell.offers import Offers
-from rating.admin.shell.pages import caller_of, whole_number
-from rating.admin.tables.forms import GridRowForm, RowForm, posted_columns, row_fingerprint
-from rating.books import drafts
+from rating.admin.shell.pages import whole_number
+from rating.admin.tables.forms import GridRowForm, RowForm
+from rating.admin.tables.saving import save_rows
 from rating.books.adjustments import rate_columns
 from rating.books.content import Content
 from rating.books.filters import RowFilter, filterable
 from rating.books.models import Version
-from rating.core.names import counted
-from rating.core.problems import Duplicate, VersionConflict
-from rating.tables.table import Row, RowChange, Table
+from rating.tables.table import Table
 
 PAGE_SIZE = 50
 _FILTER = "by_"
+_MOST_TO_LEAVE_OUT = 500
 
 
 def row_filter(query: QueryDict) -> RowFilter:
@@ -35,7 +35,7 @@ class FilterForm(forms.Form):
     def __init__(self, table: Table, query: QueryDict) -> None:
         super().__init__(initial=query.dict(), auto_id="%s")
         for column in filterable(table):
-            hint = f"{'' if column.widget.numeric else 'How it starts. '}A hyphen finds blanks."
+            hint = f"The whole value{'' if column.widget.numeric else ', or how it starts and then *'}. - finds blanks."
             choices = column.widget.choices
             widget = (
                 forms.Select(choices=[("", "Any"), *choices.items()]) if choices else forms.TextInput({"title": hint})
@@ -43,19 +43,30 @@ class FilterForm(forms.Form):
             self.fields[_FILTER + column.attribute] = forms.CharField(label=column.label, required=False, widget=widget)
 
 
+def grid_url(request: HttpRequest, version: Version, table: Table, view: str = "changelist", **changed: str) -> str:
+    """With the filter and the page that the user came with."""
+    kept = {name: text for name, text in request.GET.items() if name in ("q", "page") or name.startswith(_FILTER)}
+    query = urlencode({name: text for name, text in (kept | changed).items() if text})
+    return table_url(version, table, view) + (query and f"&{query}")
+
+
 def grid(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
     content, chosen = Content.of(version), row_filter(request.GET)
     number = max(whole_number(request.GET.get("page")), 1)
     start = (number - 1) * PAGE_SIZE
-    keys = list(chosen.keys(content, table)[start : start + PAGE_SIZE + 1])
+    all_keys = chosen.keys(content, table)
+    matching = list(all_keys[: _MOST_TO_LEAVE_OUT + 1])
+    end = start + PAGE_SIZE + 1
+    keys = list((matching if end <= len(matching) or len(matching) <= _MOST_TO_LEAVE_OUT else all_keys)[start:end])
     if request.method == "POST":
-        columns = posted_columns(table, request.POST)
-        places = [place for place in range(PAGE_SIZE) if f"{place}-key" in request.POST]
-        row_forms = [GridRowForm(table, columns, content.notation, request.POST, prefix=str(place)) for place in places]
-        if draft := save_forms(request, version, table, [form for form in row_forms if form.has_changed()]):
-            query = request.GET.copy()
-            query["version"] = str(draft.pk)
-            return redirect(f"{request.path}?{query.urlencode()}")
+        places = [str(place) for place in range(PAGE_SIZE) if f"{place}-key" in request.POST]
+        draft, row_forms = save_rows(request, version, table, GridRowForm, places)
+        if draft:
+            return redirect(grid_url(request, draft, table))
+        columns = list(row_forms[0].columns)
+    elif number > 1 and not keys:
+        last = ceil(len(all_keys) / PAGE_SIZE)
+        return redirect(grid_url(request, version, table, page=str(last)))
     else:
         found = content.fetch(table.slug, keys[:PAGE_SIZE])
         rows = [found[key] for key in keys if key in found]
@@ -74,7 +85,9 @@ def grid(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
         "filters": FilterForm(table, request.GET),
         "size": content.size(table.slug),
         "paging": {"number": number, "first": start + 1, "last": start + len(row_forms), "more": len(keys) > PAGE_SIZE},
-        "urls": {view: table_url(version, table, view) for view in ("changelist", "row", "import", "export", "adjust")},
+        "urls": {view: table_url(version, table, view) for view in ("changelist", "import", "export")},
+        "row_url": grid_url(request, version, table, "row"),
+        "matching": {"listed": matching[:_MOST_TO_LEAVE_OUT], "more": len(matching) > _MOST_TO_LEAVE_OUT},
     }
     return show_version(
         request, version, table.slug, "rating/grid.html", table.title, context, 400 if request.POST else 200
@@ -104,36 +117,3 @@ def _before(
         else None
         for form in row_forms
     ]
-
-
-def row_as_seen(content: Content, form: RowForm) -> Row:
-    row = content.fetch(form.table.slug, [form.row_key]).get(form.row_key)
-    if row is None or row_fingerprint(form.table, row, content.notation) != form.text("seen"):
-        raise VersionConflict(
-            f"The {form.table.noun} {form.row_key} was changed in the draft since you opened it, so nothing was saved. "
-            "Open the draft again to see that change."
-        )
-    return row
-
-
-def save_forms(request: HttpRequest, version: Version, table: Table, row_forms: Sequence[RowForm]) -> Version | None:
-    """All of the rows or none. Returns where they went, or None with the reasons on the row_forms and in messages."""
-    if any(form.errors for form in row_forms):
-        messages.error(request, "Nothing was saved. Correct what is marked below.")
-        return None
-    draft = draft_to_edit(request, version)
-    content = Content.of(draft)
-    try:
-        pairs = [(row_as_seen(content, form) if form.row_key else None, form.row) for form in row_forms]
-        changes = [RowChange(after.key, before, after) for before, after in pairs if after and before != after]
-        if not changes:
-            messages.info(request, "There was nothing to save.")
-            return version
-        drafts.edit_rows(draft, caller_of(request), table, changes)
-    except (VersionConflict, Duplicate) as problem:
-        messages.error(request, problem.detail)
-        return None
-    for remark in (remark for form in row_forms for remark in form.remarks):
-        messages.warning(request, remark.detail)
-    messages.success(request, f"Saved {counted(len(changes), 'row')} in {draft}. Prices change once it is published.")
-    return draft

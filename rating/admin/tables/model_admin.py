@@ -12,13 +12,16 @@ from import_export.admin import ImportExportMixin
 from unfold.admin import ModelAdmin
 
 from rating.access.roles import EDIT, VIEW
-from rating.admin.shell.navigation import find_version
+from rating.admin.audit.row_history import row_history_page
+from rating.admin.shell.navigation import find_version, version_of_form
 from rating.admin.shell.pages import page
 from rating.admin.tables import adjustments, exports, imports, previews
 from rating.admin.tables.grid import grid
 from rating.admin.tables.rows import row_page
 from rating.books.models import Version
 from rating.tables.table import Row, Table
+
+_TAKE_EDITS = ("changelist", "row", "adjust", "import")
 
 
 class TableAdmin(ImportExportMixin, ModelAdmin):  # type: ignore[misc]
@@ -35,6 +38,7 @@ class TableAdmin(ImportExportMixin, ModelAdmin):  # type: ignore[misc]
         views = {
             ("", "changelist"): (grid, VIEW, EDIT),
             ("row/", "row"): (partial(row_page, panel=self.panel), VIEW, EDIT),
+            ("history/", "history"): (row_history_page, VIEW, None),
             ("adjust/", "adjust"): (adjustments.adjust, None, EDIT),
             ("import/", "import"): (self.import_action, EDIT, EDIT),
             ("process_import/", "process_import"): (self.process_import, None, EDIT),
@@ -43,18 +47,19 @@ class TableAdmin(ImportExportMixin, ModelAdmin):  # type: ignore[misc]
         return [
             path(
                 route,
-                page(get=get, post=post)(self._on_version(view)),
+                page(get=get, post=post)(self._on_version(view, takes_edits=name in _TAKE_EDITS)),
                 name="{}_{}_{}".format(*names, name),
             )
             for (route, name), (view, get, post) in views.items()
         ]
 
-    def _on_version(self, view: Any) -> Callable[[HttpRequest], HttpResponseBase]:
+    def _on_version(self, view: Any, *, takes_edits: bool) -> Callable[[HttpRequest], HttpResponseBase]:
         def with_version(request: HttpRequest) -> HttpResponseBase:
             kind = self.table.model._meta.app_label
             if "version" not in request.GET:
                 return redirect(f"{kind}-books")
-            version = find_version(request.GET["version"], kind=kind)
+            pk = request.GET["version"]
+            version = version_of_form(request, pk, kind=kind) if takes_edits else find_version(pk, kind=kind)
             return view(request, version=version, table=self.table)  # type: ignore[no-any-return]
 
         return with_version

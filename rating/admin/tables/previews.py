@@ -17,6 +17,7 @@ from rating.books.models import Version
 from rating.core.problems import NotFound, VersionConflict
 from rating.imports.previews import StoredPreview
 from rating.jobs.models import Job
+from rating.jobs.tasks import Verdict
 from rating.tables.table import Table
 
 ALREADY_APPLIED = "This preview has already been applied."
@@ -28,6 +29,12 @@ class ConfirmForm(forms.Form):
 
 class PreviewResult(ReadResult, kw_only=True):
     preview: StoredPreview | None  # None if a file has faults.
+
+    def __post_init__(self) -> None:
+        if self.preview is None:
+            self.verdict = Verdict.REFUSED
+        else:
+            self.verdict = Verdict.TO_APPLY if self.preview.entry.rows.keys else Verdict.NO_CHANGE
 
 
 class PreviewTask(ReadTask, kw_only=True):

@@ -1,4 +1,4 @@
-"""One row of a table, and a book's settings, as forms."""
+"""One row of a table as a form."""
 
 from collections.abc import Callable
 
@@ -6,16 +6,17 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from rating.admin.shell.navigation import draft_to_edit, show_version, table_url
+from rating.admin.shell.navigation import draft_to_edit, show_version
 from rating.admin.shell.offers import Offers
 from rating.admin.shell.pages import caller_of
-from rating.admin.tables.forms import RowForm, WholeRowForm, posted_columns
-from rating.admin.tables.grid import PAGE_SIZE, row_as_seen, save_forms
+from rating.admin.tables.forms import WholeRowForm
+from rating.admin.tables.grid import PAGE_SIZE, grid_url
+from rating.admin.tables.saving import is_as_seen, save_rows
 from rating.books import drafts
 from rating.books.content import Content
 from rating.books.filters import RowFilter
 from rating.books.models import Version
-from rating.core.problems import NotFound
+from rating.core.problems import NotFound, VersionConflict
 from rating.tables.table import Row, RowChange, Table
 
 Panel = Callable[[HttpRequest, Version, Row], str]
@@ -27,14 +28,11 @@ def row_page(request: HttpRequest, version: Version, table: Table, panel: Panel)
     model = key or request.GET.get("like", "")
     row = content.fetch(table.slug, [model]).get(model)
     if request.method == "POST":
-        posted = request.POST
-        form = WholeRowForm(table, posted_columns(table, posted), content.notation, posted)
-        if (
-            draft := _delete(request, version, form)
-            if "delete" in posted
-            else save_forms(request, version, table, [form])
-        ):
-            return redirect(table_url(draft, table, "row" if "another" in posted else "changelist"))
+        if "delete" in request.POST:
+            return redirect(grid_url(request, _delete(request, version, table), table))
+        draft, (form,) = save_rows(request, version, table, WholeRowForm, [None])
+        if draft:
+            return redirect(grid_url(request, draft, table, "row" if "another" in request.POST else "changelist"))
     elif key and row is None:
         raise NotFound(f"{str(version).capitalize()} has no {table.noun} {key}.")
     else:
@@ -52,15 +50,18 @@ def row_page(request: HttpRequest, version: Version, table: Table, panel: Panel)
         "breaks": [(weight, cell) for weight, cell in cells if weight is not None],
         "panel": panel(request, version, row) if key and row else "",
         "currency": content.notation.currency,
-        "urls": {view: table_url(version, table, view) for view in ("changelist", "row")},
+        "urls": {view: grid_url(request, version, table, view) for view in ("changelist", "row", "history")},
     }
     title = f"{table.noun.capitalize()} {key}" if key else f"New {table.noun}"
     return show_version(request, version, table.slug, "rating/row.html", title, context, 400 if request.POST else 200)
 
 
-def _delete(request: HttpRequest, version: Version, form: RowForm) -> Version:
+def _delete(request: HttpRequest, version: Version, table: Table) -> Version:
     draft = draft_to_edit(request, version)
-    change = RowChange(form.row_key, row_as_seen(Content.of(draft), form), None)
-    drafts.edit_rows(draft, caller_of(request), form.table, [change])
-    messages.success(request, f"Removed the {form.table.noun} {form.row_key} from {draft}.")
+    content = Content.of(draft)
+    form = WholeRowForm(table, [], content.notation, request.POST)
+    if not is_as_seen(form, row := content.fetch(table.slug, [form.row_key]).get(form.row_key)):
+        raise VersionConflict(f"The {table.noun} {form.row_key} has changed since you opened it, and was not removed.")
+    drafts.edit_rows(draft, caller_of(request), table, [RowChange(form.row_key, row, None)])
+    messages.success(request, f"Removed the {table.noun} {form.row_key} from {draft}.")
     return draft

@@ -7,7 +7,7 @@ from django.shortcuts import redirect
 
 from rating.access.roles import EDIT, VIEW
 from rating.admin.shell.cells import CellField, CellsForm
-from rating.admin.shell.navigation import draft_to_edit, find_version, show_version
+from rating.admin.shell.navigation import draft_to_edit, show_version, version_of_form
 from rating.admin.shell.pages import caller_of, page
 from rating.books import drafts
 from rating.books.content import Content
@@ -64,17 +64,18 @@ class SettingsForm(CellsForm):
         elif text == seen and (before or name not in FIXED):
             return
         elif self.initial[name] != seen:
-            self.add_error(name, f"This was changed to {self.initial[name]} in the draft since you opened it.")
+            self.add_error(name, f"Changed to {self.initial[name]} since you opened it. Save again to replace it.")
+            self.data[f"seen-{name}"] = self.initial[name]  # type: ignore[index]
         elif (after := self._table.row(setting=name, value=setting.stored(text, self._notation))) != before:
             self.changes.append(RowChange(name, before, after))
 
 
 @page(get=VIEW, post=EDIT)
 def settings_page(request: HttpRequest, pk: int) -> HttpResponse:
-    version = find_version(pk)
+    version = version_of_form(request, pk)
     if request.method == "POST":
         draft = draft_to_edit(request, version)
-        form = SettingsForm(draft, request.POST)
+        form = SettingsForm(draft, request.POST.copy())
         if form.is_valid():
             if form.changes:
                 drafts.edit_rows(draft, caller_of(request), draft.book.get_kind().settings_table, form.changes)

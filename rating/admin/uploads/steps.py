@@ -21,7 +21,7 @@ from rating.core.problems import InvalidRequest, NotFound, VersionConflict
 from rating.imports.options import save_choices
 from rating.jobs.models import Job
 from rating.jobs.runner import start_job
-from rating.jobs.tasks import JobResult, Task, Work, task_of
+from rating.jobs.tasks import JobResult, Task, Verdict, Work, task_of
 from rating.sheets.choices import Choices
 from rating.sheets.readings import Checked, Reading, UnclearFile
 from rating.sheets.sources import Source
@@ -80,6 +80,7 @@ class CheckedUpload(ReadTask, kw_only=True):
                 checked = Checked(unclear.as_faults(), unclear.reading)
         return ReadResult(
             url=reverse("upload", args=[work.job.pk]),
+            verdict=Verdict.REFUSED if checked.findings.counts[Level.FAULT] else Verdict.TO_APPLY,
             lines=checked.lines,
             sample=checked.sample,
             sheets=checked.reading.sheets,

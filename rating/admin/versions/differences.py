@@ -21,9 +21,10 @@ from rating.core.money import format_move
 from rating.core.names import natural
 from rating.sheets.widgets import Notation
 from rating.sheets.writer import Output, Value, write_sheet
-from rating.tables.table import Row, ShownColumn, Table
+from rating.tables.table import Row, RowChange, ShownColumn, Table
 
 PAGE_SIZE = 50
+_FITTING_COLUMNS = 8
 
 
 def cells_beside(
@@ -61,6 +62,7 @@ def difference_context(request: HttpRequest, difference: Difference, url: str) -
         keys = sorted(changes, key=natural) if len(changes) <= SORTED_NATURALLY_UP_TO else changes
         listed = [changes[key] for key in islice(keys, start, start + PAGE_SIZE)]
         columns = table.shown_columns(row for change in listed for row in (change.before, change.after) if row)
+        columns = _worth_showing(table, columns, listed)
         context |= {
             "table": table,
             "tables": [(tables[slug], len(difference.of(slug))) for slug in changed],
@@ -78,6 +80,19 @@ def difference_context(request: HttpRequest, difference: Difference, url: str) -
             "size": len(changes),
         }
     return {"difference": context}
+
+
+def _worth_showing(table: Table, columns: Sequence[ShownColumn], changes: Sequence[RowChange]) -> list[ShownColumn]:
+    """The key, and of a wide table only the columns in which something was added, changed or removed."""
+    blank = [None] * len(columns)
+    pairs = [[table.values(row, columns) if row else blank for row in (each.before, each.after)] for each in changes]
+    return [
+        shown
+        for place, shown in enumerate(columns)
+        if shown.column.key
+        or len(columns) <= _FITTING_COLUMNS
+        or any(old[place] != new[place] and {old[place], new[place]} != {None, ""} for old, new in pairs)
+    ]
 
 
 def compare_url(new: Version, old: Version | None) -> str:

@@ -81,7 +81,25 @@ function nameByTime(button) {
   });
 }
 
-htmx.onLoad((part) => part.querySelectorAll("[data-rb-chart]").forEach(drawChart));
+// A wide table opens on its first changed cell.
+function showChange(box) {
+  const cell = box.querySelector("td.changed");
+  if (cell) box.scrollLeft += Math.max(cell.getBoundingClientRect().right - box.getBoundingClientRect().right + 8, 0);
+}
+
+// A menu opens toward the side that has room.
+function keepOnScreen(list) {
+  list.style.translate = "";
+  const { left, right } = list.getBoundingClientRect();
+  list.style.translate = `${Math.max(8 - left, 0) + Math.min(document.documentElement.clientWidth - 8 - right, 0)}px`;
+}
+
+document.addEventListener("toggle", ({ target }) => { if (target.matches(".rb-menu[open]")) keepOnScreen(target.lastElementChild); }, true);
+
+htmx.onLoad((part) => {
+  part.querySelectorAll("[data-rb-chart]").forEach(drawChart);
+  part.querySelectorAll(".rb-scroll").forEach(showChange);
+});
 
 // A part of a page can ask to be the only one that is loaded again.
 document.addEventListener("job-finished", ({ target }) => { if (!target.closest("[hx-trigger=job-finished]")) location.reload(); });
