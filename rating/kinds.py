@@ -33,6 +33,7 @@ class Lookup:
     book_id: int
     now: datetime
     memo: dict[Any, Any] = field(default_factory=dict)  # Lives for one batch, so that a fact is fetched once.
+    revisiting: bool = False  # The requests were made at their times, so what they then changed is left out.
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,8 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
     wording = frozenset({"label", "detail", "subject"})  # Fields of an outcome that a replay does not compare.
     unit: str | None = None  # What totals count, if not money.
     guards_other_dates = False  # Quoting more than a day from now needs the history or rates scope.
+    personal_columns: tuple[str, ...] = ()  # Of the layout. Try it has them only for users who may see calculations.
+    private_facts: frozenset[str] = frozenset()  # Only a key with the history or ledger scope reads these.
     example_names: Mapping[str, str] = {}  # By the code of each example book.
     # By the attribute of a column, in any table or in the layout: the tables and columns whose values forms offer.
     offered: Mapping[str, tuple[tuple[str, str], ...]] = {}

@@ -8,7 +8,8 @@ from rest_framework.request import Request
 
 from rating.api.base import ApiView, reply
 from rating.api.schema import documented
-from rating.core.callers import Scope
+from rating.core.callers import Caller, Scope
+from rating.core.codec import decode, encode
 from rating.core.problems import InvalidRequest, NotFound, Problem
 from rating.core.times import parse_when
 from rating.history.models import Calculation
@@ -52,7 +53,7 @@ class StoredCalculation(Struct, kw_only=True):
     follow_up: Annotated[str | None, Meta(description="Null for a quote, else such as refund or change.")]
 
     @classmethod
-    def of(cls, calculation: Calculation) -> "StoredCalculation":
+    def of(cls, calculation: Calculation, reader: Caller) -> "StoredCalculation":
         outcome, refused = Raw(calculation.result), calculation.total is None
         return cls(
             id=calculation.pk,
@@ -65,11 +66,19 @@ class StoredCalculation(Struct, kw_only=True):
             result=None if refused else outcome,
             error=outcome if refused else None,
             request=Raw(calculation.request),
-            facts=Raw(calculation.facts),
+            facts=_readable_facts(calculation, reader),
             caller=calculation.caller,
             release=calculation.release,
             follow_up=calculation.follow_up,
         )
+
+
+def _readable_facts(calculation: Calculation, reader: Caller) -> Raw:
+    private = KINDS[calculation.kind].private_facts
+    if not private or reader.has(Scope.HISTORY, Scope.LEDGER):
+        return Raw(calculation.facts)
+    facts = decode(calculation.facts, dict[str, Raw])
+    return Raw(encode({name: fact for name, fact in facts.items() if name not in private}))
 
 
 class CalculationPage(Struct):
@@ -113,13 +122,13 @@ class CalculationsView(_HistoryView):
         query = request.query_params.copy()
         query["cursor"] = str(cursor)
         following = request.build_absolute_uri(f"?{query.urlencode()}") if cursor else None
-        return reply(CalculationPage(list(map(StoredCalculation.of, found)), following))
+        return reply(CalculationPage([StoredCalculation.of(one, self.caller) for one in found], following))
 
 
 class CalculationView(_HistoryView):
     @documented("Read one calculation", {200: StoredCalculation})
     def get(self, request: Request, pk: UUID) -> HttpResponse:
-        return reply(StoredCalculation.of(self.calculation(pk)))
+        return reply(StoredCalculation.of(self.calculation(pk), self.caller))
 
 
 class ReplayView(_HistoryView):

@@ -37,7 +37,7 @@ class Comparison:
         self.kind = draft.book.get_kind()
         self._before, self._after = replaced and loaded_rates(replaced), loaded_rates(draft)
         self._time = time_facts(on.isoformat(), draft.book.zone, now) if on else None
-        self._lookup = Lookup(draft.book_id, now)
+        self._lookup = Lookup(draft.book_id, now, revisiting=on is None)
 
     def rate(self, request_json: str, facts_json: str) -> tuple[Request, Outcome, Outcome]:
         kind, request, time = self.kind, decode(request_json, self.kind.request_type), decode(facts_json, Facts)

@@ -62,6 +62,13 @@ def check_history(api, quote):
     assert api.post(f"calculations/{quote['id']}/replay/").json() == {"matches": True, "result": result, "error": None}
 
 
+def part_of(whole, name):
+    try:
+        return whole[int(name) if isinstance(whole, list) else name]
+    except (LookupError, TypeError, ValueError):
+        return "(missing)"
+
+
 def run_case(api, case):
     check_keys(case)
     quote_id = ""
@@ -74,9 +81,7 @@ def run_case(api, case):
         else:
             assert reply.status_code in ([step["status"]] if "status" in step else [200, 201]), body
         for path, value in step.get("expect", {}).items():
-            found = reduce(
-                lambda part, name: part[int(name) if isinstance(part, list) else name], path.split("."), body
-            )
+            found = reduce(part_of, path.split("."), body)
             assert (found, type(found)) == (value, type(value)), path
         for words in step.get("mentions", []):
             assert words.lower() in reply.content.decode().lower()

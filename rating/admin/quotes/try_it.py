@@ -147,7 +147,8 @@ def try_it(request: HttpRequest, pk: int) -> HttpResponse:
     version = find_version(pk)
     content, is_asked = Content.of(version), "lines" in request.GET
     example, is_rated = ({}, False) if is_asked else example_for(request, version)
-    form = RequestForm(content.kind, request.GET, example, content.notation)
+    hidden = () if request.user.has_perm(HISTORY) else content.kind.personal_columns
+    form = RequestForm(content.kind, request.GET, example, content.notation, hidden)
     outcome: Outcome | None = None
     try:
         if (is_asked or is_rated) and (body := form.body(version.book.code)):
