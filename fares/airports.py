@@ -5,13 +5,16 @@ from functools import cache
 
 import airportsdata
 
-from fares.calculator.rates import code_of
+from fares.calculator.places import code_of
 
 
 @cache
-def _zones() -> dict[str, str]:
-    """Read on first use, so that only a process that meets an airport pays for it, and only the zones are kept."""
-    return {code: sys.intern(airport["tz"]) for code, airport in airportsdata.load("IATA").items()}
+def _airports() -> dict[str, tuple[str, str]]:
+    """Read on first use, so that only a process that meets an airport pays for it. Zone and country are kept."""
+    return {
+        code: (sys.intern(airport["tz"]), sys.intern(airport["country"]))
+        for code, airport in airportsdata.load("IATA").items()
+    }
 
 
 def looks_like_airport(place: str) -> bool:
@@ -19,8 +22,17 @@ def looks_like_airport(place: str) -> bool:
 
 
 def is_airport(place: str) -> bool:
-    return looks_like_airport(code := code_of(place)) and code in _zones()
+    return looks_like_airport(code := code_of(place)) and code in _airports()
 
 
 def airport_zone(place: str) -> str | None:
-    return (_zones()[code_of(place)] or None) if is_airport(place) else None
+    return (_airports()[code_of(place)][0] or None) if is_airport(place) else None
+
+
+def airport_country(place: str) -> str | None:
+    return _airports()[code_of(place)][1] if is_airport(place) else None
+
+
+@cache
+def countries() -> frozenset[str]:
+    return frozenset(country for _, country in _airports().values())

@@ -21,4 +21,7 @@ def example_trip(random: Random, day: date) -> dict[str, Any]:
         request["inbound"] = {"departs": str(departs + timedelta(days=random.choice((1, 2, 3, 4, 7, 7, 14))))} | via
     # The airline has no first class, so the history also shows what a refusal looks like.
     wishes: tuple[dict[str, Any], ...] = ({"cabin": "first"}, {}, {"cabin": "business"}, {"refundable": True})
-    return request | random.choices(wishes, (1, 16, 2, 1))[0]
+    request |= random.choices(wishes, (1, 16, 2, 1))[0]
+    if random.random() < 0.3:
+        request["outbound"]["extras"] = [{"code": "bag", "quantity": random.choice((1, 1, 2))}]
+    return request

@@ -1,25 +1,24 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from random import Random
 from typing import Any
 
-from fares import checks, resources
+from fares import resources
 from fares.calculator import calculate
-from fares.calculator.lines import party_in_words
-from fares.calculator.periods import WEEKDAYS
 from fares.calculator.rates import Tariff
-from fares.calculator.rules import terms_in_words
-from fares.calculator.types import Direction, FaresFacts, FaresOutbound, FaresRequest, FaresResult
+from fares.calculator.types import FaresFacts, FaresRequest, FaresResult
+from fares.checks.book import check
+from fares.checks.places import settled_places
 from fares.demo import example_trip
+from fares.follow_ups import Change, Refund
 from fares.layouts import Trips
-from fares.samples import sample_trips
 from fares.services.facts import complete_facts, look_up, shift
 from fares.services.load import load_tariff
+from fares.words.trips import ticket_remarks, trip_in_words
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.core.findings import Finding
 from rating.core.quotes import Facts
-from rating.core.times import format_day
 from rating.kinds import Kind, Link, Lookup
 
 
@@ -27,7 +26,12 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
     name, label, icon = "fares", "Fares", "flight"
     request_type, facts_type, result_type = FaresRequest, FaresFacts, FaresResult
     settings_table, file_layout = resources.FaresSettings(), Trips()
-    rate_tables = (resources.Fares(), resources.Surcharges(), resources.Rules(), resources.Taxes())
+    rate_tables = (
+        *(resources.Fares(), resources.Surcharges(), resources.Rules(), resources.Taxes()),
+        *(resources.Extras(), resources.Refunds(), resources.Passengers(), resources.Places()),
+    )
+    follow_ups = (Refund(), Change())
+    wording = Kind.wording | {"rejected", "rejected_count"}
     guards_other_dates = True
     version_links = (Link("Price calendar", "fares-calendar"),)
     offered = {"rule": (("rules", "rule"),), "cabin": (("fares", "cabin"),)}
@@ -50,41 +54,19 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
         return calculate(rates, request, facts)
 
     def check(self, content: Content, difference: Difference) -> Iterable[Finding]:
-        return checks.check(content, difference)
+        return check(content, difference)
+
+    def settings_shown_by(self, content: Content) -> Mapping[str, str]:
+        return settled_places(content)
 
     def shift(self, rates: Tariff, request: FaresRequest, by: timedelta) -> FaresRequest:
-        return shift(request, by)
+        return shift(rates, request, by)
 
     def describe(self, request: FaresRequest, facts: FaresFacts | None, digits: int) -> list[tuple[str, str]]:
-        return [
-            *((name.title(), _flight_in_words(name, flight, facts)) for name, flight in request.flights().items()),
-            ("Passengers", party_in_words(*request.passengers.party().items())),
-            ("Cabin", request.cabin + (", refundable fares only" if request.refundable else "")),
-            *([("Day of sale", format_day(facts.sale_day))] if facts else []),
-        ]
+        return trip_in_words(request, facts)
 
     def remarks(self, result: FaresResult, digits: int) -> Iterable[str]:
-        yield f"The ticket {terms_in_words(result.refundable, result.change_fee, digits)}."
-        for rejection in result.rejected:
-            yield f"The lower {rejection.direction} fare {rejection.fare_basis} {rejection.detail}."
-
-    def sample_requests(self, content: Content, day: date) -> Iterable[dict[str, Any]]:
-        return sample_trips(content, day)
-
-    def name_request(self, request: FaresRequest) -> str:
-        there, party = request.outbound, party_in_words(*request.passengers.party().items())
-        return f"{there.origin} to {there.destination}{' and back' if request.inbound else ''}, {party}"
+        return ticket_remarks(result, digits)
 
     def example_request(self, random: Random, day: date) -> dict[str, Any]:
         return example_trip(random, day)
-
-
-def _flight_in_words(direction: Direction, flight: FaresOutbound, facts: FaresFacts | None) -> str:
-    when = flight.departs
-    if facts:
-        departure, zone = facts.departures[direction], facts.zones[direction]
-        clock = "" if departure.clock is None else f" at {departure.clock:%H:%M}"
-        when = f"{WEEKDAYS[departure.day.weekday()]} {format_day(departure.day)}{clock} ({zone})"
-    via = f" via {', '.join(flight.via)}" if flight.via else ""
-    seats = "" if flight.fare_bases is None else f"; seats in {', '.join(flight.fare_bases) or 'no fare'}"
-    return f"{flight.origin} to {flight.destination}{via}, {when}{seats}"

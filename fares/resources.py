@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable
 
-from fares import checks, models
+from fares import models
+from fares.calculator.places import AIRPORTS, NAMES
+from fares.calculator.rates import DIRECTION, DOWN, NEAREST, TICKET, UP
+from fares.checks import rows as checks
 from rating.core.findings import Finding, warning
 from rating.core.money import format_money
 from rating.imports.resources import SettingsResource, TableResource
 from rating.sheets.widgets import (
+    ChoiceWidget,
+    IntegerWidget,
     MoneyWidget,
     Notation,
 )
@@ -18,23 +23,42 @@ DESTINATION_HEADERS = ("to", "dest", "destination airport", "destination city")
 CABIN_HEADERS = ("cabin class", "class of service")
 _DAYS_HEADERS = ("day", "weekdays", "days of week", "day of week", "dow")
 _PASSENGERS_HEADERS = ("passenger", "passenger types", "passenger type", "pax", "pax type", "ptc")
+_TIMES_HEADERS = ("time", "hours", "time of day", "departure times")
+_FIRST_DAY_HEADERS = ("start", "start date", "first date")
+_LAST_DAY_HEADERS = ("end", "end date", "last date")
 _RULE_HEADERS = ("rule name", "fare rule", "rule id")
 
 
 class FaresSettings(SettingsResource):
     fare_rounding = Setting(
         MoneyWidget(zero="Write the smallest coin, such as 0.01."),
-        "The unit to which a percentage fare or surcharge rounds, half up.",
+        "The unit to which a percentage fare or surcharge rounds.",
         default=lambda notation: format_money(1, notation.digits),
+    )
+    fare_rounding_mode = Setting(
+        ChoiceWidget(NEAREST, DOWN, UP), "Which way it rounds. With nearest, a half goes up.", default=NEAREST
+    )
+    places = Setting(
+        ChoiceWidget(AIRPORTS, NAMES),
+        "With airports, a three-letter code is an IATA airport, with its time zone and country. With names, every "
+        "place is in the book's time zone. Left blank, publishing fills it in if the places leave no doubt.",
+        default="",
+    )
+    infants_per_adult = Setting(
+        IntegerWidget(maximum=999), "The most infants that one adult may take.", default="1", optional=True
+    )
+    change_fee_per = Setting(
+        ChoiceWidget(TICKET, DIRECTION), "Whether a change of both directions pays one fee or two.", default=TICKET
     )
 
 
 class Fares(TableResource):
-    slug, noun, about = "fares", "fare", "What one adult pays in one direction, by market and cabin."
+    slug, noun, about = "fares", "fare", "What one passenger pays in one direction, by market and cabin."
     other_headers = {
         "fare_basis": ["fare basis code", "fbc", "basis", "fare code"],
         "origin": ORIGIN_HEADERS,
         "destination": DESTINATION_HEADERS,
+        "passenger": ["passenger type", "pax", "pax type", "ptc"],
         "amount": ["fare", "price", "fare amount", "ow fare"],
         "cabin": CABIN_HEADERS,
         "both_ways": ["both directions"],
@@ -45,7 +69,7 @@ class Fares(TableResource):
         model = models.Fare
 
     def warnings(self, change: RowChange, notation: Notation) -> Iterable[Finding]:
-        if change.before is None and change.after and not change.after.amount:
+        if change.before is None and change.after and not change.after.amount and not change.after.passenger:
             yield warning("This fare is zero, so the trip is free.", column="amount")
 
 
@@ -56,9 +80,10 @@ class Surcharges(TableResource):
         "origin": ORIGIN_HEADERS,
         "destination": DESTINATION_HEADERS,
         "days": _DAYS_HEADERS,
+        "times": _TIMES_HEADERS,
         "percent": ["percentage", "pct", "%"],
-        "first_day": ["start", "start date", "first date"],
-        "last_day": ["end", "end date", "last date"],
+        "first_day": _FIRST_DAY_HEADERS,
+        "last_day": _LAST_DAY_HEADERS,
         "except_dates": ["except", "exceptions"],
         "rule": _RULE_HEADERS,
         "passengers": _PASSENGERS_HEADERS,
@@ -76,6 +101,7 @@ class Rules(TableResource):
     other_headers = {
         "rule": ["name", *_RULE_HEADERS],
         "days": _DAYS_HEADERS,
+        "times": _TIMES_HEADERS,
         "first_travel_day": ["first travel date", "travel from"],
         "last_travel_day": ["last travel date", "travel to"],
         "blackouts": ["blackout", "blackout dates"],
@@ -109,6 +135,11 @@ class Taxes(TableResource):
         "rate": ["amount"],
         "max_per_direction": ["cap per direction"],
         "max_per_ticket": ["cap per ticket"],
+        "destinations": ["destination"],
+        "cabin": CABIN_HEADERS,
+        "first_day": _FIRST_DAY_HEADERS,
+        "last_day": _LAST_DAY_HEADERS,
+        "included": ["inclusive"],
         "passengers": _PASSENGERS_HEADERS,
     }
 
@@ -117,3 +148,52 @@ class Taxes(TableResource):
 
     def faults(self, row: models.Tax, notation: Notation) -> Iterable[Finding]:
         return checks.tax_faults(row, notation)
+
+
+class Places(TableResource):
+    slug, noun, about = "places", "place", "The zones that each place is in, and its time zone if it has its own."
+    other_headers = {"place": ["name", "stop", "station", "port", "airport"], "zones": ["zone", "fare zone"]}
+
+    class Meta:
+        model = models.Place
+
+    def faults(self, row: models.Place, notation: Notation) -> Iterable[Finding]:
+        return checks.place_faults(row)
+
+
+class Passengers(TableResource):
+    slug, noun, about = "passengers", "passenger type", "The types of passenger beside adult, child and infant."
+    other_headers = {"type": ["name", *_PASSENGERS_HEADERS], "percent": ["percentage", "pct", "%"]}
+
+    class Meta:
+        model = models.Passenger
+
+    def faults(self, row: models.Passenger, notation: Notation) -> Iterable[Finding]:
+        return checks.passenger_faults(row)
+
+
+class Extras(TableResource):
+    slug, noun, about = "extras", "extra", "What a vehicle, a bag or a seat costs in one direction."
+    other_headers = {
+        "code": ["extra"],
+        "origin": ORIGIN_HEADERS,
+        "destination": DESTINATION_HEADERS,
+        "first_day": _FIRST_DAY_HEADERS,
+        "last_day": _LAST_DAY_HEADERS,
+        "name": ["description"],
+        "amount": ["price"],
+    }
+
+    class Meta:
+        model = models.Extra
+
+    def faults(self, row: models.Extra, notation: Notation) -> Iterable[Finding]:
+        return checks.period_faults(row, "first_day", "last_day")
+
+
+class Refunds(TableResource):
+    slug, noun, about = "refunds", "refund step", "What comes back of a fare, by its rule and the hours left."
+    other_headers = {"rule": _RULE_HEADERS, "from_hours": ["hours", "hours before"], "percent": ["percentage", "%"]}
+
+    class Meta:
+        model = models.Refund

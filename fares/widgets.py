@@ -1,17 +1,19 @@
 """The cells that are particular to fares. Each is kept in the one spelling that `calculator.periods` reads."""
 
 import re
-from datetime import date
+from contextlib import suppress
+from datetime import date, time
 from typing import Any
 
 from fares.airports import looks_like_airport
-from fares.calculator.periods import SHORT_WEEKDAYS, SUNDAY, WEEKDAYS, MonthDay
-from fares.calculator.rates import ANYWHERE, code_of
-from fares.calculator.types import PASSENGER_TYPES
+from fares.calculator.party import ADULT, CHILD, INFANT, type_order, word_of
+from fares.calculator.periods import SHORT_WEEKDAYS, SUNDAY, WEEKDAYS, Hours, MonthDay
+from fares.calculator.places import ANYWHERE, code_of, is_country
+from fares.calculator.rates import EXTRAS
 from rating.core.names import fold, split_list, tidy
 from rating.sheets.cells import Cell, cell_text
 from rating.sheets.dates import named_date, read_date
-from rating.sheets.widgets import ChoiceWidget, ListWidget, Notation, PercentWidget, TextWidget, Widget
+from rating.sheets.widgets import ListWidget, Notation, PercentWidget, TextWidget, Widget
 
 MAX_LIST_CHARACTERS = 30_000  # A workbook's cell holds little more.
 MAX_STAY = {"d": 3_660, "m": 120}
@@ -33,13 +35,13 @@ class NameWidget(TextWidget):
 
 
 class PlaceWidget(NameWidget):
-    """An airport's code or any other name."""
+    """An airport's code, a country as GB:*, or any other name."""
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
         place = super().parse(cell, notation)
         if place == _STAR:
             raise ValueError(f"'{_STAR}' cannot stand for anywhere here. Name a place.")
-        return code_of(place) if looks_like_airport(place) else place
+        return code_of(place) if looks_like_airport(place) or is_country(place) else place
 
 
 class OrAnywhere(Widget):
@@ -56,6 +58,11 @@ class OrAnywhere(Widget):
         return self._places.key(value)
 
 
+def _is_a_code(word: str) -> bool:
+    """Such as MIA, GB:* or Z1."""
+    return looks_like_airport(word) or is_country(word) or bool(re.fullmatch(r"[A-Z]\d{1,2}", word))
+
+
 class RouteWidget(Widget):
     """Places in order. Spaces separate codes, but not the words of a name such as Friday Harbor or Del Mar."""
 
@@ -64,7 +71,7 @@ class RouteWidget(Widget):
     def places(self, cell: Cell, notation: Notation) -> list[str]:
         names = []
         for part in split_list(_within_a_cell(cell_text(cell))):
-            are_codes = all(map(looks_like_airport, part.split())) and not part.istitle()
+            are_codes = all(map(_is_a_code, part.split())) and not (part.istitle() and part.replace(" ", "").isalpha())
             names += part.split() if are_codes else [part]
         if not names:
             raise ValueError(f"'{cell_text(cell)[:60]}' lists nothing.")
@@ -85,11 +92,105 @@ class PlacesWidget(RouteWidget):
         return ",".join(map(code_of, split_list(value)))
 
 
+class WordWidget(TextWidget):
+    """A name that requests and lists use, kept as one word in lower case."""
+
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        word = word_of(super().parse(cell, notation))
+        if re.search("[,;]", word):
+            raise ValueError(f"'{cell_text(cell).strip()[:60]}' is a list. Give each its own row.")
+        return word
+
+
+class PassengerTypeWidget(WordWidget):
+    _BUILT_IN = {"adults": ADULT, "adt": ADULT, "infants": INFANT, "inf": INFANT} | dict.fromkeys(
+        ("children", "chd", "cnn"), CHILD
+    )
+
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        word = super().parse(cell, notation)
+        return self._BUILT_IN.get(word, word)
+
+
+class FarePassengerWidget(PassengerTypeWidget):
+    """The adult's row is the one that names nobody."""
+
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        return "" if (word := super().parse(cell, notation)) == ADULT else word
+
+
 class PassengersWidget(ListWidget):
     def __init__(self) -> None:
-        aliases = {"adults": "adult", "ADT": "adult", "children": "child", "CHD": "child", "CNN": "child"}
-        aliases |= {"infants": "infant", "INF": "infant"}
-        super().__init__(ChoiceWidget(*PASSENGER_TYPES, aliases=aliases), spaces=True)
+        super().__init__(PassengerTypeWidget(), spaces=True)
+
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        return ", ".join(sorted(split_list(super().parse(cell, notation)), key=type_order))
+
+
+class CountedWidget(Widget):
+    """For a trip: things with how many of each and perhaps a size, such as '2 senior, youth' or 'car 18, 2 x bag'."""
+
+    _ITEM = re.compile(r"(?:(\d{1,3}) ?[x\u00d7*]? )?(.+?)(?: ?[ :=(] ?(\d+(?:\.\d+)?)\)?)?", re.ASCII)
+
+    def __init__(self, example: str) -> None:
+        super().__init__()
+        self._example = example
+
+    def items(self, text: str) -> list[tuple[str, str | None, str | None]]:
+        """Each name, with the number before it and the number after it."""
+        items = []
+        for part in split_list(_within_a_cell(text)):
+            item = self._ITEM.fullmatch(part)
+            # A number by itself may be the rest of a decimal comma.
+            if not item or not any(map(str.isalpha, item[2])):
+                raise ValueError(f"'{text[:60]}' cannot be read. Write it as {self._example}.")
+            items.append((item[2], item[1], item[3]))
+        return items
+
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        self.items(text := cell_text(cell))
+        return ", ".join(split_list(text))
+
+
+class TaxBaseWidget(Widget):
+    """Tax codes, and the word extras. Spaces separate short codes, but not the words of a name such as City tax."""
+
+    _SHORT = re.compile(rf"[A-Z\d]{{1,4}}|(?i:{EXTRAS})")
+
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        names = []
+        for part in split_list(_within_a_cell(cell_text(cell)).replace(" + ", ",")):
+            names += part.split() if all(map(self._SHORT.fullmatch, part.split())) else [part]
+        if not names:
+            raise ValueError(f"'{cell_text(cell)[:60]}' lists nothing.")
+        codes = {code_of(NameWidget().parse(name, notation)): name for name in names}
+        return ", ".join(EXTRAS if fold(code) == EXTRAS else codes[code] for code in sorted(codes))
+
+
+class HoursWidget(Widget):
+    _RANGE = re.compile(rf" ?(?:{_DASH}|\.\.|\bto\b) ?")
+    _TIME = re.compile(r"(\d\d?)(?:[:.h]?([0-5]\d))? ?(am|pm)?", re.ASCII)
+
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        parts = split_list(fold(_within_a_cell(cell_text(cell)).replace("\n", ",")))
+        if not parts:
+            raise ValueError(f"'{cell_text(cell)[:60]}' lists nothing.")
+        return ", ".join(map(str, sorted(set(map(self._hours, parts)))))
+
+    def _hours(self, text: str) -> Hours:
+        ends = [self._TIME.fullmatch(end) for end in self._RANGE.split(text)]
+        # A bare 7-9 could be morning or evening, and so could the 7:00 of 7:00-9pm.
+        clear = [end for end in ends if end and (end[2] or end[3])]
+        if len(ends) == len(clear) == 2 and bool(clear[0][3]) == bool(clear[1][3]):
+            with suppress(ValueError):
+                return Hours(self._time(clear[0], is_last=False), self._time(clear[1], is_last=True))
+        raise ValueError(f"'{text[:60]}' is not a range of times. Write it as 10:00-15:59.")
+
+    def _time(self, written: re.Match[str], *, is_last: bool) -> time:
+        hour, minute = int(written[1]), int(written[2] or 0)
+        if written[3] and hour <= 12:
+            hour = hour % 12 + 12 * (written[3] == "pm")
+        return time(23, 59) if is_last and (hour, minute) == (24, 0) else time(hour, minute)
 
 
 class SurchargePercentWidget(PercentWidget):

@@ -1,6 +1,7 @@
 """A market's prices by outbound and return date, on any version or draft."""
 
-from datetime import timedelta
+from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import urlencode
 
@@ -18,14 +19,15 @@ from rating.admin.shell.pages import page, whole_number
 from rating.books.cache import loaded_rates
 from rating.books.content import Content
 from rating.books.models import Version
+from rating.books.timeline import Timeline
 from rating.core.codec import decode, encode
 from rating.core.money import format_money
-from rating.core.problems import Problem
+from rating.core.problems import Problem, Refusal
 from rating.core.quotes import time_facts
 from rating.quotes.files.layouts import Values
 
 USUAL_DAYS = 7
-_NOT_ASKED = ("inbound_origin", "inbound_destination", "fare_bases", "inbound_fare_bases")
+_NOT_ASKED = ("inbound_origin", "inbound_destination", "fare_bases", "inbound_fare_bases", "inbound_extras")
 
 
 @page(get=VIEW)
@@ -45,14 +47,16 @@ def price_calendar(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _first_trip(version: Version, content: Content, fare_key: str) -> Values:
-    """Two weeks away on that fare's market, or on the book's first, so that the page opens on prices."""
-    now = timezone.now()
-    day = max(version.effective_at or now, now).astimezone(content.zone).date()
+    """Some weeks away on that fare's market, or on the book's first, so that the page opens on prices."""
+    sold = _time_in_force(version, content)
+    day = time_facts(sold, content.zone, timezone.now()).day
+    goes_by_time = any(row.times for table in ("rules", "surcharges") for row in content.scan(table))
+    clock = "T12:00" if goes_by_time else ""
     trip: Values = {
-        "at": str(day),
+        "at": sold,
         "passengers": {"adult": 1},
-        "outbound": {"departs": str(day + timedelta(weeks=3))},
-        "inbound": {"departs": str(day + timedelta(weeks=5))},
+        "outbound": {"departs": f"{day + timedelta(weeks=3)}{clock}"},
+        "inbound": {"departs": f"{day + timedelta(weeks=5)}{clock}"},
     }
     if fare := content.fetch("fares", [fare_key]).get(fare_key):
         trip["cabin"] = fare.cabin
@@ -61,10 +65,32 @@ def _first_trip(version: Version, content: Content, fare_key: str) -> Values:
     return trip
 
 
-def _heat_map(version: Version, content: Content, body: Values, days: int) -> dict[str, Any]:
-    request, tariff = decode(encode(body), FaresRequest), loaded_rates(version)
-    facts = look_up(tariff, request, time_facts(request.at, content.zone, timezone.now()))
-    rows = calendar(tariff, request, facts, days)
+def _time_in_force(version: Version, content: Content) -> str:
+    """Today if it can be, else the version's first day or, where another took over on that day, its first moment."""
+    now = timezone.now()
+    start = (version.effective_at or now).astimezone(content.zone)
+    for day in (max(start, now).astimezone(content.zone).date(), start.date()):
+        with suppress(Refusal):
+            if _version_at(version, time_facts(str(day), content.zone, now).at, now) == version:
+                return str(day)
+    return start.isoformat()
+
+
+def _version_at(version: Version, at: datetime, now: datetime) -> Version:
+    """The one that a quote would use. A draft counts as published for its own time."""
+    timeline = Timeline.of(version.book)
+    if version.is_draft and at >= (start := version.effective_at or now):
+        successors = timeline.after(start)
+        if not successors or timeline.latest_by(at) not in successors:
+            return version
+    return timeline.require(at)
+
+
+def _heat_map(opened: Version, content: Content, body: Values, days: int) -> dict[str, Any]:
+    request, now = decode(encode(body), FaresRequest), timezone.now()
+    time = time_facts(request.at, content.zone, now)
+    tariff = loaded_rates(version := _version_at(opened, time.at, now))
+    rows = calendar(tariff, request, look_up(tariff, request, time), days)
     totals = [cell.ticket.total for row in rows for cell in row if cell.ticket]
     if not totals:
         # The dates that were asked for are among those without a price, and their quote says why.
@@ -87,6 +113,7 @@ def _heat_map(version: Version, content: Content, body: Values, days: int) -> di
         }
 
     return {
+        "used": version,
         "returns": [cell.inbound.day for cell in rows[0] if cell.inbound],
         "rows": [(row[0].outbound.day, list(map(shown, row))) for row in rows],
         "lowest": format_money(lowest, tariff.digits),

@@ -4,52 +4,62 @@ from datetime import date
 
 from msgspec import to_builtins
 
-from fares.calculator.lines import explain
-from fares.calculator.pricing import Pricer
+from fares.calculator.lines import explain, payers_taxes
+from fares.calculator.pricing import Pricer, Ticket
 from fares.calculator.rates import Tariff
-from fares.calculator.types import FaresFacts, FaresRejection, FaresRequest, FaresResult
+from fares.calculator.types import FaresFacts, FaresPassengerPrice, FaresRejection, FaresRequest, FaresResult
 from rating.core.problems import Refusal
 from rating.core.times import format_day
 
-REASONS_IN_DETAIL = 20
-
 
 def calculate(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> FaresResult:
-    pricer = Pricer(tariff, request, facts)
-    days = [departure.day for departure in facts.departures.values()]
+    pricer, ticket = price_ticket(tariff, request, facts)
+    trip, offers, party = pricer.trip(facts.travel_days()), ticket.offers, pricer.party
+    options, extras = [offer.option for offer in offers], [charge for charges in ticket.extras for charge in charges]
+    payers = [(payer[1] if payer else 1, taxes) for payer, taxes in payers_taxes(pricer.legs[0], ticket)]
+    rejections = [leg.rejections(offer.day, trip, offer) for leg, offer in zip(pricer.legs, offers, strict=False)]
+    return FaresResult(
+        total=ticket.total,
+        fare=sum([option.total for option in options]),
+        surcharges=sum([offer.total - offer.option.total for offer in offers]),
+        taxes=sum([count * taxes.added for count, taxes in payers]),
+        extras=sum([charge.amount for charge in extras]),
+        included_taxes=sum([count * taxes.included for count, taxes in payers]),
+        passengers={
+            passenger.name: FaresPassengerPrice(count, sum([offer.taxable[place] for offer in offers]) + taxes.added)
+            for place, ((passenger, count), taxes) in enumerate(zip(party, ticket.taxes, strict=True))
+        },
+        outbound_fare_basis=options[0].fare.fare_basis if options else None,
+        inbound_fare_basis=options[1].fare.fare_basis if options[1:] else None,
+        change_fee=max([option.rule.change_fee for option in options], default=0),
+        refundable=all([option.rule.refundable for option in options] or [charge.row.refundable for charge in extras]),
+        lines=explain(pricer.legs, ticket, tariff.digits),
+        rejected=[rejection for listed, _ in rejections for rejection in listed],
+        rejected_count=sum([count for _, count in rejections]),
+    )
+
+
+def price_ticket(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> tuple[Pricer, Ticket]:
+    pricer, days = Pricer(tariff, request, facts), facts.travel_days()
     if days[0] < pricer.sold:
         detail = f"The outbound leaves on {format_day(days[0])}, before the sale on {format_day(pricer.sold)}."
         raise Refusal("departed", detail)
     if (ticket := pricer.ticket(days)) is None:
         raise _no_fare(pricer, days, request.cabin)
-    trip, offers, party = pricer.trip(days), ticket.offers, pricer.legs[0].party
-    options = [offer.option for offer in offers]
-    return FaresResult(
-        total=ticket.total,
-        fare=sum([option.total for option in options]),
-        surcharges=sum([charge.amount * party[charge.passenger] for offer in offers for charge in offer.surcharges]),
-        taxes=ticket.taxes.total,
-        outbound_fare_basis=options[0].fare.fare_basis,
-        inbound_fare_basis=options[1].fare.fare_basis if request.inbound else None,
-        change_fee=max([option.rule.change_fee for option in options]),
-        refundable=all(option.rule.refundable for option in options),
-        lines=explain(pricer.legs, offers, ticket.taxes, tariff.digits),
-        rejected=[
-            rejection
-            for leg, offer in zip(pricer.legs, offers, strict=True)
-            for rejection in leg.rejections(offer.day, trip, offer)
-        ],
-    )
+    return pricer, ticket
 
 
 def _no_fare(pricer: Pricer, days: list[date], cabin: str) -> Refusal:
-    trip, sentences, rejected = pricer.trip(days), [], list[FaresRejection]()
+    trip, sentences, rejected, in_all = pricer.trip(days), [], list[FaresRejection](), 0
     for leg, day in zip(pricer.legs, days, strict=True):
         if not leg.choose(day, trip):
-            reasons = list(leg.rejections(day, trip, None))
-            rejected += reasons
+            reasons, count = leg.rejections(day, trip, None)
+            rejected, in_all = rejected + reasons, in_all + count
             sentences.append(f"There is no {cabin} fare for the {leg.direction}, {leg} on {format_day(day)}.")
-            sentences += [f"{reason.fare_basis} {reason.detail}." for reason in reasons[:REASONS_IN_DETAIL]]
-            if len(reasons) > REASONS_IN_DETAIL:
-                sentences.append(f"And {len(reasons) - REASONS_IN_DETAIL:,} more.")
-    return Refusal("no_fare", " ".join(sentences), rejected=to_builtins(rejected), subject=f"{cabin}, {pricer.legs[0]}")
+            sentences += [f"{reason.fare_basis} {reason.detail}." for reason in reasons]
+            if count > len(reasons):
+                sentences.append(f"And {count - len(reasons):,} more.")
+    subject = f"{cabin}, {pricer.legs[0]}"
+    return Refusal(
+        "no_fare", " ".join(sentences), rejected=to_builtins(rejected), rejected_count=in_all, subject=subject
+    )

@@ -9,6 +9,7 @@ from fares.calculator.pricing import Pricer, Ticket
 from fares.calculator.rates import Tariff
 from fares.calculator.types import FaresFacts, FaresRequest
 from rating.core.money import MAX_AMOUNT
+from rating.core.problems import Refusal
 
 
 class Cell(Struct, gc=False):
@@ -30,7 +31,10 @@ def calendar(tariff: Tariff, request: FaresRequest, facts: FaresFacts, days: int
     def cell(there: Departure, back: Departure | None) -> Cell:
         if there.day < pricer.sold or (back and not back.can_follow(there)):
             return Cell(there, back, None)
-        ticket = pricer.ticket([there.day, back.day] if back else [there.day])
+        try:
+            ticket = pricer.ticket([there.day, back.day] if back else [there.day])
+        except Refusal:
+            ticket = None
         return Cell(there, back, ticket if ticket and ticket.total <= MAX_AMOUNT else None)
 
     return [[cell(there, back) for back in (inbounds[0] if inbounds else [None])] for there in outbounds]

@@ -1,28 +1,20 @@
 """One direction of a trip: its fares, their surcharges, and the choice among them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import date
 from operator import attrgetter
-from typing import TypeVar
 
 from msgspec import Struct
 
-from fares.calculator.rates import ANYWHERE, Fare, Levy, Surcharge, Tariff, code_of
+from fares.calculator.party import Party, PassengerType
+from fares.calculator.periods import hours_in_words, is_within
+from fares.calculator.places import Rank, code_of, ranked_markets
+from fares.calculator.rates import Fare, Price, Surcharge, Tariff
 from fares.calculator.rules import Rule, Trip
-from fares.calculator.types import Direction, FaresOutbound, FaresRejection, FaresRequest
-from rating.core.money import percent_of
+from fares.calculator.types import Direction, FaresFacts, FaresOutbound, FaresRejection, FaresRequest
+from rating.core.problems import Refusal
 
-LevyT = TypeVar("LevyT", bound=Levy)
-
-
-class Charge(Struct, gc=False):
-    """What one passenger pays under one row."""
-
-    levy: Levy
-    passenger: str
-    amount: int
-    base: int  # What a percentage is taken of.
-    places: tuple[str, ...] = ()  # Where a tax is due.
+REJECTIONS_LISTED = 5  # For each direction.
 
 
 class Option(Struct, gc=False):
@@ -30,18 +22,18 @@ class Option(Struct, gc=False):
 
     fare: Fare
     rule: Rule
-    each: dict[str, int]  # By type of passenger.
+    prices: list[Price]  # For each type in the party.
     total: int
     barred: str | None  # The field of the request that rules it out.
 
 
 class Offer(Struct, gc=False):
-    """An option on one day."""
+    """An option on one day. Its lists have an item for each type in the party."""
 
     option: Option
     day: date
-    surcharges: list[Charge]
-    taxable: tuple[int, ...]  # Fare plus surcharges for one passenger of each type.
+    surcharges: list[list[tuple[Surcharge, int]]]
+    taxable: tuple[int, ...]  # Fare plus surcharges for one passenger.
     total: int
 
 
@@ -49,62 +41,77 @@ class _Day(Struct, gc=False):
     """What a direction's own date settles, whatever the rest of the trip."""
 
     options: list[Option]
-    surcharges: list[Surcharge]
-    offers: dict[str, Offer]  # By fare basis, as they are needed.
-
-
-def first_of_each_code(levies: Iterable[LevyT], passenger: str) -> Iterable[LevyT]:
-    """The rows that this type of passenger pays, given the most specific first."""
-    chosen: dict[str, LevyT] = {}
-    for levy in levies:
-        if passenger in levy.passengers:
-            chosen.setdefault(levy.code, levy)
-    return chosen.values()
+    surcharges: list[tuple[Rank, Surcharge]]
+    undecided: list[Surcharge]  # Those that go by a time which the request does not give.
+    # As they are needed.
+    payable: dict[str, list[list[Surcharge]]]  # By rule, for each type in the party.
+    offers: dict[str, Offer]  # By fare basis.
 
 
 class Leg:
     """Holds all that the travel dates do not change, so that a calendar can ask it about many."""
 
     def __init__(
-        self, tariff: Tariff, request: FaresRequest, direction: Direction, flight: FaresOutbound, sold: date
+        self,
+        tariff: Tariff,
+        request: FaresRequest,
+        facts: FaresFacts,
+        direction: Direction,
+        flight: FaresOutbound,
+        party: Party,
     ) -> None:
-        self.direction, self.party, self._rounding = direction, request.passengers.party(), tariff.rounding
-        self.origin, self.destination = origin, destination = code_of(flight.origin), code_of(flight.destination)
-        self.via = [code_of(place) for place in flight.via or ()]
-        self._options = sorted(self._on_sale(tariff, request, flight, sold), key=attrgetter("total"))
-        self._surcharges: list[Surcharge] = [
-            surcharge
-            for market in ((origin, destination), (origin, ANYWHERE), (ANYWHERE, destination), (ANYWHERE, ANYWHERE))
+        self.direction, self.party, self.extras = direction, party, flight.extras or []
+        self.clock, self._rounding = facts.departures[direction].clock, tariff.rounding
+        self.stops = [code_of(place) for place in flight.stops()]
+        self.names = [tariff.places.names_of(place, facts.countries) for place in self.stops]
+        self.markets = ranked_markets(self.names[0], self.names[-1])
+        self._options = sorted(self._on_sale(tariff, request, flight, facts.sale_day), key=attrgetter("total"))
+        self._surcharges = [
+            (rank, surcharge)
+            for rank, market in self.markets
             for surcharge in tariff.surcharges.get(market, ())
             if direction == "outbound" or not surcharge.outbound_only
         ]
+        self._surcharged_rules = {surcharge.rule for _, surcharge in self._surcharges}
         self._days: dict[date, _Day] = {}
 
     def __str__(self) -> str:
-        return f"{self.origin} to {self.destination}"
+        return f"{self.stops[0]} to {self.stops[-1]}"
 
     def _on_sale(self, tariff: Tariff, request: FaresRequest, flight: FaresOutbound, sold: date) -> Iterator[Option]:
         """Fares that are not yet on sale end here, so that nothing can name them."""
         cabin = code_of(request.cabin)
         with_seats = None if flight.fare_bases is None else set(map(code_of, flight.fare_bases))
-        for fare in tariff.fares.get((self.origin, self.destination), ()):
+        best_rows = {fare.code: fare for _, market in reversed(self.markets) for fare in tariff.fares.get(market, ())}
+        for fare in best_rows.values():
             rule = tariff.rules[fare.rule]
             if fare.cabin != cabin or sold < rule.first_sale_day:
                 continue
-            each, total = {}, 0
-            for passenger, count in self.party.items():
-                percent = rule.percents.get(passenger)
-                amount = fare.amount if percent is None else percent_of(fare.amount, percent, unit=self._rounding)
-                each[passenger] = amount
-                total += amount * count
+            prices, total = [], 0
+            for passenger, count in self.party:
+                prices.append(price := self._price(fare, rule, passenger))
+                total += price.amount * count
             barred = "refundable" if request.refundable and not rule.refundable else None
             if with_seats is not None and fare.code not in with_seats:
                 barred = "fare_bases"
-            yield Option(fare, rule, each, total, barred)
+            yield Option(fare, rule, prices, total, barred)
+
+    def _price(self, fare: Fare, rule: Rule, passenger: PassengerType) -> Price:
+        """The type's own row, else its percent, else what it counts as."""
+        percent = passenger.percent
+        if fare.prices and (
+            own := fare.prices.get(passenger.name) or (percent is None and fare.prices.get(passenger.counts_as))
+        ):
+            return own
+        if percent is None and (percent := rule.percents.get(passenger.counts_as)) is None:
+            return Price(fare.key, fare.amount)
+        return Price(fare.key, self._rounding.percent_of(fare.amount, percent), percent)
 
     def choose(self, day: date, trip: Trip) -> Offer | None:
         """The lowest fare plus surcharges for the party; on a tie, the first fare basis."""
         best, known = None, self._days.get(day) or self._settle(day)
+        if self.clock is None:
+            self._refuse_what_needs_a_time(known, trip)
         for option in known.options:
             # Surcharges only add, so no later option can win.
             if best and option.total > best.total:
@@ -117,32 +124,86 @@ class Leg:
         return best
 
     def _settle(self, day: date) -> _Day:
-        options = [option for option in self._options if not option.barred and not option.rule.fails_day(day)]
-        known = self._days[day] = _Day(options, [row for row in self._surcharges if row.falls_on(day)], {})
+        clock = self.clock
+        options = [option for option in self._options if not option.barred and not option.rule.fails_day(day, clock)]
+        known = self._days[day] = _Day(options, [], [], {}, {})
+        for rank, row in self._surcharges:
+            if not row.falls_on(day):
+                continue
+            if not row.times or (clock is not None and is_within(clock, row.times)):
+                known.surcharges.append((rank, row))
+            elif clock is None and any(passenger.rank_in(row.passengers) is not None for passenger, _ in self.party):
+                known.undecided.append(row)
         return known
 
+    def _refuse_what_needs_a_time(self, known: _Day, trip: Trip) -> None:
+        for option in known.options:
+            if not (option.rule.times or known.undecided) or option.rule.fails_trip(trip):
+                continue
+            reasons = [
+                f"{row.label} is due {hours_in_words(row.times)}"
+                for row in known.undecided
+                if row.rule in ("", option.fare.rule)
+            ]
+            if option.rule.times:
+                reasons.append(f"The fare {option.fare.fare_basis} {option.rule.demand('times')}")
+            if reasons:
+                detail = f"{reasons[-1]}, so the {self.direction} needs a time of day as well as a date."
+                raise Refusal("time_required", detail, subject=str(self))
+
+    def _payable(self, fare: Fare, known: _Day) -> list[list[Surcharge]]:
+        """Each type pays one row of each name: that with the best places, and then the closest `passengers`."""
+        rule = fare.rule if fare.rule in self._surcharged_rules else ""
+        if (payable := known.payable.get(rule)) is None:
+            payable = known.payable[rule] = []
+            for passenger, _ in self.party:
+                best: dict[str, tuple[Rank, int, Surcharge]] = {}
+                for rank, row in known.surcharges:
+                    if row.rule not in ("", rule) or (closeness := passenger.rank_in(row.passengers)) is None:
+                        continue
+                    if row.code not in best or (rank, closeness) < best[row.code][:2]:
+                        best[row.code] = rank, closeness, row
+                payable.append([row for _, _, row in best.values()])
+        return payable
+
     def _offer(self, option: Option, day: date, known: _Day) -> Offer:
-        due = [row for row in known.surcharges if row.rule in ("", option.fare.rule)]
-        charges, taxable, total = [], [], 0
-        for passenger, fare in option.each.items():
-            each = fare
-            for row in first_of_each_code(due, passenger):
-                amount = row.amount if row.percent is None else percent_of(fare, row.percent, unit=self._rounding)
-                charges.append(Charge(row, passenger, amount, fare))
+        surcharges, taxable, total = [], [], 0
+        for price, rows, (_, count) in zip(option.prices, self._payable(option.fare, known), self.party, strict=True):
+            each, charges = price.amount, []
+            for row in rows:
+                amount = row.amount if row.percent is None else self._rounding.percent_of(price.amount, row.percent)
+                charges.append((row, amount))
                 each += amount
+            surcharges.append(charges)
             taxable.append(each)
-            total += each * self.party[passenger]
-        offer = known.offers[option.fare.code] = Offer(option, day, charges, tuple(taxable), total)
+            total += each * count
+        offer = known.offers[option.fare.code] = Offer(option, day, surcharges, tuple(taxable), total)
         return offer
 
-    def rejections(self, day: date, trip: Trip, chosen: Offer | None) -> Iterator[FaresRejection]:
-        """Why each fare with a lower amount than the chosen one failed, lowest first. Without one, every fare."""
-        options = [option for option in self._options if not chosen or option.fare.amount < chosen.option.fare.amount]
-        for option in sorted(options, key=attrgetter("fare.amount", "fare.code")):
-            rule, fare_basis = option.rule, option.fare.fare_basis
+    def rejections(self, day: date, trip: Trip, chosen: Offer | None) -> tuple[list[FaresRejection], int]:
+        """Why the fares that would have cost the party less failed, or without a chosen one, every fare.
+
+        Gives those nearest to the chosen price, or else the lowest, from the lowest up; and how many there are in all.
+        """
+        known, failed = self._days[day], []
+        for option in self._options:
+            if chosen and option.total >= chosen.total:
+                break
+            rule = option.rule
             if option.barred == "fare_bases":
                 # The caller took it out, so this is news only when nothing is left.
-                if not chosen:
-                    yield FaresRejection(fare_basis, self.direction, option.barred, "has no seats left")
-            elif column := rule.fails_day(day) or rule.fails_trip(trip) or option.barred:
-                yield FaresRejection(fare_basis, self.direction, column, rule.why_not(column, day, trip))
+                column = None if chosen else option.barred
+            else:
+                column = rule.fails_day(day, self.clock) or rule.fails_trip(trip) or option.barred
+            if column:
+                total = self._offer(option, day, known).total if known.surcharges else option.total
+                if not chosen or total < chosen.total:
+                    failed.append((total, option.fare.code, column, option))
+        failed.sort()
+        listed = failed[-REJECTIONS_LISTED:] if chosen else failed[:REJECTIONS_LISTED]
+        return [
+            FaresRejection(
+                option.fare.fare_basis, self.direction, column, option.rule.why_not(column, day, self.clock, trip)
+            )
+            for _, _, column, option in listed
+        ], len(failed)

@@ -1,67 +1,114 @@
 """A ticket's lines, in words. Passengers who pay the same under one row share a line."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from operator import attrgetter
 
-from fares.calculator.legs import Charge, Leg, Offer
+from fares.calculator.extras import ExtraCharge
+from fares.calculator.legs import Leg, Offer
+from fares.calculator.party import party_in_words
 from fares.calculator.periods import SHORT_WEEKDAYS, listed
-from fares.calculator.taxes import Relief, Taxes
+from fares.calculator.pricing import Ticket
+from fares.calculator.taxes import Charge, Relief, Taxes
+from fares.calculator.types import Direction, FaresLine
 from rating.core.money import format_money, format_number
-from rating.core.names import counted
-from rating.core.quotes import Line
 from rating.core.times import format_day
 
-# A line's code, the words before and after its passengers, what one of them pays, and the row.
-_Item = tuple[str, str, str, int, str]
+Payer = tuple[str, int] | None  # A type of passenger and how many, or None for the extras.
+# A line's code, the words before and after its payers, what one of them pays, its row, direction and tax code.
+Item = tuple[str, str, str, int, str, Direction | None, str | None]
 
 
-@lru_cache(maxsize=1024)
-def party_in_words(*party: tuple[str, int]) -> str:
-    return listed([f"{n} children" if kind == "child" and n > 1 else counted(n, kind) for kind, n in party])
+def as_lines(items: Iterable[tuple[Payer, Item]]) -> list[FaresLine]:
+    payers: dict[tuple[Item, bool], list[tuple[str, int]]] = {}
+    for payer, item in items:
+        payers.setdefault((item, payer is None), []).append(payer or ("", 1))
+    lines = []
+    for ((code, what, price, each, source, direction, tax_code), for_extras), who in payers.items():
+        counts = dict(who)
+        label = f"{what}: {'extras' if for_extras else party_in_words(*who)} {price}"
+        amount = each * sum(counts.values())
+        lines.append(FaresLine(code, label, amount, source, direction, None if for_extras else counts, tax_code))
+    return lines
 
 
-def explain(legs: Sequence[Leg], offers: Sequence[Offer], taxes: Taxes, digits: int) -> list[Line]:
-    items: list[Iterable[tuple[str, _Item]]] = []
-    for leg, offer in zip(legs, offers, strict=True):
-        items += _fares(leg, offer, digits), _charges("surcharge", leg, offer.surcharges, digits)
-    items += [_charges("tax", leg, charges, digits) for leg, charges in zip(legs, taxes.charges, strict=True)]
-    items.append(_reliefs(taxes.reliefs, digits))
-    party, payers = legs[0].party, dict[_Item, dict[str, int]]()
-    for group in items:
-        for passenger, item in group:
-            payers.setdefault(item, {})[passenger] = party[passenger]
-    return [
-        Line(code, f"{what}: {party_in_words(*who.items())} {price}", each * sum(who.values()), source)
-        for (code, what, price, each, source), who in payers.items()
+def payers_taxes(leg: Leg, ticket: Ticket) -> list[tuple[Payer, Taxes]]:
+    of_passengers = zip(_passengers(leg), ticket.taxes, strict=True)
+    return [*of_passengers, (None, ticket.taxes_on_extras)] if ticket.taxes_on_extras else [*of_passengers]
+
+
+def explain(legs: Sequence[Leg], ticket: Ticket, digits: int) -> list[FaresLine]:
+    fares: list[tuple[Payer, Item]] = []
+    for leg, offer in zip(legs, ticket.offers, strict=False):
+        fares += _fares(leg, offer, digits)
+        fares += sorted(_surcharges(leg, offer, digits), key=_source)
+    extras = [
+        extra_line(leg, charge, digits) for leg, charges in zip(legs, ticket.extras, strict=True) for charge in charges
     ]
+    payers, taxes = payers_taxes(legs[0], ticket), list[tuple[Payer, Item]]()
+    for position, leg in enumerate(legs):
+        owing = [(payer, each.charges[position]) for payer, each in payers if payer or ticket.extras[position]]
+        taxes += sorted([(payer, _tax(leg, charge, digits)) for payer, due in owing for charge in due], key=_source)
+    for payer, each in payers:
+        reliefs = sorted(each.reliefs, key=lambda relief: (relief.is_for_ticket, relief.direction, relief.due.order))
+        taxes += [(payer, _relief(legs[relief.direction], relief, digits)) for relief in reliefs if _is_added(relief)]
+    return as_lines(fares) + extras + as_lines(taxes)
 
 
-def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[str, _Item]]:
+def _source(paid: tuple[Payer, Item]) -> str:
+    return paid[1][4]
+
+
+def _is_added(relief: Relief) -> bool:
+    return not relief.due.tax.included
+
+
+def _passengers(leg: Leg) -> list[Payer]:
+    return [(passenger.name, count) for passenger, count in leg.party]
+
+
+def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:
     fare, day = offer.option.fare, offer.day
     what = f"Fare {fare.fare_basis}, {leg} on {SHORT_WEEKDAYS[day.weekday()]} {format_day(day)}"
-    for passenger, each in offer.option.each.items():
-        price = f"at {format_money(each, digits)}"
-        if (percent := offer.option.rule.percents.get(passenger)) is not None:
-            price += f" ({format_number(percent)}% of {format_money(fare.amount, digits)})"
-        yield passenger, ("fare", what, price, each, f"fares:{fare.key}")
+    for payer, price in zip(_passengers(leg), offer.option.prices, strict=True):
+        words = f"at {format_money(price.amount, digits)}"
+        if price.percent is not None:
+            words += f" ({format_number(price.percent)}% of {format_money(fare.amount, digits)})"
+        yield payer, ("fare", what, words, price.amount, f"fares:{price.key}", leg.direction, None)
 
 
-def _charges(code: str, leg: Leg, charges: list[Charge], digits: int) -> Iterator[tuple[str, _Item]]:
-    for charge in sorted(charges, key=attrgetter("levy.source")):
-        levy, places = charge.levy, charge.places
-        price = f"at {format_money(charge.amount, digits)}"
-        if levy.percent is not None:
-            price += f" ({format_number(levy.percent)}% of {format_money(charge.base, digits)})"
-        elif len(places) > 1:
-            price += f" ({len(places)} flights at {format_money(levy.amount, digits)})"
-        where = f"{leg.direction} from {listed(list(places))}" if places else leg.direction
-        yield charge.passenger, (code, f"{levy.label}, {where}", price, charge.amount, levy.source)
+def _surcharges(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:
+    for payer, price, charges in zip(_passengers(leg), offer.option.prices, offer.surcharges, strict=True):
+        for row, amount in charges:
+            words = f"at {format_money(amount, digits)}"
+            if row.percent is not None:
+                words += f" ({format_number(row.percent)}% of {format_money(price.amount, digits)})"
+            yield payer, ("surcharge", f"{row.label}, {leg.direction}", words, amount, row.source, leg.direction, None)
 
 
-def _reliefs(reliefs: list[Relief], digits: int) -> Iterator[tuple[str, _Item]]:
-    for relief in reliefs:
-        scope = relief.leg.direction if relief.leg else "ticket"
-        what = f"{relief.tax.label} capped at {format_money(relief.cap, digits)} for the {scope}"
-        price = f"at {format_money(relief.amount, digits)} less"
-        yield relief.passenger, ("tax_cap", what, price, -relief.amount, relief.tax.source)
+def extra_line(leg: Leg, charge: ExtraCharge, digits: int) -> FaresLine:
+    row = charge.row
+    size = "" if charge.size is None else f" of size {format_number(charge.size)}"
+    label = f"{row.label}{size}, {leg.direction}: {charge.units} at {format_money(charge.each, digits)}"
+    if charge.size_above and row.per_size:
+        label += f" ({format_money(row.amount, digits)} + {charge.size_above:,} x {format_money(row.per_size, digits)})"
+    return FaresLine("extra", label, charge.amount, row.source, leg.direction)
+
+
+def _tax(leg: Leg, charge: Charge, digits: int) -> Item:
+    tax, places = charge.due.tax, charge.due.places
+    what = f"{tax.label}, {leg.direction}" + ("" if tax.by_ticket else f" from {listed(places)}")
+    words = f"at {format_money(charge.paid if tax.included else charge.amount, digits)}"
+    if tax.percent is None:
+        words += f" ({len(places)} flights at {format_money(tax.amount, digits)})" if len(places) > 1 else ""
+    elif tax.included:
+        words += f" ({format_number(tax.percent)}%, included in {format_money(charge.base, digits)})"
+        return "included_tax", what, words, 0, tax.source, leg.direction, tax.tax_code
+    else:
+        words += f" ({format_number(tax.percent)}% of {format_money(charge.base, digits)})"
+    return "tax", what, words, charge.amount, tax.source, leg.direction, tax.tax_code
+
+
+def _relief(leg: Leg, relief: Relief, digits: int) -> Item:
+    tax, direction = relief.due.tax, None if relief.is_for_ticket else leg.direction
+    what = f"{tax.label} capped at {format_money(relief.cap, digits)} for the {direction or 'ticket'}"
+    words = f"at {format_money(relief.amount, digits)} less"
+    return "tax_cap", what, words, -relief.amount, tax.source, direction, tax.tax_code

@@ -1,6 +1,6 @@
-"""Weekdays, lists of dates, seasons and stays, each read from the one spelling in which a book keeps it."""
+"""Weekdays, hours, dates, seasons and stays, each read from the one spelling in which a book keeps it."""
 
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -23,6 +23,16 @@ class Span(NamedTuple):
         return f"on {first}" if first == last else f"from {first} to {last}"
 
 
+class Hours(NamedTuple):
+    """Both minutes are included. They cross midnight if the last is the earlier."""
+
+    first: time
+    last: time
+
+    def __str__(self) -> str:
+        return f"{self.first:%H:%M}-{self.last:%H:%M}"
+
+
 class MonthDay(NamedTuple):
     month: int
     day: int
@@ -31,14 +41,30 @@ class MonthDay(NamedTuple):
         return f"{_SHORT_MONTHS[self.month - 1]} {self.day}"
 
 
+@lru_cache(maxsize=256)
 def read_weekdays(text: str) -> frozenset[int]:
     """'Sat, Sun' as `date.weekday` counts. Blank is every day."""
     return frozenset(map(SHORT_WEEKDAYS.index, split_list(text) or SHORT_WEEKDAYS))
 
 
+@lru_cache(maxsize=256)
 def read_spans(text: str) -> tuple[Span, ...]:
     """'2027-07-04, 2027-12-20..2027-12-31'."""
     return tuple(Span(date.fromisoformat(part[:10]), date.fromisoformat(part[-10:])) for part in split_list(text))
+
+
+def read_hours(text: str) -> tuple[Hours, ...]:
+    """'10:00-15:59, 19:00-04:29'."""
+    return tuple(Hours(*map(time.fromisoformat, part.split("-"))) for part in split_list(text))
+
+
+def is_within(clock: time, times: tuple[Hours, ...]) -> bool:
+    minute = time(clock.hour, clock.minute)
+    return any(first <= minute <= last if first <= last else not last < minute < first for first, last in times)
+
+
+def hours_in_words(times: tuple[Hours, ...]) -> str:
+    return f"for departures {listed([f'from {first:%H:%M} to {last:%H:%M}' for first, last in times])}"
 
 
 def read_month_day(text: str) -> MonthDay:

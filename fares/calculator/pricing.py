@@ -4,7 +4,10 @@ from datetime import date
 
 from msgspec import Struct
 
+from fares.calculator.extras import ExtraCharge, charge_extras
 from fares.calculator.legs import Leg, Offer
+from fares.calculator.party import party_of
+from fares.calculator.places import code_of
 from fares.calculator.rates import Tariff
 from fares.calculator.rules import Trip
 from fares.calculator.taxes import TaxCounter, Taxes
@@ -12,8 +15,10 @@ from fares.calculator.types import FaresFacts, FaresRequest
 
 
 class Ticket(Struct, gc=False):
-    offers: list[Offer]
-    taxes: Taxes
+    offers: list[Offer]  # For each direction. There are none without passengers.
+    extras: list[list[ExtraCharge]]  # For each direction.
+    taxes: list[Taxes]  # For one of each type in the party.
+    taxes_on_extras: Taxes | None
     total: int
 
 
@@ -21,22 +26,38 @@ class Pricer:
     """Prices one request's party and places on any dates."""
 
     def __init__(self, tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> None:
-        flights, self.sold = request.flights(), facts.sale_day
-        self.legs = [Leg(tariff, request, direction, flight, self.sold) for direction, flight in flights.items()]
-        self._counter = TaxCounter(tariff, self.legs)
-        self._taxes: dict[tuple[tuple[int, ...], ...], Taxes] = {}
+        self._tariff, self.sold = tariff, facts.sale_day
+        self.party = party_of(request.counts(), tariff.passenger_types)
+        self.legs = [Leg(tariff, request, facts, *flight, self.party) for flight in request.flights().items()]
+        self._has_extras = any(leg.extras for leg in self.legs)
+        self._counter = TaxCounter(tariff, self.legs, code_of(request.cabin))
+        self._taxes: dict[tuple[tuple[int, ...], ...], tuple[list[Taxes], int]] = {}
 
     def trip(self, days: list[date]) -> Trip:
         return Trip(self.sold, days[0], days[1] if len(days) > 1 else None)
 
     def ticket(self, days: list[date]) -> Ticket | None:
-        """None if a direction has no fare."""
+        """None if a direction has no fare. Raises the Refusal of a missing time or an unknown extra."""
         trip, offers = self.trip(days), []
-        for leg, day in zip(self.legs, days, strict=True):
+        for leg, day in zip(self.legs, days, strict=True) if self.party else ():
             if (offer := leg.choose(day, trip)) is None:
                 return None
             offers.append(offer)
-        taxable = tuple([offer.taxable for offer in offers])
-        if (taxes := self._taxes.get(taxable)) is None:
-            taxes = self._taxes[taxable] = self._counter.count(offers)
-        return Ticket(offers, taxes, sum([offer.total for offer in offers]) + taxes.total)
+        taxes, total = self._passengers_taxes(offers, days)
+        ticket = Ticket(offers, [[] for _ in days], taxes, None, total + sum([offer.total for offer in offers]))
+        if self._has_extras:
+            ticket.extras = [charge_extras(self._tariff, leg, day) for leg, day in zip(self.legs, days, strict=True)]
+            amounts = [sum([charge.amount for charge in charges]) for charges in ticket.extras]
+            ticket.taxes_on_extras = self._counter.count(None, amounts, days)
+            ticket.total += sum(amounts) + ticket.taxes_on_extras.added
+        return ticket
+
+    def _passengers_taxes(self, offers: list[Offer], days: list[date]) -> tuple[list[Taxes], int]:
+        taxable = [offer.taxable for offer in offers]
+        if (known := self._taxes.get(situation := (self._counter.periods(days), *taxable))) is None:
+            taxes, total = [], 0
+            for (passenger, count), bases in zip(self.party, zip(*taxable, strict=True), strict=True):
+                taxes.append(self._counter.count(passenger, bases, days))
+                total += count * taxes[-1].added
+            known = self._taxes[situation] = taxes, total
+        return known

@@ -2,28 +2,46 @@
 
 from datetime import date
 from decimal import Decimal
-from functools import lru_cache
 from typing import TypeVar
-from unicodedata import normalize
 
 from msgspec import Struct
 
-from fares.calculator.periods import Span, span_holding
+from fares.calculator.party import PassengerType
+from fares.calculator.periods import Hours, Span, span_holding
+from fares.calculator.places import Market, Places
 from fares.calculator.rules import Rule
-from rating.core.names import fold
+from rating.core.money import percent_of
 
-ANYWHERE = ""
 EACH, OUTBOUND = "EACH", "OUTBOUND"
 PERCENT, PER_DIRECTION, PER_FLIGHT = "percent", "per_direction", "per_flight"
+NEAREST, DOWN, UP = "nearest", "down", "up"
+DIRECTION, TICKET = "direction", "ticket"
+EXTRAS = "extras"  # In a tax's `on`.
 
 T = TypeVar("T")
-ByMarket = dict[tuple[str, str], list[T]]  # By origin and destination.
+ByMarket = dict[Market, list[T]]
 
 
-@lru_cache(maxsize=4096)
-def code_of(name: str) -> str:
-    """The form in which places, fare bases and other names are compared: capitals of ordinary width."""
-    return fold(normalize("NFKC", name)).upper()
+class Rounding(Struct, frozen=True, gc=False):
+    """Of a fare or a surcharge that is a percent."""
+
+    unit: int
+    mode: str
+
+    def percent_of(self, amount: int, percent: Decimal) -> int:
+        if self.mode == NEAREST:
+            return percent_of(amount, percent, unit=self.unit)
+        numerator, denominator = percent.as_integer_ratio()
+        units, rest = divmod(amount * numerator, denominator * 100 * self.unit)
+        return (units + (self.mode == UP and rest > 0)) * self.unit
+
+
+class Price(Struct, gc=False):
+    """What one passenger pays of a fare, and the row that says so."""
+
+    key: str
+    amount: int
+    percent: Decimal | None = None  # Of the adult's amount.
 
 
 class Fare(Struct, gc=False):
@@ -33,6 +51,7 @@ class Fare(Struct, gc=False):
     amount: int
     cabin: str
     rule: str
+    prices: dict[str, Price] | None = None  # Of the passenger types that have a row of their own.
 
 
 class Levy(Struct, kw_only=True, gc=False):
@@ -43,13 +62,14 @@ class Levy(Struct, kw_only=True, gc=False):
     label: str
     amount: int
     percent: Decimal | None
-    passengers: frozenset[str]
+    passengers: frozenset[str]  # Empty for everyone.
+    first_day: date
+    last_day: date
 
 
 class Surcharge(Levy, kw_only=True):
     days: frozenset[int]
-    first_day: date
-    last_day: date
+    times: tuple[Hours, ...]
     except_dates: tuple[Span, ...]
     outbound_only: bool
     rule: str
@@ -63,16 +83,58 @@ class Surcharge(Levy, kw_only=True):
 
 
 class Tax(Levy, kw_only=True):
+    tax_code: str  # As the book spells it.
+    destinations: frozenset[str]  # Empty for anywhere.
+    cabin: str
     per_flight: bool
+    max_flights: int | None
     max_per_direction: int | None
     max_per_ticket: int | None
+    by_ticket: bool
+    on_codes: frozenset[str]
+    on_extras: bool
+    included: bool
+    refundable: bool
+
+
+class TaxTable(Struct):
+    by_place: dict[str, list[Tax]]
+    steps: dict[str, int]  # When to work out each code: after those that it is on. Empty if none is on another.
+
+
+class Extra(Struct, kw_only=True, gc=False):
+    source: str
+    label: str
+    first_day: date
+    last_day: date
+    from_size: Decimal | None
+    from_count: int
+    amount: int
+    per_size: int | None
+    refundable: bool
+
+
+class RefundStep(Struct, gc=False):
+    source: str
+    from_hours: Decimal
+    percent: Decimal
+    fee: int
 
 
 class Tariff(Struct, kw_only=True):
     fares: ByMarket[Fare]
     surcharges: ByMarket[Surcharge]
     rules: dict[str, Rule]
-    taxes: dict[str, list[Tax]]  # By place.
-    rounding: int
+    taxes: TaxTable
+    places: Places
+    passenger_types: dict[str, PassengerType]
+    extras: dict[str, ByMarket[Extra]]  # By code.
+    refunds: dict[str, list[RefundStep]]  # By rule, the most hours first.
+    has_airports: bool
+    named_places: frozenset[str]  # With the zones and countries, in any table.
+    names_countries: bool
+    rounding: Rounding
+    infants_per_adult: int | None
+    change_fee_per: str
     digits: int
     zone: str

@@ -1,16 +1,19 @@
 """A fare's conditions: whether a trip meets them, and how to say so."""
 
 from collections.abc import Callable
-from datetime import date
+from datetime import date, time
 from decimal import Decimal
 
 from msgspec import Struct
 
 from fares.calculator.periods import (
     WEEKDAYS,
+    Hours,
     MonthDay,
     Span,
     end_of_stay,
+    hours_in_words,
+    is_within,
     listed,
     read_weekdays,
     span_holding,
@@ -33,7 +36,9 @@ class Trip(Struct, gc=False):
 class Rule(Struct, kw_only=True, frozen=True):
     """The defaults restrict nothing."""
 
+    source: str = ""
     days: frozenset[int] = read_weekdays("")
+    times: tuple[Hours, ...] = ()
     first_travel_day: date = date.min
     last_travel_day: date = date.max
     blackouts: tuple[Span, ...] = ()
@@ -48,8 +53,8 @@ class Rule(Struct, kw_only=True, frozen=True):
     change_fee: int = 0
     refundable: bool = False
 
-    def fails_day(self, day: date) -> str | None:
-        """The column that rules out flying on this day."""
+    def fails_day(self, day: date, clock: time | None = None) -> str | None:
+        """The column that rules out leaving on this day, and at this time if there is one."""
         if day.weekday() not in self.days:
             return "days"
         if day < self.first_travel_day:
@@ -58,6 +63,8 @@ class Rule(Struct, kw_only=True, frozen=True):
             return "last_travel_day"
         if self.blackouts and span_holding(day, self.blackouts):
             return "blackouts"
+        if self.times and clock is not None and not is_within(clock, self.times):
+            return "times"
         return None
 
     def fails_trip(self, trip: Trip) -> str | None:
@@ -83,11 +90,15 @@ class Rule(Struct, kw_only=True, frozen=True):
         """What that column asks, in words that follow 'This fare'."""
         return _DEMANDS[column](self)
 
-    def why_not(self, column: str, day: date, trip: Trip) -> str:
+    def why_not(self, column: str, day: date, clock: time | None, trip: Trip) -> str:
         """The demand and how the trip misses it, for an agent to read to a customer."""
         match column:
             case "blackouts":
                 return f"is not valid {span_holding(day, self.blackouts)}; this departure is on {format_day(day)}"
+            case "fare_bases":
+                return "has no seats left"
+            case "times":
+                miss = f"this departure is at {clock:%H:%M}"
             case "days":
                 miss = f"this departure is on a {WEEKDAYS[day.weekday()]}"
             case "first_travel_day" | "last_travel_day":
@@ -109,15 +120,15 @@ class Rule(Struct, kw_only=True, frozen=True):
                 miss = "only refundable fares were asked for"
         return f"{self.demand(column)}; {miss}"
 
-    def in_words(self, digits: int) -> list[str]:
-        """The whole rule, as sentences."""
+    def in_words(self, digits: int, *, has_scale: bool = False) -> list[str]:
+        """The whole rule, as sentences. A scale of refunds says more than `refundable` does."""
         columns = [column for column in _DEMANDS if self._restricts(column)]
         sentences = [f"The fare {self.demand(column)}." for column in columns] or ["The fare is valid for any trip."]
         for passenger, one in (("child", "A child"), ("infant", "An infant")):
             percent = self.percents.get(passenger)
             share = "the adult" if percent is None else f"{format_number(percent)}% of the adult" if percent else "no"
             sentences.append(f"{one} pays {share} fare.")
-        return [*sentences, f"The fare {terms_in_words(self.refundable, self.change_fee, digits)}."]
+        return [*sentences, f"The fare {terms_in_words(self.refundable, self.change_fee, digits, has_scale)}."]
 
     def _restricts(self, column: str) -> bool:
         if column == "season_from":
@@ -125,11 +136,11 @@ class Rule(Struct, kw_only=True, frozen=True):
         return column not in ("season_to", "refundable") and getattr(self, column) != getattr(NO_RULE, column)
 
 
-def terms_in_words(refundable: bool, change_fee: int, digits: int) -> str:
+def terms_in_words(refundable: bool, change_fee: int, digits: int, has_scale: bool = False) -> str:
     changes = (
         f"a change costs {format_money(change_fee, digits)} for each passenger" if change_fee else "changes are free"
     )
-    return f"is {'' if refundable else 'not '}refundable, and {changes}"
+    return f"is {'' if refundable else 'not '}{'sold as ' if has_scale else ''}refundable, and {changes}"
 
 
 def _season(rule: Rule) -> str:
@@ -139,6 +150,7 @@ def _season(rule: Rule) -> str:
 NO_RULE = Rule()
 _DEMANDS: dict[str, Callable[[Rule], str]] = {
     "days": lambda rule: f"is valid only on {weekdays_in_words(rule.days)}",
+    "times": lambda rule: f"is valid only {hours_in_words(rule.times)}",
     "first_travel_day": lambda rule: f"is valid for travel from {format_day(rule.first_travel_day)}",
     "last_travel_day": lambda rule: f"is valid for travel until {format_day(rule.last_travel_day)}",
     "blackouts": lambda rule: f"is not valid {listed(list(map(str, rule.blackouts)))}",

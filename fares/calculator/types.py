@@ -1,21 +1,31 @@
 """What callers send and get back."""
 
 from datetime import date, datetime, time
-from typing import Annotated, Literal
+from decimal import Decimal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from fares.calculator.party import type_order, word_of
 from rating.core.problems import InvalidRequest
-from rating.core.quotes import Facts, Name, Request, Result
+from rating.core.quotes import Facts, Line, Name, Request, Result
 from rating.core.times import parse_when
 
-MAX_PASSENGERS = 999
+MAX_PASSENGERS = MAX_QUANTITY = 999
+MAX_SIZE, _SIZE_DECIMALS = 1_000_000, 20
 MAX_CALENDAR_DAYS = 15
 ECONOMY = "economy"
-PASSENGER_TYPES = ("adult", "child", "infant")
 
 Direction = Literal["outbound", "inbound"]
-Count = Annotated[int, Meta(ge=0, le=MAX_PASSENGERS)]
+# The request checks each count itself, because msgspec would not say whose is wrong.
+Count = Annotated[Any, Meta(extra_json_schema={"type": "integer", "minimum": 0, "maximum": MAX_PASSENGERS})]
+Passengers = Annotated[
+    dict[Name, Count],
+    Meta(max_length=50, description="How many of each type: adult, child, infant, or one of the book's own."),
+]
+Size = Annotated[
+    Decimal, Meta(description="In the unit of the book's rows.", extra_json_schema={"type": ["number", "string"]})
+]
 Departs = Annotated[
     str,
     Meta(description="A date, a time at the departure airport, or a time with an offset.", examples=["2027-03-12"]),
@@ -24,14 +34,15 @@ Via = Annotated[list[Name], Meta(max_length=20, description="Where the passenger
 FareBases = Annotated[list[Name], Meta(max_length=1_000, description="The only fares that still have seats.")]
 
 
-class FaresPassengers(Struct, kw_only=True, forbid_unknown_fields=True):
-    adult: Count = 0
-    child: Count = 0
-    infant: Count = 0
+class FaresExtra(Struct, kw_only=True, forbid_unknown_fields=True):
+    """It belongs to one traveller or vehicle, and its units are numbered from 1."""
 
-    def party(self) -> dict[str, int]:
-        """The number of each type that travels."""
-        return {passenger: count for passenger in PASSENGER_TYPES if (count := getattr(self, passenger))}
+    code: Name
+    size: Size | None = None
+    quantity: Annotated[int, Meta(ge=1, le=MAX_QUANTITY)] = 1
+
+
+Extras = Annotated[list[FaresExtra], Meta(max_length=100)]
 
 
 class FaresOutbound(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -40,39 +51,56 @@ class FaresOutbound(Struct, kw_only=True, forbid_unknown_fields=True):
     departs: Departs
     via: Via | None = None
     fare_bases: FareBases | None = None
+    extras: Extras | None = None
+
+    def stops(self) -> list[str]:
+        return [self.origin, *(self.via or ()), self.destination]
 
 
 class FaresInbound(Struct, kw_only=True, forbid_unknown_fields=True):
-    """Its places default to the outbound's, reversed."""
+    """Its places default to the outbound's, reversed, and its extras to the outbound's."""
 
     origin: Name | None = None
     destination: Name | None = None
     departs: Departs
     via: Via | None = None
     fare_bases: FareBases | None = None
+    extras: Extras | None = None
 
 
 class FaresRequest(Request, kw_only=True):
     """`at` is the time of sale. Without `inbound` the trip is one way."""
 
-    passengers: FaresPassengers
+    passengers: Passengers = {}
     outbound: FaresOutbound
     inbound: FaresInbound | None = None
     cabin: Name = ECONOMY
     refundable: Annotated[bool, Meta(description="Consider refundable fares only.")] = False
 
     def __post_init__(self) -> None:
-        party = self.passengers
-        if not 1 <= party.adult + party.child + party.infant <= MAX_PASSENGERS:
-            raise InvalidRequest.of("passengers", f"A trip needs from 1 to {MAX_PASSENGERS} passengers.")
-        if party.infant > party.adult:
-            raise InvalidRequest.of("passengers.infant", "There are more infants than adults to hold them.")
+        for name, count in self.passengers.items():
+            if type(count) is not int or not 0 <= count <= MAX_PASSENGERS:
+                raise InvalidRequest.of(f"passengers.{name}", f"Give a whole number from 0 to {MAX_PASSENGERS}.")
+        flights, travellers = self.flights(), sum(self.passengers.values())
+        if travellers > MAX_PASSENGERS or not (travellers or any(flight.extras for flight in flights.values())):
+            raise InvalidRequest.of("passengers", f"A trip needs from 1 to {MAX_PASSENGERS} passengers, or extras.")
         if self.inbound and self.outbound.via and self.inbound.via is None:
             raise InvalidRequest.of("inbound.via", "The outbound has a via, so the inbound needs one. [] is nonstop.")
-        for direction, flight in self.flights().items():
+        for direction, flight in flights.items():
             parse_when(flight.departs, f"{direction}.departs")
             if flight.via and any(map(str.isspace, flight.via)):
                 raise InvalidRequest.of(f"{direction}.via", "A place cannot be blank.")
+            for place, extra in enumerate(flight.extras or ()):
+                if extra.size is not None and not _is_a_size(extra.size):
+                    detail = f"Give a number from 0 to {MAX_SIZE:,}, with at most {_SIZE_DECIMALS} decimals."
+                    raise InvalidRequest.of(f"{direction}.extras[{place}].size", detail)
+
+    def counts(self) -> dict[str, int]:
+        """The passengers by type, in the order of a ticket's lines."""
+        counts = dict.fromkeys(sorted(map(word_of, self.passengers), key=type_order), 0)
+        for name, count in self.passengers.items():
+            counts[word_of(name)] += count
+        return counts
 
     def flights(self) -> dict[Direction, FaresOutbound]:
         """Each direction, with all its places."""
@@ -85,8 +113,13 @@ class FaresRequest(Request, kw_only=True):
             departs=back.departs,
             via=back.via,
             fare_bases=back.fare_bases,
+            extras=there.extras if back.extras is None else back.extras,
         )
         return {"outbound": there, "inbound": inbound}
+
+
+def _is_a_size(size: Decimal) -> bool:
+    return size.is_finite() and 0 <= size <= MAX_SIZE and abs(int(size.as_tuple().exponent)) <= _SIZE_DECIMALS
 
 
 class LocalDeparture(Struct, omit_defaults=True, gc=False):
@@ -103,6 +136,21 @@ class FaresFacts(Facts, kw_only=True):
     zones: dict[Direction, str] = {}  # The time zone at each direction's origin.
     departures: dict[Direction, LocalDeparture] = {}
     sale_day: date = date.min  # At the outbound's origin.
+    countries: dict[str, str] = {}  # Of the trip's airports, if the version names any country.
+
+    def travel_days(self) -> list[date]:
+        return [departure.day for departure in self.departures.values()]
+
+
+class FaresLine(Line, omit_defaults=True, gc=False):
+    direction: Direction | None = None
+    passengers: Annotated[dict[str, int], Meta(description="How many of each type share it equally.")] | None = None
+    tax_code: str | None = None
+
+
+class FaresPassengerPrice(Struct, gc=False):
+    count: int
+    each: Annotated[int, Meta(description="The whole price of one, with taxes and without extras.")]
 
 
 class FaresRejection(Struct, gc=False):
@@ -113,14 +161,19 @@ class FaresRejection(Struct, gc=False):
 
 
 class FaresResult(Result, kw_only=True):
+    lines: list[FaresLine]  # type: ignore[assignment]
     fare: int
     surcharges: int
     taxes: int
-    outbound_fare_basis: str
+    extras: int = 0
+    included_taxes: Annotated[int, Meta(description="What the prices already hold. It is no part of `taxes`.")] = 0
+    passengers: dict[str, FaresPassengerPrice] = {}
+    outbound_fare_basis: Annotated[str | None, Meta(description="Null without passengers.")]
     inbound_fare_basis: str | None
     change_fee: Annotated[int, Meta(description="For one passenger. It is no part of the total.")]
     refundable: bool
-    rejected: Annotated[list[FaresRejection], Meta(description="Fares with a lower amount, and why each failed.")]
+    rejected: Annotated[list[FaresRejection], Meta(description="The nearest cheaper fares, and why each failed.")]
+    rejected_count: Annotated[int, Meta(description="How many cheaper fares failed, listed or not.")] = 0
 
 
 class FaresCalendarRequest(FaresRequest, kw_only=True):

@@ -1,5 +1,6 @@
-"""What a ticket's price takes from outside its book: the clock at each airport."""
+"""What a ticket's price takes from outside its book: the clock and the country at each place."""
 
+import re
 from base64 import b64decode
 from datetime import date, datetime, timedelta
 from functools import cache
@@ -8,21 +9,31 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from fares.airports import airport_zone
+from fares.airports import airport_country, airport_zone, is_airport
 from fares.calculator.departures import Departure, zone_named
+from fares.calculator.party import ADULT, INFANT, number_counted_as
+from fares.calculator.places import code_of
 from fares.calculator.rates import Tariff
 from fares.calculator.types import FaresFacts, FaresOutbound, FaresRequest
 from fares.models import KeptZone
 from rating.core.problems import InvalidRequest
 from rating.core.quotes import Facts
-from rating.core.times import FIRST_YEAR, LAST_YEAR, parse_when
+from rating.core.times import FIRST_YEAR, LAST_YEAR
+
+_BETWEEN_CODES = re.compile(r"[\s/|>+-]+")
 
 
 def look_up(tariff: Tariff, request: FaresRequest, time: Facts) -> FaresFacts:
     """Local times are stored with the calculation, because a later airport list or later zone rules may give others."""
-    zones, departures, in_order = {}, {}, []
+    _check_infants(tariff, request)
+    zones, departures, countries, in_order = {}, {}, dict[str, str](), []
     for direction, flight in request.flights().items():
-        zones[direction] = airport_zone(flight.origin) or tariff.zone
+        for place in flight.via or ():
+            if _is_several(place) and code_of(place) not in tariff.named_places:
+                raise InvalidRequest.of(f"{direction}.via", f"'{place}' is several places. List each by itself.")
+        if tariff.names_countries and tariff.has_airports:
+            countries |= {code_of(place): country for place in flight.stops() if (country := airport_country(place))}
+        zones[direction] = zone_at(tariff, flight.origin)
         departure = Departure.of(flight.departs, zone_named(zones[direction]))
         departures[direction] = departure.as_fact()
         in_order.append(departure)
@@ -36,7 +47,32 @@ def look_up(tariff: Tariff, request: FaresRequest, time: Facts) -> FaresFacts:
         zones=zones,
         departures=departures,
         sale_day=_sale_day(time, in_order[0].zone),
+        countries=countries,
     )
+
+
+def zone_at(tariff: Tariff, place: str) -> str:
+    own = tariff.places.time_zones.get(code_of(place))
+    return own or (airport_zone(place) if tariff.has_airports else None) or tariff.zone
+
+
+def _is_several(place: str) -> bool:
+    """Such as 'MSP,ORD' or 'MSP ORD', but not Del Mar."""
+    if "," in place or ";" in place:
+        return True
+    codes = _BETWEEN_CODES.split(place.strip())
+    return len(codes) > 1 and not place.istitle() and all(map(is_airport, codes))
+
+
+def _check_infants(tariff: Tariff, request: FaresRequest) -> None:
+    counts, types, most = request.counts(), tariff.passenger_types, tariff.infants_per_adult
+    # An unknown type is for the calculator to refuse.
+    if most is None or not counts.keys() <= types.keys():
+        return
+    party = [(types[name], count) for name, count in counts.items()]
+    if number_counted_as(INFANT, party) > most * number_counted_as(ADULT, party):
+        detail = f"There are more infants than the adults may take, which is {most} each."
+        raise InvalidRequest.of("passengers.infant", detail)
 
 
 def complete_facts(request: FaresRequest, facts: FaresFacts) -> FaresFacts:
@@ -61,15 +97,14 @@ def _sale_day(time: Facts, outbound_zone: ZoneInfo) -> date:
     return time.day if time.bare_date else time.at.astimezone(outbound_zone).date()
 
 
-def shift(request: FaresRequest, by: timedelta) -> FaresRequest:
-    moved = {direction: _moved(flight, by) for direction, flight in request.flights().items()}
+def shift(tariff: Tariff, request: FaresRequest, by: timedelta) -> FaresRequest:
+    moved = {direction: _moved(tariff, flight, by) for direction, flight in request.flights().items()}
     return replace(request, **{name: replace(getattr(request, name), departs=when) for name, when in moved.items()})
 
 
-def _moved(flight: FaresOutbound, by: timedelta) -> str:
-    """By the airport's clock, so that a late flight does not slip into the next day when summer time starts."""
-    zone = airport_zone(flight.origin)
-    when = (Departure.of(flight.departs, zone_named(zone)).when if zone else parse_when(flight.departs, "departs")) + by
-    if zone and isinstance(when, datetime):
+def _moved(tariff: Tariff, flight: FaresOutbound, by: timedelta) -> str:
+    """By the local clock, so that a late flight does not slip into the next day when summer time starts."""
+    when = Departure.of(flight.departs, zone_named(zone_at(tariff, flight.origin))).when + by
+    if isinstance(when, datetime):
         when = when.replace(tzinfo=None)
     return when.isoformat() if FIRST_YEAR <= when.year <= LAST_YEAR else flight.departs

@@ -109,7 +109,7 @@ class Rater:
         if request.at is not None and not self.caller.has(Scope.HISTORY, Scope.RATES):
             raise Forbidden(f"A {operation.name} with `at` needs a key with the history or rates scope.")
         book, facts = timeline.book, time_facts(request.at, timeline.book.zone, self.now)
-        stored, original = self._original(request, timeline)
+        original = self.original(stored := self._named_in(request, timeline))
         record, customer = partial(self._history.add, follow_up=operation.name), stored.customer
         version = None if operation.is_priced_anew(request, original) else stored.version
         try:
@@ -125,14 +125,17 @@ class Rater:
         pk = record(book, version, customer, request, body, facts, result, result.total)
         return Quote(pk, book.kind, book.code, version.number, book.currency, self.now, request.reference, result)
 
-    def _original(self, request: FollowUpRequest, timeline: Timeline) -> tuple[Calculation, Original]:
+    def _named_in(self, request: FollowUpRequest, timeline: Timeline) -> Calculation:
         visible = Search(viewer=self.caller).results().select_related("version__book")
         if not (stored := visible.filter(pk=request.calculation, book=timeline.book).first()):
             raise NotFound(f"This key sees no calculation {request.calculation} in the book '{timeline.book.code}'.")
+        return stored
+
+    def original(self, stored: Calculation) -> Original:
         if stored.version is None or stored.total is None:
             raise InvalidRequest.of("calculation", "That request was refused, so nothing was sold.")
         result = decode(stored.result, stored.operation.result_type)
-        return stored, Original(*stored_request(stored), result, self.rates(stored.version))
+        return Original(*stored_request(stored), result, self.rates(stored.version))
 
     def quote_each(self, bodies: Iterable[Json]) -> list[Quote | Problem]:
         outcomes: list[Quote | Problem] = []

@@ -26,12 +26,13 @@ def sources_of(tables):
 def read_book(sources):
     reading = Import(Content.starting_from(Book(kind="fares"), None))
     difference = reading.read(sources).difference
-    assert not list(reading.findings)
+    assert not list(reading.findings), list(reading.findings)
     return difference
 
 
 def content_of(**tables):
     difference = read_book(sources_of(tables))
+    difference = difference.extended_to(difference.new.as_published(), "settings")
     Findings(check(difference)).refuse_faults()
     return difference.new
 
@@ -43,10 +44,10 @@ def trip(outbound="2027-03-10", inbound=None, **fields):
     return {"book": "air", "at": "2027-01-01", "passengers": {"adult": 1}, "outbound": there, "inbound": back, **fields}
 
 
-def arguments(content, body):
-    tariff, request = FARES.load(content), decode(encode(body), FARES.request_type)
+def arguments(content, body, tariff=None):
+    tariff, request = tariff or FARES.load(content), decode(encode(body), FARES.request_type)
     return tariff, request, FARES.look_up(tariff, request, time_facts(request.at, content.zone, NOW), Lookup(0, NOW))
 
 
-def price(content, body):
-    return FARES.calculate(*arguments(content, body))
+def price(content, body, tariff=None):
+    return FARES.calculate(*arguments(content, body, tariff))

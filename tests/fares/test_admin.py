@@ -109,7 +109,7 @@ def test_a_heat_map_without_prices_says_why(client, version, query, message):
 
 
 def test_a_draft_with_a_fault_shows_the_fault_in_place_of_prices(api, client, version):
-    pk = api.publish("fares", "air", {"fares": LADDER.replace("saver", "gone")}, publish="false")["draft"]
+    pk = api.publish("fares", "air", {"rules": "rule\nother\n"}, publish="false", replace="true")["draft"]
     assert "There is no rule" in heat_map(client, Version.objects.get(pk=pk)).content.decode()
     fare = client.get(reverse("admin:fares_fare_row"), {"version": pk, "key": "Q/MIA/LGA"})
     assert "There is no such rule" in fare.content.decode()

@@ -31,7 +31,13 @@ def air(api):
         (trip(passengers={"adult": 10**30}), "passengers.adult"),
         (trip(passengers={"adult": 2, "child": -1}), "passengers.child"),
         (trip(passengers={"adult": 1.5}), "passengers.adult"),
-        (trip(passengers={"adults": 1}), "passengers.adults"),
+        (trip(passengers={"adult": True}), "passengers.adult"),
+        (trip({"via": ["MSP,ORD"]}), "outbound.via"),
+        (trip({"via": []}, {"departs": "2027-03-12", "via": ["MSP ORD"]}), "inbound.via"),
+        (trip({"extras": [{"code": "bag", "size": "NaN"}]}), "outbound.extras[0].size"),
+        (trip({"extras": [{"code": "bag", "size": "1e-999999"}]}), "outbound.extras[0].size"),
+        (trip({"extras": [{"code": "bag", "size": -1}]}), "outbound.extras[0].size"),
+        (trip({"extras": [{"code": "bag", "quantity": 0}]}), "outbound.extras[0].quantity"),
         (trip(passengers={"child": 1, "infant": 1}), "passengers.infant"),
         (trip("10/03/2027"), "outbound.departs"),
         (trip("9999-12-31"), "outbound.departs"),
@@ -74,7 +80,7 @@ def test_a_refusal_is_stored_with_its_reasons_and_replays(air):
 def test_a_replay_uses_the_zone_that_was_looked_up_at_the_time(air, monkeypatch):
     request = trip("2027-03-13T01:40:00Z")
     quote = air.quote("fares", **request)
-    monkeypatch.setitem(airports._zones(), "MIA", "Asia/Tokyo")
+    monkeypatch.setitem(airports._airports(), "MIA", ("Asia/Tokyo", "JP"))
     assert (quote["result"]["surcharges"], air.quote("fares", **request)["result"]["surcharges"]) == (0, 3000)
     assert air.post(f"calculations/{quote['id']}/replay/").json()["matches"] is True
 
@@ -85,7 +91,7 @@ def test_every_airport_has_a_zone_that_python_knows():
 
 
 def test_starting_the_application_does_not_read_the_airport_list():
-    code = "import config.urls, fares.airports; print(fares.airports._zones.cache_info().currsize)"
+    code = "import config.urls, fares.airports; print(fares.airports._airports.cache_info().currsize)"
     done = subprocess.run(
         [sys.executable, ROOT / "manage.py", "shell", "--no-imports", "-c", code], capture_output=True
     )

@@ -3,7 +3,7 @@ import pytest
 from tests.fares.support import LADDER, ONE_FARE
 
 HEADER = "fare_basis,origin,destination,amount,both_ways\n"
-SETTINGS = "setting,value\ncurrency,USD\ntime_zone,UTC\n"
+SETTINGS = "setting,value\ncurrency,USD\ntime_zone,UTC\nplaces,airports\n"
 
 
 def places(reply, code):

@@ -74,7 +74,12 @@ def test_cells_as_people_write_them_read_as_one_value(widget, value, cells):
         (MAX_STAY, ["sunday"], "30d or 3m"),
         (MAX_STAY, ["121m", "99999"], "above the limit"),
         (PLACES, [";"], "lists nothing"),
-        (PASSENGERS, ["senior"], "not one of adult, child, infant"),
+        (
+            widgets.HoursWidget(),
+            ["7-9", "7:00-9pm", "10:00", "25:00-26:00", "10:60-11:00", "9:00-10:00-11:00"],
+            "range of times",
+        ),
+        (widgets.CountedWidget("car 18"), ["car 4,5", "18"], "Write it as car 18"),
     ],
 )
 def test_a_cell_that_would_need_a_guess_is_refused(widget, cells, message):

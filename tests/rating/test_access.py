@@ -24,7 +24,7 @@ PUBLIC = {"/", "/healthz", "/api/v1/schema/", "/api/v1/docs/", "/admin/login/"}
 ROLES = ("nobody", "viewer", "editor", "publisher", "auditor", "superuser")
 METHODS = ("GET", "POST")
 SCOPES = {
-    r"/(quotes|quotes/batch|shop|calendar)/$": {"quote"},
+    r"/(quotes|quotes/batch|shop|calendar)/$|/fares/(refunds|changes)/$": {"quote"},
     r"/calculations/": {"quote", "history"},
     r"/loyalty/(orders|refunds|redemptions|cancellations|adjustments)/$|/members/|/liability/": {"ledger"},
     r"/books/([^/]+/(import/)?)?$": {"rates"},

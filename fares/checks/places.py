@@ -1,0 +1,113 @@
+"""Whether a book's places are airports or names, and which of them look mistaken."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from fares.airports import airport_zone, countries, is_airport, looks_like_airport
+from fares.calculator.places import AIRPORTS, ANYWHERE, COUNTRY_MARK, NAMES, code_of, is_country
+from fares.services.load import index_places
+from rating.books.content import Content
+from rating.books.difference import Difference
+from rating.core.findings import Finding, fault, warning
+from rating.core.names import split_list
+from rating.tables.table import Row
+
+_ENDS = ("origin", "destination")
+_COLUMNS = {
+    "fares": _ENDS,
+    "surcharges": _ENDS,
+    "extras": _ENDS,
+    "taxes": ("airports", "destinations"),
+    "places": ("place",),
+}
+
+
+def _places_in(table: str, rows: Iterable[Row]) -> dict[str, dict[str, str]]:
+    """Each place as it is spelt, with where it first stands."""
+    found: dict[str, dict[str, str]] = {}
+    for row in rows:
+        for column in _COLUMNS[table]:
+            text = getattr(row, column)
+            for place in split_list(text) if table == "taxes" else (text,):
+                if place not in found and place != ANYWHERE:
+                    found[place] = {"table": table, "key": row.key, "column": column}
+    return found
+
+
+def _zones(content: Content) -> set[str]:
+    return {zone for zones in index_places(content.scan("places")).zones.values() for zone in zones}
+
+
+def settled_places(content: Content) -> dict[str, str]:
+    """The setting `places`, if it is left out and the places leave no doubt."""
+    if "places" in content.rows("settings"):
+        return {}
+    reading, _ = _reading(content)
+    return {"places": reading} if reading else {}
+
+
+def _reading(content: Content) -> tuple[str | None, str]:
+    """What the places are, or else why that is in doubt."""
+    named = {code_of(place) for table in _COLUMNS for place in _places_in(table, content.scan(table))} - _zones(content)
+    places = sorted(place for place in named if not is_country(place))
+    airports, others = [*filter(is_airport, places)], [place for place in places if not is_airport(place)]
+    if not airports:
+        return AIRPORTS if named and not places else NAMES, ""
+    example = f"{airports[0]} is the code of an airport in {airport_zone(airports[0])}"
+    if others:
+        return None, f"{example}, but {others[0]} is no airport."
+    # Books that name no zone are in UTC, or in the zone that their first version fixed.
+    zone = content.book.time_zone or content.zone.key
+    if zone in ("UTC", "Etc/UTC", *map(airport_zone, airports)):
+        return AIRPORTS, ""
+    return None, f"{example}, and none of the places is an airport in the book's zone, {zone}."
+
+
+def place_findings(content: Content, difference: Difference) -> Iterator[Finding]:
+    reading, doubt = (content.settings.places, "") if content.settings.places else _reading(content)
+    if reading is None:
+        advice = f"Add the setting places: '{AIRPORTS}' if codes are airports, '{NAMES}' if all are in the book's zone."
+        yield fault(f"{doubt} {advice}", table="settings", key="places", column="value")
+        return
+    zones = _zones(content)
+    for row in content.scan("places"):
+        if code_of(row.place) in zones:
+            detail = f"{row.place} is also the name of a zone. Give the zone another."
+            yield fault(detail, table="places", key=row.key, column="place")
+    for table in _COLUMNS:
+        rows = (
+            content.scan(table)
+            if reading == NAMES and "places" in difference.of("settings")
+            else difference.written(table)
+        )
+        for place, where in _places_in(table, rows).items():
+            if is_country(place) and reading == NAMES:
+                yield fault(f"{place} is a country, which needs the setting places to be {AIRPORTS}.", **where)
+            elif is_country(place) and place.removesuffix(COUNTRY_MARK) not in countries():
+                yield fault(f"No airport is in {place}. Write the country's two-letter ISO code, as in GB:*.", **where)
+    yield from _doubtful_places(content, difference, zones, reading == AIRPORTS)
+
+
+def _doubtful_places(
+    content: Content, difference: Difference, zones: set[str], has_airports: bool
+) -> Iterator[Finding]:
+    """Each is mentioned once. Places are part of a row's key, so only an added row brings new ones."""
+
+    @cache
+    def served() -> set[str]:
+        return set(map(code_of, _places_in("fares", content.scan("fares"))))
+
+    listed = {code_of(row.place) for row in content.scan("places")}
+    seen = zones | listed
+    for table in _COLUMNS:
+        added = (change.after for change in difference.of(table).values() if not change.before)
+        for place, where in _places_in(table, added).items():
+            if code_of(place) in seen or is_country(place):
+                continue
+            seen.add(code_of(place))
+            if has_airports and looks_like_airport(place):
+                if not is_airport(place):
+                    detail = f"{place} is no known airport. Its dates will be those of the book's time zone."
+                    yield warning(detail, **where)
+            elif table != "fares" and code_of(place) not in served():
+                yield warning(f"No fare starts or ends at '{place}'.", **where)

@@ -1,0 +1,103 @@
+"""Rows read back in plain words, so that whoever entered one can see what it will do."""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+
+from fares import models
+from fares.calculator.periods import hours_in_words, listed, read_hours, read_spans, read_weekdays, weekdays_in_words
+from fares.calculator.rates import OUTBOUND, PER_FLIGHT, PERCENT, TICKET, RefundStep
+from rating.core.money import format_money, format_number, to_minor
+from rating.core.names import counted, split_list
+from rating.core.times import format_day
+
+
+def scale_in_words(steps: Sequence[RefundStep], digits: int) -> Iterator[str]:
+    for step in steps:
+        when = f"At least {format_number(step.from_hours)} hours" if step.from_hours else "At any time"
+        fee = f", less {format_money(step.fee, digits)} for each passenger" if step.fee else ""
+        yield f"{when} before a direction departs, {format_number(step.percent)}% of its fare comes back{fee}."
+    if steps and steps[-1].from_hours:
+        yield "Later than that, none of the fare comes back."
+
+
+def surcharge_in_words(row: models.Surcharge, digits: int) -> Iterator[str]:
+    price = _money(row.amount, digits) if row.percent is None else f"{format_number(row.percent)}% of their fare"
+    yield f"{_payers(row.passengers)} pays {price} {'on the outbound' if row.round_trip == OUTBOUND else 'each way'}."
+    yield from _route(row.origin, row.destination)
+    if row.days:
+        yield f"It is due only on {weekdays_in_words(read_weekdays(row.days))}."
+    if row.times:
+        yield f"It is due only {hours_in_words(read_hours(row.times))}."
+    yield from _period(row)
+    if row.except_dates:
+        yield f"It is not due {listed(list(map(str, read_spans(row.except_dates))))}."
+    if row.rule:
+        yield f"Only fares with the rule {row.rule} pay it."
+
+
+def tax_in_words(row: models.Tax, digits: int) -> Iterator[str]:
+    if row.basis == PERCENT:
+        rate, base = f"{format_number(row.rate)}%", listed(["fare", "surcharges", *split_list(row.on)])
+        if row.included:
+            yield f"{_payers(row.passengers)} has {rate} included in {base}. It adds nothing to the total."
+        else:
+            yield f"{_payers(row.passengers)} pays {rate} of {base} in each direction."
+    else:
+        unit = "flight" if row.basis == PER_FLIGHT else "direction"
+        yield f"{_payers(row.passengers)} pays {_money(row.rate, digits)} for each {unit}."
+    if not row.rate:
+        yield f"Where this row fits best, it exempts from {row.code}."
+    yield from _route(_any_of(row.airports), _any_of(row.destinations))
+    if row.cabin:
+        yield f"It holds only in the cabin {row.cabin}."
+    yield from _period(row)
+    if row.judged_by == TICKET:
+        yield "The outbound decides: if this row fits it, the inbound pays this row too."
+    if row.max_flights:
+        flights = counted(row.max_flights, "flight")
+        yield f"It is due only on the first {flights} of the outbound and the last {flights} of the inbound."
+    for cap, scope in ((row.max_per_direction, "direction"), (row.max_per_ticket, "ticket")):
+        if cap is not None:
+            yield f"One passenger pays at most {_money(cap, digits)} of {row.code} for a {scope}."
+    if not row.included:
+        yield _refund(row.refundable)
+
+
+def extra_in_words(row: models.Extra, digits: int) -> Iterator[str]:
+    size = format_number(row.from_size) if row.from_size else "0"
+    more = f", plus {_money(row.per_size, digits)} for each unit of size begun above {size}" if row.per_size else ""
+    yield f"Each {row.code} costs {_money(row.amount, digits)} in each direction{more}."
+    if row.from_size:
+        yield f"It holds from a size of {size}, until a row with a higher one takes over."
+    if row.from_count and row.from_count > 1:
+        yield f"It holds from number {row.from_count} of one traveller or vehicle."
+    yield from _route(row.origin, row.destination)
+    yield from _period(row)
+    yield _refund(row.refundable)
+
+
+def _money(amount: Decimal | None, digits: int) -> str:
+    return format_money(to_minor(amount or Decimal(0), digits), digits)
+
+
+def _any_of(names: str) -> str:
+    return " or ".join(split_list(names))
+
+
+def _payers(passengers: str) -> str:
+    return f"Each {_any_of(passengers) or 'passenger'}"
+
+
+def _route(origin: str, destination: str) -> Iterator[str]:
+    if origin or destination:
+        yield f"It holds from {origin or 'anywhere'} to {destination or 'anywhere'}."
+
+
+def _period(row: models.Surcharge | models.Tax | models.Extra) -> Iterator[str]:
+    ends = [f"{word} {format_day(day)}" for word, day in (("from", row.first_day), ("until", row.last_day)) if day]
+    if ends:
+        yield f"It holds for travel {' '.join(ends)}."
+
+
+def _refund(refundable: bool) -> str:
+    return "A refund gives it back." if refundable else "A refund does not give it back."
