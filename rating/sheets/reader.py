@@ -139,7 +139,8 @@ class SheetReader:
         self.headed = HeaderSearch(self.columns, self.choices, self.notation).find(sheet)
         self.meanings = Meanings(self.headed, self.columns, self.choices, self.notation)
         self._habits = Habits(self.meanings.places, self.choices, self.notation, self.headed.grid.separator)
-        self._rows = TableRows(self.headed, self.choices, self._report)
+        needed = self.columns.missing({target.column.attribute for target in self.meanings.constants})
+        self._rows = TableRows(self.headed, self.choices, self._report, may_have_notes=len(needed) > 1)
         return iter(self._rows)
 
     def block(self, rows: Sequence[NumberedRow]) -> Block:

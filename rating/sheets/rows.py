@@ -30,19 +30,21 @@ def _is_note(cells: list[Cell], stands_apart: bool) -> bool:
 class TableRows:
     """Iterated once. What was left out is reported at the end."""
 
-    def __init__(self, headed: HeadedSheet, choices: Choices, report: Callable[[Finding], None]) -> None:
+    def __init__(
+        self, headed: HeadedSheet, choices: Choices, report: Callable[[Finding], None], *, may_have_notes: bool
+    ) -> None:
+        """Where a single value makes a row, none can be told from a note."""
+        self._may_have_notes = may_have_notes
         self._headed, self._choices, self._report = headed, choices, report
         self._skipped = set(choices.skip_rows)
         self._footnotes: list[NumberedRow] = []
 
     def __iter__(self) -> Iterator[NumberedRow]:
         notes, last = self._footnotes, self._headed.header_row
-        # Where a row may hold a single value, none can be told from a note.
-        may_have_notes = sum(bool(heading.text) for heading in self._headed.headings) > 1
         for row in self._chosen_rows():
             number, cells = row
             is_sparse = cells.count("") >= len(cells) - 1 or cells[0] == cells[1] or cells[1] == cells[-1]
-            if is_sparse and may_have_notes and _is_note(cells, bool(notes) or number > last + 1):
+            if is_sparse and self._may_have_notes and _is_note(cells, bool(notes) or number > last + 1):
                 notes.append(row)
                 continue
             if notes:

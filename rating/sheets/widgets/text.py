@@ -36,9 +36,9 @@ class TextWidget(Widget):
     def parse(self, cell: Cell, notation: Notation) -> Any:
         text = tidy(_INVISIBLE.sub("", code_text(cell)))
         if len(text) > self.max_length:
-            raise ValueError(f"'{text[:30]}…' is longer than {self.max_length:,} characters.")
+            raise ValueError(f"{quoted(cell)} is longer than {self.max_length:,} characters.")
         if not text or _CONTROL.search(text):
-            raise ValueError(f"{cell_text(cell)!r} holds a control character.")
+            raise ValueError(f"{quoted(cell)} holds a control character, which may not show. Type the text again.")
         return text
 
 
