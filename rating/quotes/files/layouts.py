@@ -8,6 +8,7 @@ from typing import Any
 from rating.core.problems import InvalidRequest
 from rating.sheets.cells import Cell, quoted
 from rating.sheets.columns import Column, Columns
+from rating.sheets.numbers import COMMA
 from rating.sheets.widgets import MoneyWidget, Notation, WhenWidget, Widget
 from rating.sheets.widgets.text import code_text
 
@@ -15,14 +16,18 @@ Values = dict[str, Any]  # By attribute. A blank cell is left out.
 BILLED_HEADERS = ["billed amount", "amount billed", "billed total", "total billed", "invoice amount", "invoice total"]
 _ONE_SALE = timedelta(minutes=15)
 _GUARD = re.compile(r"^'(?=\d)")  # What keeps a spreadsheet from taking an id for a number.
-_FLOAT_ID = re.compile(r"(\d+)\.0")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,.\u00a0\u202f])\d{3})+(?:[.,]00?)?")
+_FLOAT_ID = re.compile(r"(\d+)[.,]00?")
 
 
 class ReferenceWidget(Widget):
     def parse(self, cell: Cell, notation: Notation) -> Any:
         if isinstance(cell, date):
             raise ValueError(f"{quoted(cell)} is a date, which a spreadsheet has made of an id. Format it as text.")
-        return _GUARD.sub("", code_text(cell).strip())
+        text = code_text(cell).strip()
+        if (grouped := _GROUPED.fullmatch(text)) and (grouped[1] != "." or notation.marks == COMMA):
+            raise ValueError(f"{quoted(cell)} is an id that was formatted as an amount. Write its digits alone.")
+        return _GUARD.sub("", text)
 
 
 class IdWidget(ReferenceWidget):

@@ -7,6 +7,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from rating.models import Calculation
+from tests.rating.sheets.support import xlsx
 from tests.support import shipment
 
 HEAD = "reference,at,origin,destination,weight,billed\n"
@@ -17,7 +18,7 @@ def rate(tariff, tmp_path):
     """Gives the exit status, what was said, and the output's path."""
 
     def run(text, *options, name="in.csv", output="out.csv"):
-        (tmp_path / name).write_bytes(text.encode())
+        (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
         said, status = io.StringIO(), 0
         try:
             call_command(
@@ -112,3 +113,47 @@ def test_json_lines_give_one_reply_a_line(rate):
         [False, True, True, False],
         4000,
     )
+
+
+def test_a_carriers_own_headers_are_known(rate):
+    (row,) = rows(rate("PRO #,Ship Date,origin,destination,Weight lbs,Billed Amount\n7,20260105,276,326,100,45\n")[2])
+    assert (row["total"], row["difference"]) == ("40.00", "5.00")
+
+
+@pytest.mark.parametrize("header", ["Customer Name", "Cancelled"])
+def test_a_column_that_looks_as_if_it_matters_must_be_passed_over_by_name(rate, header):
+    text = f"at,origin,destination,weight,{header}\n2026-01-05,276,326,100,x\n"
+    with pytest.raises(CommandError, match="looks as if it matters"):
+        rate(text)
+    assert rate(text, "--pass-over", header)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        (["a,2026-01-05,276,326,100,40"] * 2, "two items or two bills"),
+        (["6.59914E+12,2026-01-05,276,326,100,"] * 2, "lost digits"),
+        (['"1,001",2026-01-05,276,326,100,'], "formatted as an amount"),
+        (["a,2026-01-05,27606,926,100,"], "Write 00926 or 926xx"),
+    ],
+)
+def test_rows_that_would_be_rated_wrongly_get_the_reason(rate, lines, words):
+    assert {words in row["error"] for row in rows(rate(HEAD + "\n".join(lines))[2])} == {True}
+
+
+def test_a_merged_weight_is_not_counted_for_each_row(rate, tmp_path):
+    row = ["a", "2026-01-05", "276", "326"]
+    sheet = xlsx(HEAD.split(",")[:5], row, row, prepare=lambda sheet: sheet.merge_range("E2:E3", 900))
+    assert "merged cell E2:E3" in rows(rate(sheet, name="in.xlsx")[2])[0]["error"]
+
+
+def test_a_unit_in_a_format_or_a_column_is_not_taken_for_pounds(rate):
+    head, row = ["at", "origin", "destination", "weight", "Weight unit"], ["2026-01-05", "276", "326"]
+    sheet = xlsx(head, [*row, (100, '0" kg"')], [*row, 100, "KG"], [*row, (100, '0" lb"'), "lb"])
+    assert [row["total"] for row in rows(rate(sheet, name="in.xlsx")[2])] == ["", "", "40.00"]
+
+
+def test_the_output_never_replaces_the_input(rate, tmp_path):
+    with pytest.raises(CommandError, match="is the input"):
+        rate(HEAD, output="in.csv")
+    assert (tmp_path / "in.csv").read_text() == HEAD
