@@ -12,6 +12,11 @@ CHOICES = {"file-column-0": "at", "file-column-2": "destination", "file-column-4
 
 
 @pytest.fixture
+def editor(staff):
+    return staff("editor")
+
+
+@pytest.fixture
 def rate(visit, editor, tariff):
     def send(text=INVOICES, **fields):
         page = visit(editor, f"/admin/books/{tariff.book_id}/rate/")
