@@ -115,7 +115,9 @@ class Import:
         self.difference = self.difference.extended_to(content, slug)
         if slug == "settings" and (fitting := content.without_misfit_starters()) is not content:
             # A book that is not stored yet never had those rows, so they do not count as removed.
-            emptied = {name: {} for name, rows in fitting.unstored.items() if not rows and name in self.base.unstored}
+            emptied: dict[str, Rows] = {
+                name: {} for name, rows in fitting.unstored.items() if not rows and name in self.base.unstored
+            }
             self.difference = Difference(self.difference.old.with_rows(emptied), fitting)
 
     def locate(self, finding: Finding) -> Finding:

@@ -199,7 +199,7 @@ class Columns(resources.Resource):
                 for target, words in ((low, _LOW), (high, _HIGH)):
                     pairs = [both for name in names for word in words for both in (name + word, word + name)]
                     spellings.append((target, LAST_RESORT, pairs))
-                spellings += [(high, OWN_NAME, [high.name]), (high, ALIAS, column.widget.upper_headers)]
+                spellings += [(high, OWN_NAME, [high.name]), (high, ALIAS, [*column.widget.upper_headers])]
             for target, rank, headers in spellings:
                 for key in map(header_key, headers):
                     if key not in found or rank < found[key][1]:

@@ -26,7 +26,7 @@ from rating.history.models import Calculation
 from rating.history.replay import Outcome, attempt
 from rating.kinds import AnyKind, Lookup
 from rating.quotes.files.layouts import Values
-from rating.sheets.columns import Column, header_key
+from rating.sheets.columns import Column
 from rating.sheets.widgets import Notation
 
 MAX_LINES = 50
@@ -97,7 +97,8 @@ class RequestForm(_ValuesForm):
         path = path.partition("[")[0]
         names = (self._renamed.get(path, path), path.replace(".", "_"), path.rpartition(".")[2])
         for name in names:
-            column = self.layout.columns.get(name) or self.layout.by_header.get(header_key(name))
+            target = self.layout.named(name, Notation())[0]
+            column = self.layout.columns.get(name) or (target.column if target else None)
             if column and column.attribute in form.fields:
                 form.add_error(column.attribute, detail)
                 return InvalidRequest(f"{column.label}{prefix}: {detail}")

@@ -111,7 +111,9 @@ class ReadingForm(forms.Form):
             columns=columns,
             values={name: text for name, text in values.items() if name not in columns.values()},
             skip_rows=given["skip_rows"],
-            **{name: given[name] or None for name in ("dates", "decimals", "hidden")},
+            dates=given["dates"] or None,
+            decimals=given["decimals"] or None,
+            hidden=given["hidden"] or None,
         )
 
 

@@ -27,10 +27,7 @@ def rate(visit, editor, tariff):
 
 def test_a_file_is_shown_as_read_and_used_only_once_confirmed(rate):
     page = rate()
-    assert ("Rate the file" in page.buttons(), re.search(r"--[a-z]", page.text.partition("in.csv")[2][:900])) == (
-        False,
-        None,
-    )
+    assert ("Rate the file" in page.buttons(), "--column" in page.text, "--set" in page.text) == (False, False, False)
     page = page.press("Read again", **CHOICES, **{"file-skip_rows": "3"})
     assert "03/04/2026 read as 2026-04-03" in page.text
     assert ("Ready to rate: 1 request" in page.text, Calculation.objects.count()) == (True, 0)
