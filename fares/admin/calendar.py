@@ -42,7 +42,7 @@ def price_calendar(request: HttpRequest, pk: int) -> HttpResponse:
         if body := form.body(version.book.code):
             context |= _heat_map(version, content, body, days)
     except Problem as problem:
-        context["problem"] = problem
+        context["problem"] = form.in_own_words(problem)
     return show_version(request, version, "fares-calendar", "fares/calendar.html", "Price calendar", context)
 
 

@@ -48,8 +48,9 @@ def rows_before_carries(mine: Difference, later: Version, at: datetime) -> dict[
             ancestor, theirs = change.before, later_rows.get(key)
             for sides in carried_rows:
                 unfixed, fixed, own, carried = (rows.get(key) for rows in sides)
-                touches = _changed_cells(table, unfixed, fixed) & _changed_cells(table, change.before, change.after)
-                if own != carried and touches and ancestor != change.after:
+                if own == carried or ancestor == change.after:
+                    continue
+                if _changed_cells(table, unfixed, fixed) & _changed_cells(table, change.before, change.after):
                     ancestor = with_cells_of(table, fixed, ancestor, unfixed)
                     theirs = with_cells_of(table, carried, theirs, own)
             if theirs != ancestor and origin_rows.get(key) == change.after:

@@ -108,7 +108,9 @@ def publish(
                 raise VersionConflict("The book changed while this draft was being checked. Review it again.")
             if book.needs_approval and not draft.approved_by:
                 raise Forbidden("This book needs a second person's approval before a draft is published.")
-            _update_draft(draft, effective_at=effective_at, **staged.seal(book, by, now))
+            # The draft is locked before its row sets, in the order of an edit, or the two could wait for each other.
+            _update_draft(draft, effective_at=effective_at)
+            _update_draft(draft, **staged.seal(book, by, now))
             notation = review.content.notation
             book.currency, book.decimals, book.time_zone = notation.currency, notation.digits, review.content.zone.key
             _log_publication(draft, by, review.replaces, review.difference.counts() | _overruled(review))

@@ -74,7 +74,8 @@ def version_of_form(request: HttpRequest, pk: int | str, *, kind: str | None = N
     now = timezone.now()
     if (entry := _discarding(pk)) and entry.book and kind in (None, entry.book.kind):
         messages.warning(request, f"{entry.actor} discarded draft {pk} while you had it open.")
-        return Timeline.of(entry.book).base_for(now) or drafts.start_draft(entry.book, caller_of(request))
+        book, by = entry.book, caller_of(request)
+        return Timeline.of(book).base_for(now) or drafts.own_drafts(book, by).last() or drafts.start_draft(book, by)
     version = find_version(pk, kind=kind)
     timeline = Timeline.of(version.book)
     if is_current(version, timeline) or not (successor := timeline.base_for(max(version.effective_at or now, now))):

@@ -84,7 +84,7 @@ function nameByTime(button) {
 // A wide table opens on its first changed cell.
 function showChange(box) {
   const cell = box.querySelector("td.changed");
-  if (cell) box.scrollLeft += Math.max(cell.getBoundingClientRect().right - box.getBoundingClientRect().right + 8, 0);
+  if (cell && !box.querySelector("[type=radio]")) box.scrollLeft += Math.max(cell.getBoundingClientRect().right - box.getBoundingClientRect().right + 8, 0);
 }
 
 // A menu opens toward the side that has room.

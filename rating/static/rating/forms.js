@@ -10,10 +10,11 @@ function isEdited(input) {
   return input.value !== input.defaultValue;
 }
 
-// data-rb-edits="unsaved" marks a form that the server gave back without saving it.
+// A form that the server gave back with its faults marked holds edits too.
 function holdsUnsavedEdits(form) {
-  const inputs = form.querySelectorAll("input:not([type=hidden]), select, textarea");
-  return form.dataset.rbEdits === "unsaved" || [...inputs].some((input) => !input.closest("[data-rb-passing]") && isEdited(input));
+  if (form.closest("dialog:not([open])")) return false;
+  const inputs = [...form.querySelectorAll("input:not([type=hidden], [type=file]), select, textarea")];
+  return form.matches("[data-rb-given-back], :has(.rb-error, .errornote, .errorlist)") || inputs.some((input) => !input.closest("[data-rb-passing]") && isEdited(input));
 }
 
 function refill({ action, fields, why }) {
@@ -54,7 +55,7 @@ document.addEventListener("submit", (event) => {
 });
 
 addEventListener("beforeunload", (event) => {
-  if ([...document.querySelectorAll("[data-rb-edits]")].some((form) => form !== formBeingSent && holdsUnsavedEdits(form))) event.preventDefault();
+  if ([...document.querySelectorAll(".rb form[method=post], #content form[id$=_form]")].some((form) => form !== formBeingSent && holdsUnsavedEdits(form))) event.preventDefault();
   formBeingSent = null;
 });
 
