@@ -1,61 +1,74 @@
 """What only several rows together can show. The version that is being replaced has passed these already."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from decimal import Decimal
+from collections.abc import Iterator
 from functools import cache
 
-from freight.calculator.places import ZONE, place_key, span_of
-from freight.calculator.rates import ANY_CLASS
-from freight.calculator.ties import Claim, Ties, can_overlap
-from freight.services.load import classes_covered, index_zones
+from freight.calculator.geography import BookZones, abroad
+from freight.calculator.places import ZONE, span_of
+from freight.calculator.rates import EVERYONE, NATIONAL
+from freight.models import DieselPrice
+from freight.overlaps import overlaps
+from freight.services.indexes import index_zones
+from freight.services.load import FUEL_STEPS, fuel_scales
+from rating.books.bases import bases_set_by
 from rating.books.content import Content
 from rating.books.difference import Difference
-from rating.core.findings import SHOWN, Finding, fault, warning
-from rating.core.names import fold, split_list
+from rating.core.findings import SHOWN, Finding, fault, notice, warning
+from rating.core.names import counted, split_list
 from rating.core.problems import suggest
+from rating.tables.settings import OFF
 from rating.tables.table import Row
 
 _PLACE_COLUMNS = {
     "lanes": ("origin", "destination"),
     "zones": ("places",),
     "discounts": ("origin", "destination"),
-    "accessorials": ("places",),
+    "pallets": ("origin", "destination"),
+    "accessorials": ("origin", "destination", "places"),
 }
+_SHARED_WITH_A_BASE = ("units", "country", "rate_per")
 
 
 def check(content: Content, difference: Difference) -> Iterator[Finding]:
-    yield from _unknown_zones(content, difference)
+    zones = index_zones(content.scan("zones"), abroad(content.settings.country))
+    yield from _unknown_zones(content, difference, zones)
     yield from _unlike_breaks(content, difference)
-    yield from _ties(content, difference)
-    if difference.touches("fak"):
-        yield from _fak_overlaps(content, difference)
-    if difference.touches("settings", "fuel"):
+    yield from overlaps(content, difference, zones)
+    yield from _new_meanings(content, difference)
+    yield from _unfit_bases(content, difference)
+    if difference.touches("lanes", "class_factors"):
+        yield from _frozen_customers(content)
+    if difference.touches("class_factors"):
+        yield from _factor_gaps(content)
+    if difference.touches("settings", "fuel", "contracts"):
         yield from _fuel_steps(content)
+        yield from _contract_fuel_steps(content)
+        yield from _unknown_series(difference)
 
 
-def _gains_rows(difference: Difference, table: str) -> bool:
-    return any(change.before is None for change in difference.of(table).values())
+def has_other_rates(content: Content) -> bool:
+    return bool(content.size("pallets") or content.base_versions)
 
 
-def _unknown_zones(content: Content, difference: Difference) -> Iterator[Finding]:
-    zones = content.rows("zones")
-    lost_one = difference.removes_from("zones")
+def _unknown_zones(content: Content, difference: Difference, zones: BookZones) -> Iterator[Finding]:
+    checks_all = difference.removes_from("zones") or "country" in difference.of("settings")
     # A search for the nearest name is slow, and only the first faults are shown.
     hints = iter(range(SHOWN))
 
     @cache
     def complaint(place: str) -> str | None:
-        if (key := place_key(place)) in zones or span_of(key).rank != ZONE:
+        if (key := zones.geography.key(place)) in zones.spans or span_of(key).rank != ZONE:
             return None
-        hint = suggest(place, (row.zone for row in zones.values())) if next(hints, None) is not None else ""
+        names = (row.zone for row in content.scan("zones"))
+        hint = suggest(place, names) if next(hints, None) is not None else ""
         return f"'{place}' is no postal code, prefix or range, and zones has no such zone.{hint}"
 
     for table, columns in _PLACE_COLUMNS.items():
-        for row in content.scan(table) if lost_one else difference.written(table):
+        for row in content.scan(table) if checks_all else difference.written(table):
             for column in columns:
                 cell = getattr(row, column)
-                for place in split_list(cell) if column == "places" else (cell,):
+                for place in split_list(cell) if column == "places" or not cell else (cell,):
                     if detail := complaint(place):
                         yield fault(detail, table=table, key=row.key, column=column)
 
@@ -83,57 +96,93 @@ def _unlike_breaks(content: Content, difference: Difference) -> Iterator[Finding
                 yield fault(detail, table="lanes", key=row.key, column="breaks")
 
 
-def _ties(content: Content, difference: Difference) -> Iterator[Finding]:
-    tables = [
-        table for table in ("lanes", "discounts") if difference.touches("zones") or _gains_rows(difference, table)
-    ]
-    if not tables:
-        return
-    ties = Ties(index_zones(content.scan("zones")))
-    for table in tables:
-        for claims in _rivals(content, table):
-            for pair in ties.among(claims):
-                # The fault goes to the row that is new, which has a row number if it came in a file.
-                other, blamed = sorted(
-                    (claim.key for claim in pair), key=lambda key: (key in difference.of(table), key)
-                )
-                detail = (
-                    f"{blamed} and {other} are equally specific, and some shipments fit both. "
-                    "Narrow one of them, so that their origins or their destinations no longer overlap."
-                )
-                yield fault(detail, table=table, key=blamed)
+def _new_meanings(content: Content, difference: Difference) -> Iterator[Finding]:
+    """Settings that change what the rows already there say."""
+    changed, old = difference.of("settings"), difference.old
+    if "rate_per" in changed and old.size("lanes") and not difference.touches("lanes"):
+        detail = f"Each lane's rates, which were for a weight of {old.settings.rate_per}, will be for one of"
+        yield warning(f"{detail} {content.settings.rate_per}.", table="settings", key="rate_per", column="value")
+    if (
+        "country" in changed
+        and old.size("settings")
+        and abroad(old.settings.country) != abroad(content.settings.country)
+    ):
+        where = abroad(content.settings.country) or "the US and Canada"
+        detail = f"Every place and request that names no country will be taken to be in {where}."
+        yield warning(detail, table="settings", key="country", column="value")
+    starters = content.kind.tables["density"].starters
+    kept = [key for key, row in content.rows("density").items() if starters.get(key) == row]
+    if content.notation.metric and not content.book.currency and len(kept) > len(starters) / 2:
+        detail = "These bands are in lb per cubic foot, but a metric book reads them as kg per cubic metre."
+        yield warning(detail, table="density")
 
 
-def _rivals(content: Content, table: str) -> Iterable[Iterable[Claim]]:
-    """Groups within which no two rows may tie."""
-    key_of = cache(place_key)
-    is_wide = cache(lambda place: can_overlap(key_of(place)))
-    rows = (row for row in content.scan(table) if is_wide(row.origin) or is_wide(row.destination))
-    if table == "lanes":
-        return [(Claim(key_of(row.origin), key_of(row.destination), row.freight_class, row.key) for row in rows)]
-    groups = defaultdict(list)
-    for row in rows:
-        claim = Claim(key_of(row.origin), key_of(row.destination), ANY_CLASS, row.key)
-        groups[fold(row.customer), row.from_weight].append(claim)
-    return groups.values()
+def _unfit_bases(content: Content, difference: Difference) -> Iterator[Finding]:
+    place = {"table": "settings", "key": "base", "column": "value"}
+    for table in ("lanes", "class_factors") if content.settings.base else ():
+        if count := content.size(table):
+            detail = f"A book with a base takes its {table} from there, but this one has {counted(count, 'row')} in it."
+            yield fault(f"{detail} Remove them, or name the base in a customer's contract.", **place)
+    named = list(bases_set_by(difference))
+    if changed := [name for name in _SHARED_WITH_A_BASE if name in difference.of("settings")]:
+        older = content.bases.keys() - {name for name, _ in named}
+        named += [(name, place | {"key": changed[0]}) for name in sorted(older)]
+    for name, where in named:
+        base = content.bases[name]
+        if not base.size("lanes"):
+            yield fault(f"The base {name} has no lanes of its own.", **where)
+        for setting in _SHARED_WITH_A_BASE:
+            theirs, ours = (getattr(each.settings, setting) or OFF for each in (base, content))
+            if theirs != ours:
+                yield fault(f"The base {name} has {setting} {theirs}, and this book has {ours}.", **where)
 
 
-def _fak_overlaps(content: Content, difference: Difference) -> Iterator[Finding]:
-    changes = difference.of("fak")
-    covering: dict[tuple[str, str], str] = {}
-    for row in sorted(content.scan("fak"), key=lambda row: (row.key in changes, Decimal(row.from_class))):
-        holders = {covering.setdefault((fold(row.customer), name), row.key) for name in classes_covered(row)}
-        if others := holders - {row.key}:
-            detail = f"Classes {row.from_class} to {row.to_class} overlap the same customer's range {min(others)}."
-            yield fault(detail, table="fak", key=row.key, column="from_class")
+def _frozen_customers(content: Content) -> Iterator[Finding]:
+    if frozen := sorted({row.customer for row in content.scan("contracts") if row.base}):
+        names = ", ".join(frozen[:5]) + (f" and {len(frozen) - 5:,} more" if frozen[5:] else "")
+        yield notice(f"These rates do not reach contracts that stand on a base: {names}.", table="contracts")
+
+
+def _factor_gaps(content: Content) -> Iterator[Finding]:
+    lightest = {
+        row.freight_class: row for row in sorted(content.scan("class_factors"), key=lambda row: -row.from_weight)
+    }
+    for name, row in lightest.items():
+        if row.from_weight:
+            detail = f"Class {name} has no factor below a weight of {row.from_weight:,}, so no rate at lighter breaks."
+            yield warning(detail, table="class_factors", key=row.key, column="from_weight")
 
 
 def _fuel_steps(content: Content) -> Iterator[Finding]:
-    unset = [name for name in ("fuel_step_price", "fuel_step_percent") if getattr(content.settings, name) is None]
+    unset = [name for name in FUEL_STEPS if getattr(content.settings, name) is None]
     if len(unset) == 1:
         detail = f"Fuel steps need both fuel_step_price and fuel_step_percent, but {unset[0]} is none."
         yield fault(detail, table="settings", key=unset[0], column="value")
-    elif not unset and not content.size("fuel"):
+    elif not unset and all(row.customer for row in content.scan("fuel")):
         yield warning(
             "The fuel steps go on from the last fuel band. There is none, so no fuel is charged.", table="fuel"
         )
+
+
+def _contract_fuel_steps(content: Content) -> Iterator[Finding]:
+    for customer, scales in fuel_scales(content).items():
+        for row, scale in scales if customer != EVERYONE else ():
+            unset = [name for name in FUEL_STEPS if row and getattr(row, name) is None]
+            if len(unset) == 1 and not scale.step:
+                detail = (
+                    "Fuel steps need both fuel_step_price and fuel_step_percent, and the book gives this one neither."
+                )
+                yield fault(detail, table="contracts", key=row.key, column=unset[0])
+
+
+def _unknown_series(difference: Difference) -> Iterator[Finding]:
+    named = {row.diesel_series: ("contracts", row.key, "diesel_series") for row in difference.written("contracts")}
+    named |= {
+        row.value: ("settings", row.key, "value")
+        for row in difference.written("settings")
+        if row.key == "diesel_series"
+    }
+    for series, (table, key, column) in named.items():
+        if series not in ("", NATIONAL) and not DieselPrice.objects.filter(series=series).exists():
+            hint = suggest(series, DieselPrice.objects.values_list("series", flat=True).distinct())
+            yield warning(f"The diesel series '{series}' has no prices yet.{hint}", table=table, key=key, column=column)

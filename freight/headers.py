@@ -1,5 +1,7 @@
 """What carriers' sheets call the columns that tables and files share."""
 
+from rating.sheets.widgets import Notation
+
 
 def _with_zip(*words: str) -> list[str]:
     kinds = ("zip", "zip code", "zip3", "zip5", "postal", "postal code", "postcode", "prefix", "zone")
@@ -10,5 +12,32 @@ ORIGIN_HEADERS = ["orig", "from", *_with_zip("origin", "orig", "o", "from", "shi
 DESTINATION_HEADERS = ["dest", "to", *_with_zip("destination", "dest", "d", "to", "ship to", "consignee", "delivery")]
 CLASS_HEADERS = ["freight class", "nmfc class", "cls"]
 CUSTOMER_HEADERS = ["account", "customer name", "client"]
-NOT_POUNDS = r"kgs?\.?|kilo\w*|g|t|tons?|tonnes?|oz|cwt"
-NOT_INCHES = r"[cm]?m|\w*met(?:er|re)s?|ft\.?|feet"
+POUNDS, KILOGRAMS = r"lbs?\.?|pounds?|#", r"kgs?\.?|kilo(?:gram(?:me)?)?s?"
+INCHES, CENTIMETRES = 'inch|inches|"', r"cm|centimet(?:er|re)s?"
+FEET, METRES = r"ft\.?|feet|foot", r"m|ldm|met(?:er|re)s?"
+
+
+# The units that a column of each sort is not in.
+def other_weights(notation: Notation) -> str:
+    return f"{POUNDS if notation.metric else KILOGRAMS}|g|t|tons?|tonnes?|oz|cwt"
+
+
+def other_sides(notation: Notation) -> str:
+    # Alone in brackets, 'in' is a unit. In 'in cm' it is not.
+    own = rf"{INCHES}|in(?=\W*$)" if notation.metric else CENTIMETRES
+    return f"{own}|mm|millimet(?:er|re)s?|{METRES}|{FEET}"
+
+
+def other_lengths(notation: Notation) -> str:
+    return f"{FEET if notation.metric else METRES}|{INCHES}|{CENTIMETRES}"
+
+
+def other_densities(notation: Notation) -> str:
+    return "lb.*|pcf" if notation.metric else "kg.*"
+
+
+def other_rates(notation: Notation) -> str:
+    never = "pallets?|skids?|miles?|flat|max|up to"
+    foreign, own = (POUNDS, "kg") if notation.metric else (KILOGRAMS, "lb")
+    per = {(own, 1): f"(?<=per ){own}|(?<=/){own}", ("lb", 100): "cwt", ("kg", 1000): "tons?|tonnes?"}
+    return "|".join([foreign, never, *(unit for meant, unit in per.items() if meant != (own, notation.rate_per))])

@@ -9,6 +9,8 @@ from typing import Any
 
 from freight.calculator.places import ANYWHERE, bounds, is_postal, postal_code
 from freight.calculator.types import CLASS_NAMES, CLASSES, MAX_DIESEL_PRICE, MAX_WEIGHT, NOT_A_CLASS
+from freight.calculator.units import IMPERIAL, METRIC, Units
+from freight.headers import KILOGRAMS
 from rating.core.findings import SHOWN, Finding, fault, notice, warning
 from rating.core.names import counted, fold, tidy
 from rating.sheets.cells import Cell, Span, cell_text, quoted
@@ -32,6 +34,10 @@ _NO_NAME = re.compile(r"[\W\d_]+")
 _LOWEST_ZIP = "501"
 _PLAIN = Notation()
 _MOST_PALLETS = 30
+
+
+def units_of(notation: Notation) -> Units:
+    return METRIC if notation.metric else IMPERIAL
 
 
 def _with_zeros(digits: str) -> str:
@@ -163,18 +169,21 @@ class ClassWidget(Widget):
 class MeasureWidget(NumberWidget):
     """A weight or a length, with or without its unit, to as many decimals as a conversion leaves."""
 
-    def __init__(self, unit: str, *, maximum: int) -> None:
+    def __init__(self, imperial: str, metric: str, *, maximum: int) -> None:
         super().__init__(places=9, maximum=maximum)
-        self._unit = re.compile(rf"(?<=[0-9]) ?(?:{unit})\.?$", re.IGNORECASE)
+        self._imperial, self._metric, self._either = (
+            re.compile(rf"(?<=[0-9]) ?(?:{unit})\.?$", re.IGNORECASE)
+            for unit in (imperial, metric, f"{imperial}|{metric}")
+        )
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
-        return super().parse(self._number(cell), notation)
+        return super().parse(self._number(cell, self._metric if notation.metric else self._imperial), notation)
 
     def marks(self, cells: Collection[Cell]) -> set[str]:
-        return super().marks([self._number(cell) for cell in cells])
+        return super().marks([self._number(cell, self._either) for cell in cells])
 
-    def _number(self, cell: Cell) -> Cell:
-        return self._unit.sub("", cell.strip()) if isinstance(cell, str) else cell
+    def _number(self, cell: Cell, unit: re.Pattern[str]) -> Cell:
+        return unit.sub("", cell.strip()) if isinstance(cell, str) else cell
 
 
 class WeightBreakWidget(BreakWidget):
@@ -191,6 +200,10 @@ class WeightBreakWidget(BreakWidget):
 
     def weight_of(self, header: str, notation: Notation = _PLAIN) -> int | None:
         text = re.sub(r"[\s_()\[\]]", "", fold(header))
+        if notation.metric:
+            if re.search(self._LB, text):
+                return None
+            text = re.sub(KILOGRAMS, "lb", text)  # The patterns know one unit, and only pass over it.
         if self._LIGHTEST.fullmatch(text):
             return 0
         if not (found := self._HEADER.fullmatch(text)):
@@ -212,8 +225,8 @@ class WeightBreakWidget(BreakWidget):
             )
         return None
 
-    def label_of(self, weight: int) -> str:
-        return f"{weight:,} lb"
+    def label_of(self, weight: int, notation: Notation) -> str:
+        return f"{weight:,} {units_of(notation).weight}"
 
 
 def diesel_widget(zero: str | None = None) -> MoneyWidget:

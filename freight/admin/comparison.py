@@ -1,16 +1,19 @@
 """One shipment at every carrier, as `shop/` answers it. Nothing is stored."""
 
+from collections import Counter
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
+from freight.calculator.units import UNITS
 from freight.demo import PLAIN_SHIPMENT
 from freight.services.shop import shop
 from rating.access.roles import VIEW
 from rating.admin.quotes.try_it import RequestForm
 from rating.admin.shell.breakdowns import breakdown
 from rating.admin.shell.pages import caller_of, page, show
+from rating.books.content import Content
 from rating.core.codec import encode
 from rating.core.problems import Problem
 from rating.kinds import KINDS
@@ -35,6 +38,7 @@ def compare(request: HttpRequest) -> HttpResponse:
 def _compared(rater: Rater, body: bytes) -> dict[str, Any]:
     comparison, offers = shop(rater, body), []
     cheapest: dict[str, int] = {}
+    currencies = Counter(quote.currency for quote in comparison.quotes)
     for quote in comparison.quotes:
         timeline = rater.timeline(quote.book)
         version = next(version for version in timeline.versions if version.number == quote.version)
@@ -43,8 +47,10 @@ def _compared(rater: Rater, body: bytes) -> dict[str, Any]:
                 "book": timeline.book,
                 "quote": quote,
                 "dearer_by": quote.result.total - cheapest.setdefault(quote.currency, quote.result.total),
+                "has_rivals": currencies[quote.currency] > 1,
+                "unit": UNITS[Content.of(version).settings.units].weight,
                 "breakdown": breakdown(version, quote.result),
             }
         )
     unavailable = [(rater.timeline(lacking.book).book, lacking.detail) for lacking in comparison.unavailable]
-    return {"is_rated": True, "offers": offers, "unavailable": unavailable}
+    return {"is_rated": True, "offers": offers, "is_mixed": len(currencies) > 1, "unavailable": unavailable}

@@ -3,22 +3,26 @@
 from datetime import date
 from decimal import Decimal
 from typing import Any
+from urllib.parse import urlencode
 from uuid import UUID
 
 from django import forms
 from django.contrib import admin, messages
 from django.core import signing
 from django.db.models import OuterRef, QuerySet, Subquery
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminTextInputWidget, UnfoldBooleanWidget
 
+from freight.calculator.rates import NATIONAL
+from freight.diesel_layout import COLUMNS
 from freight.models import DieselPrice
-from freight.services.diesel import COLUMNS, PriceChanges, read_prices, show_price, staleness
-from rating.access.roles import EDIT, VIEW
+from freight.services.diesel import PriceChanges, Week, show_price, staleness
+from freight.services.diesel_files import read_prices
+from rating.access.roles import EDIT, PUBLISH, VIEW
 from rating.admin.shell.charts import Chart
 from rating.admin.shell.pages import caller_of, cleaned, download_sheet, page, show
 from rating.admin.uploads.forms import FileForm
@@ -35,10 +39,51 @@ _CHANGES_SHOWN = 200
 _SALT = "freight diesel prices"
 
 
+def _list_url(series: str) -> str:
+    return reverse(_LIST) + ("" if series == NATIONAL else f"?{urlencode({'series': series})}")
+
+
+def _read_cell(column: str, text: str) -> Any:
+    try:
+        return COLUMNS.columns[column].read(text, Notation())
+    except ValueError as error:
+        raise forms.ValidationError(str(error)) from None
+
+
+def _all_series() -> list[str]:
+    return [NATIONAL, *sorted(set(DieselPrice.objects.values_list("series", flat=True).distinct()) - {NATIONAL})]
+
+
+class SeriesFilter(admin.SimpleListFilter):
+    """The list always shows one series."""
+
+    title = parameter_name = "series"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(series, series) for series in _all_series()]
+
+    def value(self) -> str:
+        return super().value() or NATIONAL
+
+    def choices(self, changelist: Any) -> Any:
+        return list(super().choices(changelist))[1:]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[DieselPrice]) -> QuerySet[DieselPrice]:
+        return queryset.filter(series=self.value())
+
+
 class PriceForm(forms.ModelForm[DieselPrice]):
+    is_publisher = False
+
+    series = forms.CharField(
+        initial=NATIONAL, required=False, widget=UnfoldAdminTextInputWidget, help_text="A new name starts a new series."
+    )
     date = forms.CharField(widget=UnfoldAdminTextInputWidget({"type": "date"}))
     price = forms.CharField(widget=UnfoldAdminTextInputWidget({"autocomplete": "off"}), show_hidden_initial=True)
     accept_warnings = forms.BooleanField(label="This price is right", required=False, widget=forms.HiddenInput)
+
+    def clean_series(self) -> Any:
+        return self._read("series") or NATIONAL
 
     def clean_date(self) -> Any:
         return self._read("date")
@@ -47,26 +92,29 @@ class PriceForm(forms.ModelForm[DieselPrice]):
         return self._read("price")
 
     def _read(self, name: str) -> Any:
-        try:
-            return COLUMNS.columns[name].read(self.cleaned_data[name], Notation())
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from None
+        return _read_cell(name, self.cleaned_data[name])
 
     def clean(self) -> None:
         super().clean()
         if self.errors:
             return
-        changes = PriceChanges({self.instance.date or self.cleaned_data["date"]: self.cleaned_data["price"]})
-        if (warnings := changes.findings.first(Level.WARNING)) and not self.cleaned_data["accept_warnings"]:
+        known = vars(self.instance) if self.instance.pk else self.cleaned_data
+        changes = PriceChanges({Week(known["series"], known["date"]): self.cleaned_data["price"]})
+        warnings = [warning.detail for warning in changes.findings.first(Level.WARNING)]
+        is_repeat = not self.instance.pk and not changes.old.keys().isdisjoint(changes.prices)
+        if not self.is_publisher and not is_repeat and (reason := changes.why_a_publisher_is_needed()):
+            raise forms.ValidationError([*warnings, reason])
+        if warnings and not self.cleaned_data["accept_warnings"]:
             self.fields["accept_warnings"].widget = UnfoldBooleanWidget()
-            raise forms.ValidationError([warning.detail for warning in warnings])
+            raise forms.ValidationError(warnings)
 
 
 @admin.register(DieselPrice)
 class DieselPriceAdmin(ModelAdmin):
     form = PriceForm
-    fields = ["date", "price", "accept_warnings"]
+    fields = ["series", "date", "price", "accept_warnings"]
     list_display = ["day", "shown_price", "weekly_move"]
+    list_filter = [SeriesFilter]
     list_per_page = 53
     ordering = ["-date"]
     actions = None
@@ -96,10 +144,21 @@ class DieselPriceAdmin(ModelAdmin):
     has_add_permission = has_delete_permission = has_change_permission
 
     def get_readonly_fields(self, request: HttpRequest, obj: DieselPrice | None = None) -> list[str]:
-        return ["date"] if obj else []
+        return ["series", "date"] if obj else []
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
+        form: Any = super().get_form(request, obj, change, **options)  # A class made for this request.
+        form.is_publisher = request.user.has_perm(PUBLISH)
+        return form
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return {"series": QueryDict(request.GET.get("_changelist_filters", "")).get("series", NATIONAL)}
+
+    def response_post_save_add(self, request: HttpRequest, obj: DieselPrice) -> Any:
+        return redirect(_list_url(obj.series))
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[DieselPrice]:
-        earlier = DieselPrice.objects.filter(date__lt=OuterRef("date")).order_by("-date")
+        earlier = DieselPrice.objects.filter(series=OuterRef("series"), date__lt=OuterRef("date")).order_by("-date")
         return DieselPrice.objects.annotate(earlier_price=Subquery(earlier.values("price")[:1]))
 
     def day(self, week: DieselPrice) -> str:
@@ -117,29 +176,45 @@ class DieselPriceAdmin(ModelAdmin):
         if context := getattr(response, "context_data", None):
             prices = dict(sorted((week.date, week.price) for week in context["cl"].result_list))
             context["chart"] = Chart("line", list(map(format_day, prices)), {"Price": list(prices.values())})
-            context["file_form"] = FileForm()
-            context["staleness"] = staleness(timezone.now())
+            context["file_form"] = PriceFileForm(initial={"series": request.GET.get("series")})
+            context["staleness"] = [text for _, text in staleness(timezone.now())]
+            context["series"] = request.GET.get("series") or NATIONAL
+            context["all_series"] = [(series, _list_url(series)) for series in _all_series()]
         return response
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: Any) -> None:
-        _set_price(request, obj.date, obj.price)
+        _set_price(request, Week(obj.series, obj.date), obj.price)
+        obj.pk = DieselPrice.objects.get(series=obj.series, date=obj.date).pk
 
     def delete_model(self, request: HttpRequest, obj: DieselPrice) -> None:
-        _set_price(request, obj.date, None)
+        _set_price(request, Week(obj.series, obj.date), None)
 
 
-def _set_price(request: HttpRequest, day: date, price: Decimal | None) -> None:
+def _set_price(request: HttpRequest, week: Week, price: Decimal | None) -> None:
     """`initial-price` is what the page showed, which a colleague may have changed since."""
-    changes = PriceChanges({day: price})
-    if request.POST.get("initial-price", "") != str(changes.old.get(day, "")):
-        raise VersionConflict(f"Someone else has just changed the price of {format_day(day)}. Nothing was changed.")
-    changes.save(caller_of(request), accept_warnings=True)
+    changes = PriceChanges({week: price})
+    if request.POST.get("initial-price", "") != str(changes.old.get(week, "")):
+        raise VersionConflict(f"Someone else has just changed the price of {week}. Nothing was changed.")
+    changes.save(caller_of(request), accept_warnings=True, is_publisher=request.user.has_perm(PUBLISH))
+
+
+class PriceFileForm(FileForm):
+    series = forms.CharField(
+        required=False,
+        max_length=100,
+        help_text="Blank is national, or the series that the file names. The EIA's workbook has all its regions.",
+    )
+
+    def clean_series(self) -> Any:
+        return _read_cell("series", self.cleaned_data["series"])
 
 
 class ReadPrices(ReadTask, kw_only=True):
+    series: str | None = None
+
     def run(self, work: Work) -> ReadResult:
         with work.source(self.choices) as source:
-            reading = read_prices(source).reading
+            reading = read_prices(source, self.series).reading
         assert reading
         url = reverse("admin:freight_dieselprice_preview", args=[work.job.pk])
         return ReadResult(url=url, sheets=reading.sheets, readings=[reading] if reading.header_row else [])
@@ -147,8 +222,8 @@ class ReadPrices(ReadTask, kw_only=True):
 
 @page(post=EDIT)
 def upload(request: HttpRequest) -> HttpResponse:
-    given = cleaned(FileForm(request.POST, request.FILES))
-    task, file = ReadPrices(choices=given["choices"]), given["file"]
+    given = cleaned(PriceFileForm(request.POST, request.FILES))
+    task, file = ReadPrices(choices=given["choices"], series=given["series"]), given["file"]
     return start_reading(request, task, f"Diesel prices: {file.name}", file, back=reverse(_LIST))
 
 
@@ -160,21 +235,24 @@ def preview(request: HttpRequest, pk: UUID) -> HttpResponse:
     if form.is_bound and form.is_valid():
         return read_again(request, job, task, form)
     with Work(job).source(task.choices) as source:
-        return _preview(request, read_prices(source), source.name, task=task, choices_form=form)
+        return _preview(request, read_prices(source, task.series), source.name, task=task, choices_form=form)
 
 
 def _preview(request: HttpRequest, changes: PriceChanges, note: str, **reading: Any) -> HttpResponse:
     rows: list[tuple[Any, ...]] = [
-        (day, *(price and show_price(price) for price in (changes.old.get(day), new)))
-        for day, new in reversed(list(changes.prices.items()))
+        (*week, *(price and show_price(price) for price in (changes.old.get(week), new)))
+        for week, new in sorted(changes.prices.items(), key=lambda entry: entry[0].date, reverse=True)
     ]
     context = {
         "summary": changes.summary(),
         "rows": rows[:_CHANGES_SHOWN],
         "unlisted": len(rows[_CHANGES_SHOWN:]),
         "findings": {level: changes.findings.first(level) for level in Level},
+        "needs_publisher": not request.user.has_perm(PUBLISH) and changes.why_a_publisher_is_needed(),
         "counts": changes.findings.counts,
-        "signed": signing.dumps([note, [(day.isoformat(), *texts) for day, *texts in rows]], salt=_SALT, compress=True),
+        "signed": signing.dumps(
+            [note, [(series, str(day), *texts) for series, day, *texts in rows]], salt=_SALT, compress=True
+        ),
     }
     crumbs = [("Diesel prices", reverse(_LIST))]
     return show(request, "freight/diesel_preview.html", note, context | reading, crumbs=crumbs)
@@ -187,20 +265,22 @@ def confirm(request: HttpRequest) -> HttpResponse:
         note, rows = signing.loads(request.POST.get("changes", ""), salt=_SALT)
     except signing.BadSignature:
         raise InvalidRequest("That preview is no longer valid. Start again.") from None
-    seen, new = ({date.fromisoformat(row[0]): row[side] and Decimal(row[side]) for row in rows} for side in (1, 2))
+    by_week = {Week(series, date.fromisoformat(day)): texts for series, day, *texts in rows}
+    seen, new = ({week: texts[side] and Decimal(texts[side]) for week, texts in by_week.items()} for side in (0, 1))
     # The page before this one cannot be fetched again, so a refusal returns to the list.
     request.META["HTTP_REFERER"] = reverse(_LIST)
     changes = PriceChanges(new)
     changes.require_seen(seen)
     if changes.findings.counts[Level.WARNING] and "accept_warnings" not in request.POST:
         return _preview(request, changes, note)
-    changes.save(caller_of(request), accept_warnings=True, note=note)
+    changes.save(caller_of(request), accept_warnings=True, is_publisher=request.user.has_perm(PUBLISH), note=note)
     messages.success(request, f"Diesel prices: {changes.summary()}.")
-    return redirect(_LIST)
+    return redirect(_list_url(changes.series[0] if len(changes.series) == 1 else NATIONAL))
 
 
 @page(get=VIEW)
 def export(request: HttpRequest) -> HttpResponseBase:
-    rows = DieselPrice.objects.order_by("date").values_list("date", "price")
-    notes = [column.help_text for column in COLUMNS.columns.values()]
-    return download_sheet(request, "diesel", Output(COLUMNS.slug, list(COLUMNS.columns), rows, notes=notes))
+    names = ["date", "price", "series"]
+    rows = DieselPrice.objects.order_by("series", "date").values_list(*names)
+    notes = [COLUMNS.columns[name].help_text for name in names]
+    return download_sheet(request, "diesel", Output(COLUMNS.slug, names, rows, notes=notes))

@@ -35,7 +35,8 @@ class LaneCurve:
 
     def __init__(self, tariff: Tariff, row: Lane) -> None:
         self._tariff = tariff
-        self._row = LaneRow(row.freight_class, to_minor(row.minimum, tariff.digits), row.breaks, None)
+        minimum, base_charge = (to_minor(each or Decimal(0), tariff.digits) for each in (row.minimum, row.base_charge))
+        self._row = LaneRow(row.freight_class, minimum, base_charge, row.breaks, None)
         starts = row.breaks.weights()
         self._heaviest = max(starts[-1] * 6 // 5, 1_000)
         # The weights of each break with that break alone, after those that are too light for any.
@@ -48,7 +49,8 @@ class LaneCurve:
         self._bands = [(weights, own) for weights, own in zip(spans, alone, strict=True) if weights]
 
     def _priced(self, weight: int, row: LaneRow | None = None) -> Priced:
-        return best_break(self._tariff, [weight or 1], [row or self._row], ())
+        base, weight = self._tariff.general.base, weight or 1
+        return best_break(self._tariff, base, [row or self._row], [self._row.freight_class], [weight], weight, ())
 
     def _linehaul(self, weight: int, row: LaneRow) -> Decimal:
         return to_major(self._priced(weight, row).linehaul, self._tariff.digits)
@@ -80,13 +82,24 @@ class LaneCurve:
             "Billed": [self._linehaul(weight, self._row) for weight, _ in points],
             "Without deficit rating": [self._linehaul(weight, own) if own else None for weight, own in points],
         }
-        return Chart("line", [weight for weight, _ in points], series, "Weight in lb", f"Linehaul in {currency}")
+        return Chart(
+            "line",
+            [weight for weight, _ in points],
+            series,
+            f"Weight in {self._tariff.units.weight}",
+            f"Linehaul in {currency}",
+        )
 
 
 class LaneAdmin(TableAdmin):
     def panel(self, request: HttpRequest, version: Version, row: Lane) -> str:
         # With the settings alone, so that the page neither loads a large tariff nor fails on a draft's faults.
-        settings = Content(version.book, {}, {"settings": Content.of(version).rows("settings")})
-        curve = LaneCurve(load_tariff(settings), row)
-        context = {"chart": curve.chart(settings.notation.currency), "takeovers": curve.takeovers()}
+        rows = {name: each for name, each in Content.of(version).rows("settings").items() if name != "base"}
+        settings = Content(version.book, {}, {"settings": rows})
+        curve = LaneCurve(tariff := load_tariff(settings), row)
+        context = {
+            "chart": curve.chart(settings.notation.currency),
+            "takeovers": curve.takeovers(),
+            "unit": tariff.units.weight,
+        }
         return render_to_string("freight/lane_curve.html", context)

@@ -1,16 +1,20 @@
 """The price of a less-than-truckload shipment. No Django, no clock, no I/O."""
 
+from collections.abc import Sequence
 from math import ceil
 
-from freight.calculator.lanes import classify, find_lane
-from freight.calculator.linehaul import best_break, explain, fitting_discounts
-from freight.calculator.rates import ANY_CLASS, EVERYONE, Tariff
-from freight.calculator.surcharges import add_accessorials, fuel_line
-from freight.calculator.types import FreightFacts, FreightRequest, FreightResult
-from rating.core.money import MAX_AMOUNT
+from freight.calculator.accessorials import add_accessorials
+from freight.calculator.carriage import by_lanes, by_pallets
+from freight.calculator.fuel import fuel_line
+from freight.calculator.geography import locate
+from freight.calculator.rates import EVERYONE, Tariff
+from freight.calculator.shipment import Item, Shipment, converted
+from freight.calculator.terms import no_terms
+from freight.calculator.types import FreightFacts, FreightLine, FreightRequest, FreightResult
+from freight.calculator.units import UNITS, Measure
+from rating.core.money import format_money
 from rating.core.names import fold
 from rating.core.problems import Refusal
-from rating.core.quotes import Line
 
 
 def customer_of(request: FreightRequest) -> str:
@@ -18,43 +22,59 @@ def customer_of(request: FreightRequest) -> str:
 
 
 def calculate(tariff: Tariff, request: FreightRequest, facts: FreightFacts) -> FreightResult:
-    customer, origin, destination = customer_of(request), request.origin, request.destination
-    if customer and not tariff.knows(customer):
-        # No nearest name is offered: it would tell one customer of another.
-        detail = f"This book has no terms for the customer '{request.customer}'. Leave it out to get general rates."
-        raise Refusal("unknown_customer", detail, subject=customer)
-    lines: list[Line] = []
-    pounds, classes = [], []
-    for item in request.items:
-        pounds.append(ceil(item.weight) or 1)
-        has_class = item.freight_class or item.length
-        classes.append(classify(tariff, item, len(pounds), customer, lines) if has_class else ANY_CLASS)
-    weight = sum(pounds)
-    if tariff.maximum_weight and weight > tariff.maximum_weight:
-        detail = f"The shipment weighs {weight:,} lb, and this book's maximum_weight is {tariff.maximum_weight:,} lb."
-        raise Refusal("too_heavy", detail)
+    shipment = _shipment(tariff, request, facts)
+    contract = tariff.contract_of(shipment.customer, facts.day) if shipment.customer else tariff.general
+    if contract is None:
+        raise no_terms(tariff, request.customer or "", facts.day)
+    if tariff.maximum_weight and shipment.weight > tariff.maximum_weight:
+        weight, most = (f"{each:,} {tariff.units.weight}" for each in (shipment.weight, tariff.maximum_weight))
+        raise Refusal("too_heavy", f"The shipment weighs {weight}, and this book's maximum_weight is {most}.")
 
-    lane, rows = find_lane(tariff, origin, destination, classes)
-    discounts = fitting_discounts(tariff, customer, origin, destination) if tariff.discounts else ()
-    priced = best_break(tariff, pounds, rows, discounts)
-    if priced.linehaul > MAX_AMOUNT:
-        raise Refusal("amount_too_large", f"The linehaul is above the limit of {MAX_AMOUNT:,} minor units.")
-    explain(tariff, priced, lane, pounds, rows, lines)
+    carriage = (by_pallets if tariff.pallets else by_lanes)(tariff, contract.base, shipment)
+    lines, net = carriage.lines, carriage.net
+    if contract.source and contract.base is not tariff.general.base and carriage.break_index is not None:
+        lines.insert(0, FreightLine("contract", f"By contract, the rates of {contract.base.name}", 0, contract.source))
 
     accessorials = bearing_fuel = fuel = 0
     if tariff.accessorials or request.accessorials:
-        accessorials, bearing_fuel = add_accessorials(tariff, request, customer, weight, priced.net, lines)
-    if tariff.fuel.rows:
-        lines.append(fuel_line(tariff, request, facts, priced.net + bearing_fuel))
+        accessorials, bearing_fuel = add_accessorials(
+            tariff, shipment, request.accessorials, carriage.weight, net, lines
+        )
+    if contract.fuel.rows:
+        lines.append(fuel_line(contract.fuel, request, facts, net + bearing_fuel, tariff.digits))
         fuel = lines[-1].amount
+    if (total := net + accessorials + fuel) < 0:
+        detail = f"The amounts that were given bring the total to {format_money(total, tariff.digits)}, below zero."
+        raise Refusal("invalid_accessorial", detail)
     return FreightResult(
-        total=priced.net + accessorials + fuel,
+        total=total,
         lines=lines,
-        linehaul=priced.linehaul,
-        break_index=priced.index,
-        rated_weight=priced.rated_weight,
-        discount=priced.discount,
-        net=priced.net,
+        linehaul=carriage.linehaul,
+        break_index=carriage.break_index,
+        rated_weight=carriage.rated_weight,
+        discount=carriage.discount,
+        net=net,
         accessorials=accessorials,
         fuel=fuel,
+        notices=carriage.notices,
+    )
+
+
+def _shipment(tariff: Tariff, request: FreightRequest, facts: FreightFacts) -> Shipment:
+    items: Sequence[Item] = request.items
+    linear_length: Measure | None = request.linear_length
+    if request.units and request.units != tariff.units.name:
+        items, linear_length = converted(request, UNITS[request.units], tariff.units)
+    weights = []
+    for item in items:
+        weights.append(ceil(item.weight) or 1)
+    return Shipment(
+        locate(request.origin, tariff.home, "origin"),
+        locate(request.destination, tariff.home, "destination"),
+        fold(request.customer) if request.customer else EVERYONE,
+        facts.day,
+        items,
+        linear_length,
+        weights,
+        sum(weights),
     )

@@ -11,17 +11,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
+from freight.calculator.countries import LONGEST, sortable
 from rating.core.names import fold, key_part
 
 T = TypeVar("T")
 
-# From most to least specific.
-CODE, CODE_RANGE, PREFIX, PREFIX_RANGE, ZONE, ANY = range(6)
-RANGES = CODE_RANGE, PREFIX_RANGE
+# From most to least specific. Outside the US and Canada, prefixes and their ranges rank below zero, the longest lowest.
+CODE, CODE_RANGE, PREFIX, PREFIX_RANGE, ZONE, COUNTRY, ANY = range(7)
+RANGES = frozenset({CODE_RANGE, PREFIX_RANGE, *range(1 - 2 * LONGEST, 0, 2)})
 ANYWHERE = "*"
 
 _END = r"[0-9]{3}(?:[0-9]{2})?|[A-Z][0-9][A-Z](?: [0-9][A-Z][0-9])?"
 _POSTAL = re.compile(rf"({_END})(?:-({_END}))?")
+_OF_COUNTRY = re.compile(r"([A-Z]{2}):([^-]+)(?:-(.+))?")
+_NORTH_AMERICA = {"US": (0, 99_999), "CA": (int("A00000", 36), int("ZZZZZZ", 36))}
 _AMERICAN = re.compile(r"([0-9]{5})(?:[- ]?[0-9]{4})?|([0-9]{3})")
 _CANADIAN = re.compile(r"([A-Z][0-9][A-Z])(?:[- ]?([0-9][A-Z][0-9]))?", re.IGNORECASE | re.ASCII)
 
@@ -49,9 +52,15 @@ def postal_code(text: str) -> str | None:
 def bounds(code: str) -> tuple[int, int]:
     if code.isdigit():
         return int(code.ljust(5, "0")), int(code.ljust(5, "9"))
+    if code[2] == ":":
+        return _bounds_abroad(code[:2], sortable(code[:2], code[3:]))
     # In base 36, Canada's codes keep their order and lie above every ZIP code.
     code = code.replace(" ", "")
     return int(code.ljust(6, "0"), 36), int(code.ljust(6, "Z"), 36)
+
+
+def _bounds_abroad(country: str, start: str) -> tuple[int, int]:
+    return int(country + start.ljust(LONGEST, "0"), 36), int(country + start.ljust(LONGEST, "Z"), 36)
 
 
 def is_postal(place: str) -> bool:
@@ -67,7 +76,14 @@ def place_key(place: str) -> str:
 def span_of(key: str) -> Span:
     """A zone's span is empty: only `Zones` knows what it holds."""
     if key == ANYWHERE:
-        return Span(0, 36**6, ANY, key)
+        return Span(0, 36 ** (LONGEST + 2), ANY, key)
+    if found := _OF_COUNTRY.fullmatch(key):
+        country, first, last = found.groups()
+        if first == ANYWHERE:
+            return Span(*(_NORTH_AMERICA.get(country) or _bounds_abroad(country, "")), COUNTRY, key)
+        first, end = sortable(country, first), sortable(country, last or first)
+        rank = bool(last) - 2 * len(first)
+        return Span(_bounds_abroad(country, first)[0], _bounds_abroad(country, end)[1], rank, key)
     if not (found := _POSTAL.fullmatch(key)):
         return Span(0, -1, ZONE, key)
     first, last = found.groups()
@@ -128,7 +144,7 @@ class Places(dict[str, T]):
     """Values by the key of a place. Its ranges are shelved at the first look-up, so fill it before that."""
 
     __slots__ = ("_wide",)
-    _wide: tuple[Spans | None, bool]  # Its ranges, and whether it names a zone.
+    _wide: tuple[Spans | None, bool]  # What is found by its span, and whether it names a zone.
 
     def fitting(self, code: str, zones: Zones) -> list[tuple[int, str]]:
         """The rank and key of each place that holds the code, in no order."""
@@ -139,7 +155,7 @@ class Places(dict[str, T]):
         found = []
         if (prefix := code[:3]) in self:
             found.append((PREFIX, prefix))
-        if code in self and code != prefix:
+        if code in self and code != prefix and code[2] != ":":
             found.append((CODE, code))
         if ranges:
             found += [span[2:] for span in ranges.holding(*bounds(code))]
@@ -151,7 +167,7 @@ class Places(dict[str, T]):
 
     def _shelve(self) -> tuple[Spans | None, bool]:
         spans = [span_of(key) for key in self if not (len(key) in (3, 5) and key.isdigit() and key.isascii())]
-        ranges = [span for span in spans if span.rank in RANGES]
+        ranges = [span for span in spans if span.rank not in (CODE, PREFIX, ZONE, ANY)]
         return Spans(ranges) if ranges else None, any(span.rank == ZONE for span in spans)
 
 

@@ -1,16 +1,21 @@
 """A version's tables, arranged for rating. Amounts are minor units, and a customer is a folded name."""
 
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import date, tzinfo
 from decimal import Decimal
+from fractions import Fraction
 
 from msgspec import Struct
 
 from freight.calculator.places import Places, Routes, Zones
+from freight.calculator.units import Units
 from rating.core.breaks import Breaks
 
 EVERYONE = ""
 ANY_CLASS = ""
+NATIONAL = "national"  # The series of diesel prices that a book uses unless it names another.
+
+Exact = Fraction | int
 
 
 class LaneRow(Struct, gc=False):
@@ -18,6 +23,7 @@ class LaneRow(Struct, gc=False):
 
     freight_class: str
     minimum: int
+    base_charge: int
     breaks: Breaks
     sibling: "LaneRow | None"
 
@@ -25,29 +31,101 @@ class LaneRow(Struct, gc=False):
         return [*self.sibling.chain(), self] if self.sibling else [self]
 
 
-class DiscountRow(Struct, gc=False):
+class Lanes(Routes[LaneRow]):
+    __slots__ = ("written",)
+
+    def __init__(self) -> None:
+        self.written: dict[str, str] = {}  # A lane's key in its table, where its places are indexed under another.
+
+
+class FactorRow(Struct, gc=False):
+    from_weight: int
+    factor: Decimal
+    scaled_factor: int  # In ten-thousandths.
+    source: str
+
+
+@dataclass(frozen=True, slots=True)
+class RateBase:
+    """What gives the rates by weight: a version's own tables, or those of its base."""
+
+    lanes: Lanes
+    zones: Zones
+    factors: dict[str, list[FactorRow]]  # By class, the heaviest first.
+    name: str | None  # CODE/NUMBER, unless they are the version's own.
+
+
+class Dated(Struct, kw_only=True, gc=False):
+    first_day: date
+    last_day: date
+    source: str
+
+
+class Term(Dated, kw_only=True, gc=False):
+    """A row that holds between two places."""
+
+    customer: str  # As written.
+    precedence: tuple[
+        int | Decimal, int | Decimal
+    ]  # Among one customer's rows whose places rank alike. The lowest wins.
+
+
+class DiscountRow(Term, kw_only=True, gc=False):
     from_weight: int
     percent: Decimal
     absolute_minimum: int
-    customer: str  # As written.
-    source: str
 
 
-class ClassRow(Struct, gc=False):
-    """A row of `density` or `fak`, and the class that it gives."""
+class PalletRow(Term, kw_only=True, gc=False):
+    from_pallets: int
+    to_pallets: int | None
+    price: int
+    is_per_pallet: bool
+    max_weight: Exact | None
+    max_height: Exact | None
 
-    freight_class: str
-    source: str
 
-
-class AccessorialRow(Struct):
+class AccessorialRow(Term, kw_only=True):
+    code: str  # As written.
     name: str
     basis: str
     rate: Decimal  # Major units, or a percentage.
-    minimum: int
+    minimum: int | None
     maximum: int | None
     bears_fuel: bool
     places: Places[None]
+    applies_at: str
+    from_length: Exact
+    free_units: Decimal
+    unit_step: Decimal | None
+
+
+class Service(Routes[list[AccessorialRow]]):
+    """One customer's rows for one code."""
+
+    __slots__ = ("can_apply_unasked",)
+
+    def __init__(self) -> None:
+        self.can_apply_unasked = False
+
+
+class ClassRow(Dated, kw_only=True, gc=False):
+    """A row of `density` or `fak`, and the class that it gives."""
+
+    freight_class: str
+
+
+class CapacityRule(Struct, kw_only=True, gc=False):
+    name: str
+    from_volume: Exact | None
+    from_length: Exact | None
+    below_density: Exact | None
+    tall_from: Exact | None
+    tall_as: Exact | None
+    weight_per_volume: Exact
+    weight_per_length: Exact
+    freight_class: str
+    is_discounted: bool
     source: str
 
 
@@ -62,30 +140,58 @@ class FuelScale:
     rows: list[FuelRow]  # By price.
     step: tuple[Decimal, Decimal] | None  # Price and percent.
     lag_days: int
+    series: str
 
     @property
     def needs_price(self) -> bool:
         return bool(self.rows and (self.step or self.rows[-1].from_price))
 
 
+class Contract(Dated, kw_only=True):
+    """A row of `contracts` with its blanks filled in. Whoever has no row gets one without dates or a source."""
+
+    base: RateBase
+    fuel: FuelScale
+
+
+@dataclass(frozen=True, slots=True)
+class SizeRules:
+    """The settings that make a weight of a shipment's size."""
+
+    weight_per_volume: Exact
+    weight_per_length: Exact
+    weight_step: int
+
+
 @dataclass(frozen=True, slots=True)
 class Tariff:
-    lanes: Routes[LaneRow]
+    general: Contract
+    contracts: dict[str, list[Contract]]  # Of each customer that any table names, the latest first.
     zones: Zones
-    discounts: dict[str, Routes[list[DiscountRow]]]  # By customer.
-    fak: dict[str, dict[str, ClassRow]]  # By customer, then by each class covered.
     density: list[tuple[Decimal, ClassRow]]  # By lower bound.
-    accessorials: dict[str, dict[str, AccessorialRow]]  # By customer, then by folded code.
-    fuel: FuelScale
+    # These five are by customer.
+    fak: dict[str, dict[str, list[ClassRow]]]  # Then by each class covered, the latest first.
+    discounts: dict[str, Routes[list[DiscountRow]]]
+    capacity: dict[str, dict[str, CapacityRule]]  # Then by folded name.
+    pallets: dict[str, Routes[list[PalletRow]]]
+    accessorials: dict[str, dict[str, Service]]  # Then by folded code.
+    size_rules: SizeRules | None
+    trailer_width: Exact
+    takes_cheaper: bool  # Of a pallet rate and the lanes.
     maximum_weight: int | None
+    units: Units
+    rate_unit: str  # What a break's rate is for, such as cwt.
+    home: str  # The country of a code that names none. Blank is the US and Canada.
     digits: int
     time_zone: tzinfo
     # These two round a charge by weight as the book says.
     bias: int
     divisor: int
 
-    def charge_for(self, pounds: int, scaled_rate: int) -> int:
-        return (pounds * scaled_rate + self.bias) // self.divisor
+    def charge_for(self, weight: int, scaled_rate: int) -> int:
+        return (weight * scaled_rate + self.bias) // self.divisor
 
-    def knows(self, customer: str) -> bool:
-        return customer in self.discounts or customer in self.fak or customer in self.accessorials
+    def contract_of(self, customer: str, day: date) -> Contract | None:
+        if not customer:
+            return self.general
+        return next((each for each in self.contracts.get(customer, ()) if each.first_day <= day <= each.last_day), None)

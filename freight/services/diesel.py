@@ -1,19 +1,22 @@
-"""The weekly diesel prices: finding a pickup's, changing them, and noticing that they are getting old."""
+"""The weekly diesel prices: changing them, and noticing that they are getting old."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from freight.calculator.surcharges import DIESEL_GOOD_FOR
-from freight.layouts import DieselPrices
+from freight.calculator.fuel import DIESEL_GOOD_FOR, diesel_of
+from freight.calculator.rates import NATIONAL
+from freight.diesel_layout import COLUMNS
 from freight.models import DieselPrice
 from freight.services.facts import latest_price
-from freight.services.load import load_fuel
+from freight.services.load import fuel_scales
 from rating.audit.actions import LoggedAction
 from rating.audit.log import log_change
 from rating.books.checks import is_large_move
@@ -21,22 +24,40 @@ from rating.books.content import Content
 from rating.books.models import Book
 from rating.books.timeline import Timeline
 from rating.core.callers import Caller
-from rating.core.findings import Findings, fault, notice, warning
+from rating.core.findings import Findings, Level, warning
 from rating.core.money import format_number
-from rating.core.names import counted
-from rating.core.problems import VersionConflict
+from rating.core.problems import Forbidden, InvalidRequest, VersionConflict
 from rating.core.times import format_day
 from rating.db.bulk import chunked
-from rating.sheets.reader import SheetReader
+from rating.sheets.cells import Cell
 from rating.sheets.readings import Reading
-from rating.sheets.sources import Source
+from rating.sheets.widgets import Notation
 
-COLUMNS = DieselPrices()
 _OVERDUE_AFTER = timedelta(days=10)  # A week, and a long weekend in which to enter the next price.
+
+
+class Week(NamedTuple):
+    series: str
+    date: date
+
+    def __str__(self) -> str:
+        return format_day(self.date) + ("" if self.series == NATIONAL else f" in {self.series}")
+
+    @property
+    def log_key(self) -> str:
+        return str(self.date) if self.series == NATIONAL else f"{self.series} {self.date}"
 
 
 def show_price(price: Decimal) -> str:
     return format_number(price, 3)
+
+
+def read_cell(column: str, cell: Cell, field_name: str | None = None) -> Any:
+    """A date, price or series that came in no sheet."""
+    try:
+        return COLUMNS.columns[column].read(cell, Notation())
+    except ValueError as error:
+        raise InvalidRequest.of(field_name or column, str(error)) from None
 
 
 class FreightAction(LoggedAction):
@@ -45,116 +66,140 @@ class FreightAction(LoggedAction):
 
 @dataclass
 class PriceChanges:
-    """New prices by date, None being a removal, against the series as it stands."""
+    """New prices, None being a removal, against their series as they stand."""
 
-    prices: Mapping[date, Decimal | None]
+    prices: Mapping[Week, Decimal | None]
     findings: Findings = field(default_factory=Findings)
-    rows: Mapping[date, int] = field(default_factory=dict)  # Where a file gave each.
+    rows: Mapping[Week, int] = field(default_factory=dict)  # Where a file gave each.
     reading: Reading | None = None
 
     def __post_init__(self) -> None:
-        self.old: dict[date, Decimal] = dict(DieselPrice.objects.values_list("date", "price"))
-        self.prices = {day: price for day, price in sorted(self.prices.items()) if self.old.get(day) != price}
-        series = sorted((day, price) for day, price in {**self.old, **self.prices}.items() if price)
-        for (earlier, before), (later, after) in pairwise(series):
-            if (earlier in self.prices or later in self.prices) and is_large_move(before, after):
+        stored = DieselPrice.objects.filter(series__in={week.series for week in self.prices})
+        self.old = {Week(series, day): price for series, day, price in stored.values_list("series", "date", "price")}
+        self.prices = {week: price for week, price in sorted(self.prices.items()) if self.old.get(week) != price}
+        self._warn_of_jumps()
+        today = timezone.localdate()
+        for week, price in self.prices.items():
+            if price and week in self.old and is_large_move(self.old[week], price):
+                self._warn(
+                    week, f"The price of {week} changes from {show_price(self.old[week])} to {show_price(price)}."
+                )
+            if price and week not in self.old and week.date > today:
+                self._warn(week, f"The price of {week} is dated in the future.")
+
+    def _warn_of_jumps(self) -> None:
+        in_order = sorted((week, price) for week, price in {**self.old, **self.prices}.items() if price)
+        for (earlier, before), (later, after) in pairwise(in_order):
+            is_new = earlier in self.prices or later in self.prices
+            if is_new and earlier.series == later.series and is_large_move(before, after):
                 self._warn(
                     later if later in self.prices else earlier,
-                    f"The price jumps from {show_price(before)} on {format_day(earlier)} to {show_price(after)} on "
-                    f"{format_day(later)} ({(after - before) / before:+.1%}).",
+                    f"The price jumps from {show_price(before)} on {format_day(earlier.date)} to {show_price(after)} "
+                    f"on {later} ({(after - before) / before:+.1%}).",
                 )
-        for day, price in self.prices.items():
-            if price and day in self.old and is_large_move(self.old[day], price):
-                was = show_price(self.old[day])
-                self._warn(day, f"The price of {format_day(day)} changes from {was} to {show_price(price)}.")
 
-    def _warn(self, day: date, detail: str) -> None:
-        self.findings.add(warning(detail, table=COLUMNS.slug, row=self.rows.get(day), column="price"))
+    def _warn(self, week: Week, detail: str) -> None:
+        self.findings.add(warning(detail, table=COLUMNS.slug, row=self.rows.get(week), column="price"))
 
-    def require_seen(self, seen: Mapping[date, Decimal | None]) -> None:
-        """`seen` is what the user took these dates' prices to be."""
+    @property
+    def series(self) -> list[str]:
+        return sorted({week.series for week in self.prices})
+
+    def require_seen(self, seen: Mapping[Week, Decimal | None]) -> None:
+        """`seen` is what the user took these prices to be."""
         _require_same(seen, self.old)
 
-    def summary(self) -> str:
+    def counts(self) -> dict[str, int]:
         removed = sum(price is None for price in self.prices.values())
         added = len(self.prices.keys() - self.old.keys())
-        return f"{added:,} added, {len(self.prices) - added - removed:,} changed, {removed:,} removed"
+        return {"added": added, "changed": len(self.prices) - added - removed, "removed": removed}
 
-    def save(self, by: Caller, *, accept_warnings: bool, note: str = "") -> None:
+    def summary(self) -> str:
+        counts = ", ".join(f"{count:,} {outcome}" for outcome, count in self.counts().items())
+        return counts if self.series in ([], [NATIONAL]) else f"{counts}, in {', '.join(self.series)}"
+
+    def why_a_publisher_is_needed(self) -> str | None:
+        """The week's ordinary price is an editor's to add. Anything else would get round a book's approval."""
+        if not self.findings.counts[Level.WARNING] and self.prices.keys().isdisjoint(self.old):
+            return None
+        using = books_by_series(timezone.now(), needs_approval=True)
+        if not (books := sorted({code for series in self.series for code in using.get(series, ())})):
+            return None
+        return (
+            f"These prices are used by {', '.join(books)}, whose changes need approval. "
+            "So correcting or removing one, or accepting a warning, takes a publisher."
+        )
+
+    def save(self, by: Caller, *, accept_warnings: bool, is_publisher: bool = False, note: str = "") -> None:
         self.findings.refuse_faults()
         if not accept_warnings:
             self.findings.refuse_warnings()
+        if not is_publisher and (reason := self.why_a_publisher_is_needed()):
+            raise Forbidden(f"{reason} Nothing was changed.")
         if not self.prices:
             return
+        if self.findings.counts[Level.WARNING]:
+            note = (
+                f"{note} Accepted: {' '.join(each.detail for each in self.findings.first(Level.WARNING)[:5])}".strip()
+            )
         try:
             self._write(by, note)
         except IntegrityError:
             raise VersionConflict("Someone else has just added one of these dates. Nothing was changed.") from None
 
     def _write(self, by: Caller, note: str) -> None:
-        kept = [DieselPrice(date=day, price=price) for day, price in self.prices.items() if price]
+        kept = {week: price for week, price in self.prices.items() if price}
         with transaction.atomic():
-            for days in chunked(self.prices, 500):
-                stored = DieselPrice.objects.filter(date__in=days)
-                current = dict(stored.select_for_update().values_list("date", "price"))
-                _require_same({day: self.old.get(day) for day in days}, current)
-                stored.delete()
-            DieselPrice.objects.bulk_create(kept)
+            for series in self.series:
+                for weeks in chunked((week for week in self.prices if week.series == series), 500):
+                    stored = DieselPrice.objects.filter(series=series, date__in=[week.date for week in weeks])
+                    current = {Week(series, row.date): row for row in stored.select_for_update()}
+                    _require_same({w: self.old.get(w) for w in weeks}, {w: row.price for w, row in current.items()})
+                    stored.delete()
+                    # A corrected price keeps its id, and so its page.
+                    ids = {week: row.pk for week, row in current.items()}
+                    DieselPrice.objects.bulk_create(
+                        DieselPrice(pk=ids.get(w), price=kept[w], **w._asdict()) for w in weeks if w in kept
+                    )
             log_change(
                 by,
                 FreightAction.DIESEL_CHANGED,
                 subject=self.summary(),
-                before={str(day): show_price(self.old[day]) for day in self.prices if day in self.old},
-                after={str(row.date): show_price(row.price) for row in kept},
+                before={week.log_key: show_price(self.old[week]) for week in self.prices if week in self.old},
+                after={week.log_key: show_price(price) for week, price in kept.items()},
                 note=note,
             )
 
 
-def _require_same(seen: Mapping[date, Decimal | None], current: Mapping[date, Decimal]) -> None:
-    for day, price in seen.items():
-        if current.get(day) != price:
-            state = f"is {show_price(current[day])}" if day in current else "was removed"
-            raise VersionConflict(f"The price of {format_day(day)} {state} already. Nothing was changed.")
+def _require_same(seen: Mapping[Week, Decimal | None], current: Mapping[Week, Decimal]) -> None:
+    for week, price in seen.items():
+        if current.get(week) != price:
+            state = f"is {show_price(current[week])}" if week in current else "was removed"
+            raise VersionConflict(f"The price of {week} {state} already. Nothing was changed.")
 
 
-def read_prices(source: Source) -> PriceChanges:
-    """Dates that the file lacks, or has no price for, keep theirs."""
-    reader = SheetReader(COLUMNS, findings := Findings(), choices=source.choices)
-    read = reader.read(source)
-    prices: dict[date, Decimal] = {}
-    rows: dict[date, int] = {}
-    for row, day, price in zip(read.numbers, read.values.get("date", ()), read.values.get("price", ()), strict=False):
-        if price is None:
-            continue
-        first = rows.setdefault(day, row)
-        if prices.setdefault(day, price) != price:
-            detail = f"Row {first} gives another price for {format_day(day)}."
-            findings.add(fault(detail, table=COLUMNS.slug, row=row, column="price"))
-        elif first != row:
-            findings.add(notice(f"This row repeats row {first} and counts once.", table=COLUMNS.slug, row=row))
-    if unpriced := sum(price is None for price in read.values.get("price", ())):
-        findings.add(notice(f"Passed over {counted(unpriced, 'date')} with no price.", table=COLUMNS.slug))
-    return PriceChanges(prices, findings, rows, reader.reading)
+def books_by_series(now: datetime, **chosen: Any) -> dict[str, set[str]]:
+    """The codes of the books that need each series, now or in a scheduled version."""
+    using = defaultdict(set)
+    for book in Book.objects.filter(kind="freight", **chosen):
+        timeline, today = Timeline.of(book), now.astimezone(book.zone).date()
+        for version in filter(None, [] if book.is_retired(now) else [timeline.latest_by(now), *timeline.after(now)]):
+            for row, scale in (each for scales in fuel_scales(Content.of(version)).values() for each in scales):
+                if scale.needs_price and not (row and row.last_day and row.last_day < today):
+                    using[scale.series].add(book.code)
+    return dict(using)
 
 
-def staleness(now: datetime) -> str | None:
-    """A warning, if a book in force needs the weekly price and the latest is overdue."""
+def staleness(now: datetime) -> Iterator[tuple[str, str]]:
+    """Each series that a book needs and whose latest price is overdue, with a warning."""
     today = timezone.localdate(now)
-    latest = latest_price(today)
-    if latest and today - latest[0] <= _OVERDUE_AFTER:
-        return None
-    if not (books := ", ".join(_books_needing_prices(now))):
-        return None
-    if not latest:
-        return f"There is no diesel price yet, so quotes from {books} are refused unless they bring their own."
-    last_day, age = latest[0] + DIESEL_GOOD_FOR, (today - latest[0]).days
-    outcome = "are being refused" if today > last_day else f"will be refused after {format_day(last_day)}"
-    return f"The latest diesel price, of {format_day(latest[0])}, is {age} days old. Quotes from {books} {outcome}."
-
-
-def _books_needing_prices(now: datetime) -> Iterator[str]:
-    for book in Book.objects.filter(kind="freight"):
-        timeline = Timeline.of(book)
-        versions = [] if book.is_retired(now) else [timeline.latest_by(now), *timeline.after(now)]
-        if any(version and load_fuel(Content.of(version)).needs_price for version in versions):
-            yield book.code
+    for series, codes in sorted(books_by_series(now).items()):
+        diesel, books = diesel_of(series), ", ".join(sorted(codes))
+        if not (latest := latest_price(series, today)):
+            refused = f"quotes from {books} are refused unless they bring their own"
+            yield series, f"There is no {diesel} price yet, so {refused}."
+        elif (age := today - latest[0]) > _OVERDUE_AFTER:
+            last_day = latest[0] + DIESEL_GOOD_FOR
+            outcome = "are being refused" if today > last_day else f"will be refused after {format_day(last_day)}"
+            old = f"The latest {diesel} price, of {format_day(latest[0])}, is {age.days} days old."
+            yield series, f"{old} Quotes from {books} {outcome}."

@@ -1,40 +1,47 @@
 """A version's rows, arranged for the calculator."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from decimal import Decimal
-from functools import cache, partial
+from datetime import date
+from functools import cache
+from typing import Any
 
-from freight import models
-from freight.calculator.places import Places, Routes, Zones, place_key
-from freight.calculator.rates import (
-    AccessorialRow,
-    ClassRow,
-    DiscountRow,
-    FuelRow,
-    FuelScale,
-    LaneRow,
-    Tariff,
-)
-from freight.calculator.types import CLASSES
+from freight.calculator.geography import abroad
+from freight.calculator.rates import EVERYONE, Contract, FuelScale, RateBase, SizeRules, Tariff
+from freight.calculator.units import UNITS, exact
+from freight.services import indexes
 from rating.books.content import Content
 from rating.core.breaks import RATE_DECIMALS
-from rating.core.money import to_minor
-from rating.core.names import fold, split_list
+
+FUEL_STEPS = ("fuel_step_price", "fuel_step_percent")
 
 
 def load_tariff(content: Content) -> Tariff:
     digits, settings = content.notation.digits, content.settings
-    divisor = 100 * 10 ** (RATE_DECIMALS - digits)
+    divisor, units = int(settings.rate_per) * 10 ** (RATE_DECIMALS - digits), UNITS[settings.units]
+    zones = content.indexed("zones", indexes.index_zones, abroad(settings.country))
+    terms: dict[str, Any] = {
+        "fak": content.indexed("fak", indexes.index_fak),
+        "discounts": content.indexed("discounts", indexes.index_discounts, digits, zones.geography),
+        "capacity": content.indexed("capacity", indexes.index_capacity),
+        "pallets": content.indexed("pallets", indexes.index_pallets, digits, zones.geography),
+        "accessorials": content.indexed("accessorials", indexes.index_accessorials, digits, zones.geography),
+    }
+    contracts = _contracts(content)
+    general = contracts.pop(EVERYONE)
+    named = dict.fromkeys((customer for table in terms.values() for customer in table if customer), general)
+    by_size = exact(settings.weight_per_volume or 0), exact(settings.weight_per_length or 0), settings.weight_step
     return Tariff(
-        lanes=content.indexed("lanes", index_lanes, digits),
-        zones=content.indexed("zones", index_zones),
-        discounts=content.indexed("discounts", _index_discounts, digits),
-        fak=content.indexed("fak", _index_fak),
-        density=content.indexed("density", _index_density),
-        accessorials=content.indexed("accessorials", _index_accessorials, digits),
-        fuel=load_fuel(content),
+        general=general[0],
+        contracts=named | contracts,
+        zones=zones,
+        density=content.indexed("density", indexes.index_density),
+        **terms,
+        size_rules=None if by_size == (0, 0, 1) else SizeRules(*by_size),
+        trailer_width=exact(settings.trailer_width),
+        takes_cheaper=settings.pallet_choice == "cheaper",
         maximum_weight=settings.maximum_weight,
+        units=units,
+        rate_unit=units.name_of(int(settings.rate_per)),
+        home=zones.geography.home,
         digits=digits,
         time_zone=content.zone,
         bias=divisor - 1 if settings.rounding == "up" else divisor // 2,
@@ -42,68 +49,49 @@ def load_tariff(content: Content) -> Tariff:
     )
 
 
-def load_fuel(content: Content) -> FuelScale:
-    price, percent = content.settings.fuel_step_price, content.settings.fuel_step_percent
-    step = None if price is None or percent is None else (price, percent)
-    return FuelScale(content.indexed("fuel", _index_fuel), step, content.settings.fuel_lag_days)
+def _contracts(content: Content) -> dict[str, list[Contract]]:
+    @cache
+    def rate_base(name: str | None) -> RateBase:
+        return _rate_base(content.bases[name] if name else content, name)
+
+    return {
+        customer: [
+            Contract(
+                first_day=(row and row.first_day) or date.min,
+                last_day=(row and row.last_day) or date.max,
+                source=f"contracts:{row.key}" if row else "",
+                base=rate_base((row and row.base) or content.settings.base),
+                fuel=fuel,
+            )
+            for row, fuel in rows
+        ]
+        for customer, rows in fuel_scales(content).items()
+    }
 
 
-def classes_covered(fak: models.Fak) -> tuple[str, ...]:
-    return CLASSES[CLASSES.index(fak.from_class) : CLASSES.index(fak.to_class) + 1]
+def _rate_base(content: Content, name: str | None) -> RateBase:
+    zones = content.indexed("zones", indexes.index_zones, abroad(content.settings.country))
+    lanes = content.indexed("lanes", indexes.index_lanes, content.notation.digits, zones.geography)
+    return RateBase(lanes, zones, content.indexed("class_factors", indexes.index_factors), name)
 
 
-def index_lanes(rows: Iterable[models.Lane], digits: int) -> Routes[LaneRow]:
-    lanes: Routes[LaneRow] = Routes()
-    # These caches also make the rows share their keys and minimums.
-    key_of, minor = cache(place_key), cache(partial(to_minor, digits=digits))
-    leaving = cache(lambda origin: lanes.leaving(key_of(origin)))
-    for row in rows:
-        ends, end = leaving(row.origin), key_of(row.destination)
-        ends[end] = LaneRow(row.freight_class, minor(row.minimum), row.breaks, ends.get(end))
-    return lanes
+def fuel_scales(content: Content) -> dict[str, list[tuple[Any, FuelScale]]]:
+    """By customer: each row of `contracts` with its scale. Whoever has fuel rows and no contract has None."""
+    settings, bands = content.settings, content.indexed("fuel", indexes.index_fuel)
 
+    def scale(customer: str, row: Any) -> FuelScale:
+        def given(name: str, otherwise: Any) -> Any:
+            return otherwise if row is None or getattr(row, name) in (None, "") else getattr(row, name)
 
-def index_zones(rows: Iterable[models.Zone]) -> Zones:
-    return Zones({row.key: list(map(place_key, split_list(row.places))) for row in rows})
-
-
-def _index_discounts(rows: Iterable[models.Discount], digits: int) -> dict[str, Routes[list[DiscountRow]]]:
-    discounts: dict[str, Routes[list[DiscountRow]]] = defaultdict(Routes)
-    key_of = cache(place_key)
-    for row in rows:
-        least = to_minor(row.absolute_minimum, digits) if row.absolute_minimum else 0
-        terms = DiscountRow(row.from_weight, row.percent, least, row.customer, f"discounts:{row.key}")
-        discounts[fold(row.customer)].leaving(key_of(row.origin)).setdefault(key_of(row.destination), []).append(terms)
-    return dict(discounts)
-
-
-def _index_fak(rows: Iterable[models.Fak]) -> dict[str, dict[str, ClassRow]]:
-    fak: dict[str, dict[str, ClassRow]] = defaultdict(dict)
-    for row in rows:
-        fak[fold(row.customer)] |= dict.fromkeys(classes_covered(row), ClassRow(row.rated_as, f"fak:{row.key}"))
-    return dict(fak)
-
-
-def _index_density(rows: Iterable[models.DensityBand]) -> list[tuple[Decimal, ClassRow]]:
-    return sorted((row.from_density, ClassRow(row.freight_class, f"density:{row.key}")) for row in rows)
-
-
-def _index_fuel(rows: Iterable[models.FuelBand]) -> list[FuelRow]:
-    ordered = sorted(rows, key=lambda row: row.from_price)
-    return [FuelRow(row.from_price, row.percent, f"fuel:{row.key}") for row in ordered]
-
-
-def _index_accessorials(rows: Iterable[models.Accessorial], digits: int) -> dict[str, dict[str, AccessorialRow]]:
-    accessorials: dict[str, dict[str, AccessorialRow]] = defaultdict(dict)
-    for row in rows:
-        accessorials[fold(row.customer)][fold(row.code)] = AccessorialRow(
-            name=row.name or row.code,
-            basis=row.basis,
-            rate=row.rate,
-            minimum=to_minor(row.minimum, digits) if row.minimum else 0,
-            maximum=None if row.maximum is None else to_minor(row.maximum, digits),
-            bears_fuel=row.fuel,
-            places=Places((place_key(place), None) for place in split_list(row.places)),
-            source=f"accessorials:{row.key}",
+        # The book's steps go on from the book's last band, and say nothing of a customer's own.
+        is_own = customer != EVERYONE and customer in bands
+        price, percent = (given(name, None if is_own else getattr(settings, name)) for name in FUEL_STEPS)
+        return FuelScale(
+            bands[customer] if is_own else bands.get(EVERYONE, []),
+            None if price is None or percent is None else (price, percent),
+            given("fuel_lag_days", settings.fuel_lag_days),
+            given("diesel_series", settings.diesel_series),
         )
-    return dict(accessorials)
+
+    rows = {customer: [None] for customer in (EVERYONE, *bands)} | content.indexed("contracts", indexes.index_contracts)
+    return {customer: [(row, scale(customer, row)) for row in own] for customer, own in rows.items()}

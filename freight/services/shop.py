@@ -6,7 +6,12 @@ from msgspec import Meta, Raw, Struct
 from msgspec.structs import asdict, replace
 
 from freight.calculator import customer_of
+from freight.calculator.geography import locate
+from freight.calculator.rates import Tariff
+from freight.calculator.terms import lack_of_terms
 from freight.calculator.types import FreightRequest, FreightResult
+from freight.calculator.units import METRIC
+from rating.books.content import Content
 from rating.books.models import Book
 from rating.core.codec import decode, encode
 from rating.core.problems import InvalidRequest, Refusal
@@ -16,7 +21,7 @@ from rating.quotes.service import Quote, Rater
 
 class FreightOffer(Quote, gc=False):
     result: FreightResult
-    general_rates: Annotated[bool, Meta(description="The book does not know the customer that was asked for.")]
+    general_rates: Annotated[bool, Meta(description="The book has no terms for the customer on the pickup day.")]
     notice: str | None
 
 
@@ -24,7 +29,7 @@ class FreightUnavailable(Struct):
     book: str
     reason: Annotated[str, Meta(description="The code that a quote from this book is refused with.")]
     detail: str
-    calculation: str
+    calculation: Annotated[str | None, Meta(description="Null if the book could not read the postal codes.")]
 
 
 class FreightComparison(Struct):
@@ -44,19 +49,30 @@ def shop(rater: Rater, body: bytes) -> FreightComparison:
     for code in Book.objects.filter(kind=rater.kind.name).values_list("code", flat=True):
         if rater.caller.may_use(rater.kind.name, code):
             try:
-                comparison.quotes.append(_offer(rater, replace(shipment, book=code), fields))
-            except Refusal as refusal:
-                lacking = FreightUnavailable(code, refusal.code, refusal.detail, refusal.extra["calculation"])
+                if offer := _offer(rater, replace(shipment, book=code), fields):
+                    comparison.quotes.append(offer)
+            except (Refusal, InvalidRequest) as problem:
+                lacking = FreightUnavailable(code, problem.code, problem.detail, problem.extra.get("calculation"))
                 comparison.unavailable.append(lacking)
+    if not comparison.quotes and not any(lacking.calculation for lacking in comparison.unavailable):
+        # No book can read the codes, so the fault is the request's.
+        for end in ("origin", "destination"):
+            locate(getattr(shipment, end), "", end)
     comparison.quotes.sort(key=lambda offer: (offer.currency, offer.result.total))
     return comparison
 
 
-def _offer(rater: Rater, request: FreightRequest, fields: dict[str, Raw]) -> FreightOffer:
+def _offer(rater: Rater, request: FreightRequest, fields: dict[str, Raw]) -> FreightOffer | None:
+    """None from a metric book, to a request whose weights may be pounds."""
     timeline, time, _ = rater.resolve(request)
     version, customer, notice = timeline.in_force(time.at), customer_of(request), None
-    if customer and version and not rater.rates(version).knows(customer):
-        notice = f"General rates: this book has no terms for the customer '{request.customer}'."
+    tariff: Tariff | None = rater.rates(version) if version else None
+    is_metric = tariff.units is METRIC if tariff else Content(timeline.book, {}).notation.metric
+    if is_metric and not request.units:
+        return None
+    if request.customer and customer and tariff and not tariff.contract_of(customer, time.day):
+        lack = lack_of_terms(tariff, request.customer, time.day)
+        notice = f"General rates: {lack[0].lower()}{lack[1:]}"
         request = replace(request, customer=None)
         fields = {name: value for name, value in fields.items() if name != "customer"}
     quote = rater.rate(request, encode({"book": request.book, **fields}), asked_for=customer)

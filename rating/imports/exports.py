@@ -1,6 +1,6 @@
 """A book's tables as sheets that import again with no change."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import cast
@@ -25,9 +25,15 @@ def _note(shown: ShownColumn) -> str:
     return f"{column.help_text} {need}{' Part of the key that identifies a row.' if column.key else ''}"
 
 
-def table_output(table: Table, rows: Callable[[], Iterable[Row]], notation: Notation, file_format: str) -> Output:
+def table_output(
+    table: Table,
+    rows: Callable[[], Iterable[Row]],
+    notation: Notation,
+    file_format: str,
+    columns: Sequence[ShownColumn] = (),
+) -> Output:
     """`rows` is called twice: once for the breaks in use, and once to write."""
-    columns = table.shown_columns(rows())
+    columns = columns or table.exported_columns(rows())
     export = partial(
         cast(TableResource, table).export, notation=notation, columns=columns, as_text=file_format == "csv"
     )
@@ -52,4 +58,4 @@ def template_output(kind: AnyKind, table: Table, file_format: str) -> Output:
     example = example_content(kind)
     rows = example.scan(table.slug)
     shown = list(rows if isinstance(table, SettingsTable) else islice(rows, TEMPLATE_ROWS))
-    return table_output(table, lambda: shown, example.notation, file_format)
+    return table_output(table, lambda: shown, example.notation, file_format, table.shown_columns(shown))

@@ -12,7 +12,7 @@ from rating.core.money import format_number
 from rating.core.names import counted, split_list
 from rating.imports.service import Import
 from rating.sheets.reader import ReadSheet
-from rating.tables.settings import FIXED, SettingsTable
+from rating.tables.settings import SettingsTable
 from rating.tables.table import Row, Table
 
 _LISTED = 10
@@ -21,7 +21,7 @@ _LISTED = 10
 class TableMerge:
     def __init__(self, table: Table, read: ReadSheet, run: Import) -> None:
         self._table, self._read, self._run = table, read, run
-        self._old = run.base.rows(table.slug)
+        self._old = run.difference.new.rows(table.slug)
 
     def rows(self) -> Rows:
         table, read, run, old = self._table, self._read, self._run, self._old
@@ -79,8 +79,12 @@ class TableMerge:
         lacking = [
             name for name, column in self._table.columns.items() if name not in self._read.values and not column.key
         ]
+        starters = self._table.starters
         for key in rows.keys() & self._old.keys() if lacking else ():
-            rows[key] = rows[key]._replace(**{name: getattr(self._old[key], name) for name in lacking})
+            old, columns = self._old[key], self._table.columns
+            # Of a row that nobody entered, only what the sheet cannot do without is kept.
+            kept = [name for name in lacking if columns[name].required] if old == starters.get(key) else lacking
+            rows[key] = rows[key]._replace(**{name: getattr(old, name) for name in kept})
 
     def _keep_lacking_breaks(self, rows: Rows) -> None:
         """Several breaks from the lightest on are a row's whole scale. Any others correct some of its rates."""
@@ -136,7 +140,7 @@ class TableMerge:
     def _warn_of_defaults(self, table: SettingsTable, lacking: list[Row]) -> None:
         for row in lacking:
             default = table.declared[row.setting].default_text(self._read.notation)
-            if row.value != default and not (row.setting in FIXED and self._run.base.book.currency):
+            if row.value != default and row.setting not in self._run.base.fixed_settings:
                 detail = (
                     f"The file lacks {row.setting}, so it would go from {row.value} back to its default, {default}."
                 )

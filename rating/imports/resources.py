@@ -140,7 +140,7 @@ class TableResource(Table):
         elif isinstance(queryset, QuerySet):
             queryset = map(self.row_type._make, queryset.values_list(*self.row_type._fields))
         rows = list(queryset)
-        columns = columns or self.shown_columns(rows)
+        columns = columns or self.exported_columns(rows)
         cells = self._cells(rows, columns, notation or Notation(), as_text)
         return Dataset(*cells, headers=[shown.header for shown in columns], title=self.slug)
 

@@ -37,8 +37,8 @@ class SheetsByTable(dict[str, tuple[Sheet, Choices]]):
     def _table_mentioned(self, name: str) -> str | None:
         """As in 'acme-lanes-2027.csv'."""
         words = "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()
-        mentioned = [word for word in words if word in self._tables]
-        return mentioned[0] if len(set(mentioned)) == 1 else None
+        mentioned = [slug for slug in self._tables if f" {slug.replace('_', ' ')} " in f" {' '.join(words)} "]
+        return mentioned[0] if len(mentioned) == 1 else None
 
     def _assign(self, source: Source) -> Iterator[tuple[str, Sheet]]:
         tables = self._tables

@@ -73,6 +73,9 @@ class Column(fields.Field):
         own = self._other_units(notation) if callable(self._other_units) else self._other_units
         return "|".join(filter(None, (SCALED * scaled, own)))
 
+    def names_other_unit(self, header: str, notation: Notation) -> bool:
+        return self.widget.numeric and has_word(header, self._foreign_units(notation, scaled=False) or "(?!)")
+
     def is_in(self, remark: str, notation: Notation) -> bool:
         """Whether what a header or a format says beside the column's name or number can be passed over."""
         if re.search(
@@ -212,7 +215,8 @@ class Columns(resources.Resource):
         if parts[1] and (found := self.by_header.get(header_key(parts[0]))):
             return *found, parts[1]
         if found := self.by_header.get(header_key(header)):
-            return *found, ""
+            # Another name may hold a unit, as 'lbs' and 'linear feet' do.
+            return *found, header if found[1] != OWN_NAME and found[0].column.names_other_unit(header, notation) else ""
         for name, remark in ((header, ""), parts) if self.breaks else ():
             if self.breaks and (weight := self.weight_of(name, notation)) is not None:
                 return Target(self.breaks, weight), OWN_NAME, remark

@@ -43,6 +43,7 @@ class ShownColumn:
 
     column: Column
     weight: int | None = None
+    notation: Notation | None = None  # For a break's label.
 
     @property
     def header(self) -> str:
@@ -51,7 +52,9 @@ class ShownColumn:
     @property
     def label(self) -> str:
         widget = self.column.widget
-        return widget.label_of(self.weight or 0) if isinstance(widget, BreakWidget) else self.column.label
+        if isinstance(widget, BreakWidget):
+            return widget.label_of(self.weight or 0, self.notation or Notation())
+        return self.column.label
 
     @property
     def input_name(self) -> str:
@@ -65,6 +68,7 @@ class Table(Columns, ModelResource):
     noun: str  # One row, in lower case.
     about: str  # One sentence for the admin.
     starter_rows: Sequence[Mapping[str, Any]] = ()  # What a new book has, as values by attribute.
+    rare_columns: Sequence[str] = ()  # Nullable fields that an export has only if some row fills them.
     other_headers: Mapping[str, Sequence[str]] = {}  # By field: what else sheets call it.
     other_units: Mapping[str, Units] = {}  # By field: a pattern of units that it is not in, should a sheet name one.
     scale: str | None = None  # The key field from whose value a row holds, up to the next row's.
@@ -140,16 +144,29 @@ class Table(Columns, ModelResource):
     def row(self, **values: Any) -> Row:
         return next(self.build_rows({name: [value] for name, value in values.items()}, 1))
 
-    def shown_columns(self, rows: Iterable[Row]) -> list[ShownColumn]:
+    def shown_columns(self, rows: Iterable[Row], notation: Notation | None = None) -> list[ShownColumn]:
         """The columns that show these rows, with every break that any of them has."""
         name = self.breaks and self.breaks.attribute
-        return self.columns_with_breaks({w for row in rows for w in getattr(row, name).weights()} if name else ())
+        weights = {weight for row in rows for weight in getattr(row, name).weights()} if name else ()
+        return self.columns_with_breaks(weights, notation)
 
-    def columns_with_breaks(self, weights: Iterable[int]) -> list[ShownColumn]:
+    def exported_columns(self, rows: Iterable[Row]) -> list[ShownColumn]:
+        """The same, without a rare column that none of the rows fills."""
+        unused = set(self.rare_columns)
+
+        def noted(row: Row) -> Row:
+            unused.difference_update([name for name in unused if getattr(row, name) is not None])
+            return row
+
+        shown = self.shown_columns(map(noted, rows) if self.breaks else [*map(noted, rows)])
+        return [each for each in shown if each.column.attribute not in unused]
+
+    def columns_with_breaks(self, weights: Iterable[int], notation: Notation | None = None) -> list[ShownColumn]:
         shown = []
         for column in self.columns.values():
             if isinstance(column.widget, BreakWidget):
-                shown += [ShownColumn(column, weight) for weight in sorted(set(weights)) or column.widget.usual_weights]
+                starts = sorted(set(weights)) or column.widget.usual_weights
+                shown += [ShownColumn(column, weight, notation) for weight in starts]
             else:
                 shown.append(ShownColumn(column))
         return shown

@@ -13,7 +13,7 @@ from tests.freight.support import FREIGHT, LANES, Tariff
 
 DIESEL = "/admin/freight/dieselprice/"
 ADD, UPLOAD, CONFIRM, EXPORT = (f"{DIESEL}{rest}/" for rest in ("add", "import", "confirm", "export"))
-CHANGE, DELETE = (f"{DIESEL}2024-03-04/{rest}/" for rest in ("change", "delete"))
+CHANGE, DELETE = (f"{DIESEL}100/{rest}/" for rest in ("change", "delete"))
 
 
 def stored():
@@ -32,13 +32,13 @@ def upload(client, content, name="prices.csv"):
 
 @pytest.fixture
 def editor(staff):
-    DieselPrice.objects.create(date=date(2024, 3, 4), price=Decimal("3.2"))
+    DieselPrice.objects.create(pk=100, date=date(2024, 3, 4), price=Decimal("3.2"))
     return staff("editor")
 
 
 def test_a_price_is_added_corrected_and_removed_with_a_log_entry_each(editor):
     post(editor, ADD, date="2024-03-11", price="$3.301")
-    post(editor, f"{DIESEL}2024-03-11/change/", price="3.31", was="3.301")
+    post(editor, f"{DIESEL}{DieselPrice.objects.latest('date').pk}/change/", price="3.31", was="3.301")
     post(editor, DELETE, was="3.2")
     assert stored() == {"2024-03-11": "3.31"}
     assert [(entry.actor, entry.before, entry.after) for entry in Change.objects.order_by("id")] == [
@@ -60,7 +60,7 @@ def test_a_price_is_added_corrected_and_removed_with_a_log_entry_each(editor):
         (CHANGE, {"price": "", "was": "3.2"}, "is required"),
         (CHANGE, {"price": "32", "was": "3.2"}, "changes from 3.200 to 32.000"),
         (DELETE, {"was": "3.1"}, "Someone else"),
-        (f"{DIESEL}2024-03-11/change/", {"price": "3.3", "was": "3.2"}, "Perhaps it was deleted"),
+        (f"{DIESEL}7/change/", {"price": "3.3", "was": "3.2"}, "Perhaps it was deleted"),
         (f"{DIESEL}2024-13-45/change/", {"price": "3.3"}, "Perhaps it was deleted"),
     ],
 )

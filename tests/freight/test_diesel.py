@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from freight.models import DieselPrice
-from freight.services.diesel import PriceChanges
+from freight.services.diesel import PriceChanges, Week
 from rating.audit.models import Change
 from rating.core.callers import COMMAND_LINE
 from rating.core.problems import VersionConflict
@@ -99,7 +99,7 @@ def test_an_accepted_jump_is_not_raised_again(load):
 
 
 def test_of_two_changes_at_once_the_second_is_refused(db):
-    mine, theirs = (PriceChanges({date(2024, 3, 4): Decimal(price)}) for price in "34")
+    mine, theirs = (PriceChanges({Week("national", date(2024, 3, 4)): Decimal(price)}) for price in "34")
     theirs.save(COMMAND_LINE, accept_warnings=False)
     with pytest.raises(VersionConflict):
         mine.save(COMMAND_LINE, accept_warnings=False)

@@ -27,7 +27,8 @@ SCOPES = {
     r"/(quotes|quotes/batch|shop|calendar)/$|/fares/(refunds|changes)/$": {"quote"},
     r"/calculations/": {"quote", "history"},
     r"/loyalty/(orders|refunds|redemptions|cancellations|adjustments)/$|/members/|/liability/": {"ledger"},
-    r"/books/([^/]+/(import/)?)?$": {"rates"},
+    r"/books/([^/]+/(import/)?)?$|/diesel/$": {"rates"},
+    r"/accessorials/$": {"quote", "rates"},
 }
 
 

@@ -16,7 +16,7 @@ def row_history_page(request: HttpRequest, version: Version, table: Table) -> Ht
     key, timeline, notation = request.GET.get("key", ""), Timeline.of(version.book), Content.of(version).notation
     values = []
     for value in row_history(version.book, table, key):
-        columns = table.shown_columns(filter(None, (value.before, value.after)))
+        columns = table.shown_columns(filter(None, (value.before, value.after)), notation)
         cells = cells_beside(table, columns, value.before, value.after, notation) if value.after else []
         filled = [cell for cell in cells if not cell["shown"].column.key and (cell["text"] or cell.get("changed"))]
         values.append((value, status_of(value.version, timeline), filled))

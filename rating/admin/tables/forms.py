@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -39,6 +40,7 @@ class RowForm(CellsForm):
         **options: Any,
     ) -> None:
         super().__init__(data, **options)
+        columns = [replace(shown, notation=notation) for shown in columns]
         self.table, self.columns, self.notation, self.row = table, columns, notation, row
         self.remarks: list[Finding] = []
         for shown in columns:
@@ -134,7 +136,7 @@ class WholeRowForm(RowForm):
         if not header and rate is None:
             return rates
         try:
-            weight = self.table.weight_of(header)
+            weight = self.table.weight_of(header, self.notation)
         except ValueError as error:
             raise forms.ValidationError({"new_weight": str(error)}) from None
         if weight is None or rates.get(weight) is not None:

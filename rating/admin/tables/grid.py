@@ -70,7 +70,7 @@ def grid(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
     else:
         found = content.fetch(table.slug, keys[:PAGE_SIZE])
         rows = [found[key] for key in keys if key in found]
-        columns = table.shown_columns(rows)
+        columns = table.shown_columns(rows, content.notation)
         row_forms = [
             GridRowForm(table, columns, content.notation, row=row, prefix=str(place)) for place, row in enumerate(rows)
         ]

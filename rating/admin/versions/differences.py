@@ -61,7 +61,8 @@ def difference_context(request: HttpRequest, difference: Difference, url: str) -
         start = (number - 1) * PAGE_SIZE
         keys = sorted(changes, key=natural) if len(changes) <= SORTED_NATURALLY_UP_TO else changes
         listed = [changes[key] for key in islice(keys, start, start + PAGE_SIZE)]
-        columns = table.shown_columns(row for change in listed for row in (change.before, change.after) if row)
+        rows = (row for change in listed for row in (change.before, change.after) if row)
+        columns = table.shown_columns(rows, difference.new.notation)
         columns = _worth_showing(table, columns, listed)
         context |= {
             "table": table,

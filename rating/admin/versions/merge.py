@@ -64,7 +64,7 @@ def _choices(request: HttpRequest, conflict: Conflict, clashes: list[Clash]) -> 
 
 def _sides(clash: Clash, content: Content) -> dict[str, Any]:
     table, sides = clash.table, clash.sides()
-    columns = table.shown_columns(filter(None, (clash.ancestor, clash.mine, clash.theirs)))
+    columns = table.shown_columns(filter(None, (clash.ancestor, clash.mine, clash.theirs)), content.notation)
     cells = {
         side: row and cells_beside(table, columns, clash.ancestor, row, content.notation) for side, row in sides.items()
     }

@@ -118,7 +118,7 @@ class BreakWidget(MoneyWidget):
         """Why the numbers that head a sheet's breaks may not be lowest weights."""
         return None
 
-    def label_of(self, weight: int) -> str:
+    def label_of(self, weight: int, notation: Notation) -> str:
         return f"{weight:,}"
 
 

@@ -23,6 +23,7 @@ class Notation:
     day_first: bool | None = None
     from_file: bool = False  # Where a percentage may have lost its format.
     metric: bool = False  # Whether the book's measures are.
+    rate_per: int = 100  # The weight that a break's rate is for.
     country: str = ""  # Of the book's places that name none.
 
     @property

@@ -115,7 +115,7 @@ def test_impact_counts_each_outcome_and_stores_nothing(api, visit, publisher, ta
         ["no change", 1],
         ["up 10 to 25%", 2],
     ]
-    assert "276 to 326, 100 lb 326 40.00 44.00" in review.text
+    assert "276 to 326 326 40.00 44.00" in review.text
     both = visit(publisher, re.findall(r'href="([^"]*/impact/[^"]+)"', review.html)[1])
     assert ("Total 40.00 USD" in both.text, "Total 44.00 USD" in both.text) == (True, True)
     monkeypatch.setattr(impact, "SAMPLE", 4)

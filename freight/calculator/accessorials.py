@@ -1,0 +1,155 @@
+"""Charges for services: those that are asked for, and those that a shipment's places or length bring with them."""
+
+from decimal import Decimal
+
+from freight.calculator.rates import EVERYONE, AccessorialRow, Exact, Service, Tariff
+from freight.calculator.shipment import Shipment
+from freight.calculator.terms import fitting_rows
+from freight.calculator.types import FreightAccessorial, FreightLine
+from freight.calculator.units import exact, format_measure
+from rating.core.money import divide_half_up, format_money, format_number, percent_of
+from rating.core.names import counted, fold
+from rating.core.problems import Refusal, suggest
+
+FLAT, PER_CWT, PER_PIECE, PERCENT, PER_UNIT, GIVEN = BASES = (
+    "flat",
+    "per_cwt",
+    "per_piece",
+    "percent",
+    "per_unit",
+    "given",
+)
+EITHER, ORIGIN, DESTINATION, CROSSING = ENDS = ("either", "origin", "destination", "crossing")
+NEEDS = {PER_UNIT: "quantity", GIVEN: "amount"}  # What a request gives for a basis.
+
+Asked = dict[str, FreightAccessorial | None]  # By folded code, with any quantity or amount.
+
+
+def add_accessorials(
+    tariff: Tariff,
+    shipment: Shipment,
+    entries: list[str | FreightAccessorial],
+    weight: int,
+    net: int,
+    lines: list[FreightLine],
+) -> tuple[int, int]:
+    """Adds their lines. Returns their sum, and the part of it that bears fuel."""
+    asked, total, bearing_fuel = _asked(entries), 0, 0
+    for code, (row, reason) in _due(tariff, shipment, asked).items():
+        amount, working = _charge(tariff, shipment, row, _required(row, asked.get(code), reason), weight, net)
+        if row.minimum is not None and amount < row.minimum:
+            amount, working = row.minimum, f"{working}, raised to its minimum"
+        elif row.maximum is not None and amount > row.maximum:
+            amount, working = row.maximum, f"{working}, held to its maximum"
+        lines.append(
+            FreightLine("accessorial", f"{row.name}{reason}{working}", amount, row.source, accessorial=row.code)
+        )
+        total += amount
+        bearing_fuel += amount if row.bears_fuel else 0
+    return total, bearing_fuel
+
+
+def _asked(entries: list[str | FreightAccessorial]) -> Asked:
+    asked: Asked = {}
+    for entry in entries:
+        code = fold(entry if isinstance(entry, str) else entry.code)
+        figure = None if isinstance(entry, str) or (entry.quantity is None and entry.amount is None) else entry
+        if code in asked and (figure or asked[code]):
+            raise _invalid(code, f"The accessorial '{code}' is given twice. Give it once, with its whole figure.")
+        asked[code] = figure
+    return asked
+
+
+def _due(tariff: Tariff, shipment: Shipment, asked: Asked) -> dict[str, tuple[AccessorialRow, str]]:
+    """By code: the row to charge, and why if it was not asked for."""
+    general = tariff.accessorials.get(EVERYONE, {})
+    own = tariff.accessorials.get(shipment.customer, {}) if shipment.customer else {}
+    due = {}
+    for code in asked:
+        if (row := _best_row(tariff, shipment, own.get(code), general.get(code))) is None:
+            raise _unknown(code, general | own)
+        due[code] = row, ""
+    for code, service in (general | own).items():
+        if code not in asked and (service.can_apply_unasked or (code in general and general[code].can_apply_unasked)):
+            row = _best_row(tariff, shipment, own.get(code), general.get(code))
+            if row and (reason := _why_unasked(tariff, shipment, row)):
+                due[code] = row, reason
+    return due
+
+
+def _best_row(tariff: Tariff, shipment: Shipment, *services: Service | None) -> AccessorialRow | None:
+    for service in services:
+        for row in fitting_rows(service, shipment, tariff.zones) if service else ():
+            if not row.from_length or row.from_length <= _longest_side(shipment):
+                return row
+    return None
+
+
+def _longest_side(shipment: Shipment) -> Exact:
+    return max(exact(side or 0) for item in shipment.items for side in (item.length, item.width, item.height))
+
+
+def _why_unasked(tariff: Tariff, shipment: Shipment, row: AccessorialRow) -> str | None:
+    if row.places:
+        ends = {ORIGIN: [shipment.origin], DESTINATION: [shipment.destination]}
+        watched = ends.get(row.applies_at) or [shipment.origin, shipment.destination]
+        held = [end for end in watched if row.places.fitting(end, tariff.zones)]
+        if len(held) == 1 or (held and row.applies_at != CROSSING):
+            return f" at {held[0]}"
+        return None
+    return f" for a side of {format_measure(_longest_side(shipment))} {tariff.units.side}" if row.from_length else None
+
+
+def _unknown(code: str, offered: dict[str, Service]) -> Refusal:
+    if code in offered:
+        detail = f"No row of the accessorial '{code}' fits this shipment's places, pickup day and length."
+    else:
+        advice = suggest(code, offered) or f" It has {', '.join(sorted(offered)[:30]) or 'none'}."
+        detail = f"This book has no accessorial '{code}'.{advice}"
+    return Refusal("unknown_accessorial", detail, subject=code)
+
+
+def _invalid(code: str, detail: str) -> Refusal:
+    return Refusal("invalid_accessorial", detail, subject=fold(code))
+
+
+def _required(row: AccessorialRow, entry: FreightAccessorial | None, reason: str) -> Decimal | int:
+    """The quantity or amount that the row's basis needs, or 0."""
+    needed = NEEDS.get(row.basis)
+    if not needed and not entry:
+        return 0
+    figures = {"quantity": entry.quantity, "amount": entry.amount} if entry else {}
+    for name, figure in figures.items():
+        if figure is not None and name != needed:
+            raise _invalid(row.code, f"The accessorial '{row.code}' takes no {name}: its basis is {row.basis}.")
+    if (figure := figures.get(needed or "")) is None:
+        applies = reason and f" applies{reason} and"
+        raise _invalid(row.code, f"The accessorial '{row.code}'{applies} needs its {needed}.")
+    return figure
+
+
+def _charge(
+    tariff: Tariff, shipment: Shipment, row: AccessorialRow, figure: Decimal | int, weight: int, net: int
+) -> tuple[int, str]:
+    """The amount before its bounds, and its working."""
+    # Most bases are the rate as a percentage of something: a price per 100 lb is that percent of a price per lb.
+    digits, major = tariff.digits, 10**tariff.digits
+    if row.basis == FLAT:
+        return percent_of(100 * major, row.rate), ""
+    if row.basis == GIVEN:
+        return int(figure), ", as given"
+    if row.basis == PERCENT:
+        return percent_of(net, row.rate), f": {format_number(row.rate)}% of {format_money(net, digits)}"
+    rate = format_number(row.rate, digits)
+    if row.basis == PER_CWT:
+        units = tariff.units
+        return percent_of(weight * major, row.rate), f": {weight:,} {units.weight} at {rate}/{units.name_of(100)}"
+    if row.basis == PER_PIECE:
+        pieces = sum(item.pieces for item in shipment.items)
+        return percent_of(100 * pieces * major, row.rate), f": {counted(pieces, 'piece')} at {rate}"
+    charged = max(exact(figure) - exact(row.free_units), 0)
+    working = format_number(Decimal(figure)) + (f" less {format_number(row.free_units)} free" if row.free_units else "")
+    if row.unit_step:
+        charged = -(-charged // exact(row.unit_step))
+        working += f", which is {counted(charged, 'step')} of {format_number(row.unit_step)},"
+    return divide_half_up(*(charged * exact(row.rate) * major).as_integer_ratio()), f": {working} at {rate}"

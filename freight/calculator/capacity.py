@@ -1,0 +1,94 @@
+"""Cubic and linear-foot rules: a bulky shipment is rated again by the room that it takes, and pays the higher net."""
+
+from collections.abc import Sequence
+from math import ceil
+
+from freight.calculator.lanes import find_lane
+from freight.calculator.linehaul import Priced, best_break
+from freight.calculator.rates import EVERYONE, CapacityRule, DiscountRow, Exact, RateBase, Tariff
+from freight.calculator.shipment import Shipment
+from freight.calculator.size import is_measured, lacks_floor_area, length_of, volume_of
+from freight.calculator.types import FreightLine
+from freight.calculator.units import format_measure
+from rating.core.money import format_money
+from rating.core.problems import Refusal
+
+
+def rules_for(tariff: Tariff, customer: str) -> list[CapacityRule]:
+    return [*(tariff.capacity.get(EVERYONE, {}) | tariff.capacity.get(customer, {})).values()]
+
+
+def capacity_line(
+    tariff: Tariff, base: RateBase, shipment: Shipment, weight: int, net: int, discounts: Sequence[DiscountRow]
+) -> FreightLine | None:
+    """What the dearest rule that applies adds to the net, if any does."""
+    length, line = length_of(tariff, shipment), None
+    for rule in rules_for(tariff, shipment.customer):
+        volume = volume_of(tariff, shipment, rule.tall_from, rule.tall_as)
+        if _applies(rule, weight, volume, length):
+            bulk = ceil(max(weight, volume * rule.weight_per_volume, length * rule.weight_per_length))
+            again = _rate_again(tariff, base, shipment, rule, bulk, discounts if rule.is_discounted else ())
+            if again.net - net > (line.amount if line else 0):
+                line = FreightLine(
+                    "capacity", _label(tariff, rule, volume, length, again), again.net - net, rule.source
+                )
+    return line
+
+
+def _applies(rule: CapacityRule, weight: int, volume: Exact, length: Exact) -> bool:
+    return (
+        (rule.from_volume is None or volume >= rule.from_volume)
+        and (rule.from_length is None or length >= rule.from_length)
+        and (rule.below_density is None or weight < rule.below_density * volume)
+    )
+
+
+def _rate_again(
+    tariff: Tariff,
+    base: RateBase,
+    shipment: Shipment,
+    rule: CapacityRule,
+    weight: int,
+    discounts: Sequence[DiscountRow],
+) -> Priced:
+    classes = [rule.freight_class]
+    try:
+        _, rows = find_lane(base, shipment, classes, weight)
+    except Refusal as refusal:
+        lacking = f"class {rule.freight_class}" if rule.freight_class else "any class"
+        detail = f"The capacity rule '{rule.name}' applies, but no lane that fits has a rate for {lacking}."
+        raise Refusal("no_rate", detail, **refusal.extra) from None
+    return best_break(tariff, base, rows, classes, [weight], weight, discounts)
+
+
+def _label(tariff: Tariff, rule: CapacityRule, volume: Exact, length: Exact, again: Priced) -> str:
+    units, room = tariff.units, []
+    if _goes_by_volume(rule):
+        room.append(f"{format_measure(volume)} {units.volume}")
+    if _goes_by_length(rule):
+        room.append(f"{format_measure(length)} {units.length} of the trailer")
+    of_class = rule.freight_class and f" of class {rule.freight_class}"
+    return (
+        f"Capacity rule '{rule.name}': {' and '.join(room) or 'the shipment'} rated as {again.rated_weight:,} "
+        f"{units.weight}{of_class}, for {format_money(again.net, tariff.digits)}"
+        f"{' after the discount' if again.terms else ''}"
+    )
+
+
+def _goes_by_volume(rule: CapacityRule) -> bool:
+    return bool(rule.from_volume or rule.below_density or rule.weight_per_volume)
+
+
+def _goes_by_length(rule: CapacityRule) -> bool:
+    return bool(rule.from_length or rule.weight_per_length)
+
+
+def unjudged_rules(tariff: Tariff, shipment: Shipment) -> list[str]:
+    """A notice for each rule that needs dimensions which the request lacks."""
+    if all(map(is_measured, shipment.items)):
+        return []
+    return [
+        f"The capacity rule '{rule.name}' could not be judged without all dimensions, so the bill may be higher."
+        for rule in rules_for(tariff, shipment.customer)
+        if _goes_by_volume(rule) or (_goes_by_length(rule) and lacks_floor_area(shipment))
+    ]

@@ -1,0 +1,27 @@
+"""Prices by the pallet, whatever the class."""
+
+from freight.calculator.rates import PalletRow, Tariff
+from freight.calculator.shipment import Item, Shipment
+from freight.calculator.terms import fitting_terms
+from freight.calculator.types import PALLET, FreightLine
+from freight.calculator.units import exact
+from rating.core.money import format_money
+from rating.core.names import counted
+
+
+def pallet_line(tariff: Tariff, shipment: Shipment) -> FreightLine | None:
+    if any(item.packaging != PALLET for item in shipment.items):
+        return None
+    count = sum(item.pieces for item in shipment.items)
+    for row in fitting_terms(tariff.pallets, shipment, tariff.zones):
+        if row.from_pallets <= count <= (row.to_pallets or count) and all(_takes(row, item) for item in shipment.items):
+            each = f" at {format_money(row.price, tariff.digits)}" if row.is_per_pallet else ""
+            label = f"{counted(count, 'pallet')}{each}{row.customer and f' for {row.customer}'}"
+            return FreightLine("pallets", label, row.price * count if row.is_per_pallet else row.price, row.source)
+    return None
+
+
+def _takes(row: PalletRow, item: Item) -> bool:
+    is_too_heavy = row.max_weight and exact(item.weight) > row.max_weight * item.pieces
+    is_too_high = row.max_height and item.height and exact(item.height) > row.max_height
+    return not is_too_heavy and not is_too_high

@@ -1,0 +1,65 @@
+"""Whose terms hold on a day: the customer's contract, and its rows between two places."""
+
+from collections.abc import Mapping
+from datetime import date
+from operator import itemgetter
+from typing import TypeVar
+
+from freight.calculator.places import Routes, Zones
+from freight.calculator.rates import EVERYONE, Tariff, Term
+from freight.calculator.shipment import Shipment
+from rating.core.names import fold
+from rating.core.problems import Refusal
+from rating.core.times import format_day
+
+T = TypeVar("T", bound=Term)
+_PERIODS_NAMED = 5
+
+
+def no_terms(tariff: Tariff, customer: str, day: date) -> Refusal:
+    """For a customer, as the request wrote it, that has no contract on that day."""
+    code = "no_contract" if fold(customer) in tariff.contracts else "unknown_customer"
+    detail = f"{lack_of_terms(tariff, customer, day)} Leave it out to get general rates."
+    return Refusal(code, detail, subject=fold(customer))
+
+
+def lack_of_terms(tariff: Tariff, customer: str, day: date) -> str:
+    if not (contracts := tariff.contracts.get(fold(customer))):
+        # No nearest name is offered: it would tell one customer of another.
+        return f"This book has no terms for the customer '{customer}'."
+    periods = " and ".join(period(each.first_day, each.last_day) for each in reversed(contracts[:_PERIODS_NAMED]))
+    return f"The customer '{customer}' has no contract on {format_day(day)}, only {periods}."
+
+
+def period(first_day: date | None, last_day: date | None) -> str:
+    """Blank if it has no end on either side."""
+    start = f"from {format_day(first_day)}" if first_day and first_day != date.min else ""
+    end = f"{'to' if start else 'until'} {format_day(last_day)}" if last_day and last_day != date.max else ""
+    return f"{start} {end}".strip()
+
+
+def owners(customer: str) -> tuple[str, ...]:
+    """Whose rows apply, in order."""
+    return (customer, EVERYONE) if customer else (EVERYONE,)
+
+
+def fitting_terms(by_customer: Mapping[str, Routes[list[T]]], shipment: Shipment, zones: Zones) -> list[T]:
+    """In the order in which they apply: the customer's before everyone's, and then by their places."""
+    return [
+        row
+        for owner in owners(shipment.customer)
+        if owner in by_customer
+        for row in fitting_rows(by_customer[owner], shipment, zones)
+    ]
+
+
+def fitting_rows(routes: Routes[list[T]], shipment: Shipment, zones: Zones) -> list[T]:
+    day = shipment.day
+    ranked = [
+        ((start_rank, end_rank, row.precedence), row)
+        for start_rank, end_rank, start, end in routes.between(shipment.origin, shipment.destination, zones)
+        for row in routes[start][end]
+        if row.first_day <= day <= row.last_day
+    ]
+    ranked.sort(key=itemgetter(0))
+    return [row for _, row in ranked]

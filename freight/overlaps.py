@@ -1,0 +1,94 @@
+"""Rows that some shipment could fit equally well, so that nothing would say which applies."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from decimal import Decimal
+from functools import cache
+
+from freight.calculator.geography import BookZones, Geography
+from freight.calculator.places import ANYWHERE, place_key
+from freight.calculator.rates import ANY_CLASS
+from freight.calculator.ties import Claim, Ties, can_overlap
+from freight.services.indexes import classes_covered
+from rating.books.content import Content
+from rating.books.difference import Difference
+from rating.core.findings import Finding, fault
+from rating.core.names import fold
+from rating.tables.table import Row
+
+# What two rows must have in common for their places alone to decide between them. Rows that start on one day overlap.
+_RIVALS: dict[str, Callable[[Row], Hashable]] = {
+    "lanes": lambda row: None,
+    "discounts": lambda row: (fold(row.customer), row.first_day, row.from_weight),
+    "pallets": lambda row: (fold(row.customer), row.first_day, row.from_pallets),
+    "accessorials": lambda row: (fold(row.customer), row.first_day, fold(row.code), row.from_length),
+}
+
+
+def overlaps(content: Content, difference: Difference, zones: BookZones) -> Iterator[Finding]:
+    places_moved = difference.touches("zones") or "country" in difference.of("settings")
+    tables = [table for table in _RIVALS if places_moved or _gains_rows(difference, table)]
+    ties = Ties(zones) if tables else None
+    for table in tables:
+        assert ties
+        for pair in (pair for claims in _claims(content, table, zones.geography) for pair in ties.among(claims)):
+            other, blamed = _by_blame(difference, table, [claim.key for claim in pair])
+            detail = (
+                f"{blamed} and {other} are equally specific, and some shipments fit both. "
+                "Narrow one of them, so that their origins or their destinations no longer overlap."
+            )
+            yield fault(detail, table=table, key=blamed)
+        for keys in _written_twice(content, table, zones.geography) if zones.geography.home else ():
+            other, blamed = _by_blame(difference, table, keys)
+            detail = f"{blamed} and {other} have the same places, with and without the country. Write them alike."
+            yield fault(detail, table=table, key=blamed)
+    if difference.touches("fak"):
+        yield from _fak_overlaps(content, difference)
+
+
+def _gains_rows(difference: Difference, table: str) -> bool:
+    return any(change.before is None for change in difference.of(table).values())
+
+
+def _by_blame(difference: Difference, table: str, keys: Iterable[str]) -> list[str]:
+    """The fault goes to the row that is new, which has a row number if it came in a file."""
+    return sorted(keys, key=lambda key: (key in difference.of(table), key))
+
+
+def _claims(content: Content, table: str, geography: Geography) -> Iterable[Iterable[Claim]]:
+    """Groups within which no two rows may tie."""
+    key_of = cache(lambda place: geography.key(place or ANYWHERE))
+    is_wide = cache(lambda place: can_overlap(key_of(place)))
+    groups = defaultdict(list)
+    for row in content.scan(table):
+        if is_wide(row.origin) or is_wide(row.destination):
+            freight_class = row.freight_class if table == "lanes" else ANY_CLASS
+            groups[_RIVALS[table](row)].append(
+                Claim(key_of(row.origin), key_of(row.destination), freight_class, row.key)
+            )
+    return groups.values()
+
+
+def _written_twice(content: Content, table: str, geography: Geography) -> Iterator[list[str]]:
+    """In a German book, 80 and DE:80 are one place."""
+    key_of = cache(lambda place: geography.key(place or ANYWHERE))
+    first: dict[Hashable, Row] = {}
+    for row in content.scan(table):
+        other: Row = first.setdefault((_RIVALS[table](row), key_of(row.origin), key_of(row.destination)), row)
+        if other is not row and _spelling(other) != _spelling(row):
+            yield [other.key, row.key]
+
+
+def _spelling(row: Row) -> tuple[str, str]:
+    return place_key(row.origin), place_key(row.destination)
+
+
+def _fak_overlaps(content: Content, difference: Difference) -> Iterator[Finding]:
+    changes = difference.of("fak")
+    covering: dict[Hashable, str] = {}
+    for row in sorted(content.scan("fak"), key=lambda row: (row.key in changes, Decimal(row.from_class))):
+        owner = fold(row.customer), row.first_day
+        holders = {covering.setdefault((owner, name), row.key) for name in classes_covered(row)}
+        if others := holders - {row.key}:
+            detail = f"Classes {row.from_class} to {row.to_class} overlap the same customer's range {min(others)}."
+            yield fault(detail, table="fak", key=row.key, column="from_class")

@@ -1,0 +1,76 @@
+"""Customers' contracts across a version's tables, and those that are about to end."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from functools import cache
+
+from freight.models import Contract
+from freight.services.indexes import index_contracts
+from rating.books.content import Content
+from rating.books.models import Book, Version
+from rating.books.timeline import Timeline
+from rating.core.names import counted, fold, natural
+from rating.core.times import end_of, format_day
+from rating.tables.table import Row
+
+CUSTOMER_TABLES = ("contracts", "discounts", "fak", "capacity", "pallets", "fuel", "accessorials")
+WARNED_BEFORE = timedelta(days=30)
+_WARNED_OF = 5  # In one book. The rest are counted.
+
+
+@dataclass
+class Customer:
+    name: str = ""
+    contracts: list[Row] = field(default_factory=list)
+    sizes: Counter[str] = field(default_factory=Counter)  # Its rows in each table.
+
+
+def customers(content: Content) -> list[Customer]:
+    found: dict[str, Customer] = defaultdict(Customer)
+    for table in CUSTOMER_TABLES:
+        for row in content.scan(table):
+            if row.customer:
+                customer = found[fold(row.customer)]
+                customer.name = customer.name or row.customer
+                customer.sizes[table] += 1
+                customer.contracts += [row] if table == "contracts" else []
+    return [found[name] for name in sorted(found, key=natural)]
+
+
+def rows_of(content: Content, customer: str) -> dict[str, list[Row]]:
+    """By table."""
+    name = fold(customer)
+    return {table: [row for row in content.scan(table) if fold(row.customer) == name] for table in CUSTOMER_TABLES}
+
+
+def covers(row: Row, day: date) -> bool:
+    return bool((row.first_day or day) <= day <= (row.last_day or day))
+
+
+def ending_soon(now: datetime) -> Iterator[tuple[Version, str, str]]:
+    """A warning for each contract after whose last day nothing takes over, with its version and customer."""
+    for book in Book.objects.filter(kind="freight"):
+        timeline = Timeline.of(book)
+        if (version := timeline.in_force(now)) and "contracts" in version.row_sets:
+            ending = list(_unrenewed(timeline, version, now.astimezone(book.zone).date()))
+            name = book.name or book.code
+            for customer, last_day in ending[:_WARNED_OF]:
+                text = f"The contract of {customer} with {name} ends on {format_day(last_day)}."
+                yield version, customer, f"{text} Later pickups are refused unless it is renewed."
+            if more := len(ending[_WARNED_OF:]):
+                yield version, "", f"Within {WARNED_BEFORE.days} days, {name} loses {counted(more, 'more contract')}."
+
+
+def _unrenewed(timeline: Timeline, version: Version, today: date) -> Iterator[tuple[str, date]]:
+    contracts_in = cache(lambda version: index_contracts(Content.of(version).scan("contracts")))
+    soon = Contract.objects.filter(
+        row_set=version.row_sets["contracts"], last_day__range=(today, today + WARNED_BEFORE)
+    )
+    for customer, last_day in soon.order_by("last_day", "key").values_list("customer", "last_day"):
+        assert last_day
+        day_after = last_day + timedelta(days=1)
+        successor = timeline.latest_by(end_of(day_after, timeline.book.zone))
+        if not any(covers(row, day_after) for row in contracts_in(successor).get(fold(customer), ())):
+            yield customer, last_day
