@@ -17,6 +17,7 @@ from rating.core.quotes import Facts, Request, Result
 if TYPE_CHECKING:
     from rating.books.content import Content
     from rating.books.difference import Difference
+    from rating.books.models import Version
     from rating.quotes.files.layouts import FileLayout
     from rating.tables.settings import SettingsTable
     from rating.tables.table import Table
@@ -113,6 +114,7 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
     guards_other_dates = False  # Quoting more than a day from now needs the history or rates scope.
     personal_columns: tuple[str, ...] = ()  # Of the layout. Try it has them only for users who may see calculations.
     private_facts: frozenset[str] = frozenset()  # Only a key with the history or ledger scope reads these.
+    starting_points: Mapping[str, str] = {}  # What a new book can start from: titles, by folder under `starters/`.
     example_names: Mapping[str, str] = {}  # By the code of each example book.
     # By the attribute of a column, in any table or in the layout: the tables and columns whose values forms offer.
     offered: Mapping[str, tuple[tuple[str, str], ...]] = {}
@@ -171,6 +173,10 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
     def shift(self, rates: RatesT, request: RequestT, by: timedelta) -> RequestT:
         """The request as if it were made that much later, for dates other than `at`."""
         return request
+
+    def terms(self, version: "Version") -> Mapping[str, list[str]]:
+        """Its rules as sentences under headings, for the book's page."""
+        return {}
 
     def alerts(self, now: datetime) -> Iterable[tuple[str, str]]:
         """Sentences for the home page, each with the URL that deals with it."""

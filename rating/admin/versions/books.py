@@ -1,5 +1,7 @@
 """The list of a kind's books, a book's page, and what is done to a book as a whole."""
 
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -17,6 +19,7 @@ from rating.books.models import Book
 from rating.books.review import later_versions_with_changes_of
 from rating.books.timeline import Timeline
 from rating.core.problems import InvalidRequest, Problem
+from rating.imports.examples import start_from
 from rating.kinds import AnyKind
 from rating.sheets.widgets import Notation
 from rating.tables.settings import FIXED, zone_names
@@ -34,7 +37,14 @@ class NewBookForm(NameForm):
     time_zone = forms.CharField(
         initial="UTC", widget=forms.TextInput({"list": "zones"}), help_text="Decides when a day starts. Fixed likewise."
     )
+    start = forms.ChoiceField(label="Start from", required=False, help_text="Made-up rules, for you to change.")
     field_order = ["code", "name"]
+
+    def __init__(self, kind: AnyKind, data: Any) -> None:
+        super().__init__(data)
+        self.fields["start"].choices = {"": "Nothing", **kind.starting_points}  # type: ignore[attr-defined]
+        if not kind.starting_points:
+            del self.fields["start"]
 
 
 @page(get=VIEW)
@@ -55,7 +65,7 @@ def book_list(request: HttpRequest, kind: AnyKind) -> HttpResponse:
 
 @page(get=EDIT, post=EDIT)
 def new_book(request: HttpRequest, kind: AnyKind) -> HttpResponse:
-    form, table, settings = NewBookForm(request.POST or None), kind.settings_table, {}
+    form, table, settings = NewBookForm(kind, request.POST or None), kind.settings_table, {}
     for name in FIXED if form.is_valid() else ():
         try:
             settings[name] = table.declared[name].stored(form.cleaned_data[name], Notation())
@@ -65,7 +75,8 @@ def new_book(request: HttpRequest, kind: AnyKind) -> HttpResponse:
         try:
             book = drafts.new_book(kind, form.cleaned_data["code"], form.cleaned_data["name"])
             book.first_settings = settings
-            draft = drafts.start_draft(book, caller_of(request))
+            by, start = caller_of(request), form.cleaned_data.get("start")
+            draft = start_from(book, start, by) if start else drafts.start_draft(book, by)
         except Problem as problem:
             form.add_error("code", problem.detail)
         else:
@@ -98,6 +109,7 @@ def book_page(request: HttpRequest, pk: int) -> HttpResponse:
             for v in published
             if v.withdrawn_at or v.is_scheduled(now)
         ],
+        "terms": (version := timeline.in_force(now)) and book.get_kind().terms(version),
         "links": [link for link in book.get_kind().book_links if request.user.has_perm(link.permission)],
     }
     return show(request, "rating/book.html", book.name or book.code, context, crumbs=book_crumbs(request, book)[:1])
