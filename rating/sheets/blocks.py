@@ -1,5 +1,6 @@
 """Some rows of a sheet, seen column by column."""
 
+from collections import deque
 from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 
@@ -15,6 +16,7 @@ class Block:
         self.numbers = [number for number, _ in rows]
         self._full: list[Sequence[Cell]] = list(islice(zip(*(cells for _, cells in rows), strict=False), width))
         self._longer = {place: cells for place, (_, cells) in enumerate(rows) if len(cells) > len(self._full)}
+        self._first_rows: dict[Place, dict[Cell, int]] = {}
         self._distinct: dict[Place, list[Cell]] = {}
 
     def cells(self, index: int, upper: int | None = None) -> Sequence[Cell]:
@@ -32,9 +34,15 @@ class Block:
     def distinct(self, index: int, upper: int | None = None) -> list[Cell]:
         """Without the blank ones."""
         if (index, upper) not in self._distinct:
-            cells = dict.fromkeys(self.cells(index, upper))
-            self._distinct[index, upper] = [cell for cell in cells if not is_blank(cell)]
+            self._distinct[index, upper] = [cell for cell in self.first_rows(index, upper) if not is_blank(cell)]
         return self._distinct[index, upper]
+
+    def first_rows(self, index: int, upper: int | None = None) -> dict[Cell, int]:
+        """Each distinct cell, with the number of the first row that has it."""
+        if (index, upper) not in self._first_rows:
+            found = self._first_rows[index, upper] = {}
+            deque(map(found.setdefault, self.cells(index, upper), self.numbers), maxlen=0)
+        return self._first_rows[index, upper]
 
     def outside(self, indexes: Container[int]) -> Iterator[tuple[int, Cell]]:
         """The filled cells of all other columns, each with its row's place in the block."""

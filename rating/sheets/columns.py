@@ -68,6 +68,7 @@ class Column(fields.Field):
         self.rate, self.ends, self.percent_if, self.per_request = rate, ends, percent_if, per_request
         self.last_resorts, self.resembles, self.summed = tuple(last_resorts), resembles, summed
         self._other_units = other_units
+        self._last_accepted: tuple[str, Notation] | None = None
 
     def _foreign_units(self, notation: Notation, scaled: bool = True) -> str:
         own = self._other_units(notation) if callable(self._other_units) else self._other_units
@@ -124,10 +125,13 @@ class Column(fields.Field):
         if not isinstance(cell, Marked) or not isinstance(self.widget, NumberWidget):
             return cell
         remark = f"{cell.before} {cell.after}"
+        if (remark, notation) == self._last_accepted:
+            return cell.number
         for symbol in symbols_in(remark):
             self.widget.check_symbol(symbol, cell_text(cell), notation)
         if not self.is_in(remark, notation):
             raise ValueError(f"{quoted(cell)} is in a unit that this column is not in. {self.help_text}")
+        self._last_accepted = remark, notation  # A column's cells mostly share one format.
         return cell.number
 
     def show(self, value: Any, notation: Notation) -> str:

@@ -39,7 +39,7 @@ class Habits:
             elif isinstance(widget, NumberWidget) and not widget.decimals(self.typed):
                 self._grouping[target] |= grouping_shown(cells)
             if type(widget).survey is not Widget.survey:
-                first_rows = dict(zip(reversed(block.cells(*place)), reversed(block.numbers), strict=True))
+                first_rows = block.first_rows(*place)
                 for cell in cells:
                     self._seen[widget].setdefault(cell, (first_rows[cell], target.name))
 

@@ -12,6 +12,7 @@ from rating.sheets.formats import Show
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>(?!</)')
 _SIGNS = [rb"<(?:\w+:)?f[ >/]", rb"""hidden=["'](?:1|true)""", rb""" ht=["']0["']"""]
 _SMALL_AREA = 5_000_000  # calamine takes 32 bytes for each cell of the rectangle that holds all values.
+_NUMBER = (float, int)
 _TRUE = ("1", "true")
 
 
@@ -43,7 +44,8 @@ def has_looks(xml: IO[bytes], shows: Mapping[str, Show]) -> bool:
 class Looks:
     def __init__(self, shows: Mapping[str, Show], recalculates: bool) -> None:
         """A workbook that `recalculates` on opening has zero in place of its formulas' values."""
-        self._shows, self._recalculates = shows, recalculates
+        self._shows = {style: cache(show) for style, show in shows.items()}
+        self._recalculates = recalculates
         self.hidden_rows: set[int] = set()
         self.hidden_columns: set[int] = set()
         self._row, self._column, self._type = -1, -1, ""
@@ -54,13 +56,14 @@ class Looks:
         parser.ParseFile(xml)
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        tag = tag.rpartition(":")[2]
+        if ":" in tag:
+            tag = tag.rpartition(":")[2]
         if tag == "c":
             place = attributes.get("r")
             self._column = _column_index(place.rstrip("0123456789")) if place else self._column + 1
             self._type = attributes.get("t", "")
-            if (show := self._shows.get(attributes.get("s", "0"))) and isinstance(value := self._value(), int | float):
-                self._set(show(value))
+            if (show := self._shows.get(attributes.get("s", "0"))) and isinstance(value := self._value(), _NUMBER):
+                self._rows[self._row][self._column] = show(value)
         elif tag == "f":
             value = self._value()
             if value == "" or (self._recalculates and getattr(value, "number", value) == 0):

@@ -229,7 +229,7 @@ class SheetReader:
     def _parse(self, target: Target, block: Block, parsed: Parsed) -> list[Any]:
         place, notation = self.meanings.places[target], self._habits.notations[target]
         cells = block.cells(*place)
-        known: dict[Cell, Any] = dict.fromkeys(cells)
+        known: dict[Cell, Any] = dict.fromkeys(block.first_rows(*place))
         refused, faults = self._habits.refused.get(target.column.widget, {}), {}
         for cell in known:
             try:
@@ -263,8 +263,8 @@ class SheetReader:
         column = self.columns.breaks
         assert column
         rows = zip(*(parts[weight] for weight in sorted(parts)), strict=True)
-        is_sound = _BAD not in self._constants.values()
-        joined = [Breaks.joined(row) if is_sound and n not in parsed.faults else None for n, row in enumerate(rows)]
+        is_sound, faults = _BAD not in self._constants.values(), parsed.faults
+        joined = [Breaks.joined(row) if is_sound and n not in faults else None for n, row in enumerate(rows)]
         for place, breaks in enumerate(joined):
             if breaks == "" and column.required:
                 self._fault(place, column.column_name, f"This row has no {column.column_name}.", block, parsed)

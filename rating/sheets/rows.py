@@ -20,6 +20,8 @@ def listed(numbers: list[int]) -> str:
 
 def _is_note(cells: list[Cell], stands_apart: bool) -> bool:
     """One text alone in its row, or merged across it, that reads as a remark and not as a row left unfinished."""
+    if len(set(cells)) > 3:
+        return False
     texts = {cell for cell in cells if not is_blank(cell)}
     if len(texts) != 1 or not isinstance(text := texts.pop(), str):
         return False
@@ -43,7 +45,7 @@ class TableRows:
         notes, last = self._footnotes, self._headed.header_row
         for row in self._chosen_rows():
             number, cells = row
-            is_sparse = cells.count("") >= len(cells) - 1 or cells[0] == cells[1] or cells[1] == cells[-1]
+            is_sparse = len(cells) < 2 or not cells[0] or not cells[1] or cells[0] == cells[1]
             if is_sparse and self._may_have_notes and _is_note(cells, bool(notes) or number > last + 1):
                 notes.append(row)
                 continue
