@@ -11,6 +11,7 @@ from freight.models import DieselPrice
 from freight.overlaps import overlaps
 from freight.services.indexes import index_zones
 from freight.services.load import FUEL_STEPS, fuel_scales
+from freight.slips import slips
 from rating.books.bases import bases_set_by
 from rating.books.content import Content
 from rating.books.difference import Difference
@@ -35,6 +36,7 @@ def check(content: Content, difference: Difference) -> Iterator[Finding]:
     yield from _unknown_zones(content, difference, zones)
     yield from _unlike_breaks(content, difference)
     yield from overlaps(content, difference, zones)
+    yield from slips(content, difference)
     yield from _new_meanings(content, difference)
     yield from _unfit_bases(content, difference)
     if difference.touches("lanes", "class_factors"):

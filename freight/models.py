@@ -15,6 +15,7 @@ from freight.calculator.types import MAX_INCHES, MAX_PIECES, MAX_WEIGHT
 from freight.contract_widgets import OptionalPlaceWidget, SeriesWidget, WorldPlaceWidget, WorldZoneNameWidget
 from freight.widgets import (
     ClassWidget,
+    FuelBandWidget,
     WeightBreakWidget,
     diesel_widget,
 )
@@ -209,7 +210,7 @@ class PalletRate(RateRow):
 
 
 class FuelBand(RateRow):
-    from_price = fields.MoneyField(diesel_widget(), key=True, help_text="The lowest diesel price of the band.")
+    from_price = fields.MoneyField(FuelBandWidget(), key=True, help_text="The lowest diesel price of the band.")
     percent = fields.PercentField(rate=True, help_text="Of the net and of the accessorials that bear fuel.")
     customer = _customer()
 

@@ -230,7 +230,7 @@ class Pallets(DatedTable):
 class Fuel(TableResource):
     slug, noun, about = "fuel", "fuel band", "The fuel surcharge by diesel price. One row from 0 is a fixed percent."
     other_headers = {
-        "from_price": ["from", "at least", "price", "diesel price"],
+        "from_price": ["from", "at least", "price", "diesel price", "fuel price", "price range", "min"],
         "percent": ["fsc", "surcharge", "fuel surcharge", "pct", "%"],
         "customer": CUSTOMER_HEADERS,
     }

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from decimal import Decimal
-from itertools import pairwise
 from typing import Any
 
 from freight.calculator.places import ANYWHERE, bounds, is_postal, postal_code
@@ -286,17 +284,5 @@ class FuelBandWidget(MoneyWidget):
     def marks(self, cells: Collection[Cell]) -> set[str]:
         return super().marks([end for cell in cells for end in self._ends(cell)])
 
-    def survey(self, cells: Collection[Cell], notation: Notation) -> Iterable[tuple[Cell, Finding]]:
-        bands = {}
-        for cell in cells:
-            with suppress(ValueError):
-                bands[cell] = self._range(cell, notation)
-        for lower, upper in pairwise(sorted(bands, key=lambda cell: bands[cell][0])):
-            end, start = bands[lower][1], bands[upper][0]
-            if end is not None and end > start:
-                yield upper, fault(f"{quoted(upper)} overlaps {quoted(lower)}. Give each price one band.")
-            elif end is not None and start - end > Decimal("0.01"):
-                detail = (
-                    f"No band has the prices between {quoted(lower)} and {quoted(upper)}. They would get the lower."
-                )
-                yield upper, warning(detail)
+    def end_of(self, cell: Cell, notation: Notation) -> Decimal | None:
+        return self._range(cell, notation)[1]

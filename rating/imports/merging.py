@@ -1,7 +1,9 @@
 """What a sheet's rows make of a table's, and where that may not be what was meant."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 
 from rating.books.checks import row_faults
@@ -16,6 +18,7 @@ from rating.tables.settings import SettingsTable
 from rating.tables.table import Row, Table
 
 _LISTED = 10
+_STEP = Decimal("0.01")  # Ranges are written 3.00-3.04, 3.05-3.09, which leaves no gap.
 
 
 class TableMerge:
@@ -35,6 +38,8 @@ class TableMerge:
             self._keep_lacking_columns(rows)
             self._keep_lacking_breaks(rows)
         run.findings.extend(map(run.locate, row_faults(table, rows.values(), read.notation)))
+        if read.ends and not read.faulty:
+            self._check_ranges(rows)
         # With a faulty row, nobody can say which rows the file lacks.
         lacking = [] if read.faulty else [row for key, row in old.items() if key not in rows]
         if isinstance(table, SettingsTable):
@@ -110,24 +115,42 @@ class TableMerge:
         elif kept:
             self._report(notice(f"{detail} A blank cell under a break's header removes it."))
 
+    def _scales(self, rows: Iterable[Row]) -> dict[tuple[Any, ...], list[Row]]:
+        """The rows of each customer, or whatever else tells one scale from another, in ascending order."""
+        table, bound = self._table, self._table.scale or ""
+        others = {name: table.columns[name].widget for name in table.key_columns if name != bound}
+        scales = defaultdict(list)
+        for row in sorted(rows, key=lambda row: getattr(row, bound) or 0):
+            values = ((widget, getattr(row, name)) for name, widget in others.items())
+            scales[tuple(value and widget.key(value) for widget, value in values)].append(row)
+        return scales
+
+    def _check_ranges(self, rows: Rows) -> None:
+        numbers, bound = self._run.row_numbers[self._table.slug], self._table.scale or ""
+        for lower, upper in (pair for scale in self._scales(rows.values()).values() for pair in pairwise(scale)):
+            end, start = self._read.ends.get(numbers[lower.key]), getattr(upper, bound)
+            if end is None or 0 <= start - end <= _STEP:
+                continue
+            place = {"row": numbers[upper.key], "key": upper.key, "column": bound}
+            facts = (
+                f"Row {numbers[lower.key]} ends at {format_number(end)}, and this one starts at {format_number(start)}"
+            )
+            if end > start:
+                self._report(fault(f"{facts}, so they overlap.", **place))
+            else:
+                self._report(warning(f"{facts}. The lower band would apply in between.", **place))
+
     def _warn_of_mixed_scales(self, rows: Rows, kept: list[Row]) -> None:
         table, bound = self._table, self._table.scale
         if not bound:
             return
-        others = {name: table.columns[name].widget for name in table.key_columns if name != bound}
-        scales: dict[tuple[Any, ...], tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
-        for side, own in enumerate((rows.values(), kept)):
-            for row in own:
-                values = ((widget, getattr(row, name)) for name, widget in others.items())
-                scales[tuple(value and widget.key(value) for widget, value in values)][side].append(row)
-        for given, old in scales.values():
+        kept_scales = self._scales(kept)
+        for scale, given in self._scales(rows.values()).items():
+            old = kept_scales.get(scale)
             added = [row.key for row in given if row.key not in self._old]
             if not added or not old:
                 continue
-            lowest, bounds = (
-                min(getattr(row, bound) or 0 for row in given),
-                sorted(getattr(row, bound) or 0 for row in old),
-            )
+            lowest, bounds = getattr(given[0], bound) or 0, [getattr(row, bound) or 0 for row in old]
             is_one_more = len(given) == 1 and bounds[0] < lowest
             if not is_one_more and (above := [format_number(Decimal(each)) for each in bounds if each > lowest]):
                 listed = ", ".join(above[:_LISTED]) + " and others" * (len(above) > _LISTED)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from decimal import Decimal
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -117,6 +118,9 @@ class Column(fields.Field):
             raise ValueError("This cell is blank, but a value is required.")
         return self.default
 
+    def end_of(self, cell: Cell, notation: Notation) -> Decimal | None:
+        return self.widget.end_of(self._bare(cell, notation), notation)
+
     def _bare(self, cell: Cell, notation: Notation) -> Cell:
         if isinstance(cell, Broken):
             raise ValueError(cell.reason)
@@ -171,6 +175,7 @@ class Columns(resources.Resource):
     slug: str
     # Words that make a column which is none of these look as if it changed what the others mean.
     telling = r"cancel\w*|void\w*|deleted"
+    scale: str | None = None  # The attribute from whose value a row holds, up to the next row's.
     unread_are = "These columns were passed over"
 
     def __init__(self) -> None:

@@ -1,8 +1,9 @@
 """The one reader: a sheet's cells to typed values, column by column, so that each distinct cell is parsed once."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 from rating.core.breaks import Breaks
@@ -43,6 +44,7 @@ class ReadSheet:
     readable: bool = False
     faulty: int = 0  # How many other rows there are.
     weights: Sequence[int] = ()  # Of the breaks that have a column.
+    ends: Mapping[int, Decimal] = field(default_factory=dict)  # By row: where the sheet says that its band ends.
     lacking: list[Finding] = field(default_factory=list)  # See `may_lack_values`.
 
 
@@ -129,8 +131,21 @@ class SheetReader:
             good = [place for place in range(len(numbers)) if place not in parsed.faults]
             numbers = [numbers[place] for place in good]
             values = {name: [column[place] for place in good] for name, column in values.items()}
+        ends = self._ends(block, parsed)
         weights = [t.weight for t in (*self.meanings.read, *self._constants) if t.weight is not None]
-        return ReadSheet(numbers, values, self.notation, True, len(parsed.faults), weights, self._lacking)
+        return ReadSheet(numbers, values, self.notation, True, len(parsed.faults), weights, ends, self._lacking)
+
+    def _ends(self, block: Block, parsed: Parsed) -> dict[int, Decimal]:
+        target = next((each for each in self.meanings.places if each.column.attribute == self.columns.scale), None)
+        if not target:
+            return {}
+        notation, cells = self._habits.notations[target], block.cells(*self.meanings.places[target])
+        ends = (
+            (block.numbers[place], target.column.end_of(cell, notation))
+            for place, cell in enumerate(cells)
+            if place not in parsed.faults and not is_blank(cell)
+        )
+        return {number: end for number, end in ends if end is not None}
 
     def open(self, sheet: Sheet | Source) -> Iterator[NumberedRow]:
         """The table's rows. Both this and they may raise Unreadable."""

@@ -71,7 +71,6 @@ class Table(Columns, ModelResource):
     rare_columns: Sequence[str] = ()  # Nullable fields that an export has only if some row fills them.
     other_headers: Mapping[str, Sequence[str]] = {}  # By field: what else sheets call it.
     other_units: Mapping[str, Units] = {}  # By field: a pattern of units that it is not in, should a sheet name one.
-    scale: str | None = None  # The key field from whose value a row holds, up to the next row's.
     gathered: str | None = None  # A list field to which each further row of one key adds.
     telling = rf"{Columns.telling}|customer|account|client|discount|rates?|price|charge|fee|min|max|zip|postal|code"
 

@@ -6,8 +6,8 @@ TARIFF = b"Rate sheet 2027\nVon,Dest ZIP,MC ($),LTL,Heavy,Rep\n2134,326,$95,50.5
 def test_an_editor_corrects_how_a_carriers_sheet_is_read(log_in, shoot):
     page = log_in("editor")
     page.goto("/admin/freight/")
-    page.get_by_role("link", name="bluejay").first.click()
-    page.get_by_role("link", name="Lanes").first.click()
+    page.get_by_role("link", name="bluejay", exact=True).first.click()
+    page.get_by_role("link", name="Open rates").first.click()
     page.get_by_role("link", name="Import").click()
     page.get_by_label("File", exact=True).set_input_files(
         {"name": "acme.csv", "mimeType": "text/csv", "buffer": TARIFF}

@@ -74,6 +74,10 @@ class Widget(widgets.Widget):
         """
         return ()
 
+    def end_of(self, cell: Cell, notation: Notation) -> Decimal | None:
+        """The upper end of a range of which `parse` gives the lower."""
+        return None
+
     def marks(self, cells: Collection[Cell]) -> set[str]:
         return marks_shown(cells) if self.numeric else set()
 
