@@ -171,3 +171,50 @@ def test_a_new_book_keeps_its_currency_without_its_first_draft(visit, publisher)
     assert "Three steps to its first price" in first.text
     book = visit(publisher, f"/admin/versions/{Version.objects.get().pk}/review/").press("Discard draft")
     assert "Money is in EUR" in book.press("Start draft").text
+
+
+def merge_all(review, side=""):
+    while any(text.startswith("Merge with") for text in review.buttons()):
+        review = merge_page(review).press("Merge", **{"clash-0": side})
+        assert "Choose a side" not in review.text
+    return review
+
+
+def test_going_back_restores_each_of_two_increases_even_after_a_move(api, edit, visit, publisher, tariff, increase):
+    api.publish("freight", "acme", lanes("276,326,0,46,41"), effective="2099-06-01")
+    merge_all(edit(publisher, tariff, "38"), "both").press("Publish now", reason="No")
+    move = publisher.post(f"/admin/versions/{version(6).pk}/use-again/", {"effective": "2099-07-01"})
+    visit(publisher, move.url).press("Schedule for 1 Jul 2099", accept_warnings="on")
+    merge_all(go_back(publisher, visit, tariff)).press("Publish now")
+    assert [price(api, **at) for at in ({}, FEBRUARY, {"at": "2099-07-01"})] == [4000, 4400, 4600]
+
+
+def test_a_version_moved_before_another_takes_only_its_own_changes(api, visit, publisher, increase):
+    api.publish("freight", "acme", lanes("276,327,0,55,45"), effective="2099-06-01")
+    move = publisher.post(f"/admin/versions/{version(3).pk}/use-again/", {"effective": "2099-01-01"})
+    merge_all(visit(publisher, move.url)).press("Schedule for 1 Jan 2099", reason="Sooner")
+    prices = [price(api, destination=to, at=at) for at in ("2099-01-01", "2099-02-01") for to in ("326", "327")]
+    assert prices == [4000, 5500, 4400, 5500]
+
+
+def test_moving_past_a_version_that_holds_the_change_is_warned_of(api, visit, publisher, increase):
+    api.publish("freight", "acme", lanes("276,327,0,55,45"), effective="2099-06-01")
+    move = publisher.post(f"/admin/versions/{increase.pk}/use-again/", {"effective": "2099-07-01"})
+    assert "Version 3 holds these changes too" in visit(publisher, move.url).text
+
+
+def test_retiring_in_the_past_takes_a_tick(api, book_page, tariff):
+    price(api)
+    assert (
+        "1 stored calculation lies after it"
+        in book_page().press("Retire", reason="Gone", **{"from": "2020-01-01"}).text
+    )
+    assert (
+        "retired from 1 Jan 2020"
+        in book_page().press("Retire", reason="Gone", accept_past="on", **{"from": "2020-01-01"}).text
+    )
+
+
+def test_empty_tables_are_under_add(visit, publisher, tariff):
+    tabs, _, folded = visit(publisher, f"/admin/versions/{tariff.pk}/").html.partition("<summary>Add</summary>")
+    assert (">Discounts" in tabs, ">Discounts</a>" in folded, ">Lanes " in tabs) == (False, True, True)
