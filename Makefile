@@ -28,7 +28,7 @@ bench: .venv/requirements-bench.installed
 # Needs uv.
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 lock:
-	$(COMPILE) -o requirements.lock
+	$(COMPILE) --extra postgres -o requirements.lock
 	$(COMPILE) --group dev -c requirements.lock -o requirements-dev.lock
 	$(COMPILE) --group bench --extra postgres -c requirements-dev.lock -o requirements-bench.lock
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from io import SEEK_END
 from tempfile import SpooledTemporaryFile
-from typing import IO
+from typing import IO, BinaryIO, cast
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
@@ -61,6 +61,7 @@ class _Arrival:
         with suppress(TimeoutError):
             while time.monotonic() < deadline:
                 if not (piece := self._helper.submit(self._stream.read, PIECE_BYTES).result(wait)):
+                    self._helper.shutdown()
                     return
                 yield piece
         raise TooSlow("The request arrived too slowly, so nothing was done. Send it again.")
@@ -98,7 +99,7 @@ def _spool(request: HttpRequest, arrival: _Arrival, file: IO[bytes]) -> None:
     elif not declared_length(request) and not request.path_info.startswith(API_ROOT):
         raise InvalidRequest("Send a form with its Content-Length, without which its end cannot be told.")
     file.seek(0)
-    request.META["CONTENT_LENGTH"], request._stream = str(size), file
+    request.META["CONTENT_LENGTH"], request._stream = str(size), cast(BinaryIO, file)
 
 
 def whole_bodies(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:

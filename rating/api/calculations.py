@@ -1,24 +1,24 @@
 from datetime import datetime
+from types import GenericAlias
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.http import HttpResponse
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Raw, Struct, defstruct
 from rest_framework.request import Request
 
 from rating.api.base import ApiView, reply
-from rating.api.schema import documented
+from rating.api.schema import ProblemDetails, any_of, documented
 from rating.core.callers import Caller, Scope
 from rating.core.codec import decode, encode
 from rating.core.problems import InvalidRequest, NotFound, Problem
+from rating.core.quotes import Facts
 from rating.core.times import parse_when
 from rating.history.models import Calculation
 from rating.history.replay import replay
 from rating.history.search import Search, page_of
 from rating.kinds import KINDS
 
-JsonObject = Annotated[Any, Meta(extra_json_schema={"type": "object"})]
-JsonOrNull = Annotated[Any, Meta(extra_json_schema={"type": ["object", "null"]})]
 _Period = Annotated[str, Meta(description="A date or timestamp, included. Read in the book's zone, else in UTC.")]
 
 
@@ -44,10 +44,10 @@ class StoredCalculation(Struct, kw_only=True):
     currency: str | None
     created_at: datetime
     reference: str | None
-    result: JsonOrNull
-    error: JsonOrNull
-    request: JsonObject
-    facts: JsonObject
+    result: Any
+    error: Any
+    request: Any
+    facts: Any
     caller: str
     release: str
     follow_up: Annotated[str | None, Meta(description="Null for a quote, else such as refund or change.")]
@@ -88,8 +88,44 @@ class CalculationPage(Struct):
 
 class Replayed(Struct):
     matches: bool
-    result: JsonOrNull
-    error: JsonOrNull
+    result: Any
+    error: Any
+
+
+def _stored_shape(_: None) -> Any:
+    """For the schema: `kind` and `follow_up` tell which types the request, its facts and its result have."""
+    return any_of(
+        *(
+            defstruct(
+                f"Stored{kind.label}{'' if operation is kind else operation.label}Calculation",
+                [
+                    ("kind", Literal[kind.name]),
+                    ("follow_up", None if operation is kind else Literal[operation.name]),
+                    ("request", operation.request_type),
+                    # A refusal may come before anything is looked up.
+                    ("facts", any_of(operation.facts_type, Facts)),
+                    ("result", operation.result_type | None),
+                    ("error", ProblemDetails | None),
+                ],
+                bases=(StoredCalculation,),
+                kw_only=True,
+            )
+            for kind in KINDS.values()
+            for operation in (kind, *kind.follow_ups)
+        )
+    )
+
+
+def _page_shape(_: None) -> Any:
+    return defstruct(
+        "CalculationPage", [("results", GenericAlias(list, _stored_shape(None)))], bases=(CalculationPage,)
+    )
+
+
+def _replayed_shape(_: None) -> Any:
+    results = [operation.result_type for kind in KINDS.values() for operation in (kind, *kind.follow_ups)]
+    fields = [("result", any_of(*results, None)), ("error", ProblemDetails | None)]
+    return defstruct("Replayed", fields, bases=(Replayed,))
 
 
 class _HistoryView(ApiView):
@@ -102,7 +138,7 @@ class _HistoryView(ApiView):
 
 
 class CalculationsView(_HistoryView):
-    @documented("List calculations, newest first", {200: CalculationPage}, query=Filters)
+    @documented("List calculations, newest first", {200: _page_shape}, query=Filters)
     def get(self, request: Request) -> HttpResponse:
         """Without the history scope, a key sees only its own."""
         filters = self.query(Filters)
@@ -126,13 +162,13 @@ class CalculationsView(_HistoryView):
 
 
 class CalculationView(_HistoryView):
-    @documented("Read one calculation", {200: StoredCalculation})
+    @documented("Read one calculation", {200: _stored_shape})
     def get(self, request: Request, pk: UUID) -> HttpResponse:
         return reply(StoredCalculation.of(self.calculation(pk), self.caller))
 
 
 class ReplayView(_HistoryView):
-    @documented("Compute a calculation again", {200: Replayed})
+    @documented("Compute a calculation again", {200: _replayed_shape})
     def post(self, request: Request, pk: UUID) -> HttpResponse:
         """It uses the calculation's own version and facts, and stores nothing."""
         calculation = self.calculation(pk)

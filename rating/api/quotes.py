@@ -1,4 +1,5 @@
 from functools import cache
+from types import GenericAlias
 from typing import Annotated, Any
 
 import msgspec
@@ -8,7 +9,7 @@ from rest_framework.request import Request
 from rating.api.base import ApiView
 from rating.api.idempotency import HEADER, rate_and_reply
 from rating.api.permissions import count_requests
-from rating.api.schema import ProblemDetails, documented
+from rating.api.schema import ProblemDetails, any_of, documented
 from rating.core.callers import Scope
 from rating.core.codec import decode, encode
 from rating.core.problems import TooLarge
@@ -27,6 +28,10 @@ class Batch(msgspec.Struct, forbid_unknown_fields=True):
     requests: Annotated[list[msgspec.Raw], _AT_MOST_A_BATCH]
 
 
+class BatchError(msgspec.Struct):
+    error: ProblemDetails
+
+
 @cache
 def quote_shape(kind: AnyKind) -> Any:
     """For the schema: a Quote with the kind's own result."""
@@ -39,13 +44,8 @@ def _batch_shape(kind: AnyKind) -> Any:
 
 
 def _results_shape(kind: AnyKind) -> Any:
-    # msgspec has no union of two untagged Structs, so the schema is given as it is.
-    quote, problem = (
-        {"$ref": f"#/components/schemas/{shape.__name__}"} for shape in (quote_shape(kind), ProblemDetails)
-    )
-    either = [quote, {"type": "object", "required": ["error"], "properties": {"error": problem}}]
-    outcome = Annotated[Any, msgspec.Meta(extra_json_schema={"anyOf": either})]
-    return msgspec.defstruct(f"{kind.label}Results", [("results", list[outcome])])
+    outcome = any_of(quote_shape(kind), BatchError)
+    return msgspec.defstruct(f"{kind.label}Results", [("results", GenericAlias(list, outcome))])
 
 
 class QuoteView(ApiView):

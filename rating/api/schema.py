@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from drf_spectacular.openapi import AutoSchema
 
+from rating.core.codec import encode
 from rating.kinds import AnyKind
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -66,6 +67,37 @@ def documented(
     return attach
 
 
+def any_of(*shapes: Any) -> Any:
+    """For the schema alone, as msgspec has no union of untagged Structs. Call it from a shape's function."""
+    return Annotated[Any, msgspec.Meta(extra_json_schema={"anyOf": list(map(_schema_of, shapes))})]
+
+
+def _schema_of(shape: Any) -> dict[str, Any]:
+    (schema,), components = msgspec.json.schema_components([shape], ref_template=_REFERENCE)
+    for name, component in components.items():
+        if _components.setdefault(name, _corrected(component)) != _corrected(component):
+            raise TypeError(f"Two types of the API are both named {name}.")
+    return _corrected(schema)
+
+
+def _corrected(schema: dict[str, Any]) -> dict[str, Any]:
+    """What msgspec says of a type, made true of this API and safe for generators of clients."""
+    schema = dict(schema)
+    if schema.get("format") == "decimal":
+        schema["type"] = ["number", "string"]
+    # openapi-typescript makes a field that has a default required.
+    if (default := schema.pop("default", None)) not in (None, "", [], {}):
+        schema["description"] = f"{schema.get('description', '')} Default: {encode(default).decode()}.".strip()
+    if "properties" in schema:
+        schema["properties"] = {name: _corrected(each) for name, each in schema["properties"].items()}
+    for keyword in ("items", "additionalProperties", "anyOf", "prefixItems"):
+        if isinstance(inner := schema.get(keyword), dict):
+            schema[keyword] = _corrected(inner)
+        elif isinstance(inner, list):
+            schema[keyword] = list(map(_corrected, inner))
+    return schema
+
+
 class MsgspecSchema(AutoSchema):
     view: Any
 
@@ -110,11 +142,7 @@ class MsgspecSchema(AutoSchema):
     def _schema(self, shape: Shape) -> dict[str, Any]:
         if getattr(shape, "__code__", None):
             shape = shape(self.view.kind)
-        (schema,), components = msgspec.json.schema_components([shape], ref_template=_REFERENCE)
-        for name, component in components.items():
-            if _components.setdefault(name, component) != component:
-                raise TypeError(f"Two types of the API are both named {name}.")
-        return schema
+        return _schema_of(shape)
 
     def _json(self, shape: Shape) -> dict[str, Any]:
         return {"application/json": {"schema": self._schema(shape)}}

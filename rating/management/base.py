@@ -7,7 +7,7 @@ from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db import OperationalError, connection
+from django.db import NotSupportedError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from rich.console import Console
 from rich.progress import Progress
@@ -40,7 +40,7 @@ class RatebookCommand(BaseCommand):
             if not is_database_outage(error):
                 raise
             raise CommandError(f"The database is unavailable: {error}") from None
-        except (OSError, Unreadable) as error:
+        except (OSError, Unreadable, NotSupportedError) as error:
             raise CommandError(str(error)) from None
 
     def note(self, text: str) -> None:

@@ -5,14 +5,16 @@ import fcntl
 import json
 import os
 import resource
+import shutil
+import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.operations.conftest import with_books
-from tests.postgres import programs, running_postgres
-from tests.servers import POSTGRES_URL, group_of, new_site, stored_ids, wait_until
+from tests.postgres import USER, programs, running_postgres
+from tests.servers import POSTGRES_URL, free_port, group_of, new_site, stored_ids, wait_until
 from tests.support import shipment
 
 on_sqlite = pytest.mark.skipif(bool(POSTGRES_URL), reason="It is about SQLite.")
@@ -113,3 +115,48 @@ def test_a_full_disk_under_postgresql(tmp_path):
                 connection.execute(f"CREATE TABLESPACE small LOCATION '{disk}'")
                 connection.execute("ALTER TABLE rating_calculation SET TABLESPACE small")
             expect_outage(with_books(site.start()), full())
+
+
+@on_postgres
+def test_a_worker_of_its_own_outlives_a_restart_of_postgresql(tmp_path):
+    start = """
+from django.contrib.auth.models import User
+from rating.jobs.runner import Job, start_job
+from tests.operations.jobs import Finish
+start_job(Finish(), Job(user=User.objects.get_or_create(username="ann")[0], title="Test"))
+"""
+    with running_postgres() as postgres, new_site(tmp_path, postgres.url) as site, site.log.open("w") as log:
+        site.set_up().python(start)
+        site.process = subprocess.Popen(site.command("worker"), env=site.env, stderr=log, start_new_session=True)
+        wait_until(lambda: site.query("SELECT state FROM rating_job") == [("done",)])
+        postgres.stop()
+        wait_until(lambda: "unavailable" in site.log.read_text())
+        postgres.start()
+        site.python(start)
+        wait_until(lambda: site.query("SELECT state FROM rating_job") == [("done",)] * 2)
+        site.process.send_signal(signal.SIGTERM)
+        assert site.process.wait(20) == 0
+
+
+@on_postgres
+def test_pgbouncer_in_session_mode(tmp_path):
+    if not (program := shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")):
+        assert not os.environ.get("REQUIRE_TOOLS"), "It needs PgBouncer."
+        pytest.skip("It needs PgBouncer.")
+    with running_postgres() as postgres, new_site(tmp_path, postgres.url) as site:
+        port, configuration = free_port(), postgres.folder / "pgbouncer.ini"
+        configuration.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nauth_type = any\nunix_socket_dir =\n"
+        )
+        with subprocess.Popen([program, configuration], user=USER, stderr=subprocess.DEVNULL) as pooler:
+            try:
+                site.env["DATABASE_URL"] = site.database_url.replace(f":{postgres.port}/", f":{port}/")
+                with_books(site.set_up().start())
+                assert {site.call("POST", "freight/quotes/", shipment())[0] for _ in range(8)} == {201}
+                show = (
+                    "from django.db import connection as c; print(c.cursor().execute('SHOW lock_timeout').fetchone())"
+                )
+                assert "10s" in site.python(show)
+            finally:
+                pooler.kill()

@@ -152,3 +152,28 @@ def test_the_demo_can_be_run_again_and_its_curl_quotes(tmp_path):
         assert site.call("POST", "freight/quotes/", body)[0] == 201
         assert site.call("POST", "freight/quotes/", body, Authorization=f"Bearer {first}")[0] == 401
         site.run("verify")
+
+
+def test_the_demo_leaves_a_database_that_is_not_its_own_alone(site):
+    site.python("from django.contrib.auth.models import User; User.objects.create_superuser('owner')")
+    assert "users of its own" in site.run("demo", "--port", site.port, check=False).stderr
+    site.python("from django.contrib.auth.models import User; User.objects.all().delete()")
+    assert "leaves it alone" in site.run("demo", "--port", site.port, check=False).stderr
+    for table in ("auth_user", "rating_book", "freight_dieselprice"):
+        assert site.query(f"SELECT count(*) FROM {table}") == [(0,)]
+
+
+def test_a_secret_key_is_taken_as_it_is_written(tmp_path):
+    site = Site(tmp_path, RATEBOOK_SECRET_KEY="$ecret")
+    assert site.python("from django.conf import settings; print(settings.SECRET_KEY)") == "$ecret\n"
+
+
+def test_with_an_https_url_the_api_takes_only_https_and_known_hosts(site):
+    site.env["RATEBOOK_PUBLIC_URL"] = "https://rates.example.com"
+    site.start("serve", "--workers", "1")
+    plain, secure, foreign = (
+        site.send("GET", "calculations/", Host=host, X_Forwarded_Proto=scheme)[0]
+        for scheme, host in (("http", "rates.example.com"), ("https", "rates.example.com"), ("https", "example.org"))
+    )
+    assert (plain.status, secure.status, foreign.status) == (301, 200, 400)
+    assert secure.headers["Strict-Transport-Security"] == "max-age=31536000; includeSubDomains"

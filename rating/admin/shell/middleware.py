@@ -19,4 +19,4 @@ class Refusals(MiddlewareMixin):
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         outage = logged_outage(exception)
-        return outage and refusal_for(request, outage)
+        return refusal_for(request, outage) if outage else None

@@ -3,12 +3,17 @@
 import os
 from typing import Any
 
-from django.db.backends.sqlite3 import base
+from django.db.backends.sqlite3 import base, features
 
 from rating.db.sqlite.lock import WriteLock, lock_for
 
 
+class DatabaseFeatures(features.DatabaseFeatures):
+    minimum_database_version = (3, 35)  # For RETURNING.
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    features_class = DatabaseFeatures
     _held: WriteLock | None = None
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
