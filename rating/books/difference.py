@@ -24,8 +24,18 @@ class Difference:
                 # A version from before a setting existed has its default.
                 is_default, rows = self.new.kind.settings_table.is_default, before | after
                 keys = [k for k in keys if (k in before and k in after) or not is_default(rows[k], self.new.notation)]
-            self._changes[table] = {key: RowChange(key, before.get(key), after.get(key)) for key in keys}
+            changes = {key: RowChange(key, before.get(key), after.get(key)) for key in keys}
+            if table == "settings" and self.old.book.currency and table in self.old.row_sets:
+                changes = {key: change for key, change in changes.items() if not self._goes_without_saying(change)}
+            self._changes[table] = changes
         return self._changes[table]
+
+    def _goes_without_saying(self, change: RowChange) -> bool:
+        """A setting that one side lacks, as an earlier release's versions do, and would be given the same anyway."""
+        if change.before and change.after:
+            return False
+        lacking = self.new if change.before else self.old
+        return lacking.as_published().rows("settings").get(change.key) == (change.before or change.after)
 
     def _unequal(self, slug: str) -> tuple[Rows, Rows]:
         old_set, new_set = self.old.row_sets.get(slug), self.new.row_sets.get(slug)

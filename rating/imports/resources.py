@@ -27,7 +27,7 @@ from rating.kinds import KINDS, AnyKind
 from rating.sheets.cells import Sheet
 from rating.sheets.reader import ReadSheet, SheetReader
 from rating.sheets.sources import dataset_sheet
-from rating.sheets.widgets import Notation
+from rating.sheets.widgets import PERCENT, Notation
 from rating.sheets.writer import Value
 from rating.tables.settings import SettingsTable
 from rating.tables.table import Row, ShownColumn, Table
@@ -155,7 +155,14 @@ class TableResource(Table):
             return cache(lambda value: None if value is None or value == "" else write(value, notation))
 
         writers = [writer(shown) for shown in columns]
-        return [[write(value) for write, value in zip(writers, self.values(row, columns), strict=True)] for row in rows]
+        cells = [
+            [write(value) for write, value in zip(writers, self.values(row, columns), strict=True)] for row in rows
+        ]
+        for place, column in enumerate(shown.column for shown in columns):
+            for row, written in zip(rows, cells, strict=True) if column.percent_if else ():
+                if column.is_percent(row._asdict()):
+                    written[place] = PERCENT.cell(getattr(row, column.attribute), notation)
+        return cells
 
 
 class SettingsResource(SettingsTable, TableResource):

@@ -146,8 +146,9 @@ class PercentWidget(NumberWidget):
             "%" if 0 < value <= self._fraction_up_to and not self.often_small else ""
         )
 
-    def cell(self, value: Any, notation: Notation) -> Decimal:
-        return Decimal(value)
+    def cell(self, value: Any, notation: Notation) -> str | Decimal:
+        """One that could be taken for a fraction keeps its sign, so that the export imports again."""
+        return text if (text := self.text(value, notation)).endswith("%") else Decimal(value)
 
     def survey(self, cells: Collection[Cell], notation: Notation) -> Iterable[tuple[Cell, Finding]]:
         """Bare fractions may be percent cells that lost their format."""
