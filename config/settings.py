@@ -62,6 +62,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "rating.admin.shell.submissions.FormGuard",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
@@ -134,6 +135,7 @@ if _public_url.startswith("https://"):
     SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+CSRF_FAILURE_VIEW = "rating.admin.shell.kept_forms.csrf_failure"
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
@@ -179,7 +181,7 @@ UNFOLD = {
     "SHOW_HISTORY": False,
     "SIDEBAR": {"navigation": "rating.admin.shell.navigation.sidebar"},
     "STYLES": [lambda request: f"{STATIC_URL}rating/admin.css"],
-    "SCRIPTS": [lambda request: f"{STATIC_URL}rating/admin.js"],
+    "SCRIPTS": [lambda request: f"{STATIC_URL}rating/admin.js", lambda request: f"{STATIC_URL}rating/forms.js"],
 }
 
 LOGGING: dict[str, Any] = {

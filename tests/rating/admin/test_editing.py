@@ -98,7 +98,7 @@ def test_filtered_rows_are_raised_after_a_preview(visit, editor, tariff):
     assert ("47.66 45.00" in preview.text, Version.objects.count()) == (True, 1)
     preview.press("Apply to draft")
     assert breaks(draft()) == {"276/326": "0:40 500:36", "276/327": "0:52.95 500:47.66"}
-    assert "already been applied" in preview.press("Apply to draft").text
+    assert "not acted on again" in preview.press("Apply to draft").text
 
 
 def test_only_ticked_columns_are_lowered_and_never_out_of_range(grid):
