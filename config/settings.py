@@ -64,6 +64,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "rating.admin.shell.submissions.FormGuard",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "rating.access.logins.remember_browsers",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "config.urls"
@@ -129,7 +130,8 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("RATEBOOK_ALLOWED_
 if _public_url := env.str("RATEBOOK_PUBLIC_URL", "").rstrip("/"):
     ALLOWED_HOSTS.append(urlsplit(_public_url).hostname)
     CSRF_TRUSTED_ORIGINS = [_public_url]
-if _public_url.startswith("https://"):
+RATEBOOK_IS_BEHIND_PROXY = _public_url.startswith("https://")
+if RATEBOOK_IS_BEHIND_PROXY:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
@@ -143,15 +145,17 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
-# By user, not by address: behind a proxy everyone has the same one.
-AXES_LOCKOUT_PARAMETERS = ["username"]
+AXES_HANDLER = "rating.access.logins.LoginHandler"
+AXES_CLIENT_IP_CALLABLE = "rating.access.logins.source_of"
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_LOCKOUT_TEMPLATE = "rating/locked_out.html"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_ENABLE_ADMIN = False
 AXES_VERBOSE = False
-SILENCED_SYSTEM_CHECKS = ["axes.W006", "security.W021"]  # HSTS preload is for the domain's owner to ask for.
+SILENCED_SYSTEM_CHECKS = ["security.W021"]  # HSTS preload is for the domain's owner to ask for.
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["rating.api.authentication.KeyAuthentication"],

@@ -3,26 +3,87 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
+from django.db import transaction
 from django.http import HttpRequest
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
+from rating.access.logins import is_locked_somewhere, unlock
+from rating.access.users import AccessAction, access_facts, leaves_no_superuser, log_access
+from rating.admin.shell.pages import caller_of
+from rating.audit.log import log_change
+
+_LAST_SUPERUSER = "Nobody would be left to manage users and keys. Make someone else a superuser first."
+
 admin.site.unregister([User, Group])
 
 
+class LoggedAdmin(ModelAdmin):
+    """Writes each change of a user or a role to the change log."""
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: Any) -> None:
+        form.facts_before = access_facts(obj) if change else None
+        super().save_model(request, obj, form, change)
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: Any) -> None:
+        super().save_related(request, form, formsets, change)
+        log_access(caller_of(request), form.instance, form.facts_before, access_facts(form.instance))
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        log_access(caller_of(request), obj, access_facts(obj), None)
+        super().delete_model(request, obj)
+
+    @transaction.atomic
+    def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
+        for obj in queryset:
+            self.delete_model(request, obj)
+
+
+class UserForm(UserChangeForm):
+    def clean(self) -> Any:
+        lost = [name for name in ("is_superuser", "is_active", "is_staff") if not self.cleaned_data.get(name, True)]
+        if lost and leaves_no_superuser([self.instance]):
+            self.add_error(lost[0], _LAST_SUPERUSER)
+        return super().clean()
+
+
 @admin.register(User)
-class UserAdmin(auth_admin.UserAdmin[User], ModelAdmin):  # type: ignore[misc]
-    form, add_form, change_password_form = UserChangeForm, UserCreationForm, AdminPasswordChangeForm
+class UserAdmin(auth_admin.UserAdmin[User], LoggedAdmin):  # type: ignore[misc]
+    form, add_form, change_password_form = UserForm, UserCreationForm, AdminPasswordChangeForm
     add_fieldsets = ((None, {"fields": ["username", "password1", "password2", "groups"]}),)  # type: ignore[assignment]
     filter_horizontal = ["user_permissions"]
-    list_display = ["username", "roles", "is_superuser", "is_active", "last_login"]
+    list_display = ["username", "roles", "is_superuser", "is_active", "last_login", "lock"]
+    actions = ["lift_lock"]
 
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).prefetch_related("groups")
 
     def roles(self, user: User) -> str:
         return ", ".join(group.name for group in user.groups.all())
+
+    def lock(self, user: User) -> str:
+        return "Locked by wrong passwords" if is_locked_somewhere(user.username) else ""
+
+    @admin.action(description="Lift the lock on selected users", permissions=["change"])
+    @transaction.atomic
+    def lift_lock(self, request: HttpRequest, users: Any) -> None:
+        locked = [user.username for user in users if is_locked_somewhere(user.username)]
+        for name in locked:
+            unlock(name)
+            log_change(caller_of(request), AccessAction.UNLOCKED, subject=name)
+        self.message_user(request, f"{', '.join(locked)} can log in again." if locked else "None of them was locked.")
+
+    @transaction.atomic
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        *found, protected = super().get_deleted_objects(objs, request)
+        return *found, [*protected, _LAST_SUPERUSER] if leaves_no_superuser(objs) else protected
+
+    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        # The one hook that Django's page for another user's password calls once it has saved.
+        if request.resolver_match and request.resolver_match.url_name == "auth_user_password_change":
+            log_change(caller_of(request), AccessAction.PASSWORD_SET, subject=obj.username)
+        return super().log_change(request, obj, message)
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name != "groups":
@@ -37,5 +98,5 @@ class UserAdmin(auth_admin.UserAdmin[User], ModelAdmin):  # type: ignore[misc]
 
 
 @admin.register(Group)
-class GroupAdmin(auth_admin.GroupAdmin, ModelAdmin):  # type: ignore[misc]
+class GroupAdmin(auth_admin.GroupAdmin, LoggedAdmin):  # type: ignore[misc]
     pass
