@@ -6,31 +6,45 @@ from itertools import pairwise
 from loyalty.calculator.rates import category_key
 from rating.books.content import Content
 from rating.books.difference import Difference
-from rating.core.findings import Finding, fault, warning
+from rating.core.findings import Finding, fault, notice, warning
 from rating.core.money import format_number
 from rating.core.names import fold, split_list
 from rating.core.problems import suggest
 
 _SHORTEST_MONTH = 28
+_EXPIRY_SETTINGS = ("expiry_months", "expiry_from", "expiry_rounding")
 
 
 def check(content: Content, difference: Difference) -> Iterator[Finding]:
     yield from _unknown_tiers(content, difference)
+    yield from _unequal_caps(content, difference)
     yield from _idle_promos(content, difference)
     yield from _falling_tiers(content, difference)
     yield from _points_never_usable(content, difference)
+    yield from _idle_settings(content, difference)
+    if content.book.currency:  # It has been published, so it may have members.
+        yield from _effects_on_points(difference)
+        yield from _effects_on_tiers(difference)
+        yield from _effects_of_caps(difference)
 
 
 def _unknown_tiers(content: Content, difference: Difference) -> Iterator[Finding]:
-    """A promo for a tier that does not exist would silently never apply."""
+    """A promo or reward for a tier that does not exist would silently never apply."""
     names = {fold(row.tier): row.tier for row in content.rows("tiers").values()}
-    any_removed = difference.removes_from("tiers")
-    changed = difference.written("promos")
-    for promo in content.scan("promos") if any_removed else changed:
-        for tier in split_list(promo.tiers):
-            if fold(tier) not in names:
-                detail = f"There is no tier '{tier}'.{suggest(tier, names.values())}"
-                yield fault(detail, table="promos", key=promo.key, column="tiers")
+    for table in ("promos", "rewards"):
+        for row in content.scan(table) if difference.removes_from("tiers") else difference.written(table):
+            for tier in split_list(row.tiers):
+                if fold(tier) not in names:
+                    detail = f"There is no tier '{tier}'.{suggest(tier, names.values())}"
+                    yield fault(detail, table=table, key=row.key, column="tiers")
+
+
+def _unequal_caps(content: Content, difference: Difference) -> Iterator[Finding]:
+    caps: dict[str, int] = {}
+    for promo in content.scan("promos") if difference.touches("promos") else ():
+        if promo.member_cap is not None and caps.setdefault(fold(promo.name), promo.member_cap) != promo.member_cap:
+            detail = f"The rows of '{promo.name}' share one cap, and another has {caps[fold(promo.name)]:,}."
+            yield fault(detail, table="promos", key=promo.key, column="member_cap")
 
 
 def _idle_promos(content: Content, difference: Difference) -> Iterator[Finding]:
@@ -59,3 +73,61 @@ def _points_never_usable(content: Content, difference: Difference) -> Iterator[F
     if changed and months and days > months * _SHORTEST_MONTH:
         detail = f"Points are pending for {days:,} days, which leaves little or no time to spend them before expiry."
         yield warning(detail, table="settings", key="pending_days", column="value")
+
+
+def _idle_settings(content: Content, difference: Difference) -> Iterator[Finding]:
+    settings, changed = content.settings, difference.of("settings")
+    is_new = "redeem" in changed or difference.touches("rewards")
+    if is_new and settings.redeem == "rewards" and not content.size("rewards"):
+        detail = "Points buy rewards only, and there are none, so nothing can be redeemed."
+        yield warning(detail, table="settings", key="redeem", column="value")
+    if not settings.expiry_months:
+        for name, default in (("expiry_from", "earning"), ("expiry_rounding", "day")):
+            if name in changed and getattr(settings, name) != default:
+                detail = f"{name} is set, but new points never expire while expiry_months is none."
+                yield warning(detail, table="settings", key=name, column="value")
+
+
+def _changed_settings(difference: Difference, *names: str) -> list[str]:
+    """By value, since a version that was published before a setting existed has no row for it."""
+    old, new = difference.old.settings, difference.new.settings
+    return [name for name in names if getattr(old, name) != getattr(new, name)]
+
+
+def _effects_on_points(difference: Difference) -> Iterator[Finding]:
+    settings = difference.new.settings
+    if changed := _changed_settings(difference, *_EXPIRY_SETTINGS):
+        if settings.expiry_from == "earning":
+            effect = "The new rule is for points earned from this version on."
+        elif settings.expiry_months:
+            effect = "A member's next order or redemption moves them to the new last day, where that is later."
+        else:
+            effect = "A member's next order or redemption takes their last day away for good."
+        detail = f"Existing points keep their last days, or their lack of one. {effect} Expired points stay expired."
+        yield notice(detail, table="settings", key=changed[0], column="value")
+    if _changed_settings(difference, "pending_days"):
+        detail = "Points that are pending keep their day. The new wait is for orders from this version on."
+        yield notice(detail, table="settings", key="pending_days", column="value")
+    for change in difference.of("tiers").values():
+        if change.before and change.after and change.before.expires != change.after.expires:
+            detail = "This is for points earned from this version on. Existing points keep their last days, or none."
+            yield notice(detail, table="tiers", key=change.key, column="expires")
+
+
+def _effects_on_tiers(difference: Difference) -> Iterator[Finding]:
+    changes = difference.of("tiers").values()
+    effect = (
+        "When this version starts, every member's tier is worked out afresh from their past spend, and can fall at "
+        "once. Points already earned stay as they are, and an assigned tier holds while the programme has it."
+    )
+    if _changed_settings(difference, "tier_period"):
+        yield notice(effect, table="settings", key="tier_period", column="value")
+    elif any(not (c.before and c.after) or c.before.qualifying_spend != c.after.qualifying_spend for c in changes):
+        yield notice(effect, table="tiers")
+
+
+def _effects_of_caps(difference: Difference) -> Iterator[Finding]:
+    for change in difference.of("promos").values():
+        if change.before and change.after and change.after.member_cap not in (None, change.before.member_cap):
+            detail = "What members have already had from this promo counts toward the cap. Nothing is taken back."
+            yield notice(detail, table="promos", key=change.key, column="member_cap")

@@ -10,7 +10,7 @@ from django.db import transaction
 
 from loyalty.calculator.types import LoyaltyLine
 from loyalty.ledger import calls
-from loyalty.ledger.corrections import assign_tier
+from loyalty.ledger.assignments import assign_tier
 from loyalty.ledger.periods import close_period, day_in
 from loyalty.ledger.service import Ledger
 from loyalty.models import Member
@@ -115,8 +115,11 @@ def _life(member: str, gap: int, now: datetime, random: Random) -> Iterator[tupl
             lines = [calls.LoyaltyRefundLine(id="1")] if luck < 0.08 else None
             yield later, calls.LoyaltyRefund(book=book, refund=f"R{number}", order=order, lines=lines)
         elif luck < 0.32:
-            voucher, points = f"V{number}", random.choice([250, 500, 1_000])
-            yield later, calls.LoyaltyRedemption(book=book, redemption=voucher, member=member, points=points)
+            voucher, (points, reward) = f"V{number}", random.choice([(250, None), (None, "five"), (None, "delivery")])
+            redemption = calls.LoyaltyRedemption(
+                book=book, redemption=voucher, member=member, points=points, reward=reward
+            )
+            yield later, redemption
             if luck < 0.15:
                 cancellation = calls.LoyaltyCancellation(book=book, cancellation=f"C{number}", redemption=voucher)
                 yield later + timedelta(days=1), cancellation

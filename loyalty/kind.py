@@ -8,12 +8,14 @@ from loyalty.calculator.rates import Programme
 from loyalty.calculator.types import LoyaltyFacts, LoyaltyRequest, LoyaltyResult
 from loyalty.layouts import Orders
 from loyalty.ledger.verify import verify_ledger
-from loyalty.resources import LoyaltySettings, Promos, Tiers
+from loyalty.resources import LoyaltySettings, Promos, Rewards, Tiers
 from loyalty.services.facts import look_up_member
 from loyalty.services.load import load_programme
+from loyalty.terms import terms_of
 from rating.access.roles import HISTORY
 from rating.books.content import Content
 from rating.books.difference import Difference
+from rating.books.models import Version
 from rating.core.findings import Finding
 from rating.core.money import format_money
 from rating.core.quotes import Facts
@@ -23,15 +25,22 @@ from rating.kinds import Kind, Link, Lookup
 class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
     name, label, icon = "loyalty", "Loyalty", "loyalty"
     request_type, facts_type, result_type = LoyaltyRequest, LoyaltyFacts, LoyaltyResult
-    settings_table, rate_tables, file_layout = LoyaltySettings(), (Tiers(), Promos()), Orders()
+    settings_table, rate_tables, file_layout = LoyaltySettings(), (Tiers(), Promos(), Rewards()), Orders()
     unit = "points"
     guards_other_dates = True
+    personal_columns, private_facts = ("member",), frozenset({"caps_left"})
+    starting_points = {
+        "tiers": "Calendar-year tiers with rewards",
+        "coffee": "A coffee card",
+        "plain": "Plain points",
+    }
     example_names = {"demo": "Maple Street Rewards"}
     offered = dict.fromkeys(("tier", "tiers"), (("tiers", "tier"),))
     menu = (
         Link("Members", "loyalty-all-members", "badge", HISTORY),
         Link("Liability", "loyalty-all-liability", "account_balance", HISTORY),
     )
+    version_links = (Link("Terms", "loyalty-terms"),)
     book_links = (
         Link("Members", "loyalty-members", permission=HISTORY),
         Link("Liability", "loyalty-liability", permission=HISTORY),
@@ -51,7 +60,10 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
 
     def describe(self, request: LoyaltyRequest, facts: LoyaltyFacts | None, digits: int) -> list[tuple[str, str]]:
         lines = [("Member", request.member), ("Tier", request.tier or (facts.member_tier if facts else None))]
-        lines += [(line.category, format_money(line.amount, digits)) for line in request.lines]
+        lines.append(("Tags", ", ".join(request.tags)))
+        for line in request.lines:
+            less = f" less {format_money(line.discount, digits)}" if line.discount else ""
+            lines.append((line.category, format_money(line.amount, digits) + less))
         amounts = {"Discount": -request.discount, "Tax": request.tax, "Shipping": request.shipping}
         lines += [(label, format_money(amount, digits)) for label, amount in amounts.items() if amount]
         return [(label, text) for label, text in lines if text]
@@ -66,6 +78,9 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
     def name_request(self, request: LoyaltyRequest) -> str:
         categories = list(dict.fromkeys(line.category for line in request.lines))
         return f"{request.member or request.tier}: {', '.join(categories[:3])}{'…' if categories[3:] else ''}"
+
+    def terms(self, version: Version) -> dict[str, list[str]]:
+        return terms_of(version)
 
     def verify(self) -> Iterable[str]:
         return verify_ledger()

@@ -1,16 +1,18 @@
 """The columns of the files of orders and balances."""
 
 from collections.abc import Collection
-from decimal import ROUND_HALF_UP
+from decimal import ROUND_HALF_UP, Decimal
 
-from loyalty.widgets import MemberWidget
+from loyalty.widgets import LastDayWidget, MemberWidget, RefundIdWidget
 from rating.core.money import MAX_AMOUNT, to_major, to_minor
+from rating.core.names import split_list
 from rating.core.problems import InvalidRequest
 from rating.quotes.files.layouts import FileLayout, IdWidget, Values
 from rating.sheets.columns import Column, Columns
 from rating.sheets.widgets import (
     DateWidget,
     IntegerWidget,
+    ListWidget,
     MoneyWidget,
     Notation,
     NumberWidget,
@@ -24,7 +26,7 @@ _ORDER_AMOUNTS = ("tax", "shipping", "discount")
 
 class Orders(FileLayout):
     results = {"total": False, "tier": False, "eligible": True, "base_points": False, "bonus_points": False}
-    by_line = {"tax": None, "shipping": None, "discount": None}
+    by_line = {"tax": None, "shipping": None, "discount": "line_discount"}
     telling = (
         rf"{FileLayout.telling}|discounts?|disc|coupons?|rebates?|refund\w*|returned|(financial|payment|order) status"
     )
@@ -51,6 +53,10 @@ class Orders(FileLayout):
         NumberWidget(), "With a unit price, in place of an amount.", default=None, aliases=["qty"], summed=True
     )
     unit_price = Column(MoneyWidget(places=4), "The price of one.", default=None)
+    line_discount = Column(
+        MoneyWidget(), "A discount on this line alone.", default=None, aliases=["item discount"], summed=True
+    )
+    tags = Column(ListWidget(), "What promos may ask for, such as birthday.", default=None, per_request=True)
     tax = Column(MoneyWidget(), "The order's tax, which never earns.", default=None, per_request=True, summed=True)
     shipping = Column(
         MoneyWidget(), "The order's shipping, which never earns.", default=None, per_request=True, summed=True
@@ -69,7 +75,8 @@ class Orders(FileLayout):
         return {
             **{name: whole[name] for name in ("tier", "member") if name in whole},
             **{name: to_minor(whole[name], notation.digits) for name in _ORDER_AMOUNTS if name in whole},
-            "lines": [{"category": line.get("category"), "amount": _line_amount(line, notation)} for line in lines],
+            **({"tags": split_list(whole["tags"])} if "tags" in whole else {}),
+            "lines": [_sold(line, notation) for line in lines],
         }
 
     def cells_of(self, request: Values, notation: Notation) -> tuple[Values, list[Values]]:
@@ -78,7 +85,17 @@ class Orders(FileLayout):
 
         whole = {name: request[name] for name in ("tier", "member") if request.get(name)}
         whole |= {name: money(request[name]) for name in _ORDER_AMOUNTS if request.get(name)}
-        return whole, [{"category": line["category"], "amount": money(line["amount"])} for line in request["lines"]]
+        whole |= {"tags": ", ".join(request["tags"])} if request.get("tags") else {}
+        return whole, [
+            {"category": line["category"], "amount": money(line["amount"])}
+            | ({"line_discount": money(line["discount"])} if line.get("discount") else {})
+            for line in request["lines"]
+        ]
+
+
+def _sold(line: Values, notation: Notation) -> Values:
+    sold = {"category": line.get("category"), "amount": _line_amount(line, notation)}
+    return sold | {"discount": to_minor(line["line_discount"], notation.digits)} if line.get("line_discount") else sold
 
 
 def _line_amount(line: Values, notation: Notation) -> int:
@@ -90,17 +107,44 @@ def _line_amount(line: Values, notation: Notation) -> int:
 
 
 class PastOrders(Orders):
-    """Orders to post to the ledger."""
+    """Orders to post to the ledger, and refunds of them."""
 
     results = {"total": False, "tier": False, "eligible": True, "status": False}
     request_noun, verb, past_verb = "order", "post", "Posted"
-    in_time_order = True
+    identity = ("reference", "refund")
 
     reference = Column(
         IdWidget(), "The order's id.", per_request=True, aliases=["order", "order id", "order number", "ref"]
     )
     member = Column(
-        IdWidget(), "Who placed it.", per_request=True, aliases=_MEMBER_HEADERS, last_resorts=_EMAIL_HEADERS
+        IdWidget(),
+        "Who placed it. A refund needs none.",
+        default=None,
+        per_request=True,
+        aliases=_MEMBER_HEADERS,
+        last_resorts=_EMAIL_HEADERS,
+    )
+    category = Column(TextWidget(), "The line's category. A refund needs none.", default=None)
+    amount = Column(
+        MoneyWidget(minimum=None),
+        "The line's total or, in a refund, the money paid back for it.",
+        default=None,
+        aliases=["line total"],
+        summed=True,
+    )
+    quantity = Column(
+        NumberWidget(minimum=None),
+        "With a unit price, in place of an amount.",
+        default=None,
+        aliases=["qty"],
+        summed=True,
+    )
+    refund = Column(
+        RefundIdWidget(),
+        "A refund's id. It makes the row a refund of the order in reference.",
+        default=None,
+        per_request=True,
+        aliases=["refund id", "refund number"],
     )
     line = Column(IdWidget(), "The line's id, for refunds. Blank: its position.", default=None, aliases=["line id"])
 
@@ -108,11 +152,42 @@ class PastOrders(Orders):
         super().__init__()
         del self.fields["billed"]  # An order that is passed over, or earns nothing, has no points to compare.
 
+    def missing(self, present: Collection[str]) -> list[str]:
+        if "refund" in present:
+            return FileLayout.missing(self, present)
+        return [name for name in ("member", "category") if name not in present] + super().missing({*present, "member"})
+
     def request(self, whole: Values, lines: list[Values], notation: Notation) -> Values:
+        if "refund" in whole:
+            return _refund(whole, lines, notation)
+        _refuse_as_order(whole, lines)
         request = super().request(whole, lines, notation)
         for sent, given in zip(request["lines"], lines, strict=True):
             sent["id"] = given.get("line")
         return request | {"order": whole["reference"]}
+
+
+def _refuse_as_order(whole: Values, lines: list[Values]) -> None:
+    for name, given in (("member", [whole]), ("category", lines)):
+        if any(name not in values for values in given):
+            raise InvalidRequest.of(name, "A value is required.")
+    for name in ("amount", "quantity"):
+        if (lowest := min(line.get(name, 0) for line in lines)) < 0:
+            raise InvalidRequest.of(name, f"'{lowest}' is negative. Give a return an id in the column refund.")
+
+
+def _refund(whole: Values, lines: list[Values], notation: Notation) -> Values:
+    """With no lines it is for the rest of the order. Exports write what is returned with either sign."""
+    if whole.get("discount"):
+        raise InvalidRequest.of("discount", "A refund has none. Give the money that was paid back as the amount.")
+    returned = []
+    for line in filter(None, lines):
+        amount = None
+        if line.keys() & {"amount", "quantity"}:
+            amount = abs(_line_amount(line, notation)) - to_minor(line.get("line_discount", Decimal()), notation.digits)
+        returned.append({"id": line.get("line"), "category": line.get("category"), "amount": amount})
+    owner = {"member": whole["member"]} if "member" in whole else {}
+    return {"refund": whole["refund"], "order": whole["reference"], "lines": returned, **owner}
 
 
 class OpeningBalances(Columns):
@@ -126,9 +201,12 @@ class OpeningBalances(Columns):
         summed=True,
     )
     last_day = Column(
-        DateWidget(),
-        "The last day on which the points can be spent. Blank: they expire like earned points.",
+        LastDayWidget(),
+        "The last day on which the points can be spent, or 'never'. Blank: they expire like earned points.",
         default=None,
         aliases=["expires", "expiry", "expiry date"],
         resembles=r"expir\w*|valid",
     )
+    tier = Column(TextWidget(), "The member has at least this tier.", default=None, aliases=["tier name"])
+    first_day = Column(DateWidget(), "Until this day the points are pending.", default=None, aliases=["available from"])
+    tier_last_day = Column(DateWidget(), "After this day, spend alone decides the tier. Blank: no end.", default=None)

@@ -1,7 +1,7 @@
 """The tables that operations edit, and the ledger.
 
-Entries are the record. Lots and member days are what the entries have led to, kept so that nothing has to read a
-member's whole history, and `ratebook verify` checks them against the entries.
+Entries are the record. Lots, terms, member days and promo uses are what the entries have led to, kept so that
+nothing has to read a member's whole history, and `ratebook verify` checks them against the entries.
 """
 
 from datetime import date
@@ -15,6 +15,7 @@ from rating.db.fields import KeyField
 from rating.db.records import UNCHECKED, Record
 from rating.history.models import Calculation
 from rating.sheets.widgets import (
+    IntegerWidget,
     ListWidget,
     PercentWidget,
 )
@@ -32,8 +33,9 @@ class Tier(RateRow):
         help_text="What it earns, as a percentage of the base points: 125 is a quarter more.",
     )
     qualifying_spend = fields.MoneyField(
-        null=True, help_text="The eligible spend in 12 months that reaches it. Blank: it is only assigned by hand."
+        null=True, help_text="The eligible spend that reaches it. Blank: it is only assigned by hand."
     )
+    expires = fields.BooleanField(default=True, help_text="With no, points earned in this tier never expire.")
 
 
 class Promo(RateRow):
@@ -45,6 +47,20 @@ class Promo(RateRow):
     first_day = fields.DateField(null=True, help_text="Its first day. Blank: from the start.")
     last_day = fields.DateField(null=True, ends=True, help_text="Its last day. Blank: no end.")
     tiers = fields.TextField(ListWidget(), default="", help_text="The tiers that it is for. Blank: all.")
+    tags = fields.TextField(ListWidget(), default="", help_text="An order needs one of these. Blank: any order.")
+    member_cap = fields.IntegerField(
+        null=True, help_text="The most bonus points that one member ever gets from all rows of this name."
+    )
+
+
+class Reward(RateRow):
+    reward = fields.TextField(key=True, help_text="What a redemption calls it.")
+    name = fields.TextField(default="", help_text="What members call it.")
+    points = fields.IntegerField(IntegerWidget(zero="A reward must cost something."), help_text="What it costs.")
+    value = fields.MoneyField(null=True, rate=True, help_text="What it is worth. Blank: its points at the point_value.")
+    tiers = fields.TextField(ListWidget(), default="", help_text="The tiers that it is for. Blank: all.")
+    first_day = fields.DateField(null=True, help_text="Its first day. Blank: from the start.")
+    last_day = fields.DateField(null=True, ends=True, help_text="Its last day. Blank: no end.")
 
 
 class Member(Record):
@@ -62,7 +78,7 @@ class Member(Record):
 
 
 class Entry(Record):
-    """A member's entries are in the same order by `posted_at` as by id."""
+    """A member's entries are in the same order by `posted_at` as by id, but for those with a Redating."""
 
     class Kind(models.TextChoices):
         ORDER = "order"
@@ -71,6 +87,7 @@ class Entry(Record):
         CANCELLATION = "cancellation"
         ADJUSTMENT = "adjustment"
         OPENING = "opening", "Opening balance"
+        CORRECTION = "correction"  # Follows entries that a wrong clock had dated far ahead.
 
     book = models.ForeignKey(Book, models.PROTECT, **UNCHECKED)
     member = models.ForeignKey(Member, models.PROTECT, **UNCHECKED)
@@ -93,15 +110,22 @@ class Entry(Record):
 
     origin = models.ForeignKey(
         "self", models.PROTECT, null=True, **UNCHECKED
-    )  # The order refunded, or the redemption cancelled.
+    )  # The order refunded, or the redemption or adjustment cancelled.
     lot = models.ForeignKey("Lot", models.PROTECT, null=True, **UNCHECKED)
     version = models.ForeignKey(Version, models.PROTECT, null=True, **UNCHECKED)
     calculation = models.ForeignKey(
         Calculation, models.PROTECT, null=True, **UNCHECKED
     )  # None for an order that earned elsewhere.
     rated_tier = models.TextField(blank=True)
-    # An order's [id, category, amount paid]; a refund's [id, amount returned]; a redemption's [lot, points].
+    # An order's [id, category, amount paid]; a refund's [id, amount returned]; [lot, points] of what others took
+    # or gave back.
     parts = models.JSONField(default=list)
+    bonuses = models.JSONField(null=True)  # What an order or refund adds to the member's use of each promo.
+    # These four are a redemption's. A cancellation repeats them, with its share of the numbers made negative.
+    reward = models.TextField(null=True)  # noqa: DJ001
+    quantity = models.BigIntegerField(null=True)
+    value = models.BigIntegerField(null=True)
+    paid_order = models.TextField(null=True)  # noqa: DJ001
 
     # The member just after it.
     tier = models.TextField()
@@ -109,6 +133,9 @@ class Entry(Record):
     pending = models.BigIntegerField()
     next_expiry_day = models.DateField(null=True)
     next_expiry_points = models.BigIntegerField(null=True)
+    tier_spend = models.BigIntegerField(null=True)  # None in the entries of 0.1.0.
+    next_tier = models.TextField(null=True)  # noqa: DJ001
+    next_tier_missing = models.BigIntegerField(null=True)
     # And just before it, which the member's days no longer show.
     prior_expiry_day = models.DateField(null=True)
     prior_expiry_points = models.BigIntegerField(null=True)
@@ -127,6 +154,9 @@ class Entry(Record):
         indexes = [
             models.Index(fields=["member", "posted_at", "id"], name="entry_by_member"),
             models.Index(fields=["origin"], name="entry_by_origin", condition=Q(origin__isnull=False)),
+            models.Index(fields=["book", "id"], name="entry_feed"),
+            models.Index(fields=["book", "day"], name="entry_with_reward", condition=Q(reward__isnull=False)),
+            models.Index(fields=["book", "day"], name="entry_cancelling", condition=Q(kind="cancellation")),
             # These two hold all that their sums read.
             models.Index(fields=["member", "at", "sale_day", "spend"], name="entry_spend"),
             models.Index(fields=["book", "day", "kind", "points", "lapsed", "debt_change"], name="entry_liability"),
@@ -136,22 +166,61 @@ class Entry(Record):
         return f"{self.get_kind_display()} {self.code}"
 
 
+class Redating(Record):
+    """When an entry counts as posted, because the server's clock was far ahead when it was made."""
+
+    entry = models.OneToOneField(Entry, models.PROTECT, primary_key=True, related_name="redating")
+    posted_at = models.DateTimeField()
+    day = models.DateField()
+
+    class Meta:
+        default_permissions = ()
+
+
+class Term(models.Model):
+    """The expiry that activity has given to a member's lots. They share it, so that one write moves them all."""
+
+    member = models.ForeignKey(Member, models.PROTECT, **UNCHECKED)
+    expires = models.DateField()
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(fields=["member", "expires"], name="term_by_member")]
+
+
 class Lot(models.Model):
     """The points that one entry credited."""
 
     member = models.ForeignKey(Member, models.PROTECT, **UNCHECKED)
     matures = models.DateField()  # The first day on which they can be spent.
-    expires = models.DateField()  # The first day on which they cannot, or NEVER.
+    expires = models.DateField()  # The first day on which they cannot, or NEVER. A term takes its place.
+    term = models.ForeignKey(Term, models.PROTECT, null=True, **UNCHECKED)
     unspent = models.BigIntegerField()  # From `expires` on: expired, and not yet set against a refund.
-    pledged = models.BigIntegerField()  # Repays debt on `matures`, and is not part of `unspent`.
+    pledged = models.BigIntegerField()  # Repays debt on `matures`, or has repaid it. Not part of `unspent`.
 
     class Meta:
         default_permissions = ()
         constraints = [models.CheckConstraint(condition=Q(unspent__gte=0, pledged__gte=0), name="lot_not_overdrawn")]
         indexes = [
-            models.Index(fields=["member", "expires", "id"], name="lot_to_spend", condition=Q(unspent__gt=0)),
+            models.Index(
+                fields=["member", "expires", "id"], name="lot_to_spend", condition=Q(unspent__gt=0, term=None)
+            ),
+            models.Index(fields=["term", "id"], name="lot_in_term", condition=Q(unspent__gt=0, term__isnull=False)),
             models.Index(fields=["member", "matures", "expires", "id"], name="lot_to_mature"),
+            models.Index(fields=["member", "expires"], name="lot_without_term", condition=Q(term=None)),
         ]
+
+
+class PromoUse(models.Model):
+    """The bonus points that a member has had from a promo, net of refunds. It may be given a cap at any time."""
+
+    member = models.ForeignKey(Member, models.PROTECT, **UNCHECKED)
+    promo = models.TextField()  # Its folded name.
+    points = models.BigIntegerField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["member", "promo"], name="promo_once_per_member")]
 
 
 class MemberDay(models.Model):
@@ -178,16 +247,24 @@ class MemberDay(models.Model):
 
 
 class Assignment(Record):
-    """A tier given by hand, from the start of a day until the next assignment. Blank returns to the earned one."""
+    """A tier that is given, from the start of a day until the next assignment. Blank returns to the earned one."""
 
     member = models.ForeignKey(Member, models.PROTECT, related_name="assignments")
     day = models.DateField()
+    last_day = models.DateField(null=True)
     tier = models.TextField(blank=True)
+    at_least = models.BooleanField(default=False)  # It came with an opening balance, and spend can better it.
     reason = models.TextField()
     caller = models.CharField(max_length=200)
+    # These four are of a call that may be sent again.
+    book = models.ForeignKey(Book, models.PROTECT, null=True, **UNCHECKED)
+    code = KeyField(null=True)
+    fingerprint = models.CharField(max_length=32, default="")
+    reply = models.TextField(default="")
 
     class Meta:
         default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["book", "code"], name="assignment_id_once_per_book")]
 
 
 class Closing(Record):

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 
-from loyalty.models import Promo, Tier
+from loyalty.models import Promo, Reward, Tier
 from loyalty.widgets import CategoryWidget, names_a_total
 from rating.core.findings import Finding, fault, warning
 from rating.core.money import MAX_AMOUNT
 from rating.core.times import format_day
 from rating.imports.resources import SettingsResource, TableResource
 from rating.sheets.widgets import (
+    ChoiceWidget,
     IntegerWidget,
     ListWidget,
     MoneyWidget,
     Notation,
+    NumberWidget,
 )
 from rating.tables.settings import OFF, Setting
 from rating.tables.table import RowChange
@@ -35,30 +37,62 @@ class Tiers(TableResource):
 
 
 class Promos(TableResource):
-    slug, noun, about = "promos", "promo", "Bonus points by category. Of those in force, only the highest applies."
+    slug, noun, about = "promos", "promo", "Bonus points by category. The setting stacking says whether they add up."
     other_headers = {
         "name": ["promo", "promotion", "campaign"],
         "multiplier": ["factor"],
         "first_day": ["start", "start date", "from"],
         "last_day": ["end", "end date", "to", "until"],
         "tiers": ["tier"],
+        "tags": ["tag"],
+        "member_cap": ["cap per member", "limit per member"],
     }
 
     class Meta:
         model = Promo
 
     def faults(self, row: Promo, notation: Notation) -> Iterator[Finding]:
-        if row.first_day and row.last_day and row.last_day < row.first_day:
-            detail = f"{format_day(row.last_day)} is before the first day, {format_day(row.first_day)}."
-            yield fault(detail, column="last_day")
+        return _ends_before_it_starts(row)
+
+
+class Rewards(TableResource):
+    slug, noun, about = "rewards", "reward", "What members can get for their points."
+    other_headers = {
+        "reward": ["code", "reward code", "reward id"],
+        "name": ["title", "description"],
+        "points": ["cost", "points cost"],
+        "value": ["worth"],
+        **{name: Promos.other_headers[name] for name in ("first_day", "last_day", "tiers")},
+    }
+
+    class Meta:
+        model = Reward
+
+    def faults(self, row: Reward, notation: Notation) -> Iterator[Finding]:
+        return _ends_before_it_starts(row)
+
+
+def _ends_before_it_starts(row: Promo | Reward) -> Iterator[Finding]:
+    if row.first_day and row.last_day and row.last_day < row.first_day:
+        detail = f"{format_day(row.last_day)} is before the first day, {format_day(row.first_day)}."
+        yield fault(detail, column="last_day")
 
 
 class LoyaltySettings(SettingsResource):
-    spend_per_point = Setting(
-        MoneyWidget(zero="A point must cost something."), "The eligible spend that earns one base point.", default="1"
+    points_per_spend = Setting(
+        NumberWidget(maximum=1_000_000, zero="Spend must earn something."),
+        "The base points for each spend_per_point.",
+        default="1",
     )
+    spend_per_point = Setting(
+        MoneyWidget(zero="A point must cost something."), "The eligible spend that earns those points.", default="1"
+    )
+    rounding = Setting(ChoiceWidget("down", "nearest"), "How parts of a point are rounded.", default="down")
     minimum_spend = Setting(
         MoneyWidget(), "An order with less eligible spend earns nothing.", default="5", optional=True
+    )
+    stacking = Setting(
+        ChoiceWidget("highest", "add"), "Whether a category gets its best promo only, or all.", default="highest"
     )
     bonus_cap = Setting(
         IntegerWidget(maximum=MAX_AMOUNT), "The most bonus points that one order earns.", default="1000", optional=True
@@ -69,6 +103,11 @@ class LoyaltySettings(SettingsResource):
         default="giftcard, giftcards, shipping, postage, tax",
         optional=True,
     )
+    tier_period = Setting(
+        ChoiceWidget("rolling", "calendar_year", "lifetime"),
+        "The spend that counts toward tiers: of 12 months, of this year or last, or all of it.",
+        default="rolling",
+    )
     pending_days = Setting(
         IntegerWidget(maximum=3_650), "Days until an order's points can be spent.", default="0", optional=True
     )
@@ -77,6 +116,15 @@ class LoyaltySettings(SettingsResource):
         "Months after which points expire.",
         default=OFF,
     )
+    expiry_from = Setting(
+        ChoiceWidget("earning", "activity"),
+        "With activity, each order and redemption renews all of the member's points.",
+        default="earning",
+    )
+    expiry_rounding = Setting(
+        ChoiceWidget("day", "month", "quarter", "year"), "Points last to the end of this period.", default="day"
+    )
+    redeem = Setting(ChoiceWidget("any", "rewards"), "Whether points buy anything, or rewards only.", default="any")
     point_value = Setting(
-        MoneyWidget(places=6, maximum=10**6), "What a point is worth in the liability report.", default="0.01"
+        MoneyWidget(places=6, maximum=10**6), "What a point is worth, when redeemed and as a liability.", default="0.01"
     )

@@ -1,13 +1,22 @@
+import json
+import re
+from contextlib import suppress
+from datetime import date
 from typing import Any
 
 import msgspec
 
 from loyalty.calculator.rates import category_key
-from loyalty.calculator.types import OwnId
+from loyalty.calculator.types import TextId
 from rating.core.names import fold
 from rating.quotes.files.layouts import IdWidget
-from rating.sheets.cells import Cell
-from rating.sheets.widgets import Notation, NumberWidget, TextWidget
+from rating.sheets.cells import Cell, cell_text
+from rating.sheets.widgets import DateWidget, Notation, NumberWidget, TextWidget
+
+NO_LAST_DAY = "never"
+_EXACT = re.compile(r'exact:(".*")')
+_NO_ID = re.compile(r"yes|no|y|n|true|false|-|0|-?\d+[.,]\d\d", re.IGNORECASE)
+_PLAIN = re.compile(r"(?:\w|[+#]\d).*")
 
 
 def names_a_total(text: str) -> bool:
@@ -44,13 +53,34 @@ class MultiplierWidget(NumberWidget):
 
 
 class MemberWidget(IdWidget):
-    """An id that the API would take too."""
+    """An id that the API would take too. One that a plain cell would lose or alter is `exact:` and its JSON."""
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
-        code = super().parse(cell, notation)
-        if names_a_total(code):
+        if isinstance(cell, str) and (exact := _EXACT.fullmatch(cell)):
+            code = json.loads(exact[1])
+        elif names_a_total(code := super().parse(cell, notation)):
             raise ValueError(f"'{code}' looks like the sum of the other rows, not a member. Remove this row.")
         try:
-            return msgspec.convert(code, OwnId)
-        except msgspec.ValidationError:
+            return msgspec.convert(code, TextId)
+        except (msgspec.ValidationError, UnicodeError):
             raise ValueError(f"{code[:30]!r} is too long for a member's id, or holds a NUL character.") from None
+
+    def text(self, value: Any, notation: Notation) -> str:
+        with suppress(ValueError):
+            if _PLAIN.fullmatch(value) and value.isprintable() and self.parse(value, notation) == value:
+                return str(value)
+        return f"exact:{json.dumps(value)}"
+
+
+class RefundIdWidget(IdWidget):
+    """Exports also have columns of this name that hold a flag or an amount, which would make refunds of orders."""
+
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        if _NO_ID.fullmatch(code := super().parse(cell, notation)):
+            raise ValueError(f"'{code}' is not a refund's id. Leave it blank for an order, or pass this column over.")
+        return code
+
+
+class LastDayWidget(DateWidget):
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        return date.max if fold(cell_text(cell)) == NO_LAST_DAY else super().parse(cell, notation)

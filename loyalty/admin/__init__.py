@@ -1,6 +1,6 @@
 from django.urls import path
 
-from loyalty.admin import frame, imports, liability, members
+from loyalty.admin import corrections, frame, imports, liability, members, terms
 from rating.admin.tables.model_admin import register_tables
 from rating.kinds import KINDS
 
@@ -11,8 +11,11 @@ urlpatterns = [
     path("liability/", frame.choose_programme, {"tab": "loyalty-liability"}, name="loyalty-all-liability"),
     path("members/<int:pk>/", members.member_page, name="loyalty-member"),
     path("members/<int:pk>/statement/", members.export_statement, name="loyalty-statement"),
-    path("members/<int:pk>/adjust/", members.adjust_points, name="loyalty-adjust"),
-    path("members/<int:pk>/tier/", members.assign_tier, name="loyalty-assign"),
+    path("members/<int:pk>/adjust/", corrections.adjust_points, name="loyalty-adjust"),
+    path("members/<int:pk>/tier/", corrections.assign_tier, name="loyalty-assign"),
+    path("adjustments/<int:pk>/undo/", corrections.undo_adjustment, name="loyalty-undo"),
+    path("versions/<int:pk>/terms/", terms.terms_page, name="loyalty-terms"),
+    path("programmes/<int:pk>/members/export/", members.export_balances, name="loyalty-balances-export"),
     path("programmes/<int:pk>/members/", members.member_list, name="loyalty-members"),
     path("programmes/<int:pk>/liability/", liability.liability_page, name="loyalty-liability"),
     path("programmes/<int:pk>/liability/export/", liability.export_liability, name="loyalty-liability-export"),

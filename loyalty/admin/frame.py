@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from loyalty.ledger.periods import Period
+from loyalty.models import Member
 from rating.access.roles import HISTORY
 from rating.admin.shell.forms import DayField
 from rating.admin.shell.navigation import book_crumbs
@@ -22,7 +23,7 @@ _IN_SIDEBAR = {"loyalty-members": "loyalty-all-members", "loyalty-liability": "l
 
 class PeriodForm(forms.Form):
     first = DayField(label="From", required=False)
-    last = DayField(label="To", required=False)
+    last = DayField(label="To (blank is now)", required=False)
 
 
 def chosen_period(request: HttpRequest, today: date) -> tuple[Period, PeriodForm]:
@@ -30,11 +31,15 @@ def chosen_period(request: HttpRequest, today: date) -> tuple[Period, PeriodForm
     given = cleaned(PeriodForm(request.GET))
     year_ago = max(add_months((given["last"] or today).replace(day=1), -12), date(FIRST_YEAR, 1, 1))
     period = Period.of(given["first"] or year_ago, given["last"], today)
-    return period, PeriodForm(initial={"first": period.first, "last": period.last})
+    return period, PeriodForm(initial={"first": period.first, "last": given["last"]})
 
 
 def find_programme(pk: int) -> Book:
     return get_object_or_404(Book, pk=pk, kind="loyalty")
+
+
+def find_member(pk: int) -> Member:
+    return get_object_or_404(Member.objects.select_related("book"), pk=pk)
 
 
 def show_ledger(

@@ -7,7 +7,9 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 
 from loyalty.admin.frame import find_programme, show_ledger
-from loyalty.ledger.imports import BALANCES, PAST_ORDERS, BalancesImport, PastOrdersRun
+from loyalty.ledger.dry_runs import DryRun
+from loyalty.ledger.openings import BALANCES, BalancesImport
+from loyalty.ledger.past_orders import PAST_ORDERS, PastOrdersRun
 from rating.access.roles import EDIT
 from rating.admin.quotes.files import RateFile, RequestFileForm, file_page
 from rating.admin.shell.forms import DayField
@@ -31,6 +33,7 @@ class PastOrdersForm(RequestFileForm):
         choices=[("", "Choose…"), ("tiers", "count toward tiers only"), ("earn", "earn points too")],
         help_text="If the opening balances hold their points, they must not earn again.",
     )
+    dry_run = forms.BooleanField(required=False, help_text="Works out every row, and posts nothing.")
 
 
 @page(get=EDIT, post=EDIT)
@@ -64,8 +67,8 @@ class ImportBalances(CheckedUpload, kw_only=True):
 @page(get=EDIT, post=EDIT)
 def post_orders(request: HttpRequest, pk: int) -> HttpResponse:
     about = (
-        "The orders are posted to their members in date order, and you get the same rows back with the outcome. "
-        "An order that was posted before is passed over, so the file can be run again. Entries cannot be deleted."
+        "The orders and refunds are posted to their members in date order, and you get the same rows back with "
+        "the outcome. What was posted before is passed over, so the file can be run again. Entries cannot be deleted."
     )
     return file_page(
         request,
@@ -81,6 +84,7 @@ def post_orders(request: HttpRequest, pk: int) -> HttpResponse:
 class PostOrders(RateFile, kw_only=True):
     button, consent = "Post the orders", "Post the others without these"
     purpose: Literal["tiers", "earn"]
+    dry_run: bool = False
 
     def file_run(self, book: Book, by: Caller) -> PastOrdersRun:
-        return PastOrdersRun(book, by, earn=self.purpose == "earn")
+        return (DryRun if self.dry_run else PastOrdersRun)(book, by, earn=self.purpose == "earn")

@@ -1,6 +1,7 @@
 """The liability by month, and closing a period."""
 
 from datetime import date
+from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -12,7 +13,7 @@ from msgspec.structs import asdict
 from loyalty.admin.frame import chosen_period, find_programme, show_ledger
 from loyalty.ledger.balances import DAY
 from loyalty.ledger.calls import LoyaltyLiability
-from loyalty.ledger.liability import COUNTS, liability_sheet, months_of, roll_forward
+from loyalty.ledger.liability import COUNTS, liability_sheet, months_of, redeemed_by_reward, roll_forward
 from loyalty.ledger.periods import Period, close_period, day_in
 from loyalty.ledger.sql import closed_through
 from rating.access.roles import HISTORY, PUBLISH
@@ -47,6 +48,27 @@ def _by_month(book: Book, period: Period) -> tuple[list[Period], list[LoyaltyLia
     return months, reports, whole
 
 
+def _label(month: Period) -> str:
+    """A part of a month says which."""
+    first, last = month.first, month.last
+    if first.day == 1 and (last + DAY).day == 1:
+        return format_day(first).removeprefix("1 ")
+    return format_day(last) if first == last else f"{first.day} to {format_day(last)}"
+
+
+def _to_close(period: Period, today: date, closed: date | None) -> date | None:
+    """The last day on screen or, if that is not over, the end of last month."""
+    day = period.last if period.last < today else today.replace(day=1) - DAY
+    return day if day >= period.first and day > (closed or date.min) else None
+
+
+def _by_reward(book: Book, period: Period, whole: LoyaltyLiability) -> list[dict[str, Any]]:
+    totals, digits = redeemed_by_reward(book, period), book.notation.digits
+    rows = [asdict(total) | {"value": format_money(total.value, digits)} for total in totals]
+    bare = whole.redeemed - sum(total.points for total in totals)
+    return [*rows, {"points": bare}] if rows and bare else rows
+
+
 @page(get=HISTORY)
 def liability_page(request: HttpRequest, pk: int) -> HttpResponse:
     book = find_programme(pk)
@@ -56,18 +78,18 @@ def liability_page(request: HttpRequest, pk: int) -> HttpResponse:
     digits = book.notation.digits
     values = [to_major(report.value, digits) for report in reports]
     *shown, total = (asdict(report) | {"worth": format_money(report.value, digits)} for report in (*reports, whole))
+    labels, closed = list(map(_label, months)), closed_through(book.pk)
     context = {
         "form": form,
         "period": period,
         "columns": COUNTS,
         "whole": total,
-        "rows": list(zip(months, shown, strict=True))[::-1],
-        "chart": Chart(
-            "bar", [f"{month.first:%b %Y}" for month in months], {"Liability": values}, y_title=book.currency
-        ),
+        "rows": list(zip(labels, shown, strict=True))[::-1],
+        "rewards": _by_reward(book, period, whole),
+        "chart": Chart("bar", labels, {"Liability": values}, y_title=book.currency),
         "today": today,
-        "closed": closed_through(book.pk),
-        "close_form": CloseForm(initial={"through": today.replace(day=1) - DAY}),
+        "closed": closed,
+        "close_form": CloseForm(initial={"through": _to_close(period, today, closed)}),
     }
     return show_ledger(request, book, "loyalty-liability", "loyalty/liability.html", context)
 

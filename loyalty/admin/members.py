@@ -1,55 +1,39 @@
 """Finding a member, and one member's tier, balance and statement."""
 
+from collections.abc import Sequence
 from datetime import date, datetime
-from typing import Any
-from uuid import uuid4
+from typing import IO, Any
 
-from django import forms
-from django.contrib import messages
-from django.http import FileResponse, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.db.models import Exists, OuterRef
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import slugify
 
-from loyalty.admin.frame import chosen_period, find_programme, show_ledger
+from loyalty.admin.corrections import AdjustForm
+from loyalty.admin.frame import chosen_period, find_member, find_programme, show_ledger
 from loyalty.calculator.rates import Programme
-from loyalty.ledger import corrections
+from loyalty.calculator.standing import earned_tier, next_tier
+from loyalty.ledger.assignments import assignment_on
 from loyalty.ledger.balances import member_at, programme_at
-from loyalty.ledger.calls import MAX_REASON
+from loyalty.ledger.calls import LoyaltyStatementEntry
+from loyalty.ledger.clock import present_of
+from loyalty.ledger.exports import balances_sheet
+from loyalty.ledger.listings import rewards_for
 from loyalty.ledger.periods import day_in
-from loyalty.ledger.sql import expiries, last_entry, snapshot, standing_of
+from loyalty.ledger.sql import expiries, promo_uses, snapshot, standing_of
 from loyalty.ledger.statements import statement, statement_sheet
 from loyalty.models import Entry, Member, MemberDay
-from rating.access.roles import EDIT, HISTORY
-from rating.admin.shell.pages import caller_of, cleaned, download_sheet, page, whole_number
+from rating.access.roles import HISTORY
+from rating.admin.shell.exports import Export, Progress
+from rating.admin.shell.pages import chosen_format, download_sheet, page, whole_number
 from rating.books.timeline import Timeline
-from rating.core.money import MAX_AMOUNT, format_money
-from rating.core.names import counted, fold
+from rating.core.money import format_money
+from rating.core.names import fold
+from rating.sheets.writer import write_sheet
 
 _MEMBERS_SHOWN, _ENTRIES_SHOWN, _DATES_SHOWN = 25, 100, 60
-
-
-class AdjustForm(forms.Form):
-    points = forms.IntegerField(
-        min_value=-MAX_AMOUNT, max_value=MAX_AMOUNT, help_text="A negative number takes points, and may leave a debt."
-    )
-    reason = forms.CharField(max_length=MAX_REASON, help_text="It shows on the member's statement.")
-    token = forms.UUIDField(widget=forms.HiddenInput, initial=uuid4)
-
-
-class AssignForm(forms.Form):
-    tier = forms.CharField(required=False)
-    reason = forms.CharField(max_length=2_000)
-
-
-def _find(pk: int) -> Member:
-    return get_object_or_404(Member.objects.select_related("book"), pk=pk)
-
-
-def _present(member: Member) -> datetime:
-    """Now, or the latest entry if that was dated ahead: what staff post next comes after it."""
-    now, last = timezone.now(), last_entry(member)
-    return max(now, last.posted_at) if last else now
+_SPEND_TITLES = {"rolling": "Spend in 12 months", "calendar_year": "Spend this year", "lifetime": "Spend so far"}
 
 
 @page(get=HISTORY)
@@ -61,32 +45,58 @@ def member_list(request: HttpRequest, pk: int) -> HttpResponse:
     if sought and not after:
         holders = Entry.objects.filter(book=book, kind__in=Entry.Kind.values, code=sought).values("member")
         shown = list(dict.fromkeys([*members.filter(code=sought), *Member.objects.filter(pk__in=holders), *shown]))
-    rows = [(member, member_at(timeline, member, now)) for member in shown]
+    rows = [(member, member_at(timeline, member, present_of(timeline, member, now))) for member in shown]
     context = {"rows": rows, "sought": sought, "cursor": cursor}
     return show_ledger(request, book, "loyalty-members", "loyalty/members.html", context)
 
 
+class ExportBalances(Export, kw_only=True):
+    permission = HISTORY
+    book: int
+
+    def is_above(self, rows: int) -> bool:
+        return Member.objects.filter(book=self.book)[rows:].exists()
+
+    def write(self, file: IO[bytes], on_progress: Progress) -> None:
+        timeline = Timeline.of(find_programme(self.book))
+        write_sheet(file, balances_sheet(timeline, timezone.now(), on_progress), self.format)
+
+
+@page(get=HISTORY, post=HISTORY)
+def export_balances(request: HttpRequest, pk: int) -> HttpResponseBase:
+    book = find_programme(pk)
+    name = f"balances-{book.code}-{day_in(book, timezone.now())}"
+    export = ExportBalances(name=name, format=chosen_format(request), book=pk)
+    return export.respond(request, back=reverse("loyalty-members", args=[pk]))
+
+
 @page(get=HISTORY)
 def member_page(request: HttpRequest, pk: int) -> HttpResponse:
-    member = _find(pk)
-    book, timeline, at = member.book, Timeline.of(member.book), _present(member)
+    member, now = find_member(pk), timezone.now()
+    book, timeline = member.book, Timeline.of(member.book)
+    at = present_of(timeline, member, now)
     today, programme = day_in(book, at), programme_at(timeline, at)
     period, period_form = chosen_period(request, today)
     with snapshot():
         shown = statement(book, member, period)
         maturing = MemberDay.objects.filter(member=member, day__gt=today, matured__gt=0).order_by("day")
+        state = member_at(timeline, member, at)
         context = {
             "member": member,
-            "state": member_at(timeline, member, at),
+            "state": state,
             "expiries": expiries(member, today, limit=_DATES_SHOWN),
             "maturing": list(maturing[:_DATES_SHOWN]),
+            "has_rewards": bool(programme.rewards),
+            "rewards": [(one, one.points - state.available) for one in rewards_for(timeline, member, now)],
+            "caps": _caps_used(programme, member, today),
             **_way_up(programme, member, at, today),
         }
     end = whole_number(request.GET.get("before"), len(shown.entries))
     start = max(end - _ENTRIES_SHOWN, 0)
+    entries = shown.entries[start:end][::-1]
     context |= {
         "statement": shown,
-        "entries": shown.entries[start:end][::-1],
+        "entries": _with_undoable(member, entries),
         "cursor": start,
         "period": period,
         "period_form": period_form,
@@ -96,44 +106,46 @@ def member_page(request: HttpRequest, pk: int) -> HttpResponse:
     return show_ledger(request, book, "loyalty-members", "loyalty/member.html", context, member.code)
 
 
-def _way_up(programme: Programme, member: Member, at: datetime, today: date) -> dict[str, Any]:
-    spend, assigned = standing_of(member.book_id, member.code, at, today)
-    way = {
-        "spend": spend,
-        "spend_text": format_money(spend, programme.digits),
-        "earned": programme.tier_of_member(spend, None),
-        "assignment": member.assignments.order_by("id").last() if assigned else None,
-        "assigned_exists": fold(assigned or "") in programme.tiers,
+def _with_undoable(member: Member, lines: Sequence[LoyaltyStatementEntry]) -> list[tuple[Any, int | None]]:
+    """Each line with its entry's id, if it is an adjustment that still stands."""
+    kind = Entry.Kind.ADJUSTMENT
+    shown = Entry.objects.filter(book=member.book, kind=kind, code__in=[line.id for line in lines if line.kind == kind])
+    standing = dict(shown.exclude(Exists(Entry.objects.filter(origin=OuterRef("pk")))).values_list("code", "pk"))
+    return [(line, standing.get(line.id or "") if line.kind == kind else None) for line in lines]
+
+
+def _caps_used(programme: Programme, member: Member, today: date) -> list[tuple[str, int, int]]:
+    """The name, use and cap of each capped promo that has not ended, or that the member has used."""
+    caps, used = programme.member_caps, promo_uses(member.book_id, member.code)
+    names = {
+        promo.folded_name: promo.name
+        for promos in programme.promos.values()
+        for promo in promos
+        if promo.folded_name in caps and (promo.last_day >= today or promo.folded_name in used)
     }
-    if threshold := next((threshold for threshold, _ in programme.ladder if threshold > spend), None):
-        following = programme.tier_of_member(threshold, None)
-        way |= {"following": following, "lacking": format_money(threshold - spend, programme.digits)}
+    return [(names[name], used.get(name, 0), caps[name]) for name in sorted(names)]
+
+
+def _way_up(programme: Programme, member: Member, at: datetime, today: date) -> dict[str, Any]:
+    standing, digits = standing_of(programme, member.book_id, member.code, at, today), programme.digits
+    way = {
+        "spend": standing.current_spend,
+        "spend_title": _SPEND_TITLES[programme.tier_period],
+        "spend_text": format_money(standing.current_spend, digits),
+        "last_year": standing.last_years_spend and format_money(standing.last_years_spend, digits),
+        "earned": earned_tier(programme, standing.spend),
+        "assignment": assignment_on(member, today),
+        "assigned_exists": fold(standing.assigned or "") in programme.tiers,
+    }
+    if following := next_tier(programme, standing):
+        way |= {"following": following[0], "lacking": format_money(following[1], digits)}
     return way
 
 
 @page(get=HISTORY)
 def export_statement(request: HttpRequest, pk: int) -> FileResponse:
-    member = _find(pk)
-    period, _ = chosen_period(request, day_in(member.book, _present(member)))
+    member = find_member(pk)
+    present = present_of(Timeline.of(member.book), member, timezone.now())
+    period, _ = chosen_period(request, day_in(member.book, present))
     sheet = statement_sheet(member.book, statement(member.book, member, period))
     return download_sheet(request, f"statement-{slugify(member.code)[:60]}-{period.first}-{period.last}", sheet)
-
-
-@page(post=EDIT)
-def adjust_points(request: HttpRequest, pk: int) -> HttpResponse:
-    member, given = _find(pk), cleaned(AdjustForm(request.POST))
-    points, token = given["points"], f"admin-{given['token'].hex[-12:]}"
-    posted = corrections.adjust(member, points, given["reason"], token=token, by=caller_of(request))
-    done = f"{'Added' if points > 0 else 'Took'} {counted(abs(points), 'point')}."
-    messages.success(request, "This adjustment was already made." if posted.repeated else done)
-    return redirect("loyalty-member", pk)
-
-
-@page(post=EDIT)
-def assign_tier(request: HttpRequest, pk: int) -> HttpResponse:
-    given = cleaned(AssignForm(request.POST))
-    corrections.assign_tier(_find(pk), given["tier"], given["reason"], by=caller_of(request), now=timezone.now())
-    messages.success(
-        request, f"Assigned the tier {given['tier']}." if given["tier"] else "The tier follows spend again."
-    )
-    return redirect("loyalty-member", pk)

@@ -1,23 +1,28 @@
 """The points that an order earns."""
 
 from collections.abc import Iterable
-from datetime import date
 
 from loyalty.calculator.bonus import promo_lines
 from loyalty.calculator.discounts import amounts_paid
-from loyalty.calculator.rates import Programme, TierRule, category_key
+from loyalty.calculator.rates import Occasion, Programme, category_key
 from loyalty.calculator.types import LoyaltyFacts, LoyaltyRequest, LoyaltyResult
 from rating.core.money import format_money, format_number
+from rating.core.names import fold
 from rating.core.quotes import Line
 
 
 def calculate(programme: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> LoyaltyResult:
-    tier = programme.tier_named(request.tier or facts.member_tier or "")
     categories = [line.category for line in request.lines]
-    return earn(programme, tier, facts.day, zip(categories, amounts_paid(programme, request), strict=True))
+    paid = zip(categories, amounts_paid(programme, request), strict=True)
+    return earn(programme, occasion_of(programme, request, facts), paid)
 
 
-def earn(programme: Programme, tier: TierRule, day: date, paid: Iterable[tuple[str, int]]) -> LoyaltyResult:
+def occasion_of(programme: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> Occasion:
+    tier = programme.tier_named(request.tier or facts.member_tier or "")
+    return Occasion(tier, facts.day, request.tags and set(map(fold, request.tags)), facts.caps_left)
+
+
+def earn(programme: Programme, occasion: Occasion, paid: Iterable[tuple[str, int]]) -> LoyaltyResult:
     """`paid` is each line's category and amount, after any discount."""
     spend: dict[str, int] = {}
     names: dict[str, str] = {}
@@ -27,7 +32,7 @@ def earn(programme: Programme, tier: TierRule, day: date, paid: Iterable[tuple[s
             spend[key] += amount
         else:
             spend[key], names[key] = amount, category
-    digits, lines = programme.digits, []
+    tier, digits, lines = occasion.tier, programme.digits, []
     for key in sorted(programme.excluded.intersection(spend)):
         label = f"{format_money(spend.pop(key), digits)} of {names[key]} earns nothing"
         lines.append(Line("excluded", label, 0, "settings:excluded_categories"))
@@ -38,13 +43,12 @@ def earn(programme: Programme, tier: TierRule, day: date, paid: Iterable[tuple[s
         label = f"{format_money(eligible, digits)} eligible is below the minimum of {minimum}"
         lines.insert(0, Line("minimum", label, 0, "settings:minimum_spend"))
     else:
-        base = eligible // programme.spend_per_point
+        base = programme.base_points(eligible)
         numerator, denominator = tier.percent.as_integer_ratio()
-        with_tier = base * numerator // (denominator * 100)
-        each = format_money(programme.spend_per_point, digits)
-        base_label = f"{format_money(eligible, digits)} eligible, at a point for each {each}"
+        with_tier = programme.divide(base * numerator, denominator * 100)
+        base_label = f"{format_money(eligible, digits)} eligible, at {programme.rate_in_words}"
         tier_label = f"Tier {tier.name} earns {format_number(tier.percent)}% of the base points"
-        bonus_lines = promo_lines(programme, tier, day, spend, names) if programme.promos else []
+        bonus_lines = promo_lines(programme, occasion, spend, names) if programme.promos else []
         bonus = sum([line.amount for line in bonus_lines])
         lines[:0] = (
             Line("base", base_label, base, "settings:spend_per_point"),

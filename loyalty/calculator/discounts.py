@@ -5,11 +5,11 @@ from loyalty.calculator.types import LoyaltyRequest
 
 
 def amounts_paid(programme: Programme, request: LoyaltyRequest) -> list[int]:
-    """Each line's amount after its share of the discount."""
-    amounts = [line.amount for line in request.lines]
+    """Each line's amount after its own discount and its share of the order's."""
+    amounts = [line.amount - line.discount for line in request.lines]
     if not request.discount:
         return amounts
-    weights = [line.amount if programme.earns(line.category) else 0 for line in request.lines]
+    weights = [line.amount - line.discount if programme.earns(line.category) else 0 for line in request.lines]
     return [amount - share for amount, share in zip(amounts, spread(request.discount, weights), strict=True)]
 
 

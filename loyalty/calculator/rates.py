@@ -1,48 +1,109 @@
 """A version's tables, arranged for earning. Amounts are minor units."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from itertools import chain
+from operator import floordiv
 
 from msgspec import Struct
 
+from rating.core.money import divide_half_up, format_money, format_number
 from rating.core.names import fold
 from rating.core.problems import Refusal
+from rating.core.times import add_months
 
 EVERY_CATEGORY = "*"
+_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _SEPARATORS = str.maketrans("", "", " _-\u2010\u2011\u2013")
 
 
 class TierRule(Struct, frozen=True, gc=False):
     name: str
+    folded_name: str
     percent: Decimal
     qualifying_spend: int | None
+    expires: bool
     key: str
 
 
 class PromoRule(Struct, frozen=True, gc=False):
     name: str
+    folded_name: str  # The rows that share it are one promo.
     multiplier: Decimal
     first_day: date
     last_day: date
     tiers: frozenset[str]  # Folded. None listed is all.
+    tags: frozenset[str]  # Likewise.
+    member_cap: int | None
     key: str
+
+
+class RewardRule(Struct, frozen=True, gc=False):
+    code: str
+    name: str
+    points: int
+    value: int | None
+    first_day: date
+    last_day: date
+    tiers: frozenset[str]  # Folded. None listed is all.
+
+    def is_open(self, day: date, tier: TierRule) -> bool:
+        return self.first_day <= day <= self.last_day and (not self.tiers or tier.folded_name in self.tiers)
+
+
+class Occasion(Struct, frozen=True, gc=False):
+    """All but the goods that decides what an order earns. A refund rates the kept goods on the same one."""
+
+    tier: TierRule
+    day: date
+    tags: Collection[str]  # Folded.
+    caps_left: Mapping[str, int]  # By a promo's folded name. One that is left out has its whole cap.
 
 
 @dataclass(frozen=True)
 class Programme:
     tiers: Mapping[str, TierRule]  # By folded name.
     promos: Mapping[str, Sequence[PromoRule]]  # By category key, highest multiplier first.
+    rewards: Mapping[str, RewardRule]  # By folded code, cheapest first.
     excluded: frozenset[str]
     digits: int
     spend_per_point: int
+    points_per_spend: Decimal
+    rounds_to_nearest: bool
     minimum_spend: int
+    stacks: bool
     bonus_cap: int | None
+    tier_period: str
     pending_days: int
     expiry_months: int | None
+    activity_renews: bool
+    expiry_rounding: str
+    rewards_only: bool
     point_value: Decimal  # Major units.
+
+    @cached_property
+    def divide(self) -> Callable[[int, int], int]:
+        """To whole points."""
+        return divide_half_up if self.rounds_to_nearest else floordiv
+
+    @cached_property
+    def rate_in_words(self) -> str:
+        points = "a point" if self.points_per_spend == 1 else f"{format_number(self.points_per_spend)} points"
+        return f"{points} for each {format_money(self.spend_per_point, self.digits)}"
+
+    @cached_property
+    def member_caps(self) -> dict[str, int]:
+        """By a promo's folded name. A cap on one of its rows holds for all of them."""
+        rows = chain.from_iterable(self.promos.values())
+        return {promo.folded_name: promo.member_cap for promo in rows if promo.member_cap is not None}
+
+    @cached_property
+    def promo_names(self) -> dict[str, str]:
+        """Folded, by the key of each row."""
+        return {promo.key: promo.folded_name for promo in chain.from_iterable(self.promos.values())}
 
     @cached_property
     def ladder(self) -> list[tuple[int, TierRule]]:
@@ -60,11 +121,25 @@ class Programme:
         names = ", ".join(self.tiers[known].name for known in sorted(self.tiers)[:20])
         raise Refusal("unknown_tier", f"This programme has no tier '{name}'. It has {names}.", subject=fold(name))
 
-    def tier_of_member(self, spend: int, assigned: str | None) -> TierRule:
-        """An assigned tier that this version lacks gives way to the earned one, so that the member can still shop."""
-        if assigned and (tier := self.tiers.get(fold(assigned))):
-            return tier
-        return next((tier for threshold, tier in reversed(self.ladder) if threshold <= spend), self.lowest_tier)
+    def base_points(self, spend: int) -> int:
+        numerator, denominator = self.points_per_spend.as_integer_ratio()
+        return self.divide(spend * numerator, self.spend_per_point * denominator)
+
+    def last_day(self, earned_on: date) -> date | None:
+        """For spending the points of that day, if they expire."""
+        if not self.expiry_months:
+            return None
+        day = add_months(earned_on, self.expiry_months)
+        if (months := _MONTHS_IN.get(self.expiry_rounding)) is None:
+            return day
+        return add_months(day.replace(day=1), 1 + -day.month % months) - timedelta(days=1)
+
+    def value_of(self, points: int, reward: RewardRule | None = None) -> int:
+        """What points buy, in minor units."""
+        if reward and reward.value is not None:
+            return points // reward.points * reward.value
+        numerator, denominator = self.point_value.as_integer_ratio()
+        return int(points * numerator * 10**self.digits // denominator)
 
     def earns(self, category: str) -> bool:
         return category_key(category) not in self.excluded

@@ -1,14 +1,18 @@
 """One entry's work on a member's lots and days. The caller holds the member's lock."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping
 from datetime import date
 
 from django.db.models import F
 
 from loyalty.ledger import sql
-from loyalty.ledger.balances import Balance
-from loyalty.models import Entry, Lot, Member
+from loyalty.ledger.balances import DAY, Balance
+from loyalty.ledger.lots import as_they_are, cover, lots_where, shares_of, spendable
+from loyalty.models import NEVER, Entry, Lot, Member
+from rating.db.bulk import chunked
+
+_IDS_AT_ONCE = 500
 
 
 class Account:
@@ -25,17 +29,18 @@ class Account:
         self._days: defaultdict[date, sql.DayChange] = defaultdict(sql.DayChange)
         self._lapsed = 0
         if self._debt and self._pending:
-            pledged = Lot.objects.filter(member=member, matures__gt=day, pledged__gt=0)
+            pledged = as_they_are(lots_where(member=member, matures__gt=day, pledged__gt=0))
             self._pledge({lot: -lot.pledged for lot in pledged})
 
     @property
     def balance(self) -> Balance:
         return Balance(self._usable - self._debt, self._pending)
 
-    def credit(self, points: int, matures: date, expires: date) -> int:
+    def credit(self, points: int, matures: date, last_day: date | None) -> int:
         """Returns the new lot's id."""
-        lot = Lot(member=self._member, matures=min(matures, expires), expires=expires, unspent=points, pledged=0)
+        lot = Lot(member=self._member, matures=matures, expires=_day_after(last_day), unspent=points, pledged=0)
         lot.save()
+        lot.matures = min(lot.matures, lot.expires)
         self._arrive(lot, points)
         return lot.pk
 
@@ -45,24 +50,37 @@ class Account:
 
     def spend(self, points: int) -> dict[int, int]:
         """Takes available points, soonest to expire first. Returns how many came from each lot, by its id."""
-        taken = _cover(points, lambda limit: sql.spendable_lots(self._member, self._day, limit))
-        for lot, count in taken.items():
-            lot.unspent -= count
-            self._count(lot, -count)
-        sql.save_lots(taken)
-        return {lot.pk: count for lot, count in taken.items()}
+        return {lot.pk: count for lot, count in self._spend(points).items()}
 
-    def give_back(self, spent: dict[int, int]) -> None:
-        """Undoes `spend`."""
-        lots = Lot.objects.in_bulk(spent).values()
-        for lot in lots:
-            lot.unspent += spent[lot.pk]
-            self._arrive(lot, spent[lot.pk])
-        sql.save_lots(lots)
+    def take(self, points: int) -> dict[int, int]:
+        """Spends as many as there are, and the rest is debt."""
+        at_hand = min(points, self._usable)
+        self.debit(points - at_hand)
+        return self.spend(at_hand) if at_hand else {}
+
+    def give_back(self, spent: Mapping[int, int], points: int) -> dict[int, int]:
+        """Undoes that much of `spend`, the latest last day first. Returns how many went to each lot."""
+        lots = [lot for pks in chunked(spent, _IDS_AT_ONCE) for lot in as_they_are(lots_where(pk__in=pks))]
+        lots.sort(key=lambda lot: (lot.expires, lot.pk), reverse=True)
+        shares = shares_of(points, {lot: spent[lot.pk] for lot in lots})
+        self._refill(shares)
+        return {lot.pk: count for lot, count in shares.items()}
+
+    def forgive(self, points: int, *, since: date) -> int:
+        """Undoes a debt made on that day: what is still owed, then the latest repayments. Returns what is left."""
+        owed = min(points, self._debt)
+        self._debt -= owed
+        repaying = lots_where(member=self._member, pledged__gt=0, matures__range=(since, self._day))
+        lots = as_they_are(repaying.order_by("-matures", "-id")) if points > owed else []
+        shares = shares_of(points - owed, {lot: lot.pledged for lot in lots})
+        for lot, count in shares.items():
+            lot.pledged -= count
+        self._refill(shares)
+        return points - owed - sum(shares.values())
 
     def take_back(self, lot_id: int, points: int) -> int:
-        """Takes an order's points from its own lot first. Returns how many were let off because they had expired."""
-        lot = Lot.objects.get(pk=lot_id)
+        """Takes an entry's points from its own lot first. Returns how many were let off because they had expired."""
+        [lot] = as_they_are(lots_where(pk=lot_id))
         own = min(lot.unspent, points)
         lot.unspent -= own
         sql.save_lots([lot])
@@ -72,20 +90,66 @@ class Account:
         self._count(lot, -own)
         return 0
 
+    def renew(self, last_day: date | None) -> None:
+        """Gives that last day to all unexpired lots that have an earlier one. Spent lots too, as points may return."""
+        if (expires := _day_after(last_day)) <= self._day:
+            return
+        due = sql.days_with_expiry(self._member, self._day, expires)
+        for day in {*due, *(day for day in self._days if self._day < day < expires)}:
+            points = self._days[day].expired + (due[day].expired if day in due else 0)
+            self._days[day].expired -= points
+            self._days[expires].expired += points
+        if any(change.matured for change in due.values()):
+            self._keep_pending(expires)
+        sql.renew_lots(self._member, self._day, expires)
+
+    def restate(self, lots: list[Lot]) -> None:
+        """Fills an account that was opened empty."""
+        for lot in lots:
+            self._count(lot, lot.unspent)
+        sql.save_lots(lots)
+
+    def count_spend(self, day: date, amount: int) -> None:
+        self._days[day].spend += amount
+
     def settle(self, entry: Entry) -> None:
-        """Counts the entry's spend, repays what debt it can, and writes the outcome on the entry."""
+        """Counts the entry's spend and bonuses, repays what debt it can, and writes the outcome on the entry."""
         if entry.sale_day:
-            self._days[entry.sale_day].spend += entry.spend
+            self.count_spend(entry.sale_day, entry.spend)
+        if entry.bonuses:
+            sql.add_to_promo_uses(self._member, entry.bonuses)
         if repaid := min(self._usable, self._debt):
-            self.spend(repaid)
+            self._spend(repaid, repaying=bool(self._debt_before))
             self._debt -= repaid
         if self._debt and self._pending:
-            lots = Lot.objects.filter(member=self._member, unspent__gt=0).order_by("matures", "expires", "id")
-            to_mature = lots.filter(matures__gt=self._day, matures__lt=F("expires"))
-            self._pledge(_cover(self._debt, lambda limit: to_mature[:limit]))
+            lots = lots_where(member=self._member, unspent__gt=0, matures__gt=self._day, matures__lt=F("ends"))
+            to_mature = lots.order_by("matures", "ends", "id")
+            self._pledge(cover(self._debt, lambda limit: as_they_are(to_mature[:limit])))
         sql.add_to_days(self._member, self._days)
         entry.lapsed, entry.debt_change = self._lapsed, self._debt - self._debt_before
         entry.available, entry.pending = self.balance.available, self.balance.pending
+
+    def _spend(self, points: int, *, repaying: bool = False) -> dict[Lot, int]:
+        taken = cover(points, lambda limit: spendable(self._member, self._day, limit))
+        for lot, count in taken.items():
+            lot.unspent -= count
+            lot.pledged += count if repaying else 0
+            self._count(lot, -count)
+        sql.save_lots(taken)
+        return taken
+
+    def _refill(self, shares: dict[Lot, int]) -> None:
+        for lot, count in shares.items():
+            lot.unspent += count
+            self._arrive(lot, count)
+        sql.save_lots(shares)
+
+    def _keep_pending(self, expires: date) -> None:
+        """Points that would have expired before they matured now wait for their proper day."""
+        pending = lots_where(member=self._member, matures__gt=self._day, ends__gt=self._day, ends__lt=expires)
+        for matures, ends, points in pending.filter(matures__gt=F("ends")).values_list("matures", "ends", "unspent"):
+            self._days[ends].matured -= points
+            self._days[min(matures, expires)].matured += points
 
     def _arrive(self, lot: Lot, points: int) -> None:
         if lot.expires <= self._day:
@@ -111,16 +175,5 @@ class Account:
         sql.save_lots(pledges)
 
 
-def _cover(points: int, first_lots: Callable[[int], Iterable[Lot]]) -> dict[Lot, int]:
-    """What each of the first lots gives toward the points. It reads few more lots than it needs."""
-    limit = 8
-    while True:
-        wanted, shares = points, {}
-        for lot in first_lots(limit):
-            shares[lot] = min(lot.unspent, wanted)
-            wanted -= shares[lot]
-            if not wanted:
-                return shares
-        if len(shares) < limit:
-            return shares
-        limit *= 8
+def _day_after(last_day: date | None) -> date:
+    return last_day + DAY if last_day and last_day < NEVER else NEVER

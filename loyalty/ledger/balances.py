@@ -4,9 +4,10 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from loyalty.calculator.rates import Programme, TierRule
+from loyalty.calculator.standing import next_tier, tier_of
 from loyalty.ledger import sql
-from loyalty.ledger.calls import LoyaltyExpiry, LoyaltyMember
-from loyalty.models import NEVER, Entry, Member
+from loyalty.ledger.calls import LoyaltyExpiry, LoyaltyMember, LoyaltyNextTier
+from loyalty.models import NEVER, Assignment, Entry, Member
 from rating.books.cache import loaded_rates
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
@@ -58,34 +59,56 @@ def as_expiry(day: date | None, points: int | None) -> LoyaltyExpiry | None:
 
 def next_expiry_at(member: Member, at: datetime, day: date) -> LoyaltyExpiry | None:
     """As it stood then. The days after the next entry have changed since, so that entry kept what they showed."""
-    later = Entry.objects.filter(member=member, posted_at__gt=at).order_by("posted_at", "id")
+    later = Entry.objects.filter(member=member, posted_at__gt=at, redating=None).order_by("posted_at", "id")
     following = later.values_list("day", "prior_expiry_day", "prior_expiry_points").first()
     through, last_day, points = following or (NEVER, None, None)
     return next(iter(sql.expiries(member, day, through)), None) or as_expiry(last_day, points)
 
 
 def tier_at(programme: Programme, member: Member, at: datetime, day: date) -> TierRule:
-    return programme.tier_of_member(*sql.standing_of(member.book_id, member.code, at, day))
+    return tier_of(programme, sql.standing_of(programme, member.book_id, member.code, at, day))
 
 
-def member_at(timeline: Timeline, member: Member, at: datetime) -> LoyaltyMember:
+def tier_fields(
+    programme: Programme, member: Member, at: datetime, day: date, given: Assignment | None = None
+) -> tuple[str, int, LoyaltyNextTier | None]:
+    """The tier, the spend and the next tier. `given` is an assignment that is about to be saved."""
+    standing = sql.standing_of(programme, member.book_id, member.code, at, day)
+    if given:
+        standing = standing._replace(assigned=given.tier if day <= (given.last_day or day) else None, at_least=False)
+    following = next_tier(programme, standing)
+    named = LoyaltyNextTier(following[0].name, following[1]) if following else None
+    return tier_of(programme, standing).name, standing.spend, named
+
+
+def member_at(timeline: Timeline, member: Member, at: datetime, given: Assignment | None = None) -> LoyaltyMember:
     programme, day = programme_at(timeline, at), at.astimezone(timeline.book.zone).date()
     with sql.snapshot():
         balance = balance_at(member, at, day)
+        tier, spend, following = tier_fields(programme, member, at, day, given)
         return LoyaltyMember(
             member=member.code,
-            tier=tier_at(programme, member, at, day).name,
+            tier=tier,
             available=balance.available,
             pending=balance.pending,
             next_expiry=next_expiry_at(member, at, day),
+            spend=spend,
+            next_tier=following,
         )
 
 
 def member_after(entry: Entry) -> LoyaltyMember:
+    spend = entry.tier_spend
+    following = LoyaltyNextTier(entry.next_tier, entry.next_tier_missing or 0) if entry.next_tier else None
+    if spend is None:
+        programme = programme_at(Timeline.of(entry.book), entry.posted_at)
+        _, spend, following = tier_fields(programme, entry.member, entry.posted_at, entry.day)
     return LoyaltyMember(
         member=entry.member.code,
         tier=entry.tier,
         available=entry.available,
         pending=entry.pending,
         next_expiry=as_expiry(entry.next_expiry_day, entry.next_expiry_points),
+        spend=spend,
+        next_tier=following,
     )

@@ -5,12 +5,14 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from loyalty.calculator.types import MAX_LINES, LoyaltyRequest, OwnId
+from loyalty.calculator.types import MAX_LINES, LoyaltyRequest, OwnId, ids_as_text
 from rating.core.money import MAX_AMOUNT
 from rating.core.problems import InvalidRequest
 from rating.core.quotes import Amount, Name, When
 
-MAX_REASON = 1_000
+MAX_REASON, MAX_QUANTITY = 1_000, 1_000_000
+Points = Annotated[int, Meta(ge=1, le=MAX_AMOUNT)]
+Reason = Annotated[str, Meta(max_length=MAX_REASON, pattern=r"^[^\x00]*$")]
 
 
 class LoyaltyOrder(LoyaltyRequest, kw_only=True):
@@ -20,6 +22,8 @@ class LoyaltyOrder(LoyaltyRequest, kw_only=True):
     member: OwnId
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        ids_as_text(self, "order")
         if self.reference is None:
             self.reference = self.order
         seen = set()
@@ -36,16 +40,25 @@ class SpendOnlyOrder(LoyaltyOrder, kw_only=True):
     """An order that earned its points in another system. It counts toward tiers."""
 
 
+_ID_FIELDS = {"member", "order", "refund", "redemption", "cancellation", "adjustment", "assignment", "reward"}
+
+
 class _Call(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     book: Name
     at: When | None = None
 
+    def __post_init__(self) -> None:
+        ids_as_text(self, *(field for field in self.__struct_fields__ if field in _ID_FIELDS))
+
 
 class LoyaltyRefundLine(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """`amount` is the money returned, after the line's share of the discount. Without it: the rest of the line."""
+    """`amount` is the money returned, after the line's discounts. Without it: the rest of the line."""
 
     id: OwnId
     amount: Amount | None = None
+
+    def __post_init__(self) -> None:
+        ids_as_text(self, "id")
 
 
 class LoyaltyRefund(_Call, kw_only=True):
@@ -57,35 +70,89 @@ class LoyaltyRefund(_Call, kw_only=True):
 
 
 class LoyaltyRedemption(_Call, kw_only=True):
+    """Give `points`, or `reward` and optionally `quantity`. `order` is what it pays for, and need not be posted."""
+
     redemption: OwnId
     member: OwnId
-    points: Annotated[int, Meta(ge=1, le=MAX_AMOUNT)]
+    points: Points | None = None
+    reward: OwnId | None = None
+    quantity: Annotated[int, Meta(ge=1, le=MAX_QUANTITY)] = 1
+    order: OwnId | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.points is None) == (self.reward is None):
+            raise InvalidRequest.of("points", "Give either points or a reward.")
+        if self.reward is None and self.quantity != 1:
+            raise InvalidRequest.of("quantity", "Only a reward has a quantity.")
 
 
 class LoyaltyCancellation(_Call, kw_only=True):
+    """Names a `redemption` or an `adjustment`. `points` returns a part of a redemption, and without it the rest."""
+
     cancellation: OwnId
-    redemption: OwnId
+    redemption: OwnId | None = None
+    adjustment: OwnId | None = None
+    points: Points | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.redemption is None) == (self.adjustment is None):
+            raise InvalidRequest.of("redemption", "Name either a redemption or an adjustment.")
+        if self.adjustment is not None and self.points:
+            raise InvalidRequest.of("points", "An adjustment is cancelled whole.")
 
 
 class LoyaltyAdjustment(_Call, kw_only=True):
     adjustment: OwnId
     member: OwnId
     points: Annotated[int, Meta(ge=-MAX_AMOUNT, le=MAX_AMOUNT)]
-    reason: Annotated[str, Meta(min_length=1, max_length=MAX_REASON, pattern=r"^[^\x00]*$")]
+    reason: Annotated[Reason, Meta(min_length=1)]
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not self.points:
             raise InvalidRequest.of("points", "An adjustment must add or take points.")
         if not self.reason.strip():
             raise InvalidRequest.of("reason", "Say why the balance is adjusted.")
 
 
+class LoyaltyAssignment(_Call, kw_only=True):
+    """The tier holds from the day of `at` through `last_day`. A null `tier` lets spend decide again."""
+
+    assignment: OwnId
+    member: OwnId
+    tier: Name | None
+    last_day: date | None = None
+    reason: Reason = ""
+
+
+class OpeningPoints(Struct, frozen=True, omit_defaults=True):
+    """Without a last day they expire like earned points. Until a first day they are pending."""
+
+    points: int
+    last_day: date | None = None
+    first_day: date | None = None
+
+
 class OpeningBalance(_Call, kw_only=True):
-    """A member has at most one, so its id is the member's."""
+    """A member has at most one, so its id is the member's. `more` holds points that have other days."""
 
     member: OwnId
     points: int
     last_day: date | None = None
+    first_day: date | None = None
+    more: list[OpeningPoints] = []
+    tier: str | None = None
+    tier_last_day: date | None = None
+
+    @property
+    def parts(self) -> tuple[OpeningPoints, ...]:
+        return OpeningPoints(self.points, self.last_day, self.first_day), *self.more
+
+    @property
+    def total(self) -> int:
+        return sum(part.points for part in self.parts)
 
 
 Call = LoyaltyOrder | LoyaltyRefund | LoyaltyRedemption | LoyaltyCancellation | LoyaltyAdjustment | OpeningBalance
@@ -98,18 +165,35 @@ class LoyaltyExpiry(Struct, frozen=True):
     points: int
 
 
+class LoyaltyNextTier(Struct, frozen=True):
+    """`missing` is the spend that it still takes, in minor units."""
+
+    tier: str
+    missing: int
+
+
 class LoyaltyMember(Struct, kw_only=True):
-    """A negative `available` is a debt."""
+    """A negative `available` is a debt. `spend` is what counts toward tiers, in minor units."""
 
     member: str
     tier: str
     available: int
     pending: int
     next_expiry: LoyaltyExpiry | None
+    spend: int
+    next_tier: LoyaltyNextTier | None
+
+
+class LoyaltyReceipt(Struct, kw_only=True):
+    """`points` is the signed change, and `member` is as it stood just after the entry."""
+
+    points: int
+    member: LoyaltyMember
+    posted_at: datetime
 
 
 class LoyaltyStatementEntry(Struct, kw_only=True, gc=False):
-    """`kind` is order, refund, redemption, cancellation, adjustment, opening or expiry."""
+    """`kind` is order, refund, redemption, cancellation, adjustment, opening, correction or expiry."""
 
     kind: str
     id: str | None = None
@@ -130,7 +214,16 @@ class LoyaltyStatement(Struct, kw_only=True):
     closing: int
 
 
-class LoyaltyLiability(Struct, kw_only=True):
+class LoyaltyRewardTotal(Struct):
+    """Net of cancellations. `value` is in minor units."""
+
+    reward: str
+    quantity: int
+    points: int
+    value: int
+
+
+class LoyaltyLiability(Struct, kw_only=True, omit_defaults=True):
     """opening + earned - reversed - redeemed + adjusted - expired = closing, in points.
 
     `value` is what the closing points are worth, in minor units. `debt` is the points that members owe.
@@ -147,3 +240,4 @@ class LoyaltyLiability(Struct, kw_only=True):
     currency: str
     debt: int
     closed: bool
+    rewards: list[LoyaltyRewardTotal] = []

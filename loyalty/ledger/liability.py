@@ -3,14 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
+from typing import Any
 
-from django.db.models import Sum
+from django.db.models import F, OuterRef, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
+from django.utils import timezone
 
 from loyalty.ledger.balances import DAY, programme_at
-from loyalty.ledger.calls import LoyaltyLiability
+from loyalty.ledger.calls import LoyaltyLiability, LoyaltyRewardTotal
+from loyalty.ledger.clock import correct_programme
 from loyalty.ledger.periods import Period
 from loyalty.ledger.sql import snapshot
-from loyalty.models import Closing, Entry, MemberDay
+from loyalty.models import Closing, Entry, MemberDay, Redating
 from rating.books.models import Book
 from rating.books.timeline import Timeline
 from rating.core.money import divide_half_up, to_major
@@ -26,6 +30,7 @@ _MOVEMENT_OF = {
     Entry.Kind.CANCELLATION: "redeemed",
     Entry.Kind.ADJUSTMENT: "adjusted",
     Entry.Kind.OPENING: "adjusted",
+    Entry.Kind.CORRECTION: "adjusted",
 }
 COUNTS = ("opening", *MOVEMENTS, "closing", "debt")
 
@@ -33,13 +38,16 @@ COUNTS = ("opening", *MOVEMENTS, "closing", "debt")
 def roll_forward(timeline: Timeline, periods: Sequence[Period]) -> list[LoyaltyLiability]:
     """One report for each period, from one reading of the ledger. Future days hold what will expire unspent."""
     book = timeline.book
+    correct_programme(timeline, timezone.now())
     with snapshot():
-        days = _movements_by_day(book, max(period.last for period in periods))
+        last = max(period.last for period in periods)
+        days = _movements_by_day(book, last)
+        ahead = _movements_after(book, last) if any(period.to_date for period in periods) else Counter()
         closings = list(Closing.objects.filter(book=book).order_by("through"))
     reports = []
     for period in periods:
         before: Counter[str] = Counter()
-        within: Counter[str] = Counter()
+        within = Counter(ahead if period.to_date else None)
         for day, movements in days.items():
             if day <= period.last:
                 (before if day < period.first else within).update(movements)
@@ -54,6 +62,7 @@ def roll_forward(timeline: Timeline, periods: Sequence[Period]) -> list[LoyaltyL
                 currency=book.currency,
                 debt=before["debt"] + within["debt"],
                 closed=closed is not None,
+                rewards=[],
             )
         )
     return reports
@@ -65,14 +74,61 @@ def _net(movements: Counter[str]) -> int:
 
 def _movements_by_day(book: Book, last: date) -> dict[date, Counter[str]]:
     days: defaultdict[date, Counter[str]] = defaultdict(Counter)
-    entries = Entry.objects.filter(book=book, day__lte=last).values_list("day", "kind")
-    for day, kind, points, lapsed, debt in entries.annotate(Sum("points"), Sum("lapsed"), Sum("debt_change")):
-        name = _MOVEMENT_OF[kind]
-        days[day].update({name: MOVEMENTS[name] * points, "expired": lapsed, "debt": debt})
-    passing = MemberDay.objects.filter(book=book, day__lte=last).values_list("day")
-    for day, expired, repaid in passing.annotate(Sum("expired"), Sum("repaid")):
-        days[day].update({"expired": expired, "debt": -repaid})
+    for day, movements in _movements(book, MemberDay.objects.filter(book=book, day__lte=last), lte=last):
+        days[day].update(movements)
     return days
+
+
+def _movements_after(book: Book, today: date) -> Counter[str]:
+    """The entries that were dated ahead, and what their members' days do before them."""
+    entries = Entry.objects.filter(book=book, day__gt=today, redating=None)
+    latest = Subquery(entries.filter(member=OuterRef("member")).order_by("-posted_at").values("day")[:1])
+    passing = MemberDay.objects.filter(member__in=entries.values("member"), day__gt=today, day__lte=latest)
+    total: Counter[str] = Counter()
+    for _, movements in _movements(book, passing, gt=today):
+        total.update(movements)
+    return total
+
+
+def _movements(book: Book, passing: QuerySet[MemberDay], **bound: date) -> Iterator[tuple[date, dict[str, int]]]:
+    """Of those days, and of the entries whose day is within the bound, such as `lte`.
+
+    The first sum reads an index alone. The others put right the few entries that it counts under another day or name.
+    """
+
+    def within(field: str) -> dict[str, Any]:
+        return {f"{field}__{lookup}": day for lookup, day in bound.items()}
+
+    yield from _sums(Entry.objects.filter(book=book, **within("day")), F("day"))
+    redated = Entry.objects.filter(pk__in=Redating.objects.filter(entry__book=book).values("entry"))
+    if Redating.objects.exists():
+        yield from _sums(redated.filter(**within("day")), F("day"), sign=-1)
+        yield from _sums(redated.filter(**within("redating__day")), F("redating__day"))
+    undoing = _with_true_day(book).filter(kind=Entry.Kind.CANCELLATION, origin__kind=Entry.Kind.ADJUSTMENT)
+    for day, points in undoing.filter(**within("true_day")).values_list("true_day").annotate(Sum("points")):
+        yield day, {"redeemed": points, "adjusted": points}
+    for day, expired, repaid in passing.values_list("day").annotate(Sum("expired"), Sum("repaid")):
+        yield day, {"expired": expired, "debt": -repaid}
+
+
+def _sums(entries: QuerySet[Entry], day: F, sign: int = 1) -> Iterator[tuple[date, dict[str, int]]]:
+    groups = entries.annotate(on=day).values_list("on", "kind")
+    for on, kind, points, lapsed, debt in groups.annotate(Sum("points"), Sum("lapsed"), Sum("debt_change")):
+        name = _MOVEMENT_OF[kind]
+        yield on, {name: sign * MOVEMENTS[name] * points, "expired": sign * lapsed, "debt": sign * debt}
+
+
+def _with_true_day(book: Book) -> QuerySet[Any]:
+    return Entry.objects.filter(book=book).annotate(true_day=Coalesce("redating__day", "day"))
+
+
+def redeemed_by_reward(book: Book, period: Period) -> list[LoyaltyRewardTotal]:
+    """Most points first."""
+    last = date.max if period.to_date else period.last
+    entries = _with_true_day(book).filter(reward__isnull=False, true_day__range=(period.first, last))
+    sums = entries.values_list("reward").annotate(Sum("quantity"), Sum("points"), Sum("value"))
+    totals = [LoyaltyRewardTotal(reward, quantity, -points, value) for reward, quantity, points, value in sums]
+    return sorted(totals, key=lambda total: (-total.points, total.reward))
 
 
 def _as_closed(book: Book, closing: Closing) -> Timeline:
@@ -94,7 +150,7 @@ def months_of(period: Period) -> Iterator[Period]:
     first = period.first
     while first <= period.last:
         following = add_months(first.replace(day=1), 1)
-        yield Period(first, min(following - DAY, period.last))
+        yield Period(first, min(following - DAY, period.last), period.to_date and period.last < following)
         first = following
 
 

@@ -24,6 +24,7 @@ class Period:
 
     first: date
     last: date
+    to_date: bool = False  # It ends with the present, and so holds the entries that were dated ahead.
 
     @classmethod
     def of(cls, first: date | None, last: date | None, today: date) -> "Period":
@@ -33,7 +34,7 @@ class Period:
                 raise InvalidRequest.of(field, f"The year must be from {FIRST_YEAR} to {LAST_YEAR}.")
         if first and last and last < first:
             raise InvalidRequest.of("to", f"{format_day(last)} is before the first day, {format_day(first)}.")
-        return cls(first or BEGINNING, last or max(today, first or today))
+        return cls(first or BEGINNING, last or max(today, first or today), not last and (first or today) <= today)
 
 
 def day_in(book: Book, at: datetime) -> date:

@@ -8,15 +8,16 @@ from typing import Any, TypeVar
 from django.db import IntegrityError
 
 from loyalty.ledger.account import Account
-from loyalty.ledger.balances import DAY, carried_forward, governing_version, tier_at
+from loyalty.ledger.balances import carried_forward, governing_version
 from loyalty.ledger.calls import Call
-from loyalty.ledger.periods import day_in
-from loyalty.ledger.postings import POSTINGS, Posting
-from loyalty.ledger.sql import LastEntry, closed_through, expiries, last_entry, lock_member, writing
+from loyalty.ledger.clock import last_entry_of
+from loyalty.ledger.entries import begin_entry, save_entry
+from loyalty.ledger.postings import POSTINGS
+from loyalty.ledger.postings.base import Posting
+from loyalty.ledger.sql import lock_member, writing
 from loyalty.models import Entry
 from rating.core.callers import Caller, Scope
 from rating.core.problems import Problem
-from rating.core.times import start_of
 from rating.db.bulk import chunked
 from rating.kinds import KINDS
 from rating.quotes.service import Rater
@@ -81,27 +82,12 @@ class Ledger:
         entry = posting.entry
         member = entry.member = posting.member()
         lock_member(member)
-        last = last_entry(member)
-        _set_posting_time(entry, last)
-        if prior := expiries(member, entry.day):
-            entry.prior_expiry_day, entry.prior_expiry_points = prior[0].date, prior[0].points
+        last = last_entry_of(posting.timeline, member, self._rater.now)
+        begin_entry(entry, last)
         account = Account(member, entry.day, carried_forward(member, last, entry.day))
         posting.apply(account)
         account.settle(entry)
-        if coming := expiries(member, entry.day):
-            entry.next_expiry_day, entry.next_expiry_points = coming[0].date, coming[0].points
-        programme = self._rater.rates(governing_version(posting.timeline, max(entry.posted_at, posting.time.at)))
-        entry.tier = tier_at(programme, member, entry.posted_at, entry.day).name
-        entry.save()
-
-
-def _set_posting_time(entry: Entry, last: LastEntry | None) -> None:
-    """Never before the member's last entry, or in a closed period."""
-    entry.posted_at = max(entry.at, last.posted_at) if last else entry.at
-    if closed := closed_through(entry.book_id):
-        entry.posted_at = max(entry.posted_at, start_of(closed + DAY, entry.book.zone))
-    day = day_in(entry.book, entry.posted_at)
-    entry.day = max(day, last.day) if last else day  # Some zones have put their clocks back over midnight.
+        save_entry(entry, self._rater.rates(governing_version(posting.timeline, max(entry.posted_at, posting.time.at))))
 
 
 def _attempt(step: Callable[[Given], Outcome], argument: Given) -> Outcome | Problem:

@@ -4,7 +4,7 @@ The ORM takes ten times as long to build one of these as SQLite takes to run it,
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 
 from django.db import connections, transaction
 
+from loyalty.calculator.rates import Programme
+from loyalty.calculator.standing import Standing, spend_periods
 from loyalty.ledger.calls import LoyaltyExpiry
-from loyalty.models import NEVER, Lot, Member
-from rating.core.times import add_months
+from loyalty.models import NEVER, Entry, Lot, Member, Term
 
-_QUALIFYING_MONTHS = 12
 _LOCK_SPACE = 0x4C4F59  # Keeps these advisory locks apart from any others.
 _END_OF_TIME = datetime.max.replace(tzinfo=UTC)
+_NOT_REDATED = "NOT EXISTS (SELECT 1 FROM loyalty_redating WHERE entry_id = e.id)"
 _in_snapshot = ContextVar("in_snapshot", default=False)
 
 
@@ -27,11 +28,6 @@ class LastEntry(NamedTuple):
     day: date
     available: int
     pending: int
-
-
-class Standing(NamedTuple):
-    spend: int
-    assigned: str | None
 
 
 @dataclass
@@ -78,6 +74,15 @@ def snapshot() -> Iterator[None]:
         _run("COMMIT")
 
 
+def last_settled_entry(book_id: int) -> int:
+    """The id up to which all of a programme's entries are committed.
+
+    On PostgreSQL a posting can commit after one with a higher id, so this waits for those under way.
+    """
+    with writing(book_id, alone=True) if connections["default"].vendor == "postgresql" else nullcontext():
+        return Entry.objects.filter(book=book_id).order_by("id").values_list("id", flat=True).last() or 0
+
+
 def lock_member(member: Member) -> None:
     if connections["default"].features.has_select_for_update:
         _run("SELECT 1 FROM loyalty_member WHERE id = %s FOR NO KEY UPDATE", member.pk)
@@ -98,8 +103,8 @@ def closed_through(book_id: int) -> date | None:
 
 
 def last_entry(member: Member, at: datetime = _END_OF_TIME) -> LastEntry | None:
-    sql = """SELECT posted_at, day, available, pending FROM loyalty_entry
-        WHERE member_id = %s AND posted_at <= %s ORDER BY posted_at DESC, id DESC LIMIT 1"""
+    sql = f"""SELECT posted_at, day, available, pending FROM loyalty_entry e
+        WHERE member_id = %s AND posted_at <= %s AND {_NOT_REDATED} ORDER BY posted_at DESC, id DESC LIMIT 1"""
     if not (rows := _run(sql, member.pk, at)):
         return None
     posted_at, day, available, pending = rows[0]
@@ -119,25 +124,72 @@ def expiries(member: Member, after: date, through: date = NEVER, limit: int = 1)
     return [LoyaltyExpiry(day - timedelta(1), points) for day, points in _run(sql, member.pk, after, through, limit)]
 
 
-def standing_of(book_id: int, member: str, at: datetime, day: date) -> Standing:
-    """The spend of 12 months, which is 0 before a first order. Days are added up already, less entries after `at`."""
-    before = add_months(day, -_QUALIFYING_MONTHS)
-    sql = """SELECT
-          (SELECT coalesce(sum(spend), 0) FROM loyalty_memberday WHERE member_id = m.id AND day > %s AND day <= %s)
-          - (SELECT coalesce(sum(spend), 0) FROM loyalty_entry
-             WHERE member_id = m.id AND at > %s AND sale_day > %s AND sale_day <= %s),
-          (SELECT tier FROM loyalty_assignment WHERE member_id = m.id AND day <= %s ORDER BY id DESC LIMIT 1)
-        FROM loyalty_member m WHERE book_id = %s AND code = %s"""
-    rows = _run(sql, before, day, at, before, day, day, book_id, member)
-    spend, assigned = rows[0] if rows else (0, None)
-    return Standing(int(spend), assigned or None)
+def days_with_expiry(member: Member, after: date, before: date) -> dict[date, DayChange]:
+    sql = """SELECT day, matured, expired FROM loyalty_memberday
+        WHERE member_id = %s AND expired > 0 AND day > %s AND day < %s"""
+    rows = _run(sql, member.pk, after, before)
+    return {day: DayChange(matured=matured, expired=expired) for day, matured, expired in rows}
+
+
+def standing_of(programme: Programme, book_id: int, member: str, at: datetime, day: date) -> Standing:
+    """The spend is 0 before a first order. Days are added up already, less entries after `at`."""
+    spend = f"""(SELECT coalesce(sum(spend), 0) FROM loyalty_memberday
+           WHERE member_id = m.id AND day > %s AND day <= %s)
+        - (SELECT coalesce(sum(spend), 0) FROM loyalty_entry e
+           WHERE member_id = m.id AND at > %s AND sale_day > %s AND sale_day <= %s AND {_NOT_REDATED})"""
+    earlier_eve, eve = spend_periods(programme, day)
+    periods = [(eve, day), (earlier_eve, eve)] if earlier_eve < eve else [(eve, day)]
+    sql = f"""SELECT a.tier, a.last_day, a.at_least, {", ".join([spend] * len(periods))}
+        FROM loyalty_member m LEFT JOIN loyalty_assignment a ON a.id =
+          (SELECT id FROM loyalty_assignment WHERE member_id = m.id AND day <= %s ORDER BY day DESC, id DESC LIMIT 1)
+        WHERE m.book_id = %s AND m.code = %s"""
+    if not (rows := _run(sql, *(value for days in periods for value in (*days, at, *days)), day, book_id, member)):
+        return Standing()
+    [(tier, last_day, at_least, current, *last_year)] = rows
+    assigned = tier if tier and day <= (last_day or day) else None
+    return Standing(int(current), int(sum(last_year)), assigned, bool(at_least))
+
+
+def promo_uses(book_id: int, member: str) -> dict[str, int]:
+    sql = """SELECT promo, points FROM loyalty_promouse u JOIN loyalty_member m ON m.id = u.member_id
+        WHERE book_id = %s AND code = %s AND points > 0"""
+    return dict(_run(sql, book_id, member))
+
+
+def add_to_promo_uses(member: Member, bonuses: Mapping[str, int]) -> None:
+    sql = """INSERT INTO loyalty_promouse AS old (member_id, promo, points) VALUES (%s, %s, %s)
+        ON CONFLICT (member_id, promo) DO UPDATE SET points = old.points + excluded.points"""
+    with connections["default"].cursor() as cursor:
+        cursor.executemany(sql, [(member.pk, promo, points) for promo, points in bonuses.items()])
+
+
+def live_terms(member: Member, day: date) -> list[tuple[int, date]]:
+    """Each one's id and expiry. There is more than one only after a version has shortened the life of points."""
+    return _run("SELECT id, expires FROM loyalty_term WHERE member_id = %s AND expires > %s", member.pk, day)
+
+
+def renew_lots(member: Member, day: date, expires: date) -> None:
+    """A lot joins a term once, and from then on moves with it."""
+    terms = {term: until for term, until in live_terms(member, day) if until <= expires}
+    for term in (term for term, until in terms.items() if until < expires):
+        _run("UPDATE loyalty_term SET expires = %s WHERE id = %s", expires, term)
+    without_term = "member_id = %s AND term_id IS NULL AND expires > %s AND expires < %s"
+    if _run(f"SELECT 1 FROM loyalty_lot WHERE {without_term} LIMIT 1", member.pk, day, expires):
+        term = min(terms) if terms else Term.objects.create(member=member, expires=expires).pk
+        _run(f"UPDATE loyalty_lot SET term_id = %s WHERE {without_term}", term, member.pk, day, expires)
 
 
 def spendable_lots(member: Member, day: date, limit: int) -> list[Lot]:
-    """The columns are in the order of the model's fields."""
-    sql = """SELECT id, member_id, matures, expires, unspent, pledged FROM loyalty_lot
-        WHERE member_id = %s AND unspent > 0 AND expires > %s AND matures <= %s ORDER BY expires, id LIMIT %s"""
+    """Of those without a term. The columns are in the order of the model's fields."""
+    sql = """SELECT id, member_id, matures, expires, term_id, unspent, pledged FROM loyalty_lot WHERE member_id = %s
+        AND unspent > 0 AND term_id IS NULL AND expires > %s AND matures <= %s ORDER BY expires, id LIMIT %s"""
     return [Lot(*row) for row in _run(sql, member.pk, day, day, limit)]
+
+
+def spendable_lots_of_term(term: int, expires: date, day: date, limit: int) -> list[Lot]:
+    sql = """SELECT id, member_id, matures, expires, term_id, unspent, pledged FROM loyalty_lot
+        WHERE term_id = %s AND unspent > 0 AND matures <= %s ORDER BY id LIMIT %s"""
+    return [Lot(*row[:3], expires, *row[4:]) for row in _run(sql, term, day, limit)]
 
 
 def save_lots(lots: Iterable[Lot]) -> None:

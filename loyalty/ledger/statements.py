@@ -37,9 +37,15 @@ def _expiries(book: Book, member: Member, period: Period) -> Iterator[LoyaltySta
 
 
 def _entries(member: Member, start: datetime, end: datetime) -> Iterator[LoyaltyStatementEntry]:
-    entries = Entry.objects.filter(member=member, posted_at__range=(start, end)).order_by("posted_at", "id")
-    fields = "kind", "code", "at", "posted_at", "points", "lapsed", "note", "calculation_id"
-    for kind, code, at, posted_at, points, lapsed, note, calculation in entries.values_list(*fields):
+    entries = Entry.objects.filter(member=member)
+    fields = "id", "kind", "code", "at", "points", "lapsed", "note", "calculation_id"
+    rows = [
+        *entries.filter(posted_at__range=(start, end), redating=None).values_list("posted_at", *fields),
+        *entries.filter(posted_at__gt=start, redating__posted_at__range=(start, end)).values_list(
+            "redating__posted_at", *fields
+        ),
+    ]
+    for posted_at, _, kind, code, at, points, lapsed, note, calculation in sorted(rows):
         yield LoyaltyStatementEntry(
             kind=kind,
             id=code,

@@ -1,19 +1,20 @@
 """Checking that a ledger's entries, lots and days still agree with each other and with the calculations."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from typing import TypeVar
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef
 
+from loyalty.ledger.lots import as_they_are, lots_where
 from loyalty.ledger.sql import snapshot
-from loyalty.models import NEVER, Entry, Lot, Member, MemberDay
+from loyalty.models import NEVER, Assignment, Entry, Lot, Member, MemberDay, PromoUse
 from rating.history.models import Calculation
 
 _MEMBERS_AT_ONCE = 500
-_ENTRY_FIELDS = "member kind code day points lapsed debt_change spend sale_day available pending"
-MemberRow = TypeVar("MemberRow", Entry, MemberDay, Lot)
+_ENTRY_FIELDS = "member kind code day points lapsed debt_change spend sale_day available pending bonuses"
+MemberRow = TypeVar("MemberRow", Entry, MemberDay, Lot, PromoUse, Assignment)
 
 
 def verify_ledger() -> Iterator[str]:
@@ -24,20 +25,34 @@ def verify_ledger() -> Iterator[str]:
     members, last = Member.objects.select_related("book").order_by("id"), 0
     while chunk := list(members.filter(id__gt=last)[:_MEMBERS_AT_ONCE]):
         with snapshot():
-            entries = _by_member(Entry.objects.only(*_ENTRY_FIELDS.split()).order_by("posted_at", "id"), chunk)
-            days = _by_member(MemberDay.objects.order_by("day"), chunk)
-            lots = _by_member(Lot.objects.all(), chunk)
+            rows = Entry.objects.filter(member__in=chunk).only(*_ENTRY_FIELDS.split())
+            entries = _by_member(rows.annotate(true_day=F("redating__day")).order_by("id"))
+            days = _by_member(MemberDay.objects.filter(member__in=chunk).order_by("day"))
+            lots = _by_member(as_they_are(lots_where(member__in=chunk)))
+            uses = _by_member(PromoUse.objects.filter(member__in=chunk))
+            assigned = _by_member(Assignment.objects.filter(member__in=chunk).exclude(code=None))
         for member in chunk:
-            if difference := _difference(entries[member.pk], days[member.pk], lots[member.pk]):
+            pk = member.pk
+            if pk in assigned and not (entries[pk] or days[pk] or lots[pk]):
+                continue
+            if difference := _difference(entries[pk], days[pk], lots[pk]) or _uses_difference(entries[pk], uses[pk]):
                 yield f"In {member.book}, member {member.code!r}: {difference}."
         last = chunk[-1].pk
 
 
-def _by_member(rows: QuerySet[MemberRow], members: list[Member]) -> dict[int, list[MemberRow]]:
+def _by_member(rows: Iterable[MemberRow]) -> dict[int, list[MemberRow]]:
     grouped = defaultdict(list)
-    for row in rows.filter(member__in=members):
+    for row in rows:
         grouped[row.member_id].append(row)
     return grouped
+
+
+def _uses_difference(entries: Sequence[Entry], uses: Sequence[PromoUse]) -> str | None:
+    given: Counter[str] = Counter()
+    for entry in entries:
+        given.update(entry.bonuses)
+    same = given == Counter({use.promo: use.points for use in uses})
+    return None if same else "the use of promos is not that of the orders and refunds"
 
 
 def _difference(entries: Sequence[Entry], days: Sequence[MemberDay], lots: Sequence[Lot]) -> str | None:
@@ -46,13 +61,15 @@ def _difference(entries: Sequence[Entry], days: Sequence[MemberDay], lots: Seque
     to_come, total, debt = deque(days), 0, 0
     spend: Counter[date | None] = Counter()
     for entry in entries:
-        while to_come and to_come[0].day <= entry.day:
+        # A redated entry holds the balance of a day that had not come. The correction after it is checked instead.
+        redated: date | None = entry.true_day  # type: ignore[attr-defined]
+        while to_come and to_come[0].day <= (redated or entry.day):
             passed = to_come.popleft()
             total, debt = total - passed.expired, debt - passed.repaid
         total, debt = total + entry.points - entry.lapsed, debt + entry.debt_change
-        if (total, debt) != (entry.available + entry.pending, max(-entry.available, 0)):
+        if not redated and (total, debt) != (entry.available + entry.pending, max(-entry.available, 0)):
             return f"the balance after {entry.kind} {entry.code!r} is not the sum of what came before"
-        spend[entry.sale_day] += entry.spend
+        spend[entry.sale_day and min(entry.sale_day, redated or NEVER)] += entry.spend
     if spend != Counter({day.day: day.spend for day in days}):
         return "the spend toward tiers is not that of the orders and refunds"
     return _lots_difference(entries[-1], to_come, lots)

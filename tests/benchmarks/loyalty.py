@@ -9,16 +9,17 @@ from datetime import UTC, date, datetime, timedelta
 from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, process_time
 from timeit import timeit
 
 import django
 from django.core.management import call_command
 from django.db import connection, transaction
 
+from tests.benchmarks.tools import megabytes
 from tests.servers import scratch_database
 
-SEED_MEMBERS, SEED_ENTRIES = 50, 1_000
+SEED_MEMBERS, SEED_ENTRIES, ORDERS_TIMED = 200, 1_000, 200
 START = datetime(2023, 1, 1, tzinfo=UTC)
 PROMOS = "name,category,multiplier\nTech,electronics,3\nAll,*,1.5\n"
 
@@ -45,14 +46,14 @@ def time_calculator(shop):
 
 def fill_programme(shop, entries):
     """Posts three years of a few members through the API, then copies them in SQL. Returns the report of the few."""
-    from loyalty.models import Entry, Member, MemberDay
+    from loyalty.models import Entry, Lot, Member, MemberDay
 
     random, posted, orders = Random(0), 0, []
     while posted < SEED_ENTRIES:
-        at, member = (START + timedelta(days=1.09 * posted)).isoformat(), f"m{random.randrange(SEED_MEMBERS)}"
-        if (luck := random.random()) < 0.2:
+        at, member = (START + timedelta(days=1.09 * posted)).isoformat(), f"m{posted % SEED_MEMBERS}"
+        if (luck := random.random()) < 0.2 and posted > SEED_MEMBERS:
             reply = shop.redeem(at, 100, member)
-        elif luck < 0.3 and orders:
+        elif luck < 0.3 and orders and posted > SEED_MEMBERS:
             reply = shop.refund(at, orders.pop())
         else:
             orders.append(f"o{posted}")
@@ -63,7 +64,8 @@ def fill_programme(shop, entries):
     with transaction.atomic(), connection.cursor() as cursor:
         for copy in range(1, entries // SEED_ENTRIES):
             moved = {"member_id": f"member_id + {copy * last}", "code": f"code || '/{copy}'"}
-            for model, changed in ((Member, moved | {"id": f"id + {copy * last}"}), (Entry, moved), (MemberDay, moved)):
+            copied = {Member: moved | {"id": f"id + {copy * last}"}, Entry: moved, MemberDay: moved, Lot: moved}
+            for model, changed in copied.items():
                 columns = [field.column for field in model._meta.fields if field.column != "id" or "id" in changed]
                 table, values = model._meta.db_table, ", ".join(changed.get(name, name) for name in columns)
                 seeds = f"{'id' if model is Member else 'member_id'} BETWEEN {first} AND {last}"
@@ -82,14 +84,14 @@ def time_liability(shop, entries):
     print(f"Liability over {copies * SEED_ENTRIES:,} entries of {copies * SEED_MEMBERS:,} members: {seconds:.2f} s")
 
 
-def post_history(shop, member, entries):
+def post_history(shop, member, entries, end=None):
     """Orders over the last year, none of them spent, so that every one is still live and counts toward the tier."""
     from loyalty.calculator.types import LoyaltyLine
     from loyalty.ledger.calls import LoyaltyOrder
     from loyalty.ledger.service import Ledger, Posted
     from rating.core.callers import COMMAND_LINE
 
-    now, step = datetime.now(UTC), timedelta(days=360) / entries
+    now, step = end or datetime.now(UTC), timedelta(days=360) / entries
     orders = (
         LoyaltyOrder(
             book=shop.code,
@@ -115,6 +117,45 @@ def time_member(shop, member, title):
     print(f"{title}: {', '.join(figures)}")
 
 
+def time_rules(shop, entries):
+    """The programme takes each set of rules in turn. Each order is on a new day, so activity has days to move."""
+    capped = "name,category,multiplier,member_cap\nTech,electronics,3,\nAll,*,1.5,100000000\n"
+    settings = {"expiry_months": 12, "pending_days": 14}
+    variants = {
+        "plain rules": {"promos": PROMOS},
+        "activity expiry": {"promos": PROMOS, "expiry_from": "activity"},
+        "a member cap": {"promos": capped},
+        "both": {"promos": capped, "expiry_from": "activity"},
+    }
+    end = datetime.now(UTC) - timedelta(days=ORDERS_TIMED)
+    for title, rules in variants.items():
+        shop.publish(**rules, **settings)
+        figures = []
+        for count in (10, entries):
+            post_history(shop, member := f"{title}/{count}/", count, end)
+            started = process_time()
+            for day in range(ORDERS_TIMED):
+                assert shop.order((end + timedelta(days=day)).isoformat(), 2_000, member)["status"] == 201
+            figures.append(f"{(process_time() - started) / ORDERS_TIMED * 1000:.2f} ms after {count:,} entries")
+        print(f"An order under {title}, in this process's CPU time: {', '.join(figures)}")
+
+
+def time_export(shop):
+    from loyalty.ledger.exports import balances_sheet
+    from rating.books.timeline import Timeline
+    from rating.sheets.writer import write_sheet
+
+    def note_memory(done, total):
+        peaks[done] = megabytes(os.getpid(), "VmRSS")
+
+    peaks = {}
+    with open(os.devnull, "wb") as file:  # noqa: PTH123
+        sheet = balances_sheet(Timeline.of(shop.book), START + timedelta(days=1_090), note_memory)
+        seconds, _ = timed(lambda: write_sheet(file, sheet, "csv"))
+    early, most = peaks[sorted(peaks)[len(peaks) // 10]], max(peaks.values())
+    print(f"Exporting {max(peaks):,} members: {seconds:.0f} s; {early} MB resident after a tenth, {most} MB at most")
+
+
 def run(options):
     from tests.loyalty.shop import Shop
     from tests.support import Api
@@ -127,11 +168,13 @@ def run(options):
     post_history(small, "light", 10)
     time_member(small, "light", "A member with 10 entries, alone")
     time_liability(shop, options.entries)
+    time_export(shop)
     post_history(shop, "light", 10)
     time_member(shop, "light", "A member with 10 entries, in that programme")
     seconds, _ = timed(lambda: post_history(shop, "heavy", options.member_entries))
     time_member(shop, "heavy", f"A member with {options.member_entries:,} entries, in that programme")
     print(f"Posting those in bulk: {options.member_entries / seconds:,.0f} a second")
+    time_rules(shop, options.member_entries)
 
 
 def main():

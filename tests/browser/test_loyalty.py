@@ -45,7 +45,7 @@ def test_a_publisher_reads_the_liability_exports_it_and_closes_last_month(demo, 
     expect(page.locator("#closing")).to_have_text(f"{report['closing']:,}")
     page.wait_for_function("Chart.getChart(document.querySelector('canvas'))?.data.labels.length === 13")
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export CSV").click()
+        page.get_by_role("button", name="Export CSV").click()
     assert len(download.value.path().read_text().splitlines()) == 14
     page.get_by_role("button", name="Close a period").click()
     page.get_by_role("button", name="Close period").click()

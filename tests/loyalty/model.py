@@ -16,14 +16,16 @@ class Event:
     first_day: date = date.min
     last_day: date = date.max
     origin: str = ""
+    renews_to: date = date.min
 
 
-@dataclass
+@dataclass(eq=False)
 class Batch:
     first_day: date
     last_day: date
     left: int
     expired: int = 0
+    repaid: int = 0
 
 
 @dataclass
@@ -31,6 +33,7 @@ class Wallet:
     today: date
     batches: dict = field(default_factory=dict)
     spent: dict = field(default_factory=dict)
+    entered: dict = field(default_factory=dict)
     debt: int = 0
     moved: Counter = field(default_factory=Counter)
     last_change: int = 0
@@ -71,41 +74,81 @@ class Wallet:
                 return {"date": str(self.today - DAY), "points": points}
         return None
 
-    def tidy(self):
+    def tidy(self, old_debt=True):
         for batch in self.batches.values():
             if batch.left and batch.last_day < self.today:
                 self.moved["expired"] += batch.left
                 batch.left, batch.expired = 0, batch.expired + batch.left
-        if self.debt:
-            self.debt -= sum(points for _, points in self.take(self.debt))
+        for batch, points in self.take(self.debt).items():
+            self.debt, batch.repaid = self.debt - points, batch.repaid + points * old_debt
 
     def take(self, points):
-        taken = []
+        taken = {}
         for batch in self.usable():
             share = min(batch.left, points)
             batch.left, points = batch.left - share, points - share
-            taken.append((batch, share))
+            taken[batch] = share
         return taken
 
     def enter(self, event):
-        change = event.points
-        if event.kind == "redemption":
-            self.spent[event.id], change = self.take(event.points), -event.points
-            self.moved["redeemed"] -= change
-        elif event.kind == "cancellation":
-            for batch, points in self.spent[event.origin]:
-                batch.left, change = batch.left + points, change + points
-            self.moved["redeemed"] -= change
-        elif event.kind == "refund":
-            batch = self.batches[event.origin]
-            own = min(batch.left, event.points)
-            let_off = min(batch.expired, event.points - own)
-            batch.left, batch.expired, change = batch.left - own, batch.expired - let_off, let_off - event.points
-            self.debt += event.points - own - let_off
-            self.moved["reversed"] -= change
+        self.entered[event.id], old_debt = event, bool(self.debt)
+        self.last_change, movement = getattr(self, event.kind)(event)
+        self.moved[movement] += self.last_change * (-1 if movement in ("redeemed", "reversed") else 1)
+        self.tidy(old_debt)
+
+    def renew(self, event):
+        for batch in self.batches.values():
+            if batch.last_day >= self.today:
+                batch.last_day = max(batch.last_day, event.renews_to)
+
+    def order(self, event):
+        self.renew(event)
+        self.batches[event.id] = Batch(event.first_day, event.last_day, event.points)
+        return event.points, "earned"
+
+    def refund(self, event):
+        return self.take_back(event.origin, event.points), "reversed"
+
+    def take_back(self, origin, points):
+        batch = self.batches[origin]
+        own = min(batch.left, points)
+        let_off = min(batch.expired, points - own)
+        batch.left, batch.expired = batch.left - own, batch.expired - let_off
+        self.debt += points - own - let_off
+        return let_off - points
+
+    def redemption(self, event):
+        self.spent[event.id] = self.take(event.points)
+        self.renew(event)
+        return -event.points, "redeemed"
+
+    def adjustment(self, event):
+        if event.points > 0:
+            self.batches[event.id] = Batch(event.first_day, event.last_day, event.points)
         else:
-            self.batches[event.id] = Batch(event.first_day, event.last_day, max(change, 0))
-            self.debt += max(-change, 0)
-            self.moved["earned" if event.kind == "order" else "adjusted"] += change
-        self.last_change = change
-        self.tidy()
+            self.spent[event.id] = self.take(-event.points)
+            self.debt += -event.points - sum(self.spent[event.id].values())
+        return event.points, "adjusted"
+
+    def cancellation(self, event):
+        undone = self.entered[event.origin]
+        if undone.kind == "redemption":
+            self.give_back(undone, event.points)
+            return event.points, "redeemed"
+        if undone.points > 0:
+            return self.take_back(undone.id, undone.points), "adjusted"
+        owed = self.give_back(undone, -undone.points)
+        self.debt, owed = max(self.debt - owed, 0), max(owed - self.debt, 0)
+        for batch in reversed(sorted(self.batches.values(), key=lambda batch: batch.first_day)):  # noqa: C413
+            share = min(owed, batch.repaid) if batch.first_day >= undone.posted.date() else 0
+            batch.left, batch.repaid, owed = batch.left + share, batch.repaid - share, owed - share
+        self.batches[event.id] = Batch(event.first_day, event.last_day, owed)
+        return -undone.points, "adjusted"
+
+    def give_back(self, undone, points):
+        """Returns how many had come from no batch."""
+        spent = self.spent[undone.id]
+        for batch in reversed(sorted(self.batches.values(), key=lambda batch: batch.last_day)):  # noqa: C413
+            share = min(points, spent.get(batch, 0))
+            batch.left, spent[batch], points = batch.left + share, spent.get(batch, 0) - share, points - share
+        return points

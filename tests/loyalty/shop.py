@@ -23,8 +23,13 @@ class Shop:
     def __init__(self, api, code="shop"):
         self.api, self.code, self._ids = api, code, count(1)
 
-    def publish(self, *, tiers=TIERS, promos=None, effective="2000-01-01", **settings):
-        files = {"tiers": tiers, "promos": promos, "settings": settings and settings_csv(**settings)}
+    def publish(self, *, tiers=TIERS, promos=None, rewards=None, effective="2000-01-01", **settings):
+        files = {
+            "tiers": tiers,
+            "promos": promos,
+            "rewards": rewards,
+            "settings": settings and settings_csv(**settings),
+        }
         files = {table: text for table, text in files.items() if text}
         self.api.publish("loyalty", self.code, files, effective=effective, replace="true", force="true")
         return self
@@ -53,6 +58,9 @@ class Shop:
 
     def adjust(self, at, points, member="ann", **fields):
         return self.send("adjustment", at, member=member, points=points, **{"reason": "Goodwill", **fields})
+
+    def assign(self, at, tier, member="ann", **fields):
+        return self.send("assignment", at, member=member, tier=tier, **fields)
 
     def get(self, path, **query):
         query = {name: value for name, value in query.items() if value}

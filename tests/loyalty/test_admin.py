@@ -5,10 +5,14 @@ from uuid import uuid4
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
+from django.utils import timezone
 from openpyxl import load_workbook
 
 from loyalty.models import Closing, Entry, Member
 from rating.audit.models import Change
+from rating.books.models import Version
+from rating.books.review import review_draft
+from rating.kinds import KINDS
 from tests.loyalty.shop import Shop
 
 
@@ -70,7 +74,7 @@ def test_a_long_statement_is_paged_newest_first(shop, staff):
     client, page = staff("auditor"), url("member", Member.objects.get())
     newest = client.get(page).context
     older = client.get(page, {"before": newest["cursor"]}).context
-    assert [entry.balance for entry in newest["entries"] + older["entries"]] == list(range(103, 0, -1))
+    assert [entry.balance for entry, _ in newest["entries"] + older["entries"]] == list(range(103, 0, -1))
 
 
 def test_an_adjustment_needs_a_reason_is_logged_and_counts_once(shop, ann, staff):
@@ -164,3 +168,96 @@ def test_balances_and_past_orders_are_uploaded(shop, staff):
     state = shop.member("2020-02-01")
     assert (state["tier"], state["available"]) == ("silver", 600)
     assert {entry.caller for entry in Entry.objects.all()} == {"editor"}
+
+
+def text_of(reply):
+    return reply.content.decode()
+
+
+def test_a_large_adjustment_is_asked_about_first(shop, ann, staff):
+    client, form = staff("editor"), {"points": "250000", "reason": "Slip", "token": uuid4()}
+    assert "worth 2,500.00 USD" in text_of(client.post(url("adjust", ann), form))
+    assert "Add 250,000 points?" in text_of(client.post(url("adjust", ann), form | {"confirmed": "25000"}))
+    assert shop.member()["available"] == 0
+    client.post(url("adjust", ann), form | {"confirmed": "250000"})
+    assert shop.member()["available"] == 250_000
+
+
+def test_an_adjustment_is_undone_once_from_the_members_page(shop, ann, staff):
+    shop.adjust(None, 40)
+    client, undo = staff("editor"), url("undo", Entry.objects.get(kind="adjustment"))
+    assert undo in text_of(client.get(url("member", ann)))
+    for reason in ("Wrong member", "Again"):
+        client.post(undo, {"reason": reason})
+    assert (shop.member()["available"], Change.objects.get(action="undid an adjustment").note) == (0, "Wrong member")
+    assert undo not in text_of(client.get(url("member", ann)))
+
+
+def test_a_members_page_shows_rewards_and_caps_and_the_liability_shows_rewards(shop, staff):
+    shop.publish(
+        promos="name,category,multiplier,member_cap\nTwice,*,2,500\n", rewards="reward,points\nmug,50\nhat,900\n"
+    )
+    shop.order(None, 10_000), shop.send("redemption", member="ann", reward="mug"), shop.redeem(None, 5)
+    client = staff("auditor")
+    page = client.get(url("member", Member.objects.get()))
+    assert (page.context["caps"], "755 short" in text_of(page)) == ([("Twice", 100, 500)], True)
+    assert client.get(url("liability", shop.book)).context["rewards"] == [
+        {"reward": "mug", "quantity": 1, "points": 50, "value": "0.50"},
+        {"points": 5},
+    ]
+
+
+def test_the_liability_names_part_months_and_offers_to_close_what_it_shows(shop, ann, staff):
+    page = staff("publisher").get(url("liability", shop.book), {"first": "2020-09-30", "last": "2020-11-20"})
+    assert [label for label, _ in page.context["rows"]] == ["1 to 20 Nov 2020", "Oct 2020", "30 Sep 2020"]
+    assert str(page.context["close_form"].initial["through"]) == "2020-11-20"
+
+
+def test_the_terms_tell_the_defaults_and_every_rule(shop, staff):
+    def terms(**rules):
+        return text_of(client.get(url("terms", shop.publish(**rules).book.versions.latest("pk"))))
+
+    client = staff("viewer")
+    plain = terms()
+    for words in ("less than 5.00 USD", "at most 1,000 bonus points", "giftcard", "do not expire", "staff, by invit"):
+        assert words in plain
+    full = terms(
+        promos="name,category,multiplier,tags,member_cap,last_day\nCake,*,2,birthday,300,\nOld,*,2,,,2020-01-01\n",
+        rewards="reward,points,value,tiers\nmug,50,4,gold\n",
+        points_per_spend=3,
+        expiry_months=6,
+        expiry_from="activity",
+        expiry_rounding="quarter",
+    )
+    for words in (
+        "You earn 3 points for each 1.00 USD",
+        "Cake: 2 times the points on everything eligible, on orders marked birthday. It gives one member at most 300",
+        "mug: 50 points, worth 4.00 USD, for gold members.",
+        "6 months from your latest order or redemption, and on to the end of that quarter.",
+    ):
+        assert words in full
+    assert "Old:" not in full
+
+
+def test_the_review_says_what_new_rules_do_to_existing_points_and_tiers(shop, ann, staff):
+    settings = {"settings": "setting,value\nexpiry_from,activity\ntier_period,calendar_year\n"}
+    shop.api.import_book("loyalty", "shop", settings, publish="false")
+    page = text_of(staff("publisher").get(reverse("review", args=[shop.book.versions.get(number=None).pk])))
+    assert "Existing points keep their last days" in page
+    assert "worked out afresh from their past spend" in page
+
+
+def test_the_programmes_page_has_the_terms_in_force(shop, staff):
+    assert "at most 1,000 bonus points" in text_of(staff("viewer").get(reverse("book", args=[shop.publish().book.pk])))
+
+
+@pytest.mark.parametrize("currency", ["GBP", "JPY"])
+@pytest.mark.parametrize("start", KINDS["loyalty"].starting_points)
+def test_a_new_book_starts_from_a_made_up_programme_that_is_ready_to_publish(staff, start, currency):
+    client = staff("editor")
+    client.post(reverse("loyalty-new"), {"code": "mine", "currency": currency, "time_zone": "UTC", "start": start})
+    draft = Version.objects.get()
+    assert list(review_draft(draft, timezone.now()).findings) == []
+    page = text_of(client.get(url("terms", draft)))
+    assert (f"{currency} of eligible spend" in page, "Points last for" in page) == (True, True)
+    assert ("rewards only" in page) == ("rewards" in draft.row_sets) == (start != "plain")

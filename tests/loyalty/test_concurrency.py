@@ -11,9 +11,10 @@ from threading import Barrier
 import pytest
 
 from tests.loyalty.shop import TIERS, lines
-from tests.servers import new_site, wait_until
+from tests.servers import POSTGRES_URL, new_site, wait_until
 
 CALLERS = 32
+PROMOS = "name,category,multiplier,member_cap\nReaders,books,2,105\n"
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +22,7 @@ def server(tmp_path_factory):
     with new_site(tmp_path_factory.mktemp("ledger")) as site:
         site.set_up().start("serve", "--workers", "3")
         for code in ("shop", "closing"):
-            assert site.import_book("loyalty", code, {"tiers": TIERS})[0] == 200
+            assert site.import_book("loyalty", code, {"tiers": TIERS, "promos": PROMOS})[0] == 200
         yield site
 
 
@@ -60,6 +61,23 @@ def test_32_redemptions_at_once_never_overspend(server):
 def test_first_orders_at_once_make_one_member(server):
     replies = at_once(lambda n: post(server, "order", order=f"b{n}", member="bob", lines=lines(1_000)))
     assert (outcomes(replies), available(server, "bob")) == ({201: CALLERS}, 10 * CALLERS)
+
+
+def test_32_orders_at_once_never_pass_a_members_cap(server):
+    replies = at_once(lambda n: post(server, "order", order=f"cap{n}", member="cap", lines=lines(books=1_000)))
+    assert Counter(body["points"] for _, body in replies) == {20: 10, 15: 1, 10: 21}
+
+
+def test_partial_cancellations_at_once_return_no_more_than_was_spent(server):
+    post(server, "adjustment", adjustment="f", member="fay", points=100, reason="Start")
+    post(server, "redemption", redemption="f", member="fay", points=100)
+    replies = at_once(lambda n: post(server, "cancellation", cancellation=f"f{n}", redemption="f", points=30))
+    assert (outcomes(replies), available(server, "fay")) == ({201: 3, "over_refund": CALLERS - 3}, 90)
+
+
+def test_one_assignment_sent_many_times_at_once_counts_once(server):
+    replies = at_once(lambda n: post(server, "assignment", assignment="g", member="gil", tier="gold"))
+    assert outcomes(replies) == {201: 1, 200: CALLERS - 1}
 
 
 def test_one_call_sent_many_times_at_once_counts_once(server):
@@ -133,6 +151,30 @@ print(Entry.objects.filter(book=book, day__lte="2020-01-31").count())
         tills.wait_for_more()
     assert server.call("GET", "loyalty/books/closing/liability/?to=2020-01-31")[1]["closing"] == 10 * reported
     assert server.call("GET", "loyalty/books/closing/liability/")[1]["closing"] == 10 * len(tills.acknowledged)
+
+
+@pytest.mark.skipif(not POSTGRES_URL, reason="SQLite commits in the order of the ids.")
+def test_the_feed_waits_for_a_posting_that_commits_after_a_later_one(server):
+    slow_posting = """
+import time
+from django.db import transaction
+from loyalty.ledger.calls import LoyaltyAdjustment
+from loyalty.ledger.service import Ledger
+from rating.core.callers import COMMAND_LINE
+from pathlib import Path
+with transaction.atomic():
+    Ledger(COMMAND_LINE).post(LoyaltyAdjustment(book="feed", adjustment="slow", member="a", points=1, reason="x"))
+    Path({flag!r}).touch()
+    time.sleep(2)
+"""
+    assert server.import_book("loyalty", "feed", {"tiers": TIERS})[0] == 200
+    flag = server.home / "posted"
+    with ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(server.python, slow_posting.format(flag=str(flag)))
+        wait_until(lambda: flag.exists() or slow.done())
+        post(server, "adjustment", book="feed", adjustment="quick", member="b", points=1, reason="x")
+        page = server.call("GET", "loyalty/books/feed/entries/")[1]
+    assert [entry["id"] for entry in page["results"]] == ["slow", "quick"]
 
 
 def test_every_acknowledged_entry_survives_a_kill_and_the_ledger_verifies(server):

@@ -27,24 +27,6 @@ NEWEST_FIRST = """order,date,customer id,category,amount,discount
 """
 
 
-@pytest.fixture
-def run(tmp_path):
-    """Runs a command on a file with that text. Gives its exit status, what it printed, and the rows that it wrote."""
-
-    def run_command(*command, text, options=()):
-        source, target, printed, status = tmp_path / "in.csv", tmp_path / "out.csv", io.StringIO(), 0
-        source.write_text(text)
-        target.write_text("")
-        output = () if command[0] == "import_balances" else ("--output", target)
-        try:
-            call_command(*command, source, *output, *options, stdout=printed)
-        except SystemExit as stopped:
-            status = stopped.code
-        return status, printed.getvalue(), list(csv.DictReader(target.read_text("utf-8-sig").splitlines()))
-
-    return run_command
-
-
 def test_a_tills_export_is_rated_by_quantity_and_price_and_its_returns_are_reported(shop, run):
     shop.publish(excluded_categories="POST")
     text = """InvoiceNo,StockCode,Quantity,InvoiceDate,UnitPrice

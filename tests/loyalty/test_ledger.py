@@ -7,7 +7,7 @@ from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loyalty.ledger.corrections import assign_tier
+from loyalty.ledger.assignments import assign_tier
 from loyalty.ledger.periods import close_period
 from loyalty.ledger.verify import verify_ledger
 from loyalty.models import Entry, Lot, Member, MemberDay

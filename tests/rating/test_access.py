@@ -26,7 +26,9 @@ METHODS = ("GET", "POST")
 SCOPES = {
     r"/(quotes|quotes/batch|shop|calendar)/$|/fares/(refunds|changes)/$": {"quote"},
     r"/calculations/": {"quote", "history"},
-    r"/loyalty/(orders|refunds|redemptions|cancellations|adjustments)/$|/members/|/liability/": {"ledger"},
+    r"/loyalty/(orders|refunds|redemptions|cancellations|adjustments|assignments)/$|/members/|/entries/|/liability/": {
+        "ledger"
+    },
     r"/books/([^/]+/(import/)?)?$|/diesel/$": {"rates"},
     r"/accessorials/$": {"quote", "rates"},
 }
@@ -59,7 +61,7 @@ def expanded(pattern):
 def access_table():
     """The roles that get in, by route and method."""
     table = {}
-    for line in Path(__file__).with_name("admin_access.txt").read_text().splitlines():
+    for line in "".join(map(Path.read_text, Path(__file__).parents[1].glob("*/admin_access.txt"))).splitlines():
         if cells := line.partition("#")[0].split():
             pattern, methods, *marks = cells
             assert all(mark in (role, "-") for role, mark in zip(ROLES, marks, strict=True)), line

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from loyalty.ledger.imports import BalancesImport
+from loyalty.ledger.openings import BalancesImport
 from rating.books.timeline import find_book
 from rating.core.callers import COMMAND_LINE
 from rating.kinds import KINDS
@@ -12,7 +12,7 @@ from rating.management.files import SheetCommand
 
 
 class Command(SheetCommand):
-    help = "Post members' opening balances from a sheet with the columns member, points and, optionally, last_day."
+    help = "Post members' opening balances from a sheet with member, points and, optionally, last_day and tier."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("code", help="the programme's code")

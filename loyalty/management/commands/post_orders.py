@@ -1,16 +1,21 @@
+import os
+from pathlib import Path
 from typing import Any
 
-from django.core.management.base import CommandParser
+from django.core.management.base import CommandError, CommandParser
 
-from loyalty.ledger.imports import PastOrdersRun
+from loyalty.ledger.dry_runs import DryRun
+from loyalty.ledger.openings import BalancesFile
+from loyalty.ledger.past_orders import PastOrdersRun
 from rating.books.timeline import find_book
 from rating.core.callers import COMMAND_LINE
 from rating.kinds import KINDS
 from rating.management.files import FileCommand
+from rating.sheets.sources import Source
 
 
 class Command(FileCommand):
-    help = "Post a sheet of past orders to a loyalty programme's ledger, each once. Exits 1 if any order fails."
+    help = "Post a sheet of past orders and refunds to a programme's ledger, each once. Exits 1 if any fails."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("code", help="the programme's code")
@@ -19,7 +24,23 @@ class Command(FileCommand):
         purpose = parser.add_mutually_exclusive_group(required=True)
         purpose.add_argument("--earn", action="store_true", help="credit their points, and count them toward tiers")
         purpose.add_argument("--tiers-only", action="store_true", help="count them toward tiers, and credit nothing")
+        parser.add_argument("--dry-run", action="store_true", help="work out every row, and post nothing")
+        parser.add_argument(
+            "--compare", type=Path, metavar="FILE", help="with --dry-run: list who would differ from these balances"
+        )
 
     def run(self, **options: Any) -> None:
-        book = find_book(KINDS["loyalty"], options["code"])
-        self.report(self.run_sheet(PastOrdersRun(book, COMMAND_LINE, earn=options["earn"]), options), options)
+        book, old = find_book(KINDS["loyalty"], options["code"]), None
+        if path := options["compare"]:
+            if not options["dry_run"]:
+                raise CommandError("--compare goes with --dry-run.")
+            with path.open("rb") as file:
+                old = BalancesFile(book, Source(path.name, file))
+            old.refuse_faults()
+            options["output"] = options["output"] or Path(os.devnull)  # The list takes the place of the rows.
+        run = (DryRun if options["dry_run"] else PastOrdersRun)(book, COMMAND_LINE, earn=options["earn"])
+        summary = self.run_sheet(run, options)
+        if old and isinstance(run, DryRun):
+            for line in run.differences(old):
+                self.stdout.write(line)
+        self.report(summary, options)

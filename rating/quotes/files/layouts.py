@@ -44,7 +44,7 @@ class FileLayout(Columns):
     slug = "file"
     line_noun = "line"
     request_noun, verb, past_verb = "request", "rate", "Rated"  # For the summary.
-    in_time_order = False  # Whether requests must be processed by their `at`, and not as the file has them.
+    identity: tuple[str, ...] = ("reference",)  # Rows that share these are one request, if they have the first.
     # The result's fields that are added to the output, and whether each is money. `total` is among them.
     results: Mapping[str, bool] = {"total": True}
     # Amounts of the whole request that some files give line by line: the line's own column, or None to add them up.

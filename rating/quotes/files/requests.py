@@ -70,7 +70,11 @@ class RequestFile:
         return attribute in self._reader.meanings.present
 
     def _references(self, rows: list[NumberedRow]) -> list[str | None]:
-        target, meanings = Target(self.layout.columns["reference"]), self._reader.meanings
+        first, *others = (self._ids(name, rows) for name in self.layout.identity)
+        return [ids[0] and repr(ids) for ids in zip(first, *others, strict=True)] if others else first
+
+    def _ids(self, attribute: str, rows: list[NumberedRow]) -> list[str | None]:
+        target, meanings = Target(self.layout.columns[attribute]), self._reader.meanings
         if target not in meanings.read:
             return [meanings.constants.get(target) or None] * len(rows)
         index = meanings.read[target].index

@@ -1,7 +1,7 @@
 """Rating a whole sheet: the same rows back, with prices, reasons and over- and undercharges."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -16,7 +16,6 @@ from rating.core.findings import warning
 from rating.core.money import format_money, to_major, to_minor
 from rating.core.names import counted
 from rating.core.problems import Problem
-from rating.core.times import parse_when, start_of
 from rating.db.bulk import chunked
 from rating.quotes.files.layouts import FileLayout, Values
 from rating.quotes.files.requests import FileRequest, RequestFile
@@ -45,6 +44,7 @@ class Summary:
     digits: int
     unit: str
     rated: int = 0
+    besides: str = ""  # What else was done, such as "2 refunds".
     failed: int = 0
     failed_rows: int = 0
     total: int = 0
@@ -63,7 +63,8 @@ class Summary:
 
     def lines(self) -> list[str]:
         noun = self.layout.request_noun
-        lines = [f"{self.layout.past_verb} {counted(self.rated, noun)}: {self._amount(self.total)} in all."]
+        done = " and ".join(filter(None, (counted(self.rated, noun), self.besides)))
+        lines = [f"{self.layout.past_verb} {done}: {self._amount(self.total)} in all."]
         if self.failed:
             lines.append(
                 f"Could not {self.layout.verb} {counted(self.failed, noun)} on {counted(self.failed_rows, 'row')}."
@@ -111,10 +112,7 @@ class FileRun:
                 self.layout, digits, self.book.get_kind().unit or file.notation.currency, has_billed=file.has("billed")
             )
             summary.notices, done = file.notices, 0
-            waiting = file.requests(self.book.code)
-            if self.layout.in_time_order:
-                waiting = spool.sorted(waiting, self._time_of)
-            for requests in chunked(waiting, REQUESTS_AT_ONCE):
+            for requests in chunked(self.in_order(file.requests(self.book.code), spool), REQUESTS_AT_ONCE):
                 outcomes = iter(self.process([request.body for request in requests if not request.problem]))
                 for request in requests:
                     spool.answer(self._answer(request, request.problem or next(outcomes), file, summary))
@@ -140,8 +138,9 @@ class FileRun:
         lines = [f"Ready to {layout.verb}: {counted(sound, layout.request_noun)}, of {counted(file.rows, 'row')}."]
         return Checked(file.findings, file.reading, lines, sample)
 
-    def _time_of(self, request: FileRequest) -> str:
-        return "" if request.problem else start_of(parse_when(request.whole["at"], "at"), self.book.zone).isoformat()
+    def in_order(self, requests: Iterable[FileRequest], spool: Spool) -> Iterable[FileRequest]:
+        """As they are to be processed."""
+        return requests
 
     def _added_headers(self, file: RequestFile) -> list[str]:
         return [*self.layout.results, *["difference"] * file.has("billed"), "version", "calculation", "error"]

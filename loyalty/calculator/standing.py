@@ -1,0 +1,55 @@
+"""The tier that a member's spend and assignment give, and the way to the next."""
+
+from datetime import date
+from typing import NamedTuple
+
+from loyalty.calculator.rates import Programme, TierRule
+from rating.core.names import fold
+from rating.core.times import add_months
+
+_QUALIFYING_MONTHS = 12
+
+
+class Standing(NamedTuple):
+    """Spend is in minor units."""
+
+    current_spend: int = 0  # Of the period that a new order adds to.
+    last_years_spend: int = 0  # Only where tiers go by calendar year.
+    assigned: str | None = None
+    at_least: bool = False  # Whether spend can lift the member above the assigned tier.
+
+    @property
+    def spend(self) -> int:
+        return max(self.current_spend, self.last_years_spend)
+
+
+def spend_periods(programme: Programme, day: date) -> tuple[date, date]:
+    """The eves of last year's period and of the current one. They are equal where last year does not count."""
+    if programme.tier_period == "calendar_year":
+        return date(day.year - 2, 12, 31), date(day.year - 1, 12, 31)
+    eve = date.min if programme.tier_period == "lifetime" else add_months(day, -_QUALIFYING_MONTHS)
+    return eve, eve
+
+
+def earned_tier(programme: Programme, spend: int) -> TierRule:
+    return next((tier for threshold, tier in reversed(programme.ladder) if threshold <= spend), programme.lowest_tier)
+
+
+def tier_of(programme: Programme, standing: Standing) -> TierRule:
+    """An assigned tier that this version lacks gives way to the earned one, so that the member can still shop."""
+    earned = earned_tier(programme, standing.spend)
+    if (assigned := programme.tiers.get(fold(standing.assigned or ""))) is None:
+        return earned
+    threshold = assigned.qualifying_spend
+    return earned if standing.at_least and threshold is not None and threshold <= standing.spend else assigned
+
+
+def next_tier(programme: Programme, standing: Standing) -> tuple[TierRule, int] | None:
+    """The tier that more spend would bring, and how much more. An assignment that overrides spend leaves none."""
+    present = tier_of(programme, standing)
+    for threshold, _ in programme.ladder:
+        if threshold > standing.spend:
+            reached = tier_of(programme, standing._replace(current_spend=threshold))
+            if reached is not present:
+                return reached, threshold - standing.current_spend
+    return None

@@ -1,0 +1,127 @@
+"""A programme's members and entries, a page at a time, and the rewards open to a member."""
+
+from datetime import date, datetime
+
+from django.db.models import Exists, OuterRef
+from msgspec import Struct
+
+from loyalty.ledger import sql
+from loyalty.ledger.balances import DAY, balance_at, member_at, programme_at, tier_at
+from loyalty.ledger.calls import LoyaltyMember
+from loyalty.ledger.clock import present_of
+from loyalty.ledger.periods import day_in
+from loyalty.models import Entry, Member, MemberDay
+from rating.books.models import Book
+from rating.books.timeline import Timeline
+from rating.core.problems import InvalidRequest
+
+
+class LoyaltyReward(Struct, kw_only=True):
+    """`value` is in minor units."""
+
+    reward: str
+    name: str
+    points: int
+    value: int
+    last_day: date | None
+    affordable: bool
+
+
+class LoyaltyEntry(Struct, kw_only=True, gc=False):
+    """`balance` is the member's points after it, pending ones included. `expired` of its points had no day left.
+
+    `order`, `redemption` and `adjustment` are what it refunds, pays for or cancels.
+    """
+
+    kind: str
+    id: str
+    member: str
+    at: datetime
+    posted_at: datetime
+    points: int
+    expired: int
+    balance: int
+    tier: str
+    note: str
+    calculation: str | None
+    order: str | None
+    redemption: str | None
+    adjustment: str | None
+    reward: str | None
+    quantity: int | None
+    value: int | None
+
+
+def members_page(
+    timeline: Timeline, now: datetime, *, after: int | None, size: int, expiring_by: date | None = None
+) -> tuple[list[LoyaltyMember], int | None]:
+    """In the order of their ids, and the cursor of the next page."""
+    book = timeline.book
+    members = Member.objects.filter(book=book).order_by("code")
+    if after:
+        if (previous := members.filter(pk=after).first()) is None:
+            raise InvalidRequest.of("cursor", "This is no cursor of this list. Follow `next`.")
+        members = members.filter(code__gt=previous.code)
+    if expiring_by:
+        days = day_in(book, now) + DAY, min(expiring_by, date.max - DAY) + DAY
+        due = MemberDay.objects.filter(member=OuterRef("pk"), expired__gt=0, day__range=days)
+        members = members.filter(Exists(due))
+    found = list(members[: size + 1])
+    states = [member_at(timeline, member, present_of(timeline, member, now)) for member in found[:size]]
+    if expiring_by:
+        # For a member with an entry dated tomorrow, tonight's expiry is past.
+        states = [state for state in states if state.next_expiry and state.next_expiry.date <= expiring_by]
+    return states, found[size - 1].pk if len(found) > size else None
+
+
+def rewards_for(timeline: Timeline, member: Member, now: datetime) -> list[LoyaltyReward]:
+    """As a redemption without a date would find them. Cheapest first."""
+    programme, today = programme_at(timeline, now), day_in(timeline.book, now)
+    present = present_of(timeline, member, now)
+    with sql.snapshot():
+        tier = tier_at(programme, member, now, today)
+        available = balance_at(member, present, day_in(timeline.book, present)).available
+    return [
+        LoyaltyReward(
+            reward=reward.code,
+            name=reward.name,
+            points=reward.points,
+            value=programme.value_of(reward.points, reward),
+            last_day=reward.last_day if reward.last_day < date.max else None,
+            affordable=reward.points <= available,
+        )
+        for reward in programme.rewards.values()
+        if reward.is_open(today, tier)
+    ]
+
+
+def entries_page(book: Book, *, after: int, size: int) -> tuple[list[LoyaltyEntry], int, bool]:
+    """The entries after a cursor, the cursor after them, and whether there are more already."""
+    entries = Entry.objects.filter(book=book, id__gt=after).order_by("id")
+    rows = entries.filter(id__lte=sql.last_settled_entry(book.pk)).select_related("member", "origin", "redating")
+    found = list(rows.defer("parts", "origin__parts")[: size + 1])
+    page = found[:size]
+    return list(map(_listed, page)), page[-1].pk if page else after, len(found) > size
+
+
+def _listed(entry: Entry) -> LoyaltyEntry:
+    origin = {entry.origin.kind: entry.origin.code} if entry.origin else {}
+    return LoyaltyEntry(
+        kind=entry.kind,
+        id=entry.code,
+        member=entry.member.code,
+        at=entry.at,
+        posted_at=getattr(entry, "redating", entry).posted_at,
+        points=entry.points,
+        expired=entry.lapsed,
+        balance=entry.available + entry.pending,
+        tier=entry.tier,
+        note=entry.note,
+        calculation=str(entry.calculation_id) if entry.calculation_id else None,
+        order=origin.get(Entry.Kind.ORDER, entry.paid_order),
+        redemption=origin.get(Entry.Kind.REDEMPTION),
+        adjustment=origin.get(Entry.Kind.ADJUSTMENT),
+        reward=entry.reward,
+        quantity=entry.quantity,
+        value=entry.value,
+    )
