@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from rating.core.findings import Finding, Findings, fault, notice, warning
-from rating.core.names import fold
 from rating.core.problems import suggest
-from rating.sheets.cells import Sheet, Unreadable, sheet_names
+from rating.sheets.cells import Sheet, Unreadable, sheet_names, sheets_offered
 from rating.sheets.choices import Choices
 from rating.sheets.columns import header_key
 from rating.sheets.reader import SheetReader
@@ -67,26 +66,17 @@ class SheetsByTable(dict[str, tuple[Sheet, Choices]]):
         hint = "" if slug or source.table else suggest(sheet.name.lower(), self._tables.keys() - chosen.keys())
         return notice(f"The {'hidden ' * sheet.hidden}sheet '{sheet.name}' was passed over.{hint}")
 
-    def _named(self, name: str, sheets: list[Sheet]) -> list[Sheet]:
-        if named := [sheet for sheet in sheets if fold(sheet.name) == fold(name)]:
-            return named
-        raise Unreadable(f"There is no sheet '{name}'. It has {sheet_names(sheets)}.")
-
     def _one_table(self, source: Source, slug: str, sheets: list[Sheet]) -> list[tuple[str, Sheet]]:
-        visible = [sheet for sheet in sheets if not sheet.hidden]
-        if name := source.choices.sheet:
-            fitting = self._named(name, sheets)
-        else:
-            reader = SheetReader(self._tables[slug], Findings(), notation=self._notation, choices=source.choices)
-            fitting = [sheet for sheet in visible if self._table_named(sheet.name) == slug]
-            fitting = fitting or (visible if len(visible) == 1 else list(filter(reader.fits, visible)))
+        offered = sheets_offered(sheets, source.choices.sheet)
+        reader = SheetReader(self._tables[slug], Findings(), notation=self._notation, choices=source.choices)
+        fitting = [sheet for sheet in offered if self._table_named(sheet.name) == slug]
+        fitting = fitting or (offered if len(offered) == 1 else list(filter(reader.fits, offered)))
         if len(fitting) != 1:
             raise Unreadable(f"It is not clear which sheet to read of {sheet_names(sheets)}. Pick one.")
         return [(slug, fitting[0])]
 
     def _by_name(self, source: Source, sheets: list[Sheet]) -> list[tuple[str, Sheet]]:
-        name = source.choices.sheet
-        offered = self._named(name, sheets) if name else [sheet for sheet in sheets if not sheet.hidden]
+        offered = sheets_offered(sheets, source.choices.sheet)
         chosen = [(slug, sheet) for sheet in offered if (slug := self._table_named(sheet.name))]
         if not chosen and (slug := self._table_mentioned(source.name)):
             chosen = self._one_table(source, slug, sheets)

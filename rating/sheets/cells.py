@@ -6,6 +6,7 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from rating.core.names import fold
 from rating.core.problems import TooLarge
 
 MAX_UPLOAD_BYTES = 200 * 2**20
@@ -32,6 +33,10 @@ class Marked(NamedTuple):
     number: float
     before: str
     after: str
+
+
+class Percentage(Decimal):
+    """One that is small enough to be taken for a fraction, and so is written with its sign."""
 
 
 class Span(NamedTuple):
@@ -73,10 +78,21 @@ class Sheet:
     name: str
     open: Callable[[HeaderScore], Grid] = field(repr=False)
     hidden: bool = False
+    is_whole_file: bool = False
 
 
 def sheet_names(sheets: Iterable[Sheet]) -> str:
     return ", ".join(f"'{sheet.name}'{' (hidden)' * sheet.hidden}" for sheet in sheets)
+
+
+def sheets_offered(sheets: Sequence[Sheet], name: str | None) -> list[Sheet]:
+    """The one that the user named, or else the visible ones."""
+    named = [sheet for sheet in sheets if sheet.is_whole_file or (name and fold(sheet.name) == fold(name))]
+    if offered := named if name else [sheet for sheet in sheets if not sheet.hidden]:
+        return offered
+    raise Unreadable(
+        f"There is no {f'sheet {name!r}' if name else 'visible sheet'}. Pick one of {sheet_names(sheets)}."
+    )
 
 
 def cell_text(cell: Cell) -> str:
@@ -115,6 +131,8 @@ def error_cell(shown: str) -> Broken:
 
 
 def plain_cell(value: Any) -> Cell:
+    if isinstance(value, Percentage):
+        return Marked(float(value), "", "%")
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime) and value.time() == time.min:

@@ -174,7 +174,7 @@ class Columns(resources.Resource):
 
     slug: str
     # Words that make a column which is none of these look as if it changed what the others mean.
-    telling = r"cancel\w*|void\w*|deleted"
+    telling = r"cancel\w*|void\w*|deleted|currency"
     scale: str | None = None  # The attribute from whose value a row holds, up to the next row's.
     unread_are = "These columns were passed over"
 

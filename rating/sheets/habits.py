@@ -46,7 +46,7 @@ class Habits:
     def settle(self, report: Callable[[Finding], None]) -> Notation:
         """The sheet's notation. Each column's is then in `notations`."""
         marks = _MARKS.get(self._choices.decimals or "") or decide_marks(self._marks, self._separator)
-        notation = replace(self.typed, marks=marks, from_file=True)
+        notation = replace(self.typed, marks=marks, from_file=True, from_workbook=self._separator is None)
         for target in self._places:
             own = notation
             if not self._choices.dates:

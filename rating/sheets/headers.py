@@ -43,7 +43,7 @@ class HeadedSheet:
     header_row: int
     headings: list[Heading]
     titles: list[NumberedRow]
-    rows: Iterator[NumberedRow]  # Below the header, without empty rows and repeats of the header.
+    rows: Iterator[NumberedRow]  # Below the header, without empty or skipped rows and repeats of the header.
     grid: Grid
 
 
@@ -70,7 +70,7 @@ class HeaderSearch:
 
     def find(self, sheet: Sheet) -> HeadedSheet:
         grid = sheet.open(self._score)
-        filled = _filled(grid)
+        filled = self._filled(grid)
         head = list(islice(filled, HEADER_SEARCH_ROWS + 1))
         if not head:
             raise Unreadable("The sheet is empty.")
@@ -83,10 +83,14 @@ class HeaderSearch:
         if grid.may_be_too_long:
             # Counted as a stream first, so that too many rows are refused before they are held in memory.
             deque(body, maxlen=0)
-            body = _body(islice(_filled(sheet.open(self._score)), last + 1, None), headers)
+            body = _body(islice(self._filled(sheet.open(self._score)), last + 1, None), headers)
         # What stands over a group of columns in the header's upper row speaks for the sheet, like a title.
         groups = [(number, [c for c in cells if not self._target(cell_text(c))]) for number, cells in head[first:last]]
         return HeadedSheet(head[last][0], self._headings(texts), head[:first] + groups, body, grid)
+
+    def _filled(self, grid: Grid) -> Iterator[NumberedRow]:
+        skipped = set(self._choices.skip_rows)
+        return (row for row in grid.rows if not all(map(is_blank, row[1])) and row[0] not in skipped)
 
     def _header(self, head: list[NumberedRow]) -> tuple[int, int, list[str]]:
         """Its first and last row, as indexes into `head`, and its texts."""
@@ -152,10 +156,6 @@ class HeaderSearch:
             else:
                 headings.append(Heading(index, text, label, *self._columns.named(text, self._notation)))
         return headings
-
-
-def _filled(grid: Grid) -> Iterator[NumberedRow]:
-    return (row for row in grid.rows if not all(map(is_blank, row[1])))
 
 
 def _body(rows: Iterable[NumberedRow], headers: list[list[Cell]]) -> Iterator[NumberedRow]:

@@ -68,7 +68,7 @@ class Looks:
             value = self._value()
             if value == "" or (self._recalculates and getattr(value, "number", value) == 0):
                 self._set(UNCALCULATED)
-        elif tag == "v" and self._type == "str" and self._value() is UNCALCULATED:
+        elif tag == "v" and self._type == "str" and not self._recalculates and self._value() is UNCALCULATED:
             self._set("")  # The formula was calculated, and gave no text.
         elif tag == "row":
             self._row, self._column = int(attributes.get("r", self._row + 2)) - 1, -1

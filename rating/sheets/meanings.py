@@ -115,7 +115,10 @@ class Meanings:
                 detail = f"'{first.text}' and '{second.text}' are the same column. Map one, or pass one over."
                 yield fault(detail, row=row, column=second.label)
         yield from self._unread_findings()
-        for heading in self.read.values():
+        for target, heading in self.read.items():
+            if target.upper and Target(target.column) not in self.read:
+                detail = f"These are the upper ends of {target.column.column_name}, but no column has the lower ones."
+                yield fault(detail, row=row, column=heading.label)
             if self._is_hidden(heading) and not self._choices.hidden:
                 detail = "The sheet hides this column, which would count. Say whether it is read or skipped."
                 yield warning(detail, row=row, column=heading.label)

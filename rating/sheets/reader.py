@@ -8,7 +8,6 @@ from typing import Any
 
 from rating.core.breaks import Breaks
 from rating.core.findings import Finding, Findings, Level, fault, notice
-from rating.core.names import fold
 from rating.sheets.blocks import Block
 from rating.sheets.cells import (
     Cell,
@@ -20,6 +19,7 @@ from rating.sheets.cells import (
     is_blank,
     quoted,
     sheet_names,
+    sheets_offered,
 )
 from rating.sheets.choices import PASS_OVER, Choices
 from rating.sheets.columns import Column, Columns, Target
@@ -88,14 +88,7 @@ class SheetReader:
     def pick(self, sheets: Sequence[Sheet]) -> Sheet:
         """The one that the user named, or else the first visible one that has the columns."""
         self.reading.sheets = [sheet.name for sheet in sheets]
-        names = sheet_names(sheets)
-        if self.choices.sheet:
-            offered = [sheet for sheet in sheets if fold(sheet.name) == fold(self.choices.sheet)]
-        else:
-            offered = [sheet for sheet in sheets if not sheet.hidden]
-        if not offered:
-            wanted = f"sheet '{self.choices.sheet}'" if self.choices.sheet else "visible sheet"
-            raise Unreadable(f"There is no {wanted}. Pick one of {names}.")
+        names, offered = sheet_names(sheets), sheets_offered(sheets, self.choices.sheet)
         chosen = next(filter(self.fits, offered), None) if offered[1:] else offered[0]
         if chosen is None:
             chosen = max(offered, key=lambda sheet: len(self._present_in(sheet)))
@@ -250,7 +243,7 @@ class SheetReader:
             try:
                 known[cell] = _value(target, cell, notation)
             except ValueError as error:
-                whole = "" if is_blank(cell) or cell_text(cell).strip()[:30] in str(error) else f"In {quoted(cell)}: "
+                whole = "" if is_blank(cell) or quoted(cell)[1:-1] in str(error) else f"In {quoted(cell)}: "
                 known[cell], faults[cell] = _BAD, f"{whole}{error}"
             if cell in refused:
                 faults[cell] = refused[cell]
@@ -288,12 +281,14 @@ class SheetReader:
     def _check_signs(self, column: Column, cells: Sequence[Cell], block: Block, parsed: Parsed) -> None:
         rows = [{name: values[place] for name, values in parsed.values.items()} for place in range(len(cells))]
         percents = {cell for cell, row in zip(cells, rows, strict=True) if column.is_percent(row)}
-        found = PERCENT.survey(percents, self.notation)
-        fractions = {cell: finding.detail for cell, finding in found if finding.level is Level.FAULT}
+        doubts = dict(PERCENT.survey(percents, self.notation))
         for place, (cell, row) in enumerate(zip(cells, rows, strict=True)):
-            detail = column.misplaced_sign(cell, row) or (column.is_percent(row) and fractions.get(cell))
-            if detail and place not in parsed.faults:
-                self._fault(place, column.column_name, detail, block, parsed)
+            sign = column.misplaced_sign(cell, row)
+            found = fault(sign) if sign else doubts.get(cell) if column.is_percent(row) else None
+            if found and found.level is not Level.FAULT:
+                self._report(found.located(row=block.numbers[place], column=column.column_name))
+            elif found and place not in parsed.faults:
+                self._fault(place, column.column_name, found.detail, block, parsed)
 
     def _describe(self) -> None:
         first, reading, grid = self._first or self.block([]), self.reading, self.headed.grid

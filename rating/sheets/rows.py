@@ -38,7 +38,6 @@ class TableRows:
         """Where a single value makes a row, none can be told from a note."""
         self._may_have_notes = may_have_notes
         self._headed, self._choices, self._report = headed, choices, report
-        self._skipped = set(choices.skip_rows)
         self._footnotes: list[NumberedRow] = []
 
     def __iter__(self) -> Iterator[NumberedRow]:
@@ -58,28 +57,23 @@ class TableRows:
             self._report(notice(f"The note {quoted(_sentence(cells))} was passed over.", row=number))
 
     def _chosen_rows(self) -> Iterator[NumberedRow]:
-        hidden_rows, choice = self._headed.grid.hidden_rows, self._choices.hidden
-        if not hidden_rows and not self._skipped:
-            yield from self._headed.rows
-            return
-        skipped, hidden = [], []
+        hidden_rows, choice, hidden = self._headed.grid.hidden_rows, self._choices.hidden, []
         for row in self._headed.rows:
-            if row[0] in self._skipped or (row[0] in hidden_rows and choice == "skip"):
-                skipped.append(row[0])
-                continue
-            if row[0] in hidden_rows and not choice:
+            if row[0] in hidden_rows:
                 hidden.append(row[0])
+                if choice == "skip":
+                    continue
             yield row
-        if skipped:
+        if skipped := sorted({*self._choices.skip_rows, *(hidden if choice == "skip" else ())}):
             self._report(notice(f"Skipped {counted(len(skipped), 'row')}: {listed(skipped)}."))
-        if hidden:
+        if hidden and not choice:
             detail = f"The sheet hides {counted(len(hidden), 'row')} that would count like any other: {listed(hidden)}."
             self._report(warning(f"{detail} Say whether hidden rows are read or skipped.", row=hidden[0]))
 
     def remarks(self) -> list[tuple[int, str]]:
         """The titles and footnotes, by row."""
         rows = (*self._headed.titles, *self._footnotes)
-        return [(number, _sentence(cells)) for number, cells in rows if number not in self._skipped]
+        return [(number, _sentence(cells)) for number, cells in rows]
 
 
 def _sentence(cells: list[Cell]) -> str:

@@ -38,7 +38,7 @@ class Source:
             return xls_sheets(self.file)
         if start.lstrip().lower().startswith(_OTHER_FORMATS) or path.suffix.lower() not in ("", *SUFFIXES):
             raise Unreadable(NOT_A_SHEET)
-        return [Sheet(path.stem, partial(open_delimited, self.file))]
+        return [Sheet(path.stem, partial(open_delimited, self.file), is_whole_file=True)]
 
 
 def dataset_sheet(name: str, dataset: Dataset) -> Sheet:

@@ -15,6 +15,7 @@ from typing import IO, Any
 import xlsxwriter
 
 from rating.core.problems import TooLarge
+from rating.sheets.cells import Percentage
 from rating.sheets.delimited import escape_formula
 
 XLSX_ROWS = 1_048_576
@@ -73,6 +74,7 @@ class _SheetWriter:
         self._workbook = workbook
         self._header = workbook.add_format({"bold": True, "bg_color": "#E5E7EB", "bottom": 1, "num_format": "@"})
         self._text = workbook.add_format({"num_format": "@"})
+        self._percentage = workbook.add_format({"num_format": 'General"%"'})
         self._date = workbook.add_format({"num_format": "yyyy-mm-dd"})
         self._time = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         self._decimals = [None, *(workbook.add_format({"num_format": f"0.{'0' * count}"}) for count in range(1, 10))]
@@ -97,7 +99,9 @@ class _SheetWriter:
                     self._cell(sheet, number, index, value)
 
     def _cell(self, sheet: Any, row: int, column: int, value: Value) -> None:
-        if isinstance(value, Decimal):
+        if isinstance(value, Percentage):
+            sheet.write_number(row, column, value, self._percentage)
+        elif isinstance(value, Decimal):
             sheet.write_number(row, column, value, self._decimals[min(max(-int(value.as_tuple().exponent), 0), 9)])
         elif isinstance(value, str):
             self._string(sheet, row, column, value)

@@ -8,7 +8,7 @@ def test_an_editor_corrects_how_a_carriers_sheet_is_read(log_in, shoot):
     page.goto("/admin/freight/")
     page.get_by_role("link", name="bluejay", exact=True).first.click()
     page.get_by_role("link", name="Open rates").first.click()
-    page.get_by_role("link", name="Import").click()
+    page.get_by_role("link", name="Import", exact=True).click()
     page.get_by_label("File", exact=True).set_input_files(
         {"name": "acme.csv", "mimeType": "text/csv", "buffer": TARIFF}
     )

@@ -5,9 +5,9 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from rating.core.findings import Finding, fault
+from rating.core.findings import Finding, fault, warning
 from rating.core.money import MAX_AMOUNT, format_number, to_major
-from rating.sheets.cells import Cell, cell_text
+from rating.sheets.cells import Cell, Percentage, cell_text
 from rating.sheets.numbers import read_number
 from rating.sheets.units import can_mean
 from rating.sheets.widgets.base import Notation, Widget
@@ -146,9 +146,8 @@ class PercentWidget(NumberWidget):
             "%" if 0 < value <= self._fraction_up_to and not self.often_small else ""
         )
 
-    def cell(self, value: Any, notation: Notation) -> str | Decimal:
-        """One that could be taken for a fraction keeps its sign, so that the export imports again."""
-        return text if (text := self.text(value, notation)).endswith("%") else Decimal(value)
+    def cell(self, value: Any, notation: Notation) -> Decimal:
+        return Percentage(value) if self.text(value, notation).endswith("%") else Decimal(value)
 
     def survey(self, cells: Collection[Cell], notation: Notation) -> Iterable[tuple[Cell, Finding]]:
         """Bare fractions may be percent cells that lost their format."""
@@ -162,8 +161,12 @@ class PercentWidget(NumberWidget):
         # A lone 1 is far more often 1% than 100%, except where 100% is the norm.
         if bare and max(bare.values()) <= self._fraction_up_to and (self.maximum > 100 or set(bare.values()) != {1}):
             for cell, number in bare.items():
-                readings = f"{format_number(number * 100)}% or {format_number(number)}%"
-                yield cell, fault(f"'{cell}' can be read two ways, as it has no percent sign. Write {readings}.")
+                large, small = f"{format_number(number * 100)}%", f"{format_number(number)}%"
+                detail = (
+                    f"'{cell_text(cell)}' can be read two ways, as it has no percent sign. Write {large} or {small}."
+                )
+                # A workbook could have shown the sign, so there the number may well be meant as it stands.
+                yield cell, warning(f"{detail} It was read as {small}.") if notation.from_workbook else fault(detail)
 
 
 PERCENT = PercentWidget()

@@ -22,6 +22,7 @@ class Notation:
     marks: Marks = TYPED
     day_first: bool | None = None
     from_file: bool = False  # Where a percentage may have lost its format.
+    from_workbook: bool = False
     metric: bool = False  # Whether the book's measures are.
     rate_per: int = 100  # The weight that a break's rate is for.
     country: str = ""  # Of the book's places that name none.

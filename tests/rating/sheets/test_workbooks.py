@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from django.core.management import call_command
 
 from rating.sheets.cells import cell_text
 from rating.sheets.formats import shown_by
@@ -75,7 +76,17 @@ def test_a_format_does_not_make_a_number_ambiguous():
 @pytest.mark.parametrize("other", [0.625, (0.625, "0.0%")])
 def test_a_bare_fraction_is_questioned_as_in_a_text_file(other):
     sheet = xlsx(["customer", "percent"], ["Acme", other], ["Bolt", 0.895])
-    assert "89.5% or 0.895%" in Read(sheet, "discounts").faults
+    assert "89.5% or 0.895%" in Read(sheet, "discounts").warnings
+
+
+def test_small_percentages_are_exported_so_that_they_raise_no_question(api, tariff, tmp_path):
+    files = {"discounts": "percent\n0.5%\n", "accessorials": "code,basis,rate\ncod,percent,0.75%\n"}
+    api.publish("freight", "acme", files)
+    call_command("export_book", "freight", "acme", tmp_path / "book.xlsx")
+    reply = api.publish(
+        "freight", "acme", {"workbook": ("book.xlsx", (tmp_path / "book.xlsx").read_bytes())}, publish="false"
+    )
+    assert (reply["changed"], reply["warnings"]) == (0, [])
 
 
 def repacked(data, change):
@@ -110,6 +121,18 @@ def test_an_xls_that_overstates_its_texts_keeps_its_formats():
         struct.pack_into("<I", data, data.index(b"\x06\x00\x00origin") - 4, 99)
 
     assert Read(xls_with(overstate), sheet="dollars").clean() == SAVED
+
+
+def test_a_formula_counts_only_with_a_value(saved):
+    assert Read(saved, sheet="formulas").clean() == [LANE]
+
+
+def test_an_xls_formula_that_was_never_calculated_is_not_a_blank():
+    def forget(data):
+        start = data.index(struct.pack("<d", 36.123))
+        data[start : start + 8] = bytes.fromhex("03ff00000000ffff")
+
+    assert "no stored value" in Read(xls_with(forget), sheet="calculated").faults
 
 
 def peak_bytes(read):
