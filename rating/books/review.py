@@ -49,8 +49,9 @@ class Review:
     def refuse_objections(self, *, accept_warnings: bool, force: bool = False) -> None:
         self.findings.refuse_faults()
         if self.conflicts and not force:
-            advice = "Merge them in the admin, or use --force or force=true."
-            raise VersionConflict(" ".join([*map(str, self.conflicts), advice]))
+            refusal = VersionConflict(" ".join([*map(str, self.conflicts), "Merge them in the admin."]))
+            refusal.option = "force"
+            raise refusal
         if not accept_warnings:
             self.findings.refuse_warnings()
 

@@ -83,8 +83,9 @@ class Findings:
 
     def refuse_warnings(self) -> None:
         if self.counts[Level.WARNING]:
-            advice = "Nothing was changed. If this is intended, use --accept-warnings or accept_warnings=true."
-            raise Rejected("warnings", self, Level.WARNING, advice)
+            refusal = Rejected("warnings", self, Level.WARNING, "Nothing was changed, as warnings must be accepted.")
+            refusal.option = "accept_warnings"
+            raise refusal
 
 
 class Rejected(Refusal):

@@ -13,6 +13,7 @@ class Problem(Exception):
     status = 400
     code = "invalid_request"
     retry_after: int | None = None
+    option: str | None = None  # The option of a command or of the API that overrides it. The admin has its own ways.
 
     def __init__(self, detail: str, *, errors: Sequence[dict[str, Any]] = (), **extra: Any) -> None:
         super().__init__(detail)
@@ -22,6 +23,8 @@ class Problem(Exception):
 
     def as_json(self) -> dict[str, Any]:
         body = {"status": self.status, "code": self.code, "detail": self.detail, **self.extra}
+        if self.option:
+            body["detail"] = f"{self.detail} To go on all the same, send {self.option}=true."
         return body | {"errors": self.errors} if self.errors else body
 
     def particulars(self) -> list[str]:

@@ -35,7 +35,9 @@ class RatebookCommand(BaseCommand):
                     raise CommandError("The database is not set up for this release. Run 'ratebook migrate'.")
             self.run(**options)
         except Problem as problem:
-            raise CommandError("\n  ".join([f"{problem.detail} [{problem.code}]", *problem.particulars()])) from None
+            way_on = f" To go on all the same, use --{problem.option.replace('_', '-')}." if problem.option else ""
+            lines = [f"{problem.detail}{way_on} [{problem.code}]", *problem.particulars()]
+            raise CommandError("\n  ".join(lines)) from None
         except OperationalError as error:
             if not is_database_outage(error):
                 raise

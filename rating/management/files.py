@@ -16,7 +16,7 @@ from rating.sheets.choices import Choices
 from rating.sheets.readings import UnclearFile
 from rating.sheets.sources import Source
 
-_HINT = "To read the file differently, see --column, --pass-over, --set, --skip-row and the others under --help."
+_HINT = " To read the file differently, see --column, --pass-over, --set, --skip-row, --hidden and --help."
 
 
 class SheetCommand(RatebookCommand):
@@ -33,7 +33,7 @@ class SheetCommand(RatebookCommand):
             with chosen(texts, tables) as choices:
                 yield choices
         except (Rejected, UnclearFile) as refusal:
-            refusal.detail += f" {_HINT}" * (refusal.code != "warnings")
+            refusal.detail += _HINT
             raise
 
     @contextmanager

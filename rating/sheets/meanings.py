@@ -155,6 +155,6 @@ class Meanings:
             return None
         if target:
             return f"'{self.read[target].text}' and {text} are the same column. Map one, or pass one over."
-        names = [target.name for target in self._columns.targets]
+        names = [target.name for target in self._columns.targets if not target.upper]
         advice = suggest(heading.text.lower(), names) or f" The columns are {', '.join(names)}."
         return f"There is no column {text}, but it looks as if it matters. Map it, or pass it over.{advice}"

@@ -72,7 +72,8 @@ class ReadingForm(forms.Form):
 
     def _column_row(self, place: int, column: ReadColumn) -> ColumnRow:
         is_break = column.chosen.isdecimal()
-        found = "As found" if column.chosen else f"As found: {column.meaning or 'not read'}"
+        name = f"break {column.meaning}" if column.meaning.isdecimal() else column.meaning
+        found = "As found" if column.chosen else f"As found: {name or 'not read'}"
         meaning, weight = f"column-{place}", f"break-{place}"
         self.fields[meaning] = forms.ChoiceField(
             required=False,

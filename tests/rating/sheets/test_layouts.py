@@ -5,6 +5,7 @@ from django.core.management import CommandError, call_command
 
 from rating.books.content import Content
 from rating.books.models import Version
+from rating.core.findings import Findings, Rejected, warning
 from rating.imports.models import SavedChoices
 from tests.rating.sheets.support import Read, xlsx
 from tests.support import lanes, price
@@ -132,6 +133,12 @@ def test_a_fault_that_publishing_would_find_is_refused_at_its_row(api):
 def warnings_of(api, files, **fields):
     reply = api.import_book("freight", "acme", files, accept_warnings="false", **fields).json()
     return " ".join(error["detail"] for error in reply.get("errors", ()))
+
+
+def test_each_interface_names_its_own_way_past_a_warning():
+    with pytest.raises(Rejected) as refusal:
+        Findings([warning("Odd.")]).refuse_warnings()
+    assert ("--" in refusal.value.detail, "accept_warnings=true" in refusal.value.as_json()["detail"]) == (False, True)
 
 
 def test_one_break_column_corrects_that_break_alone(api, tariff):
