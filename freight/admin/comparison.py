@@ -31,7 +31,7 @@ def compare(request: HttpRequest) -> HttpResponse:
             del body["book"]
             context |= _compared(Rater(kind, caller_of(request)), encode(body))
     except Problem as problem:
-        context["problem"] = problem
+        context["problem"] = form.in_own_words(problem)
     return show(request, "freight/compare.html", "Compare carriers", context)
 
 

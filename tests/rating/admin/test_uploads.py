@@ -32,7 +32,7 @@ def test_a_file_is_shown_as_read_and_used_only_once_confirmed(rate):
     assert "03/04/2026 read as 2026-04-03" in page.text
     assert ("Ready to rate: 1 request" in page.text, Calculation.objects.count()) == (True, 0)
     assert "Rated 1 request: 40.00" in page.press("Rate the file").text
-    assert ("already been used" in page.press("Rate the file").text, Calculation.objects.count()) == (True, 1)
+    assert ("not acted on again" in page.press("Rate the file").text, Calculation.objects.count()) == (True, 1)
 
 
 def test_a_choice_is_undone_by_blanking_it_or_by_going_back(rate, visit, editor):
