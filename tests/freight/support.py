@@ -3,6 +3,7 @@
 import csv
 import io
 from datetime import UTC, date, datetime
+from functools import cached_property
 
 import pytest
 
@@ -13,8 +14,9 @@ from rating.books.models import Book
 from rating.core.codec import decode, encode
 from rating.core.findings import Level
 from rating.core.problems import Problem
+from rating.core.quotes import time_facts
 from rating.imports.service import Import
-from rating.kinds import KINDS
+from rating.kinds import KINDS, Lookup
 from rating.sheets.sources import Source
 
 FREIGHT = KINDS["freight"]
@@ -60,10 +62,17 @@ class Tariff:
     def notices(self):
         return [str(finding) for finding in self.findings.first(Level.NOTICE)]
 
+    @cached_property
+    def loaded(self):
+        return FREIGHT.load(self.content)
+
     def rate(self, request):
         assert not self.faults
         request = decode(encode({"book": "test", **request}), FREIGHT.request_type)
-        return FREIGHT.calculate(FREIGHT.load(self.content), request, FACTS)
+        if request.at is None:
+            return FREIGHT.calculate(self.loaded, request, FACTS)
+        facts = FREIGHT.look_up(self.loaded, request, time_facts(request.at, UTC, FACTS.at), Lookup(0, FACTS.at))
+        return FREIGHT.calculate(self.loaded, request, facts)
 
     def lines(self, request):
         return [(line.label, line.amount, line.source) for line in self.rate(request).lines]

@@ -8,6 +8,7 @@ from django.urls import reverse
 from freight.admin.lanes import LaneCurve
 from freight.models import DieselPrice
 from rating.audit.models import Change
+from rating.books.models import Book
 from rating.history.models import Calculation
 from tests.freight.support import FREIGHT, LANES, Tariff
 
@@ -178,3 +179,40 @@ def test_a_lanes_curve_shows_where_deficit_rating_takes_over(rates, expected):
     chart = curve.chart("USD")
     for first, last, _, charge in expected:
         assert {chart.series["Billed"][chart.labels.index(weight)] for weight in (first, last)} == {Decimal(charge)}
+
+
+def test_where_a_book_needs_approval_a_correction_or_a_warning_takes_a_publisher(api, editor, staff):
+    api.publish("freight", "acme", {"lanes": LANES, "fuel": "from_price,percent\n0,10\n3,20\n"})
+    Book.objects.update(needs_approval=True)
+    jump = upload(editor, b"date,price\n2024-03-11,32\n")
+    for page in (
+        jump,
+        post(editor, CONFIRM, changes=jump.context["signed"], accept_warnings="on"),
+        post(editor, ADD, date="2024-03-11", price="32", accept_warnings="on"),
+        post(editor, CHANGE, price="3.3", was="3.2"),
+        post(editor, DELETE, was="3.2"),
+    ):
+        assert "takes a publisher" in page.text
+    post(editor, ADD, date="2024-03-11", price="3.25")
+    assert stored() == {"2024-03-04": "3.2", "2024-03-11": "3.25"}
+    post(staff("publisher"), CHANGE, price="3.3", was="3.2")
+    assert stored()["2024-03-04"] == "3.3"
+
+
+def test_a_price_dated_in_the_future_needs_a_tick(editor):
+    assert "dated in the future" in post(editor, ADD, date="2099-12-07", price="3.2").text
+    assert len(stored()) == 1
+
+
+def test_each_series_has_its_own_list_and_survives_an_export(editor):
+    added = post(editor, ADD, series="West", date="2024-03-04", price="5.1")
+    assert ("5.100" in added.text, "3.200" in added.text, "5.100" in editor.get(DIESEL).text) == (True, False, False)
+    assert "This changes no price" in upload(editor, editor.get(EXPORT).getvalue(), "diesel.xlsx").text
+
+
+def test_the_comparison_does_not_rank_one_currency_against_another(api, staff):
+    api.publish("freight", "maple", {"lanes": LANES, "settings": "setting,value\ncurrency,CAD\n"})
+    for code in ("a", "b"):
+        api.publish("freight", code, {"lanes": LANES, "discounts": "percent\n50\n"})
+    page = staff("viewer").get(reverse("freight-compare")).text
+    assert ("Cheapest" in page, "Lowest in CAD" in page, "Lowest in USD" in page) == (False, False, True)

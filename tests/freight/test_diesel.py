@@ -9,9 +9,11 @@ from django.utils import timezone
 from freight.models import DieselPrice
 from freight.services.diesel import PriceChanges, Week
 from rating.audit.models import Change
+from rating.books.models import Book
 from rating.core.callers import COMMAND_LINE
 from rating.core.problems import VersionConflict
 from tests.freight.support import FLAT_LANE, FREIGHT, shipment
+from tests.support import Api, refused
 
 FUEL = "from_price,percent\n3,10\n3.5,20\n4,30\n"
 MONDAYS = "date,price\n2024-03-04,3.2\n2024-03-11,3.6\n2024-03-18,4.1\n"
@@ -118,3 +120,83 @@ def test_the_home_page_is_warned_before_the_price_goes_stale(api, load):
     assert alerts(3, 26) == ""
     assert alerts(3, 29).endswith("is 11 days old. Quotes from a will be refused after 8 Apr 2024.")
     assert alerts(4, 9).endswith("are being refused.")
+
+
+def series():
+    return {name: str(price) for name, price in DieselPrice.objects.values_list("series", "price")}
+
+
+def test_another_series_leaves_the_national_one_alone(api, book, load):
+    load(MONDAYS)
+    assert load("date,price\n2024-03-11,5.2\n", "--series", "West Coast").endswith("in west-coast.")
+    assert fuel(api, "2024-03-13") == 2000
+    api.publish("freight", "a", {"settings": "setting,value\ndiesel_series,west-coast\n"})
+    assert fuel(api, "2024-03-13") == 3000
+    misspelt = api.publish("freight", "a", {"settings": "setting,value\ndiesel_series,westcoast\n"})
+    assert "has no prices yet. Did you mean 'west-coast'?" in misspelt["warnings"][0]
+
+
+EIA = (
+    "Back to Contents,Data 1: W Diesel Prices - All Types,,\nSourcekey,EMD_1,EMD_2,EMD_3\nDate,"
+    + ",".join(
+        f"Weekly {region} No 2 Diesel Retail Prices  (Dollars per Gallon)"
+        for region in ("U.S.", "New England (PADD 1A)", "West Coast")
+    )
+    + "\n2024-05-27,3.758,4.12,4.449\n"
+)
+
+
+def test_the_eias_regions_load_as_series_in_one_go(load):
+    load(EIA)
+    assert series() == {"national": "3.758", "new-england": "4.12", "west-coast": "4.449"}
+
+
+def test_a_series_that_is_named_takes_its_own_region_and_never_another(load):
+    with pytest.raises(CommandError, match="national, new-england, west-coast"):
+        load(EIA, "--series", "west")
+    load(EIA, "--series", "west-coast")
+    load(EIA, "--series", "boston", "--column", "column C=price")
+    assert series() == {"west-coast": "4.449", "boston": "4.12"}
+
+
+def test_a_price_that_is_dated_in_the_future_is_a_warning(load):
+    with pytest.raises(CommandError, match="dated in the future"):
+        load(text := f"date,price\n{timezone.localdate() + timedelta(days=1)},3.2\n")
+    load(text, "--accept-warnings")
+    assert "dated in the future" in Change.objects.get().note
+
+
+def post(key, *prices, **fields):
+    return key.post("freight/diesel/", {"prices": [{"date": day, "price": price} for day, price in prices], **fields})
+
+
+def test_the_api_adds_corrects_and_lists_a_series(api):
+    assert post(api, ("2024-03-11", "3.6"), ("2024-03-04", 3.5), series="West").json()["added"] == 2
+    assert refused(post(api, ("2024-03-11", 36), series="west")) == (422, "warnings")
+    assert post(api, ("2024-03-11", 36), series="west", accept_warnings=True).json()["changed"] == 1
+    listed = [{"date": "2024-03-04", "price": 3.5}, {"date": "2024-03-11", "price": 36}]
+    assert api.get("freight/diesel/", series="west").json() == {"series": "west", "prices": listed}
+    assert api.get("freight/diesel/").json() == {"series": "national", "prices": []}
+
+
+@pytest.mark.parametrize(
+    "bad", [("2024-03-04", 3.6), ("0001-01-01", 3), *(("2024-03-11", price) for price in (0, "NaN", "3.12345", 1e9))]
+)
+def test_one_bad_price_changes_nothing(api, bad):
+    reply = post(api, ("2024-03-04", 3.5), bad)
+    assert (reply.status_code, reply.json()["errors"][0]["field"][:9], series()) == (400, "prices[1]", {})
+
+
+@pytest.mark.parametrize("limit", [{"books": ["freight/a"]}, {"customers": ["acme"]}])
+def test_a_limited_key_cannot_change_prices(db, limit):
+    assert refused(post(Api(**limit), ("2024-03-04", 3.5))) == (403, "forbidden")
+
+
+def test_where_a_book_needs_approval_a_key_only_adds_ordinary_prices(api, book):
+    Book.objects.update(needs_approval=True)
+    for name in ("national", "unused"):
+        assert post(api, ("2024-03-04", 3.5), series=name).status_code == 200
+    assert refused(post(api, ("2024-03-04", 3.4))) == (403, "forbidden")
+    assert refused(post(api, ("2024-03-11", 1), accept_warnings=True)) == (403, "forbidden")
+    assert post(api, ("2024-03-04", 3.4), series="unused").status_code == 200
+    assert series() == {"national": "3.5", "unused": "3.4"}
