@@ -130,7 +130,8 @@ def _unfit_bases(content: Content, difference: Difference) -> Iterator[Finding]:
         older = content.bases.keys() - {name for name, _ in named}
         named += [(name, place | {"key": changed[0]}) for name in sorted(older)]
     for name, where in named:
-        base = content.bases[name]
+        if (base := content.bases.get(name)) is None:
+            continue
         if not base.size("lanes"):
             yield fault(f"The base {name} has no lanes of its own.", **where)
         for setting in _SHARED_WITH_A_BASE:

@@ -38,6 +38,7 @@ def other_densities(notation: Notation) -> str:
 
 def other_rates(notation: Notation) -> str:
     never = "pallets?|skids?|miles?|flat|max|up to"
-    foreign, own = (POUNDS, "kg") if notation.metric else (KILOGRAMS, "lb")
-    per = {(own, 1): f"(?<=per ){own}|(?<=/){own}", ("lb", 100): "cwt", ("kg", 1000): "tons?|tonnes?"}
-    return "|".join([foreign, never, *(unit for meant, unit in per.items() if meant != (own, notation.rate_per))])
+    foreign, own = (f"{POUNDS}|cwt", "kg") if notation.metric else (f"{KILOGRAMS}|tons?|tonnes?", "lb")
+    hundred, thousand = ("", "|tons?|tonnes?") if notation.metric else ("|cwt", "")
+    per = {1: f"(?<=per ){own}|(?<=/){own}", 100: f"100 ?{own}s?{hundred}", 1000: f"1,?000 ?{own}s?{thousand}"}
+    return "|".join([foreign, never, *(unit for weight, unit in per.items() if weight != notation.rate_per)])

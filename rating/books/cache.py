@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django.conf import settings
@@ -15,6 +16,8 @@ from rating.books.models import Version
 from rating.core.findings import Findings
 
 _VERSION_WEIGHT = 1_000  # Rows that a version counts for by itself, which bounds the number of small ones.
+# Not the id alone, which a restored database may give again, nor with only the hash, which leaves out any base.
+_Identity = tuple[int, str, datetime | None]
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,8 @@ class _Loaded:
     indexes: list[Index]
 
 
-_loaded: OrderedDict[tuple[int, str], _Loaded] = OrderedDict()
-_loading: dict[tuple[int, str], threading.Lock] = {}
+_loaded: OrderedDict[_Identity, _Loaded] = OrderedDict()
+_loading: dict[_Identity, threading.Lock] = {}
 _bookkeeping = threading.Lock()
 
 
@@ -34,7 +37,7 @@ def loaded_rates(version: Version) -> Any:
         content = Content.of(version).as_published()
         Findings(check(Difference(Content.starting_from(version.book, version.base), content))).refuse_faults()
         return content.kind.load(content)
-    identity = (version.pk, version.content_hash)
+    identity = (version.pk, version.content_hash, version.published_at)
     if found := _loaded.get(identity):
         with suppress(KeyError):
             _loaded.move_to_end(identity)
@@ -46,7 +49,7 @@ def loaded_rates(version: Version) -> Any:
             _loading.pop(identity, None)
 
 
-def _load(identity: tuple[int, str], content: Content) -> _Loaded:
+def _load(identity: _Identity, content: Content) -> _Loaded:
     """Makes room first, so that two large versions are never held at once."""
     row_sets = {row_set for each in (content, *content.bases.values()) for row_set in each.stored.values()}
     digests = {row_set.digest for row_set in row_sets}

@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 
 from rating.audit.actions import Action
 from rating.books import drafts, publication
-from rating.books.bases import require_readable_bases
+from rating.books.bases import base_faults, require_readable_bases
 from rating.books.content import Content, Rows
 from rating.books.difference import Difference
 from rating.books.models import Book, Version
@@ -102,7 +102,8 @@ class Import:
         """Adds the faults of the file's own rows that publishing would find, while their row numbers are known."""
         if not self.findings.counts[Level.FAULT]:
             content = self.difference.new.with_default_settings()
-            found = map(self.locate, content.kind.check(content, self.difference.extended_to(content, "settings")))
+            difference = self.difference.extended_to(content, "settings")
+            found = map(self.locate, [*base_faults(difference)] or content.kind.check(content, difference))
             self.findings.extend(f for f in found if f.level is Level.FAULT and f.row)
 
     def take(self, slug: str, rows: Rows) -> None:
@@ -146,10 +147,10 @@ class ImportAsNewDraft(Import):
 
     def save(self, by: Caller, on_done: OnDone = lambda _: None) -> Imported:
         """If anything is refused, nothing is kept. `on_done` runs last in the transaction that stores the draft."""
+        require_readable_bases(self.difference, by)
         if not self._options.publish:
             self.check_across_rows()
         preview = self.preview()
-        require_readable_bases(preview.difference, by)
         # A new book's zone is known only once its settings are read.
         effective_at = self._effective_at(preview.difference.new.zone)
         draft = drafts.new_draft(self.base.book, by, base=self._start, effective_at=effective_at)

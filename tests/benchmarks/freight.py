@@ -141,7 +141,7 @@ def measure_worker(code, requests_path):
         print(f"  peak memory: {int(status.read_text().split('VmHWM:')[1].split()[0]) / 1024:.0f} MB")
 
 
-def _publish(site, code, files, what):
+def publish_tables(site, code, files, what):
     folder = site.home / code
     folder.mkdir(exist_ok=True)
     for table, text in files.items():
@@ -156,7 +156,7 @@ def _measure_worker(site, code, requests):
     print(site.python(f"from tests.benchmarks.freight import *; measure_worker({code!r}, {str(path)!r})"), end="")
 
 
-def _time_api(site, code, requests):
+def time_api(site, code, requests):
     connection, times = http.client.HTTPConnection("127.0.0.1", site.port), []
     headers = {"Authorization": f"Bearer {site.key}", "Content-Type": "application/json"}
     for request in requests:
@@ -176,17 +176,17 @@ def main(lanes=100_000):
         (prices := site.home / "diesel.csv").write_text(f"date,price\n{date.today() - timedelta(days=5)},3.867\n")
         site.run("import_diesel", prices)
         print(f"{lanes:,} lanes between prefixes; one item")
-        _publish(site, "plain", {"lanes": plain_tariff(lanes)}, "new")
-        _publish(site, "plain", {"lanes": plain_tariff(lanes, 1.05)}, "all changed")
+        publish_tables(site, "plain", {"lanes": plain_tariff(lanes)}, "new")
+        publish_tables(site, "plain", {"lanes": plain_tariff(lanes, 1.05)}, "all changed")
         _measure_worker(site, "plain", plain_requests(lanes, 20_000))
         site.start("serve", "--workers", "1")
-        _time_api(site, "plain", plain_requests(lanes, 1_000))
+        time_api(site, "plain", plain_requests(lanes, 1_000))
         # Ten times the lanes should take ten times as long to publish, and no longer to quote.
         for size in (min(lanes, 100_000) // 10, min(lanes, 100_000)):
             print(f"{size:,} lanes with ranges and zones, three rows each; three classes, discount, fuel, accessorials")
-            _publish(site, f"rich{size}", rich_tariff(size), "new")
+            publish_tables(site, f"rich{size}", rich_tariff(size), "new")
             _measure_worker(site, f"rich{size}", rich_requests(5_000))
-            _time_api(site, f"rich{size}", rich_requests(1_000))
+            time_api(site, f"rich{size}", rich_requests(1_000))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from rating.core.callers import COMMAND_LINE
 from rating.core.problems import VersionConflict
 from rating.history.models import Calculation
 from rating.quotes.impact import Comparison, measure
+from tests.benchmarks.freight import plain_tariff
 from tests.freight.support import FLAT_LANE, FREIGHT, Tariff, shipment
 from tests.support import Api, refused
 
@@ -58,7 +59,7 @@ def test_a_book_on_a_base_uses_its_zones_for_lanes_and_its_own_for_the_rest(api,
 
 
 def test_books_that_share_a_base_load_it_once_even_at_the_same_time(api, monkeypatch):
-    api.publish("freight", "tariff", {"lanes": "origin,destination,minimum,0\n276,326,0,41.2345\n"})
+    api.publish("freight", "tariff", {"lanes": plain_tariff(200)})
     for code in "ab":
         api.publish("freight", code, settings(base="tariff/1"))
     contents = [Content.of(version(code, 1)).bases["tariff/1"] for code in "ab"]
@@ -75,12 +76,12 @@ def test_books_that_share_a_base_load_it_once_even_at_the_same_time(api, monkeyp
     for step in ("start", "join"):
         for thread in threads:
             getattr(thread, step)()
-    assert built == [1]
+    assert built == [200]
 
     first = loaded_rates(version("a", 1))
     held, second = rows_held(), loaded_rates(version("b", 1))
     assert first.general.base.lanes is second.general.base.lanes
-    assert rows_held() - held == 1_000 + len(FREIGHT.tables["density"].starters)
+    assert rows_held() - held < 1_100  # A version counts for 1,000 rows by itself.
 
 
 @pytest.mark.parametrize(

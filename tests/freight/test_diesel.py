@@ -155,7 +155,7 @@ def test_a_series_that_is_named_takes_its_own_region_and_never_another(load):
     with pytest.raises(CommandError, match="national, new-england, west-coast"):
         load(EIA, "--series", "west")
     load(EIA, "--series", "west-coast")
-    load(EIA, "--series", "boston", "--column", "column C=price")
+    load(EIA, "--series", "boston", "--column", "price=column C")
     assert series() == {"west-coast": "4.449", "boston": "4.12"}
 
 
