@@ -14,7 +14,7 @@ from freight.calculator.types import MAX_DIESEL_PRICE, FreightRequest, check_num
 from freight.models import DieselPrice
 from freight.services.accessorials import FreightService, offered_services
 from freight.services.diesel import PriceChanges, Week, read_cell
-from freight.services.shop import FreightComparison, shop
+from freight.services.shop import FreightComparison, ShopBooks, shop
 from rating.api.base import ApiView, reply
 from rating.api.idempotency import HEADER, rate_and_reply
 from rating.api.schema import documented
@@ -31,7 +31,7 @@ _SHIPMENT = defstruct(
     "FreightShipment",
     [
         (each.name, each.type, field(default=each.default, default_factory=each.default_factory))  # type: ignore[call-overload]
-        for each in fields(FreightRequest)
+        for each in (*fields(FreightRequest), *fields(ShopBooks))
         if each.name != "book"
     ],
     kw_only=True,
@@ -44,7 +44,7 @@ class ShopView(ApiView):
 
     @documented("Compare carriers", {200: FreightComparison}, body=_SHIPMENT, headers=[HEADER])
     def post(self, request: Request) -> HttpResponse:
-        """Rates the shipment with every freight book that the key may use, and stores each calculation."""
+        """Rates the shipment with `books`, or else all that the key may use, and stores each calculation."""
         return rate_and_reply(self, shop, 200)
 
 

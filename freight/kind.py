@@ -23,7 +23,7 @@ from freight.calculator.units import IMPERIAL, UNITS, Units
 from freight.demo import example_shipment, make_up_prices
 from freight.layouts import Shipments
 from freight.samples import sample_shipments
-from freight.services import contracts, diesel
+from freight.services import contracts, diesel, groups, mistakes
 from freight.services.facts import look_up_facts
 from freight.services.load import load_tariff
 from rating.books.content import Content
@@ -68,6 +68,8 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
     check = staticmethod(checks.check)
     has_other_rates = staticmethod(checks.has_other_rates)
     customer_of = staticmethod(customer_of)
+    mistakes, trials = mistakes.MISTAKES, staticmethod(mistakes.trials)
+    group_names = staticmethod(groups.group_names)
 
     def describe(self, request: FreightRequest, facts: FreightFacts | None, digits: int) -> list[tuple[str, str]]:
         lines = [("From", request.origin), ("To", request.destination)]

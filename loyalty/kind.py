@@ -9,6 +9,7 @@ from loyalty.calculator.types import LoyaltyFacts, LoyaltyRequest, LoyaltyResult
 from loyalty.layouts import Orders
 from loyalty.ledger.verify import verify_ledger
 from loyalty.resources import LoyaltySettings, Promos, Rewards, Tiers
+from loyalty.services import groups, mistakes
 from loyalty.services.facts import look_up_member
 from loyalty.services.load import load_programme
 from loyalty.terms import terms_of
@@ -45,6 +46,8 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
         Link("Members", "loyalty-members", permission=HISTORY),
         Link("Liability", "loyalty-liability", permission=HISTORY),
     )
+    mistakes, trials = mistakes.MISTAKES, staticmethod(mistakes.trials)
+    group_names, group_shares = staticmethod(groups.group_names), staticmethod(groups.group_shares)
 
     def load(self, content: Content) -> Programme:
         return load_programme(content)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from django.apps import AppConfig, apps
 
+from rating.core.bills import Mistake, Trial, with_bill
 from rating.core.findings import Finding
 from rating.core.quotes import Facts, Request, Result
 
@@ -65,6 +66,11 @@ class Operation(ABC, Generic[RatesT, RequestT, FactsT]):
     def describe(self, request: RequestT, facts: FactsT | None, digits: int) -> list[tuple[str, str]]:
         """The request and its facts as labelled lines of an invoice."""
 
+    @property
+    def sent_type(self) -> type[Request]:
+        """What a request is decoded as, when it comes and in a replay."""
+        return self.request_type
+
     def complete_facts(self, request: RequestT, facts: FactsT) -> FactsT:
         """Adds what an earlier release did not store."""
         return facts
@@ -82,6 +88,16 @@ class Original:
     facts: Facts
     result: Result
     rates: Any
+
+
+@dataclass(slots=True)
+class Rated(Generic[RatesT, RequestT, FactsT]):
+    """A right calculation, which a bill is held against."""
+
+    rates: RatesT
+    request: RequestT
+    facts: FactsT
+    result: Result
 
 
 class FollowUp(Operation[RatesT, RequestT, FactsT]):
@@ -119,6 +135,7 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
     # By the attribute of a column, in any table or in the layout: the tables and columns whose values forms offer.
     offered: Mapping[str, tuple[tuple[str, str], ...]] = {}
     form_fields: Mapping[str, str] = {}  # The layout's attribute for a request's field, where the names differ.
+    mistakes: tuple[Mistake, ...] = ()  # Those that `trials` makes.
     menu: tuple[Link, ...] = ()  # In the sidebar.
     book_links: tuple[Link, ...] = ()  # On a book's page. The URL takes the book's id.
     version_links: tuple[Link, ...] = ()  # Among a version's tabs. The URL takes the version's id.
@@ -145,6 +162,22 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
     def name_request(self, request: RequestT) -> str:
         """A few words by which people know it in a list, such as its lane."""
         return ", ".join(text for _, text in self.describe(request, None, 0)[:2])
+
+    def total(self, rates: RatesT, request: RequestT, facts: FactsT) -> int:
+        """That of `calculate`, with its refusals. Comparisons and trials need no lines, so it may skip those."""
+        return self.calculate(rates, request, facts).total
+
+    def trials(self, right: Rated[RatesT, RequestT, FactsT], lookup: Lookup) -> Iterable[Trial]:
+        """Each single mistake that this calculation leaves room for. Runs only for a bill that differs from it."""
+        return ()
+
+    def group_names(self, request: RequestT) -> dict[str, str]:
+        """By what totals are broken down, such as {"lane": "276 to 326"}, as far as the request alone says."""
+        return {}
+
+    def group_shares(self, rates: RatesT, request: RequestT, result: Any) -> dict[str, dict[str, int]]:
+        """Groups that only a result shows. Its total is shared among each one's names by these weights."""
+        return {}
 
     def check(self, content: "Content", difference: "Difference") -> Iterable[Finding]:
         """Faults and warnings that span rows or tables. Runs outside any transaction, once each row is right."""
@@ -189,6 +222,10 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
     def prepare_demo(self, now: datetime) -> None:
         """Runs each time the demo starts, once the example books exist and before any quote."""
         return
+
+    @cached_property
+    def sent_type(self) -> type[Request]:
+        return with_bill(self.request_type)
 
     @property
     def app(self) -> AppConfig:

@@ -53,6 +53,8 @@ def best_break(
         minimum = row.minimum if row.minimum > minimum else minimum
         base_charge = row.base_charge if row.base_charge > base_charge else base_charge
     charges = _charges(tariff, weight, weights, scales)
+    if not tariff.has_deficit_weight:
+        del charges[:-1]
     # Of equal costs, the lightest break wins.
     if discounts:
         offers = [_priced(charge, base_charge, minimum, discounts) for charge in reversed(charges)]

@@ -187,6 +187,7 @@ class Tariff:
     # These two round a charge by weight as the book says.
     bias: int
     divisor: int
+    has_deficit_weight: bool = True  # Only the trial of a wrong bill goes without.
 
     def charge_for(self, weight: int, scaled_rate: int) -> int:
         return (weight * scaled_rate + self.bias) // self.divisor

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import connections
 
 from freight.calculator import customer_of
-from freight.calculator.rates import NATIONAL, Tariff
+from freight.calculator.rates import NATIONAL, FuelScale, Tariff
 from freight.calculator.types import FreightFacts, FreightRequest
 from freight.calculator.units import IMPERIAL
 from freight.models import DieselPrice
@@ -28,18 +28,21 @@ def latest_price(series: str, by: date) -> tuple[date, Decimal] | None:
     return (found[0], _PRICE.from_db_value(found[1])) if found else None
 
 
+def weekly_price(scale: FuelScale, pickup: date, lookup: Lookup) -> tuple[date, Decimal] | None:
+    if (asked := ("diesel", scale.series, scale.lag_days, pickup)) not in lookup.memo:
+        lookup.memo[asked] = latest_price(scale.series, pickup - timedelta(days=scale.lag_days))
+    return lookup.memo[asked]  # type: ignore[no-any-return]
+
+
 def look_up_facts(tariff: Tariff, request: FreightRequest, time: Facts, lookup: Lookup) -> FreightFacts:
     facts = FreightFacts(at=time.at, day=time.day, bare_date=time.bare_date)
     if tariff.units is not IMPERIAL:
         facts.units = tariff.units.name
     contract = tariff.contract_of(customer_of(request), time.day) if request.customer else tariff.general
-    if contract and request.diesel_price is None and contract.fuel.needs_price:
-        series, by = contract.fuel.series, time.day - timedelta(days=contract.fuel.lag_days)
-        if ("diesel", series, by) not in lookup.memo:
-            lookup.memo["diesel", series, by] = latest_price(series, by)
-        if found := lookup.memo["diesel", series, by]:
-            facts.diesel_series = None if series == NATIONAL else series
-            facts.diesel_date, facts.diesel_price = found
-            today = lookup.now.astimezone(tariff.time_zone).date()
-            facts.today = today if today < time.day else None
+    fuel = contract.fuel if contract and request.diesel_price is None else None
+    if fuel and fuel.needs_price and (found := weekly_price(fuel, time.day, lookup)):
+        facts.diesel_series = None if fuel.series == NATIONAL else fuel.series
+        facts.diesel_date, facts.diesel_price = found
+        today = lookup.now.astimezone(tariff.time_zone).date()
+        facts.today = today if today < time.day else None
     return facts

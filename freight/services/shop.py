@@ -15,8 +15,13 @@ from rating.books.content import Content
 from rating.books.models import Book
 from rating.core.codec import decode, encode
 from rating.core.problems import InvalidRequest, Refusal
+from rating.core.quotes import Name
 from rating.core.times import parse_when
 from rating.quotes.service import Quote, Rater
+
+
+class ShopBooks(Struct):
+    books: Annotated[list[Name], Meta(min_length=1, max_length=1_000, description="Ask only these.")] | None = None
 
 
 class FreightOffer(Quote, gc=False):
@@ -41,25 +46,35 @@ def shop(rater: Rater, body: bytes) -> FreightComparison:
     """Each book's calculation is kept in the rater as the plain quote that would give it."""
     fields = decode(body, dict[str, Raw])
     if "book" in fields:
-        raise InvalidRequest.of("book", "Leave it out: every freight book is asked.")
+        raise InvalidRequest.of("book", "Leave it out to ask every freight book, or list some in books.")
+    named = decode(encode({"books": fields.pop("books", None)}), ShopBooks).books
     shipment = decode(encode({"book": "any", **fields}), FreightRequest)
     if shipment.at is not None:
         parse_when(shipment.at, "at")
     comparison = FreightComparison([], [])
-    for code in Book.objects.filter(kind=rater.kind.name).values_list("code", flat=True):
-        if rater.caller.may_use(rater.kind.name, code):
-            try:
-                if offer := _offer(rater, replace(shipment, book=code), fields):
-                    comparison.quotes.append(offer)
-            except (Refusal, InvalidRequest) as problem:
-                lacking = FreightUnavailable(code, problem.code, problem.detail, problem.extra.get("calculation"))
-                comparison.unavailable.append(lacking)
-    if not comparison.quotes and not any(lacking.calculation for lacking in comparison.unavailable):
+    for code in _codes(rater, named):
+        try:
+            if offer := _offer(rater, replace(shipment, book=code), fields):
+                comparison.quotes.append(offer)
+            elif named:
+                raise InvalidRequest.of("units", "This book is metric, so say which units the shipment is in.")
+        except (Refusal, InvalidRequest) as problem:
+            lacking = FreightUnavailable(code, problem.code, problem.detail, problem.extra.get("calculation"))
+            comparison.unavailable.append(lacking)
+    if not named and not comparison.quotes and not any(lacking.calculation for lacking in comparison.unavailable):
         # No book can read the codes, so the fault is the request's.
         for end in ("origin", "destination"):
             locate(getattr(shipment, end), "", end)
     comparison.quotes.sort(key=lambda offer: (offer.currency, offer.result.total))
     return comparison
+
+
+def _codes(rater: Rater, named: list[str] | None) -> list[str]:
+    """A named book that is unknown, or barred to the key, refuses the whole request."""
+    if named:
+        return list(dict.fromkeys(rater.timeline(code).book.code for code in named))
+    codes = Book.objects.filter(kind=rater.kind.name).values_list("code", flat=True)
+    return [code for code in codes if rater.caller.may_use(rater.kind.name, code)]
 
 
 def _offer(rater: Rater, request: FreightRequest, fields: dict[str, Raw]) -> FreightOffer | None:

@@ -101,7 +101,7 @@ def _stored_shape(_: None) -> Any:
                 [
                     ("kind", Literal[kind.name]),
                     ("follow_up", None if operation is kind else Literal[operation.name]),
-                    ("request", operation.request_type),
+                    ("request", operation.sent_type),
                     # A refusal may come before anything is looked up.
                     ("facts", any_of(operation.facts_type, Facts)),
                     ("result", operation.result_type | None),

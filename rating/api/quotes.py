@@ -15,7 +15,7 @@ from rating.core.codec import decode, encode
 from rating.core.problems import TooLarge
 from rating.db.bulk import chunked
 from rating.kinds import AnyKind
-from rating.quotes.service import Quote, Rater, outcome_json
+from rating.quotes.service import CheckedQuote, Quote, Rater, outcome_json
 
 MAX_BATCH = 10_000
 MAX_REPLY_BYTES = 64 * 2**20
@@ -35,11 +35,13 @@ class BatchError(msgspec.Struct):
 @cache
 def quote_shape(kind: AnyKind) -> Any:
     """For the schema: a Quote with the kind's own result."""
-    return msgspec.defstruct(f"{kind.label}Quote", [("result", kind.result_type)], bases=(Quote,))
+    about_the_bill = msgspec.structs.fields(CheckedQuote)[len(Quote.__struct_fields__) :]
+    fields = [("result", kind.result_type), *((each.name, each.type, msgspec.UNSET) for each in about_the_bill)]
+    return msgspec.defstruct(f"{kind.label}Quote", fields, bases=(Quote,))
 
 
 def _batch_shape(kind: AnyKind) -> Any:
-    requests = Annotated[list[kind.request_type], _AT_MOST_A_BATCH]  # type: ignore[name-defined]
+    requests = Annotated[list[kind.sent_type], _AT_MOST_A_BATCH]  # type: ignore[name-defined]
     return msgspec.defstruct(f"{kind.label}Batch", [("requests", requests)], forbid_unknown_fields=True)
 
 
@@ -52,7 +54,7 @@ class QuoteView(ApiView):
     scopes = (Scope.QUOTE,)
 
     @documented(
-        "Rate one request", {201: lambda kind: quote_shape(kind)}, body=lambda kind: kind.request_type, headers=[HEADER]
+        "Rate one request", {201: lambda kind: quote_shape(kind)}, body=lambda kind: kind.sent_type, headers=[HEADER]
     )
     def post(self, request: Request) -> HttpResponse:
         """The calculation is stored before the reply is sent, and so is a request refused with 422."""

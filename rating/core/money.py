@@ -1,5 +1,6 @@
 """Exact arithmetic on integer minor units, and the way amounts are written for people."""
 
+from collections.abc import Mapping
 from decimal import Decimal
 from functools import cache, lru_cache
 
@@ -33,6 +34,16 @@ def percent_of(amount: int, percent: Decimal, *, unit: int = 1) -> int:
     """A percentage of minor units, rounded half up to a multiple of `unit`."""
     numerator, denominator = percent.as_integer_ratio()
     return divide_half_up(amount * numerator, denominator * 100 * unit) * unit
+
+
+def apportion(amount: int, weights: Mapping[str, int]) -> dict[str, int]:
+    """Whole parts that come to the amount. If all weights are zero, they count alike."""
+    whole, parts, reached, given = sum(weights.values()), {}, 0, 0
+    for name, weight in weights.items():
+        reached += weight if whole else 1
+        parts[name] = divide_half_up(amount * reached, whole or len(weights)) - given
+        given += parts[name]
+    return parts
 
 
 def to_minor(major: Decimal, digits: int) -> int:

@@ -33,7 +33,7 @@ def attempt(kind: AnyKind, rates: Any, request: Request, time: Facts, lookup: Lo
 
 def stored_request(calculation: Calculation) -> tuple[Request, Facts]:
     operation = calculation.operation
-    request = decode(calculation.request, operation.request_type)
+    request = decode(calculation.request, operation.sent_type)
     if not calculation.version_id:
         return request, decode(calculation.facts, Facts)
     return request, operation.complete_facts(request, decode(calculation.facts, operation.facts_type))

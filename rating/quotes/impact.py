@@ -40,7 +40,7 @@ class Comparison:
         self._lookup = Lookup(draft.book_id, now, revisiting=on is None)
 
     def rate(self, request_json: str, facts_json: str) -> tuple[Request, Outcome, Outcome]:
-        kind, request, time = self.kind, decode(request_json, self.kind.request_type), decode(facts_json, Facts)
+        kind, request, time = self.kind, decode(request_json, self.kind.sent_type), decode(facts_json, Facts)
         if self._time:
             request, time = move(kind, self._after, request, time.day, self._time.day), self._time
         after = attempt(kind, self._after, request, time, self._lookup)

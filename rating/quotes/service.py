@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from django.utils import timezone
@@ -11,6 +11,7 @@ from django.utils import timezone
 from rating.books.cache import loaded_rates
 from rating.books.models import Version
 from rating.books.timeline import Timeline, cached_timeline, current_cache_token
+from rating.core.bills import Status, Tolerance
 from rating.core.callers import Caller, Scope
 from rating.core.codec import Json, decode
 from rating.core.problems import Forbidden, InvalidRequest, NotFound, Problem, Refusal
@@ -19,7 +20,8 @@ from rating.history.models import Calculation
 from rating.history.recorder import Recorder
 from rating.history.replay import stored_request
 from rating.history.search import Search
-from rating.kinds import AnyFollowUp, AnyKind, Lookup, Original
+from rating.kinds import AnyFollowUp, AnyKind, Lookup, Original, Rated
+from rating.quotes.bills.causes import Inquiry, explain
 
 _NEAR_NOW = timedelta(days=1)
 _UNREAD: Any = object()
@@ -36,6 +38,15 @@ class Quote(msgspec.Struct, gc=False):
     created_at: datetime
     reference: str | None
     result: Any
+
+
+class CheckedQuote(Quote, gc=False):
+    """The reply to a request that carries `billed`."""
+
+    status: Annotated[Status, msgspec.Meta(description="With `billed`: right, over or under.")]
+    difference: Annotated[int, msgspec.Meta(description="With `billed`: that less the total.")]
+    cause: Annotated[str | None, msgspec.Meta(description="The code of a mistake that gives `billed` exactly.")] = None
+    explanation: Annotated[str | None, msgspec.Meta(description="The cause, in words.")] = None
 
 
 class Rater:
@@ -82,9 +93,14 @@ class Rater:
 
     def quote(self, body: Json) -> Quote:
         """Raises a Problem. A Refusal is kept for `store` like a result, and names its `calculation`."""
-        return self.rate(decode(body, self.kind.request_type), body)
+        request: Any = decode(body, self.kind.sent_type)
+        if request.billed is None:
+            return self.rate(request, body)
+        return self.rate(request, body, bill=(request.billed, Tolerance.sent(request.tolerance or 0)))
 
-    def rate(self, request: Request, body: Json, *, asked_for: str = "") -> Quote:
+    def rate(
+        self, request: Request, body: Json, *, asked_for: str = "", bill: tuple[int, Tolerance] | None = None
+    ) -> Quote:
         """For a request that is already decoded from `body`. One at general rates may be `asked_for` a customer."""
         timeline, facts, lookup = self.resolve(request)
         kind, book, version = self.kind, timeline.book, None
@@ -100,7 +116,12 @@ class Rater:
             )
             raise
         pk = self._history.add(book, version, customer, request, body, facts, result, result.total)
-        return Quote(pk, kind.name, book.code, version.number, book.currency, self.now, request.reference, result)
+        quote = Quote(pk, kind.name, book.code, version.number, book.currency, self.now, request.reference, result)
+        if bill is None:
+            return quote
+        # Whoever may not ask about other dates may not learn their prices by trying bills either.
+        right = Rated(rates, request, facts, result)
+        return _checked(quote, *bill, Inquiry(timeline, version, right, lookup, self.rates, not self._only_near_now))
 
     def follow_up(self, operation: AnyFollowUp, body: Json) -> Quote:
         """As `quote`, for a request about a stored calculation."""
@@ -149,6 +170,14 @@ class Rater:
     def store(self) -> None:
         """Commit what was rated so far, or add it to the caller's transaction."""
         self._history.commit()
+
+
+def _checked(quote: Quote, billed: int, tolerance: Tolerance, inquiry: Inquiry) -> CheckedQuote:
+    total = quote.result.total
+    checked = CheckedQuote(*msgspec.structs.astuple(quote), tolerance.judge(billed, total), billed - total)  # type: ignore[call-arg]
+    if checked.status is not Status.RIGHT and (causes := inquiry.causes(billed)):
+        checked.cause, checked.explanation = causes[0].mistake.code, explain(causes)
+    return checked
 
 
 def outcome_json(outcome: Quote | Problem) -> Any:

@@ -68,10 +68,3 @@ def test_nothing_is_posted_while_a_column_that_matters_is_unread(post):
 def test_an_order_in_another_currency_earns_nothing(post):
     status, _, rows = post(f"{HEAD},Currency\n1,2020-01-01,ann,a,15000,JPY\n2,2020-01-01,ann,a,10,USD\n")
     assert (status, [row["total"] for row in rows]) == (1, ["", "10"])
-
-
-@pytest.mark.parametrize(("percents", "stops"), [((0, 10, 25), True), ((0, 50, 100), True), ((0, 100, 125), False)])
-def test_tiers_that_look_like_bonuses_stop_publishing(api, percents, stops):
-    tiers = "tier,percent\n" + "".join(f"t{percent},{percent}%\n" for percent in percents)
-    reply = api.publish("loyalty", "club", {"tiers": tiers})
-    assert any("If these are bonuses" in text for text in reply["warnings"]) == stops

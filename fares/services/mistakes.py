@@ -1,0 +1,94 @@
+"""How tickets are mispriced."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from msgspec.structs import replace
+
+from fares.calculator import price_ticket
+from fares.calculator.legs import Leg, Offer
+from fares.calculator.places import code_of
+from fares.calculator.rates import Fare, Surcharge, Tariff
+from fares.calculator.rules import NO_RULE, Rule
+from fares.calculator.types import FaresFacts, FaresRequest
+from rating.core.bills import Mistake, Trial
+from rating.kinds import Lookup, Rated
+
+BOTH_DIRECTIONS = Mistake("surcharge_on_both_directions", "Surcharge on both directions")
+OTHER_FARE = Mistake("another_fare", "Another fare")
+MISTAKES = BOTH_DIRECTIONS, OTHER_FARE
+
+
+def trials(right: Rated[Tariff, FaresRequest, FaresFacts], lookup: Lookup) -> Iterator[Trial]:
+    tariff, request, facts = right.rates, right.request, right.facts
+    pricer, ticket = price_ticket(tariff, request, facts)
+    sold = list(zip(pricer.legs, ticket.offers, strict=False))
+    chosen = [offer.option.fare for offer in ticket.offers]
+    for (_, offer), (other, its_offer) in (sold, sold[::-1]) if len(sold) == 2 else ():
+        due_there = _surcharges(its_offer)
+        for code, rows in _surcharges(offer).items():
+            if code not in due_there:
+                explanation = f"It adds the surcharge {rows[0].label} to the {other.direction}, where it is not due."
+                yield Trial(BOTH_DIRECTIONS, explanation, _also_on(other, rows, tariff), _on(request, chosen), facts)
+    lax = _without_conditions(tariff, lookup)
+    for fares in _other_fares(tariff, pricer.legs, chosen):
+        used, due = (" and ".join(dict.fromkeys(fare.fare_basis for fare in each)) for each in (fares, chosen))
+        if len(changed := [place for place, fare in enumerate(fares) if fare is not chosen[place]]) < len(fares):
+            used = f"{fares[changed[0]].fare_basis} for the {pricer.legs[changed[0]].direction}"
+            due = chosen[changed[0]].fare_basis
+        yield Trial(OTHER_FARE, f"It charges the fare {used} in place of {due}.", lax, _on(request, fares), facts)
+
+
+def _surcharges(offer: Offer) -> dict[str, list[Surcharge]]:
+    """By name. Each type of passenger may have its own row."""
+    found: dict[str, list[Surcharge]] = {}
+    for charges in offer.surcharges:
+        for row, _ in charges:
+            found.setdefault(row.code, []).append(row)
+    return found
+
+
+def _also_on(leg: Leg, rows: list[Surcharge], tariff: Tariff) -> Tariff:
+    _, market = leg.markets[0]
+    any_day = [replace(row, days=NO_RULE.days, first_day=date.min, last_day=date.max, except_dates=()) for row in rows]
+    added = [replace(row, times=(), outbound_only=False, rule="") for row in any_day]
+    return replace(tariff, surcharges=tariff.surcharges | {market: [*added, *tariff.surcharges.get(market, ())]})
+
+
+def _other_fares(tariff: Tariff, legs: list[Leg], chosen: list[Fare]) -> Iterator[list[Fare]]:
+    """One other fare for the whole trip, and then for one direction of it."""
+    if not chosen:
+        return
+    offered = [
+        {fare.code: fare for _, market in reversed(leg.markets) for fare in tariff.fares.get(market, ())}
+        for leg in legs
+    ]
+    for code in offered[0]:
+        if all(code in each and each[code] is not own for each, own in zip(offered, chosen, strict=True)):
+            yield [each[code] for each in offered]
+    for place, own in enumerate(chosen if chosen[1:] else ()):
+        for fare in offered[place].values():
+            if fare is not own and fare.cabin == own.cabin:
+                yield [*chosen[:place], fare, *chosen[place + 1 :]]
+
+
+def _on(request: FaresRequest, fares: list[Fare]) -> FaresRequest:
+    """The trip with seats left in these fares alone."""
+    flights = {
+        direction: replace(getattr(request, direction), fare_bases=[fare.fare_basis])
+        for direction, fare in zip(("outbound", "inbound"), fares, strict=False)
+    }
+    return replace(request, cabin=code_of(fares[0].cabin), refundable=False, **flights)
+
+
+def _without_conditions(tariff: Tariff, lookup: Lookup) -> Tariff:
+    """A fare can be charged though the trip does not meet its rule. One that is not yet on sale stays unknown."""
+    known = lookup.memo.get("without conditions")
+    if known is None or known[0] is not tariff:
+        rules = {
+            name: Rule(source=rule.source, percents=rule.percents, first_sale_day=rule.first_sale_day)
+            for name, rule in tariff.rules.items()
+        }
+        known = lookup.memo["without conditions"] = tariff, replace(tariff, rules=rules)
+    lax: Tariff = known[1]
+    return lax
