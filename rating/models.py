@@ -7,7 +7,9 @@ from rating.books.models import Book, CacheToken, Version
 from rating.history.models import Calculation, DailyTotal
 from rating.imports.models import SavedChoices
 from rating.jobs.models import FileChunk, Job
+from rating.news.models import Delivery, ToldAlert, Webhook
 from rating.quotes.models import FirstReply
+from rating.seals.models import Checkpoint
 from rating.tables.models import RowSet, SettingRow
 
 __all__ = [
@@ -17,7 +19,9 @@ __all__ = [
     "Calculation",
     "Change",
     "ChangedRows",
+    "Checkpoint",
     "DailyTotal",
+    "Delivery",
     "FileChunk",
     "FirstReply",
     "Job",
@@ -26,5 +30,7 @@ __all__ = [
     "SavedChoices",
     "SettingRow",
     "Submission",
+    "ToldAlert",
     "Version",
+    "Webhook",
 ]

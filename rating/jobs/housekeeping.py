@@ -1,7 +1,9 @@
-"""Tidying that the job worker does on the side. No price or balance waits for any of it."""
+"""What the job worker does on the side. No price or balance waits for any of it."""
 
 import logging
+import threading
 import time
+from collections.abc import Callable
 from datetime import datetime
 from importlib import import_module
 from typing import NoReturn
@@ -13,6 +15,7 @@ from django.utils import timezone
 from rating.books.storage import sweep
 from rating.history.totals import add_up_history
 from rating.jobs.runner import fail_dead_jobs, forget_old_jobs
+from rating.seals.worker import Sealer
 
 EVERY_SECONDS = 60
 logger = logging.getLogger("ratebook")
@@ -26,12 +29,22 @@ def tidy(now: datetime) -> None:
     import_module(settings.SESSION_ENGINE).SessionStore.clear_expired()
 
 
-def keep_tidy() -> NoReturn:
+def start_housekeeping() -> None:
+    """Each chore has a thread, so that neither a job nor another chore holds it up."""
+    chores: dict[str, tuple[Callable[[], None], float]] = {
+        "Housekeeping": (lambda: tidy(timezone.now()), EVERY_SECONDS),
+        "Sealing": (Sealer(), Sealer.EVERY_SECONDS),
+    }
+    for name, (chore, seconds) in chores.items():
+        threading.Thread(target=_repeat, args=(name, chore, seconds), daemon=True).start()
+
+
+def _repeat(name: str, chore: Callable[[], None], seconds: float) -> NoReturn:
     while True:
-        time.sleep(EVERY_SECONDS)
+        time.sleep(seconds)
         try:
-            tidy(timezone.now())
+            chore()
         except Exception:
-            logger.exception("Housekeeping failed, and will be tried again")
+            logger.exception("%s failed, and will be tried again", name)
         finally:
             connection.close()

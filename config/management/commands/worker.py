@@ -1,4 +1,3 @@
-import threading
 import time
 from typing import Any
 
@@ -8,7 +7,7 @@ from django.db import Error, connection
 from config.processes import die_with_parent
 from rating.core.problems import RETRY_AFTER_SECONDS
 from rating.db.outages import logged_outage
-from rating.jobs.housekeeping import keep_tidy
+from rating.jobs.housekeeping import start_housekeeping
 from rating.management.base import RatebookCommand
 
 
@@ -17,7 +16,7 @@ class Command(RatebookCommand):
 
     def run(self, **options: Any) -> None:
         die_with_parent()
-        threading.Thread(target=keep_tidy, daemon=True).start()
+        start_housekeeping()
         while True:
             try:
                 call_command("db_worker", interval=0.5, reload=False, startup_delay=False, verbosity=0)

@@ -34,6 +34,7 @@ from rating.history.replay import replay, stored_outcome, stored_problem, stored
 from rating.history.search import Search, page_of, scan_floor
 from rating.kinds import KINDS
 from rating.quotes.repricing import price_today
+from rating.seals.evidence import seal_of
 from rating.sheets.writer import write_sheet
 
 PAGE_SIZE = 50
@@ -158,6 +159,7 @@ def invoice(request: HttpRequest, pk: UUID) -> HttpResponse:
         "calculation": calculation,
         "book": book,
         "facts": facts,
+        "seal": seal_of(calculation),
         "described": kind.describe(asked, facts if version else None, digits),
         "breakdown": breakdown(version, stored_outcome(calculation), calculation.follow_up),
         "raw": {name: msgspec.json.format(getattr(calculation, name)) for name in ("request", "facts", "result")},

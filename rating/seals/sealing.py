@@ -1,0 +1,149 @@
+"""Adding checkpoints for the records that no checkpoint holds yet.
+
+Ids are made before their commit, and commits come in any order, so no mark can say "all is sealed up to here". In place
+of one, a span of keys is counted in its table and in the checkpoints, and halved for as long as the counts differ.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.db import IntegrityError, transaction
+from django.db.models import Max, Q, QuerySet, Sum
+from django.utils import timezone
+from msgspec.json import encode
+
+from rating.seals.models import ORIGIN, Checkpoint, latest_checkpoint
+from rating.seals.series import Row, Series, Span, all_series
+
+MOST_RECORDS = 2_000  # In one checkpoint.
+RECENT_CHECKPOINTS = 100  # Of each series.
+
+
+def seal() -> Checkpoint | None:
+    """Seals all that was committed before the call, and returns the head."""
+    seal_recent()
+    seal_older()
+    return latest_checkpoint()
+
+
+def seal_recent() -> None:
+    """New records, and those that were committed late among the recent ones. Its cost does not grow with history."""
+    _seal(older=False)
+
+
+def seal_older() -> None:
+    """Records that were committed very late. It counts all of history."""
+    _seal(older=True)
+
+
+def _seal(*, older: bool) -> None:
+    for series in all_series().values():
+        while not _seal_series(series, older):
+            pass
+
+
+def _seal_series(series: Series, older: bool) -> bool:
+    """False if another sealer added a checkpoint meanwhile, which may hold the same records."""
+    head = latest_checkpoint()
+    for span in _spans(series, older):
+        for rows in _unsealed(series, span):
+            head = _checkpoint_after(head, series, rows)
+            try:
+                with transaction.atomic():
+                    head.save(force_insert=True)
+            except IntegrityError:
+                if Checkpoint.objects.filter(number=head.number).exists():
+                    return False
+                raise
+    return True
+
+
+def _checkpoint_after(head: Checkpoint | None, series: Series, rows: list[Row]) -> Checkpoint:
+    digests = series.digests(rows)
+    checkpoint = Checkpoint(
+        number=head.number + 1 if head else 1,
+        previous=head.hash if head else ORIGIN,
+        at=timezone.now(),
+        series=series.name,
+        columns=series.columns,
+        first=min(digests),
+        last=max(digests),
+        count=len(digests),
+        records=encode(digests).decode(),
+    )
+    checkpoint.hash = checkpoint.computed_hash()
+    return checkpoint
+
+
+def _checkpoints(series: Series) -> QuerySet[Checkpoint]:
+    return Checkpoint.objects.filter(series=series.name)
+
+
+def _recent_after(series: Series) -> str | None:
+    ends = list(_checkpoints(series).order_by("-number").values_list("last", flat=True)[:RECENT_CHECKPOINTS])
+    return min(ends) if len(ends) == RECENT_CHECKPOINTS else None
+
+
+def _spans(series: Series, older: bool) -> list[Span]:
+    """Each has an end, so that sealing ends although quotes keep coming."""
+    floor = _recent_after(series)
+    if older:
+        return [Span(None, floor)] if floor else []
+    if not (highest := series.keys(Span(), 1, descending=True)):
+        return []
+    sealed = _checkpoints(series).aggregate(last=Max("last"))["last"]
+    return [Span(floor, sealed), Span(sealed, highest[0])] if sealed else [Span(None, highest[0])]
+
+
+def _overlapping(series: Series, span: Span) -> QuerySet[Checkpoint]:
+    above = Q() if span.after is None else Q(last__gt=span.after)
+    return _checkpoints(series).filter(above, Q() if span.through is None else Q(first__lte=span.through))
+
+
+def _sealed_keys(checkpoints: QuerySet[Checkpoint], span: Span) -> set[str]:
+    return {key for checkpoint in checkpoints.only("records") for key in checkpoint.digests() if span.holds(key)}
+
+
+def _sealed_count(series: Series, span: Span) -> int:
+    overlapping = _overlapping(series, span)
+    inside = Q(first__gt=span.after or "") & (Q() if span.through is None else Q(last__lte=span.through))
+    whole: int = overlapping.filter(inside).aggregate(records=Sum("count", default=0))["records"]
+    return whole + len(_sealed_keys(overlapping.exclude(inside), span))
+
+
+def _unsealed(series: Series, span: Span) -> Iterator[list[Row]]:
+    if not (sealed := _sealed_count(series, span)):
+        while rows := series.rows(span, MOST_RECORDS):
+            yield rows
+            span = span._replace(after=series.key_of(rows[-1][0]))
+    elif (stored := series.count(span)) == sealed:
+        return
+    elif stored > MOST_RECORDS:
+        [middle] = series.keys(span, 1, skip=(stored - 1) // 2)
+        yield from _unsealed(series, span._replace(through=middle))
+        yield from _unsealed(series, span._replace(after=middle))
+    elif late := set(series.keys(span, 2 * MOST_RECORDS)) - _sealed_keys(_overlapping(series, span), span):
+        yield series.rows_of(list(late), series.columns)
+
+
+def checkpoint_of(series: Series, key: str) -> Checkpoint | None:
+    # The nearest end first: that is the one, unless the record was committed late.
+    holding = _checkpoints(series).filter(last__gte=key, first__lte=key).order_by("last")
+    return next((checkpoint for checkpoint in holding.iterator(1) if key in checkpoint.digests()), None)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    series: Series
+    sealed: int
+    waiting: int  # Among the recent records, as counting all of them can take seconds.
+    latest: Checkpoint | None
+
+
+def coverage() -> Iterator[Coverage]:
+    for series in all_series().values():
+        recent = Span(_recent_after(series))
+        waiting = max(series.count(recent) - _sealed_count(series, recent), 0)
+        latest = _checkpoints(series).defer("records").order_by("number").last()
+        if latest or waiting:
+            yield Coverage(series, _sealed_count(series, Span()), waiting, latest)
