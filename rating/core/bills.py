@@ -57,7 +57,7 @@ def with_bill(request_type: type[Request]) -> type[Request]:
     billed = Annotated[Amount, Meta(description="What was charged, in the total's unit. The reply then judges it.")]
     tolerance = Annotated[Amount | _Percent, Meta(description="How far `billed` may be off: an amount or a percent.")]
     return defstruct(  # type: ignore[return-value]
-        request_type.__name__,
+        f"{request_type.__name__}WithBill",
         [("billed", billed | None, None), ("tolerance", tolerance | None, None)],  # type: ignore[list-item]
         bases=(request_type,),
         namespace={"__doc__": request_type.__doc__},
