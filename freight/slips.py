@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
+from freight.calculator.types import LOOKS_LIKE_CENTS
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.core.findings import Finding, warning
 from rating.core.money import format_number
 from rating.core.names import fold
-
-_LOOKS_LIKE_CENTS = 50  # No gallon or litre has cost this many dollars, or fewer cents.
 
 
 def slips(content: Content, difference: Difference) -> Iterator[Finding]:
@@ -18,8 +17,8 @@ def slips(content: Content, difference: Difference) -> Iterator[Finding]:
 
 
 def _fuel_in_cents(content: Content, difference: Difference) -> Iterator[Finding]:
-    high = [row for row in difference.written("fuel") if row.from_price >= _LOOKS_LIKE_CENTS]
-    if high and not any(row.from_price >= _LOOKS_LIKE_CENTS for row in difference.old.scan("fuel")):
+    high = [row for row in difference.written("fuel") if row.from_price >= LOOKS_LIKE_CENTS]
+    if high and not any(row.from_price >= LOOKS_LIKE_CENTS for row in difference.old.scan("fuel")):
         row = min(high, key=lambda row: row.from_price)
         price, meant = format_number(row.from_price), format_number(row.from_price / 100, 2)
         detail = f"The band from {price} looks like cents. Diesel at {meant} would not reach it, nor pay its surcharge."

@@ -20,6 +20,7 @@ MAX_WEIGHT = 10**9
 MAX_PIECES = 10**6
 MAX_INCHES = 10**5
 MAX_DIESEL_PRICE = 999
+LOOKS_LIKE_CENTS = 50  # No gallon or litre has cost this many dollars, or fewer cents.
 MAX_QUANTITY = 10**9
 PALLET = "pallet"
 _PALLETS = {PALLET, "pallets", "plt", "skid", "skids"}

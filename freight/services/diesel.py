@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from freight.calculator.fuel import DIESEL_GOOD_FOR, diesel_of
 from freight.calculator.rates import NATIONAL
+from freight.calculator.types import LOOKS_LIKE_CENTS
 from freight.diesel_layout import COLUMNS
 from freight.models import DieselPrice
 from freight.services.facts import latest_price
@@ -78,6 +79,10 @@ class PriceChanges:
         self.old = {Week(series, day): price for series, day, price in stored.values_list("series", "date", "price")}
         self.prices = {week: price for week, price in sorted(self.prices.items()) if self.old.get(week) != price}
         self._warn_of_jumps()
+        known = {week.series for week in self.old}
+        in_cents = (week for week, price in self.prices.items() if price and price >= LOOKS_LIKE_CENTS)
+        if first := next((week for week in in_cents if week.series not in known), None):
+            self._warn(first, f"The price of {first} looks like cents. Write 386.7 cents as 3.867.")
         today = timezone.localdate()
         for week, price in self.prices.items():
             if price and week in self.old and is_large_move(self.old[week], price):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from functools import cached_property
 
 from rating.core.findings import Finding, fault, notice, warning
 from rating.core.problems import suggest
@@ -21,7 +21,7 @@ _NOTHING = re.compile(r"[$€£]?[0.,]+|no?|false|none|n/a|-", re.IGNORECASE)
 
 class Meanings:
     def __init__(self, headed: HeadedSheet, columns: Columns, choices: Choices, notation: Notation) -> None:
-        self._headed, self._columns, self._choices, self._notation = headed, columns, choices, notation
+        self.headed, self.columns, self._choices, self._notation = headed, columns, choices, notation
         self.constants: dict[Target, str] = {}
         for name, text in choices.values.items():
             if target := columns.named(name, notation)[0]:
@@ -42,22 +42,22 @@ class Meanings:
         # These say what the other columns are in, row by row.
         self.stating = [h for h in rest if not h.target and self._states(header_key(h.text))]
         self.unread = [heading for heading in rest if heading not in self.stating]
-        self.headed = {h.index for h in headed.headings if h.text or h.chosen_as or h not in shown}
+        self.accounted_for = {h.index for h in headed.headings if h.text or h.chosen_as or h not in shown}
         self._filled: set[Heading] = set()
         self._telling: set[Heading] = set()
         self._differing: set[tuple[Heading, Heading]] = set()
 
     def _is_hidden(self, heading: Heading) -> bool:
-        return heading.index in self._headed.grid.hidden_columns and not heading.chosen_as
+        return heading.index in self.headed.grid.hidden_columns and not heading.chosen_as
 
     def _states(self, key: str) -> bool:
         return bool(_UNIT.fullmatch(key) or (_CURRENCY.fullmatch(key) and self._money))
 
     @property
     def _money(self) -> bool:
-        return any(isinstance(column.widget, MoneyWidget) for column in self._columns.columns.values())
+        return any(isinstance(column.widget, MoneyWidget) for column in self.columns.columns.values())
 
-    @property
+    @cached_property
     def places(self) -> dict[Target, Place]:
         uppers = {target.column: heading.index for target, heading in self.read.items() if target.upper}
         return {t: (heading.index, uppers.get(t.column)) for t, heading in self.read.items() if not t.upper}
@@ -91,9 +91,9 @@ class Meanings:
 
     def unused_choices(self) -> dict[str, Finding]:
         """By the header or name that each is about."""
-        names = [target.name for target in self._columns.targets]
-        headers = [heading.text for heading in self._headed.headings if heading.text]
-        used = {heading.chosen_as for heading in self._headed.headings}
+        names = [target.name for target in self.columns.targets]
+        headers = [heading.text for heading in self.headed.headings if heading.text]
+        used = {heading.chosen_as for heading in self.headed.headings}
         unused = {
             theirs: (notice if ours == PASS_OVER else fault)(
                 f"There is no header '{theirs}'.{suggest(theirs, headers)}"
@@ -102,14 +102,14 @@ class Meanings:
             if theirs not in used
         }
         for key, ours in (*self._choices.columns.items(), *((name, name) for name in self._choices.values)):
-            if ours != PASS_OVER and not self._columns.named(ours, self._notation)[0]:
+            if ours != PASS_OVER and not self.columns.named(ours, self._notation)[0]:
                 advice = f"{suggest(ours, names)} The columns are {', '.join(names)}."
                 unused[key] = fault(f"There is no column '{ours}'.{advice}")
         return unused
 
     def findings(self, remarks: list[tuple[int, str]]) -> Iterator[Finding]:
         """Once all rows have been surveyed. `remarks` are the titles and footnotes."""
-        row = self._headed.header_row
+        row = self.headed.header_row
         for first, second in self._twins:
             if (first, second) in self._differing:
                 detail = f"'{first.text}' and '{second.text}' are the same column. Map one, or pass one over."
@@ -129,7 +129,7 @@ class Meanings:
                 )
                 yield warning(f"{detail} Convert the figures, or skip this row if it is not about them.", row=number)
         weights = [t.weight for t, heading in self.read.items() if t.weight is not None and not heading.chosen_as]
-        widget: Any = self._columns.breaks and self._columns.breaks.widget
+        widget = self.columns.breaks and self.columns.breaks.widget
         titles = " ".join(sentence for number, sentence in remarks if number <= row)
         if weights and isinstance(widget, BreakWidget) and (doubt := widget.doubt(weights, titles)):
             yield warning(doubt, row=row)
@@ -138,23 +138,23 @@ class Meanings:
         harmless = []
         for heading in self.unread:
             if heading in self._filled and (detail := self._objection(heading)):
-                yield fault(detail, row=self._headed.header_row, column=heading.label)
+                yield fault(detail, row=self.headed.header_row, column=heading.label)
             elif heading in self._filled:
                 harmless.append(heading.text)
         if harmless:
-            yield notice(f"{self._columns.unread_are}: {', '.join(harmless)}.")
+            yield notice(f"{self.columns.unread_are}: {', '.join(harmless)}.")
 
     def _objection(self, heading: Heading) -> str | None:
         target, text = heading.target, quoted(heading.text)
         if target and (target in self.constants or (target in self.read and self.read[target].chosen_as)):
             return None
-        matters = self._columns.matters(heading.text, self.present, only_zeros=heading not in self._telling)
+        matters = self.columns.matters(heading.text, self.present, only_zeros=heading not in self._telling)
         if target and not target.column.is_in(heading.remark, self._notation) and (matters or target not in self.read):
             return f"{text} names a unit or currency that {target.name} is not in. Convert its values."
         if not matters:
             return None
         if target:
             return f"'{self.read[target].text}' and {text} are the same column. Map one, or pass one over."
-        names = [target.name for target in self._columns.targets if not target.upper]
+        names = [target.name for target in self.columns.targets if not target.upper]
         advice = suggest(heading.text.lower(), names) or f" The columns are {', '.join(names)}."
         return f"There is no column {text}, but it looks as if it matters. Map it, or pass it over.{advice}"

@@ -18,7 +18,7 @@ class ReadColumn(Struct, kw_only=True):
     about: str
     chosen: str  # What the user mapped it to.
     cells: list[str]  # The first ones, as they stand.
-    values: list[str]  # And as they were read.
+    values: list[str | None]  # And as they were read, or None for one that cannot be.
 
 
 class Reading(Struct, kw_only=True):

@@ -1,7 +1,12 @@
 """Fuel tables as carriers publish them, and rows that are seldom what was meant."""
 
+import io
+
 import pytest
 
+from freight.services.diesel_files import read_prices
+from rating.core.findings import Level
+from rating.sheets.sources import Source
 from tests.freight.support import FLAT_LANE, Tariff
 from tests.rating.sheets.support import Read, xlsx
 
@@ -38,3 +43,23 @@ def test_a_fuel_table_in_cents_is_questioned():
 def test_a_customers_row_that_switches_off_an_area_surcharge_is_questioned(places, count):
     rows = f"code,customer,basis,rate,places\ncity,,flat,105,326\ncity,Acme,flat,50,{places}\n"
     assert len(Tariff(lanes=FLAT_LANE, accessorials=rows).warnings) == count
+
+
+def test_the_first_prices_of_a_series_are_questioned_if_they_look_like_cents(db):
+    changes = read_prices(Source("prices.csv", io.BytesIO(b"date,price\n2024-03-04,386.7\n")))
+    assert "looks like cents" in changes.findings.first(Level.WARNING)[0].detail
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "observation_date,GASDESW\n2024-03-11,.\n2024-03-18,4.028\n2024-03-25,\n",
+        "DATE,GASDESW\n20240318,4.028\n",
+        "Diesel\nData Source: U.S. Energy Information Administration\n"
+        "Week of,Weekly U.S. No 2 Diesel Retail Prices Dollars per Gallon\n03/18/2024,4.028\n",
+    ],
+)
+def test_the_downloads_of_fred_and_the_eia_go_in_unedited(db, text):
+    changes = read_prices(Source("prices.csv", io.BytesIO(text.encode())))
+    assert [(str(week.date), str(price)) for week, price in changes.prices.items()] == [("2024-03-18", "4.028")]
+    assert not changes.findings.counts[Level.FAULT]

@@ -4,19 +4,18 @@ import pytest
 from django.core.management import CommandError
 
 from loyalty.models import Entry
-from tests.loyalty.test_files import run  # noqa: F401
 
 HEAD = "order,at,member,category,amount"
 
 
 @pytest.fixture
-def post(shop, run):  # noqa: F811
+def post(shop, run):
     shop.publish()
     return lambda text, *options: run("post_orders", "shop", text=text, options=["--earn", *options])
 
 
 @pytest.fixture
-def balances(shop, run):  # noqa: F811
+def balances(shop, run):
     shop.publish()
 
     def posted(text):
@@ -50,8 +49,9 @@ def test_tax_may_stand_on_each_line(post):
     assert rows[0]["total"] == "61"
 
 
-def test_discounts_that_differ_within_any_order_are_each_lines_own(post):
-    lines = [(1, 50, 5), (1, 50, 5), (2, 50, 5), (2, 30, 3)]
+@pytest.mark.parametrize("discounts", [(5, 3), ("", 8)])
+def test_discounts_that_differ_within_any_order_are_each_lines_own(post, discounts):
+    lines = [(1, 50, 5), (1, 50, 5), (2, 50, discounts[0]), (2, 30, discounts[1])]
     _, _, rows = post("\n".join([f"{HEAD},discount", *(f"{o},2020-01-01,ann,a,{a},{d}" for o, a, d in lines)]))
     assert [row["total"] for row in rows] == ["90", "", "72", ""]
 

@@ -105,11 +105,16 @@ class RequestFile:
         names = [name for name in self.layout.by_line if name in read]
         differing: dict[str, int] = {}
         repeated: dict[str, int] = {}
+        later: set[str] = set()
         for rows in self._parsed(group for group in self._spool.requests() if group[1:]) if names else ():
             for name in names:
                 amounts = [row.values[name] for row in rows if name in row.values and not row.faults]
                 if len(amounts) > 1 and any(amounts):
                     (differing if len(set(amounts)) > 1 else repeated).setdefault(name, rows[0].given[0])
+                elif any(amounts) and name not in rows[0].values:
+                    later.add(name)
+        # Where one request has it on a later row alone, another that repeats it does not repeat the whole's.
+        differing |= {name: row for name, row in repeated.items() if name in later}
         noun, line = self.layout.request_noun, self.layout.line_noun
         for name, row in differing.items():
             self._by_line.add(name)
