@@ -8,7 +8,7 @@ from rating.history.models import Calculation, DailyTotal
 from rating.imports.models import SavedChoices
 from rating.jobs.models import FileChunk, Job
 from rating.news.models import Delivery, ToldAlert, Webhook
-from rating.quotes.models import FirstReply
+from rating.quotes.models import FirstReply, StoredPart
 from rating.seals.models import Checkpoint
 from rating.tables.models import RowSet, SettingRow
 
@@ -29,6 +29,7 @@ __all__ = [
     "RowSet",
     "SavedChoices",
     "SettingRow",
+    "StoredPart",
     "Submission",
     "ToldAlert",
     "Version",

@@ -158,10 +158,13 @@ class OpeningBalance(_Call, kw_only=True):
 Call = LoyaltyOrder | LoyaltyRefund | LoyaltyRedemption | LoyaltyCancellation | LoyaltyAdjustment | OpeningBalance
 
 
+_Day = date  # From Python 3.14, `date: date` would name the field itself.
+
+
 class LoyaltyExpiry(Struct, frozen=True):
     """`date` is the last day on which the points can be spent."""
 
-    date: date
+    date: _Day
     points: int
 
 

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from itertools import groupby
 from typing import IO
 
@@ -31,14 +31,15 @@ from rating.sheets.sources import Source
 class DryRun(PastOrdersRun):
     """Members do not affect each other. So each one's rows are posted and rolled back, and no till waits for long."""
 
+    is_dry = True
+
     def __init__(self, book: Book, by: Caller, *, earn: bool) -> None:
         super().__init__(book, by, earn=earn)
-        self.process = self._take_outcomes
         self._outcomes: deque[Outcome] = deque()
         self._balances: dict[str, int] = {}
 
-    def run(self, source: Source, target: IO[bytes], file_format: str) -> Summary:
-        summary = super().run(source, target, file_format)
+    def run(self, source: Source, output: AbstractContextManager[IO[bytes]], file_format: str) -> Summary:
+        summary = super().run(source, output, file_format)
         summary.notices.append("This was a dry run, and nothing was posted. A real one would say:")
         return summary
 
@@ -69,7 +70,7 @@ class DryRun(PastOrdersRun):
 
     def _try(self, member: str, bodies: list[Values]) -> None:
         with transaction.atomic():
-            outcomes = self.post(bodies)
+            outcomes = super().process(bodies)
             if (balance := self._balance(member)) is not None:
                 self._balances[member] = balance
             transaction.set_rollback(True)
@@ -80,7 +81,7 @@ class DryRun(PastOrdersRun):
                 outcome = {**outcome, "status": "would be posted", "calculation": None}
             self._outcomes.append(outcome)
 
-    def _take_outcomes(self, bodies: list[Values]) -> list[Outcome]:
+    def process(self, bodies: list[Values]) -> list[Outcome]:
         return [self._outcomes.popleft() for _ in bodies]
 
     def _balance(self, code: str) -> int | None:

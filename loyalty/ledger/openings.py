@@ -14,7 +14,7 @@ from loyalty.ledger.balances import programme_at
 from loyalty.ledger.calls import OpeningBalance, OpeningPoints
 from loyalty.ledger.periods import day_in
 from loyalty.ledger.postings.base import time_of
-from loyalty.ledger.service import Ledger
+from loyalty.ledger.service import POSTED_AT_ONCE, Ledger
 from loyalty.models import NEVER, Entry
 from rating.audit.log import log_change
 from rating.books.models import Book
@@ -24,6 +24,8 @@ from rating.core.findings import Findings, Level, fault, notice
 from rating.core.names import counted, fold
 from rating.core.problems import Duplicate, InvalidRequest, Problem, Refusal
 from rating.core.times import format_day
+from rating.db.bulk import chunked
+from rating.quotes.files.interruptions import Tally
 from rating.sheets.reader import SheetReader
 from rating.sheets.readings import SAMPLE_SIZE, Checked, Reading, UnclearFile
 from rating.sheets.sources import Source
@@ -115,11 +117,17 @@ class BalancesImport:
         """A summary, and notices."""
         file, new = self._unposted(source)
         points = lapsed = 0
-        for done, posted in enumerate(Ledger(self.by).post_each(new), 1):
-            if isinstance(posted, Problem):
-                raise posted
-            points, lapsed = points + posted.entry.points, lapsed + posted.entry.lapsed
-            self.on_progress(done, len(new))
+        with Tally(self.book, self.by, source.name, self.on_progress, "balance") as tally:
+            tally.begin(len(new), at_once=POSTED_AT_ONCE)
+            ledger = Ledger(self.by)
+            for part in chunked(new, POSTED_AT_ONCE):
+                outcomes = list(ledger.post_each(part))
+                entries = [posted.entry for posted in outcomes if not isinstance(posted, Problem)]
+                tally.add(len(entries))
+                if refusal := next((each for each in outcomes if isinstance(each, Problem)), None):
+                    raise refusal
+                points += sum(entry.points for entry in entries)
+                lapsed += sum(entry.lapsed for entry in entries)
         summary = f"Posted {counted(len(new), 'opening balance')}: {counted(points, 'point')} in all."
         if new:
             log_change(self.by, LedgerAction.BALANCES_IMPORTED, book=self.book, subject=source.name, note=summary)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from itertools import groupby
 from typing import IO, Any
 
@@ -9,7 +10,7 @@ from loyalty.actions import LedgerAction
 from loyalty.calculator.rates import category_key
 from loyalty.layouts import PastOrders
 from loyalty.ledger.calls import Call, LoyaltyOrder, LoyaltyRefund, SpendOnlyOrder
-from loyalty.ledger.service import Ledger, Posted
+from loyalty.ledger.service import POSTED_AT_ONCE, Ledger, Posted
 from loyalty.models import Entry
 from rating.audit.log import log_change
 from rating.books.models import Book
@@ -31,13 +32,15 @@ Outcome = Mapping[str, Any] | Problem
 class PastOrdersRun(FileRun):
     """Without `earn` the orders only count toward tiers, since the opening balances hold their points."""
 
+    at_once = POSTED_AT_ONCE
+
     def __init__(self, book: Book, by: Caller, *, earn: bool) -> None:
-        super().__init__(book, PAST_ORDERS, self.post)
-        self._by, self._order_type = by, LoyaltyOrder if earn else SpendOnlyOrder
+        super().__init__(book, PAST_ORDERS, by)
+        self._order_type = LoyaltyOrder if earn else SpendOnlyOrder
         self._repeated, self._refunds = Counter[str](), 0
 
-    def run(self, source: Source, target: IO[bytes], file_format: str) -> Summary:
-        summary = super().run(source, target, file_format)
+    def run(self, source: Source, output: AbstractContextManager[IO[bytes]], file_format: str) -> Summary:
+        summary = super().run(source, output, file_format)
         summary.rated -= self._repeated.total() + self._refunds
         summary.besides = counted(self._refunds, "refund") if self._refunds else ""
         for kind, count in self._repeated.items():
@@ -47,7 +50,7 @@ class PastOrdersRun(FileRun):
         return summary
 
     def log(self, source: Source, summary: Summary) -> None:
-        log_change(self._by, LedgerAction.ORDERS_POSTED, book=self.book, subject=source.name, note=summary.lines()[0])
+        log_change(self.by, LedgerAction.ORDERS_POSTED, book=self.book, subject=source.name, note=summary.lines()[0])
 
     def in_order(self, requests: Iterable[FileRequest], spool: Spool) -> Iterator[FileRequest]:
         return spool.sorted(requests, self._position)
@@ -61,8 +64,8 @@ class PastOrdersRun(FileRun):
             f"{end_of(when, zone).isoformat()} refund" if "refund" in request.body else start_of(when, zone).isoformat()
         )
 
-    def post(self, bodies: list[Values]) -> list[Outcome]:
-        ledger, outcomes = Ledger(self._by), list[Posted | Problem]()
+    def process(self, bodies: list[Values]) -> list[Outcome]:
+        ledger, outcomes = Ledger(self.by), list[Posted | Problem]()
         # A refund is read once the orders before it are posted.
         for _, run in groupby(bodies, lambda body: "refund" in body):
             outcomes += ledger.post_each(map(self._read, run))

@@ -25,7 +25,7 @@ from rating.quotes.service import Rater
 Given = TypeVar("Given")
 Outcome = TypeVar("Outcome")
 # Few enough that a checkout does not notice the wait for the lock.
-_AT_ONCE = 25
+POSTED_AT_ONCE = 25
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Ledger:
 
     def post_each(self, calls: Iterable[Call | Problem]) -> Iterator[Posted | Problem]:
         """One book's orders or balances, in order and a few to a transaction. A refusal does not stop the rest."""
-        for chunk in chunked(calls, _AT_ONCE):
+        for chunk in chunked(calls, POSTED_AT_ONCE):
             prepared = [call if isinstance(call, Problem) else _attempt(self._prepare, call) for call in chunk]
             first = next((one for one in prepared if isinstance(one, Posting)), None)
             # Alone, as two of these that locked members in different orders would deadlock.

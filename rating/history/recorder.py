@@ -1,6 +1,8 @@
 """Adding calculations to the history."""
 
 from datetime import datetime
+from hashlib import sha1
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -19,6 +21,7 @@ WRITTEN_COLUMNS = (
     *("id", "created_at", "kind", "book_id", "version_id", "caller", "customer", "reference", "release"),
     *("request", "facts", "result", "total", "follow_up"),
 )
+_WHAT_WAS_RATED = itemgetter(*map(WRITTEN_COLUMNS.index, ("version_id", "request", "result")))
 _history = Committer(Calculation, WRITTEN_COLUMNS)
 
 
@@ -69,3 +72,18 @@ class Recorder:
         rows, self._rows = self._rows, []
         if rows:
             _history.commit(rows)
+
+    def commit_unless_among(self, stored: dict[str, list[str]]) -> dict[str, str]:
+        """`stored` has ids by digest, and gains the new ones. Returns the earlier id of each that was left out."""
+        unclaimed = {digest: iter(ids.copy()) for digest, ids in stored.items()}
+        rows, self._rows, earlier_ids = self._rows, [], {}
+        for row in rows:
+            version, request, result = _WHAT_WAS_RATED(row)
+            digest, pk = sha1(f"{version} {request} {result}".encode()).hexdigest(), hyphenated(row[0])
+            if digest in unclaimed and (earlier := next(unclaimed[digest], None)):
+                earlier_ids[pk] = earlier
+            else:
+                stored.setdefault(digest, []).append(pk)
+                self._rows.append(row)
+        self.commit()
+        return earlier_ids

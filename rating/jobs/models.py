@@ -25,6 +25,8 @@ class Job(models.Model):
     created_at = models.DateTimeField(auto_now_add=True, db_index=True)
     heartbeat = models.DateTimeField(null=True)
     percent = models.PositiveSmallIntegerField(default=0)
+    done = models.PositiveIntegerField(default=0)  # Rows, as of the last heartbeat.
+    total = models.PositiveIntegerField(default=0)
     result = models.JSONField(default=dict)
     # Names in the default storage.
     upload = models.CharField(max_length=200, blank=True)

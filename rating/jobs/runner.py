@@ -9,15 +9,19 @@ from uuid import uuid4
 
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
-from django.db import DatabaseError, connection, transaction
+from django.db import Error, connection, transaction
 from django.utils import timezone
 from django_tasks import task
 from django_tasks_db.models import DBTaskResult
 from msgspec import to_builtins
 
+from rating.audit.log import log_change
+from rating.core.callers import Caller
 from rating.core.problems import Problem
+from rating.db.outages import logged_outage
 from rating.jobs.models import Job
 from rating.jobs.tasks import JobResult, Task, Work, task_of
+from rating.quotes.files.interruptions import FileAction, Interrupted
 from rating.sheets.cells import refuse_large_upload
 
 HEARTBEAT_SECONDS = 1
@@ -56,18 +60,23 @@ def run_job(pk: str) -> None:
             what = task_of(job)
             assert what
             state, result = Job.State.DONE, what.run(Work(job))
-        except Problem as problem:
-            state, result = Job.State.FAILED, JobResult(lines=[problem.detail], notices=problem.particulars())
-        except Exception:
-            logger.exception("Job %s failed", pk)
-            state, result = (
-                Job.State.FAILED,
-                JobResult(lines=["Something went wrong. The server's log has the details."]),
-            )
+        except Exception as error:
+            state, result = Job.State.FAILED, _failure(job, error)
     with transaction.atomic():
         jobs.update(
             state=state, result=to_builtins(result), output=job.output, output_name=job.output_name, percent=100
         )
+
+
+def _failure(job: Job, error: Exception) -> JobResult:
+    if not connection.in_atomic_block:
+        connection.close_if_unusable_or_obsolete()
+    if isinstance(error, Interrupted):
+        return JobResult(lines=[error.detail], can_resume=True)
+    if problem := error if isinstance(error, Problem) else logged_outage(error):
+        return JobResult(lines=[problem.detail], notices=problem.particulars())
+    logger.error("Job %s failed", job.pk, exc_info=error)
+    return JobResult(lines=["Something went wrong. The server's log has the details."])
 
 
 @contextmanager
@@ -76,8 +85,10 @@ def _beating(job: Job) -> Iterator[None]:
 
     def beat() -> None:
         while not stopped.wait(HEARTBEAT_SECONDS):
-            with suppress(DatabaseError), transaction.atomic():
-                Job.objects.filter(pk=job.pk).update(heartbeat=timezone.now(), percent=job.percent)
+            with suppress(Error), transaction.atomic():
+                progress = {"percent": job.percent, "done": job.done, "total": job.total}
+                Job.objects.filter(pk=job.pk).update(heartbeat=timezone.now(), **progress)
+            connection.close_if_unusable_or_obsolete()
         connection.close()
 
     threading.Thread(target=beat, daemon=True).start()
@@ -88,7 +99,7 @@ def _beating(job: Job) -> Iterator[None]:
 
 
 def fail_dead_jobs(now: datetime) -> None:
-    """They are not run again by themselves: a file that was half rated would be stored twice."""
+    """They are not run again by themselves, as the job may be what killed its worker."""
     silent = now - DEAD_AFTER
     unfinished = Job.objects.filter(state=Job.State.RUNNING, heartbeat__lt=silent)
     # A worker can also die after taking the task and before touching its job.
@@ -96,11 +107,22 @@ def fail_dead_jobs(now: datetime) -> None:
     waiting = Job.objects.filter(state=Job.State.WAITING, created_at__lt=silent)
     if waiting.exists():
         unfinished |= waiting.filter(pk__in=[call["args"][0] for call in taken.values_list("args_kwargs", flat=True)])
-    if unfinished.exists():
+    for job in unfinished:
         with transaction.atomic():
-            unfinished.update(
-                state=Job.State.FAILED, result={"lines": ["The worker stopped during this job. Start it again."]}
-            )
+            if Job.objects.filter(pk=job.pk, state=job.state).update(state=Job.State.FAILED):
+                Job.objects.filter(pk=job.pk).update(result=to_builtins(_abandoned(job)))
+
+
+def _abandoned(job: Job) -> JobResult:
+    what = task_of(job)
+    if not what or not what.stores_in_parts:
+        return JobResult(lines=["The worker stopped during this job. Start it again."])
+    count = f"at least {job.done:,} of {job.total:,} rows" if job.done else "few rows or none"
+    how_far = f"The worker stopped after {count}."
+    log_change(
+        Caller.of_user(job.user), FileAction.INTERRUPTED, subject=job.upload_name, note=f"{job.title}. {how_far}"
+    )
+    return JobResult(lines=[f"{how_far} Resume it to finish: nothing is stored twice."], can_resume=True)
 
 
 def forget_old_jobs(now: datetime) -> None:

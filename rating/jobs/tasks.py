@@ -25,6 +25,7 @@ class Work:
         self.job, self.caller = job, Caller.of_user(job.user)
 
     def progress(self, done: int, total: int) -> None:
+        self.job.done, self.job.total = done, total
         self.job.percent = min(100 * done // max(total, 1), 99)
 
     @contextmanager
@@ -62,12 +63,18 @@ class JobResult(Struct, kw_only=True):
     notices: list[str] = []
     url: str = ""
     verdict: Verdict = Verdict.DONE
+    can_resume: bool = False  # It stopped part of the way, and its upload is still there.
 
 
 class Task(Struct, kw_only=True):
     """A subclass, at the top of its module, has the job's parameters as its fields."""
 
     permission: ClassVar[str]  # What seeing the result takes.
+
+    @property
+    def stores_in_parts(self) -> bool:
+        """Such a task may stop with some of its rows stored, and goes on from there when it is run again."""
+        return False
 
     def run(self, work: Work) -> JobResult:
         """Runs in the worker, outside any transaction. A Problem fails the job with its message."""

@@ -1,6 +1,6 @@
 """What Ratebook's commands share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -58,6 +58,14 @@ def add_book_arguments(parser: CommandParser) -> None:
 def progress_bar() -> Progress:
     console = Console(stderr=True)
     return Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
+
+
+@contextmanager
+def showing_progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives what to call with how many are done, and of how many."""
+    with progress_bar() as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 @contextmanager

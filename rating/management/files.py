@@ -1,16 +1,18 @@
 """The options of every command that reads a sheet, and the run of one that takes a sheet of requests."""
 
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import IO, Any
 
 from django.core.management.base import CommandError, CommandParser
 
 from rating.core.findings import Rejected
 from rating.imports.options import OPTIONS, chosen
-from rating.management.base import RatebookCommand, progress_bar, replacing
+from rating.management.base import RatebookCommand, replacing, showing_progress
 from rating.quotes.files.runs import FileRun, Summary
 from rating.sheets.choices import Choices
 from rating.sheets.readings import UnclearFile
@@ -20,6 +22,17 @@ _HINT = " To read the file differently, see --column, --pass-over, --set, --skip
 
 
 class SheetCommand(RatebookCommand):
+    def handle(self, *args: Any, **options: Any) -> None:
+        # Like Ctrl+C, so that a run which is told to stop can say how far it got.
+        earlier = (
+            signal.signal(signal.SIGTERM, signal.default_int_handler) if main_thread() is current_thread() else None
+        )
+        try:
+            super().handle(*args, **options)
+        finally:
+            if earlier is not None:
+                signal.signal(signal.SIGTERM, earlier)
+
     def add_reading_arguments(self, parser: CommandParser) -> None:
         group = parser.add_argument_group("how the file is read")
         for name, option in OPTIONS.items():
@@ -61,10 +74,8 @@ class FileCommand(SheetCommand):
         suffix = options["output"].suffix.lower() if options["output"] else ""
         if suffix in (".xls", ".ods", ".xlsm"):
             raise CommandError("The output can be .xlsx or .csv.")
-        with self.source(options) as source, self.target(options) as target, progress_bar() as bar:
-            task = bar.add_task("Rating", total=None)
-            run.on_progress = lambda done, total: bar.update(task, completed=done, total=total)
-            return run.run(source, target, suffix[1:] if suffix in (".xlsx", ".tsv") else "csv")
+        with self.source(options) as source, showing_progress("Rating") as run.on_progress:
+            return run.run(source, self.target(options), suffix[1:] if suffix in (".xlsx", ".tsv") else "csv")
 
     def report(self, summary: Summary, options: dict[str, Any]) -> None:
         """Exits 1 if any request failed."""

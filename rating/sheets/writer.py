@@ -19,6 +19,7 @@ from rating.sheets.cells import Percentage
 from rating.sheets.delimited import escape_formula
 
 XLSX_ROWS = 1_048_576
+XLSX_CHARACTERS = 32_767
 Value = str | int | float | Decimal | date | datetime | None
 
 
@@ -115,4 +116,4 @@ class _SheetWriter:
             # XlsxWriter would copy such text into the file as XML.
             sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], self._text)
         elif sheet.write_string(row, column, text, self._text):
-            raise TooLarge("A cell of a workbook holds at most 32,767 characters. Use CSV.")
+            raise TooLarge(f"A cell of a workbook holds at most {XLSX_CHARACTERS:,} characters. Use CSV.")

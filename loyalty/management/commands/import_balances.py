@@ -7,7 +7,7 @@ from loyalty.ledger.openings import BalancesImport
 from rating.books.timeline import find_book
 from rating.core.callers import COMMAND_LINE
 from rating.kinds import KINDS
-from rating.management.base import progress_bar
+from rating.management.base import showing_progress
 from rating.management.files import SheetCommand
 
 
@@ -22,10 +22,6 @@ class Command(SheetCommand):
 
     def run(self, **options: Any) -> None:
         book = find_book(KINDS["loyalty"], options["code"])
-        with self.source(options) as source, progress_bar() as bar:
-            task = bar.add_task("Posting", total=None)
-            run = BalancesImport(
-                book, COMMAND_LINE, options["at"], lambda done, total: bar.update(task, completed=done, total=total)
-            )
-            summary, notices = run.run(source)
+        with self.source(options) as source, showing_progress("Posting") as on_progress:
+            summary, notices = BalancesImport(book, COMMAND_LINE, options["at"], on_progress).run(source)
         self.stdout.write("\n".join([*notices, summary]))

@@ -15,7 +15,7 @@ from rating.books.models import Book
 from rating.core.callers import Caller
 from rating.jobs.tasks import JobResult, Verdict, Work
 from rating.quotes.files.layouts import FileLayout
-from rating.quotes.files.runs import FileRun, quote_with
+from rating.quotes.files.runs import FileRun, RatingRun
 from rating.sheets.readings import Checked
 from rating.sheets.sources import Source
 
@@ -30,7 +30,7 @@ class RateFile(CheckedUpload, kw_only=True):
     format: str
 
     def file_run(self, book: Book, by: Caller) -> FileRun:
-        return FileRun(book, book.get_kind().file_layout, quote_with(book, by))
+        return RatingRun(book, by)
 
     def _file_run(self, work: Work) -> FileRun:
         run = self.file_run(Book.objects.get(pk=self.book), work.caller)
@@ -38,12 +38,12 @@ class RateFile(CheckedUpload, kw_only=True):
         return run
 
     def check(self, source: Source, work: Work) -> Checked:
-        return self._file_run(work).check(source)
+        return self._file_run(work).check(source, self.format)
 
     def use(self, source: Source, work: Work) -> JobResult:
         run = self._file_run(work)
-        with work.output(f"{PurePath(source.name).stem}-{run.layout.past_verb.lower()}.{self.format}") as target:
-            summary = run.run(source, target, self.format)
+        name = f"{PurePath(source.name).stem}-{run.layout.past_verb.lower()}.{self.format}"
+        summary = run.run(source, work.output(name), self.format)
         verdict = Verdict.of_counts(summary.rated, summary.failed)
         return JobResult(lines=summary.lines(), notices=summary.notices, verdict=verdict)
 

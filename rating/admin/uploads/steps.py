@@ -63,6 +63,10 @@ class CheckedUpload(ReadTask, kw_only=True):
     consent: ClassVar[str] = ""  # What a user must tick to go on in spite of warnings.
     confirmed: bool = False
 
+    @property
+    def stores_in_parts(self) -> bool:
+        return self.confirmed
+
     def check(self, source: Source, work: Work) -> Checked:
         """Changes nothing. May raise UnclearFile."""
         raise NotImplementedError
@@ -123,6 +127,8 @@ def read_again(request: HttpRequest, job: Job, task: ReadTask, form: ChoicesForm
 
 @page(get=EDIT, post=EDIT)
 def checked_upload(request: HttpRequest, pk: UUID) -> HttpResponse:
+    if "resume" in request.POST:
+        return _resume(own_job(request, pk))
     job, task, result = own_reading(request, pk, CheckedUpload)
     if "confirm" in request.POST:
         return _confirm(request, job, task, result)
@@ -142,3 +148,11 @@ def _confirm(request: HttpRequest, job: Job, task: CheckedUpload, result: ReadRe
         if not Job.objects.filter(pk=job.pk, state=Job.State.DONE).update(state=Job.State.APPLIED):
             raise VersionConflict(ALREADY_USED)
     return _start_again(job, replace(task, confirmed=True, earlier=job.pk))
+
+
+def _resume(job: Job) -> HttpResponse:
+    task, stopped = task_of(job), Job.objects.filter(pk=job.pk, result__can_resume=True)
+    with transaction.atomic():
+        if not isinstance(task, CheckedUpload) or not stopped.update(result=job.result | {"can_resume": False}):
+            raise VersionConflict("This job has already been resumed. See My jobs.")
+    return _start_again(job, task)

@@ -6,10 +6,11 @@ from rating.books.timeline import find_book
 from rating.core.callers import COMMAND_LINE
 from rating.imports.options import OPTIONS
 from rating.kinds import KINDS
-from rating.management.base import add_book_arguments, progress_bar
+from rating.management.base import add_book_arguments, showing_progress
 from rating.management.files import FileCommand
 from rating.quotes.files import json_lines
-from rating.quotes.files.runs import FileRun, quote_with
+from rating.quotes.files.runs import RatingRun
+from rating.sheets.sources import Source
 
 
 class Command(FileCommand):
@@ -22,17 +23,13 @@ class Command(FileCommand):
     def run(self, **options: Any) -> None:
         book, path = find_book(KINDS[options["kind"]], options["code"]), options["file"]
         if path.suffix.lower() not in json_lines.SUFFIXES:
-            summary = self.run_sheet(
-                FileRun(book, book.get_kind().file_layout, quote_with(book, COMMAND_LINE)), options
-            )
+            summary = self.run_sheet(RatingRun(book, COMMAND_LINE), options)
         elif any(options[name] for name in OPTIONS) or (
             options["output"] and options["output"].suffix in (".xlsx", ".csv")
         ):
             raise CommandError("JSON Lines gives JSON Lines, and takes no options on how to read a sheet.")
         else:
-            with path.open("rb") as file, self.target(options) as target, progress_bar() as bar:
-                task = bar.add_task("Rating", total=path.stat().st_size)
-                summary = json_lines.rate_json_lines(
-                    book, COMMAND_LINE, file, target, lambda: bar.update(task, completed=file.tell())
-                )
+            with path.open("rb") as file, showing_progress("Rating") as on_progress:
+                source = Source(path.name, file)
+                summary = json_lines.rate_json_lines(book, COMMAND_LINE, source, self.target(options), on_progress)
         self.report(summary, options)

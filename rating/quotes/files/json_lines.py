@@ -1,6 +1,8 @@
 """Rating JSON Lines: one request a line in, one reply a line out."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import IO
 
 from msgspec import Struct
@@ -10,9 +12,11 @@ from rating.core.callers import Caller
 from rating.core.codec import decode, encode, with_fields
 from rating.core.problems import InvalidRequest, Problem
 from rating.db.bulk import chunked
+from rating.quotes.files.interruptions import Progress, ResumedRating, Tally
 from rating.quotes.files.runs import REQUESTS_AT_ONCE, Summary
 from rating.quotes.service import Quote, Rater, outcome_json
 from rating.sheets.delimited import text_lines
+from rating.sheets.sources import Source
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
 
@@ -22,19 +26,31 @@ class _NamedBook(Struct):
 
 
 def rate_json_lines(
-    book: Book, caller: Caller, source: IO[bytes], target: IO[bytes], on_progress: Callable[[], None]
+    book: Book, caller: Caller, source: Source, output: AbstractContextManager[IO[bytes]], on_progress: Progress
 ) -> Summary:
     summary = Summary(book.get_kind().file_layout, book.total_digits, book.unit)
-    for lines in chunked(filter(str.strip, text_lines(source)), REQUESTS_AT_ONCE):
-        rater = Rater(book.get_kind(), caller)
-        outcomes = [_quote(rater, book, line) for line in lines]
-        rater.store()
-        target.writelines(encode(outcome_json(outcome)) + b"\n" for outcome in outcomes)
-        totals = [outcome.result.total for outcome in outcomes if isinstance(outcome, Quote)]
-        summary.rated, summary.total = summary.rated + len(totals), summary.total + sum(totals)
-        summary.failed = summary.failed_rows = summary.failed + len(outcomes) - len(totals)
-        on_progress()
+    rating = ResumedRating(book, caller, source.file)
+    with Tally(book, caller, source.name, on_progress, "line") as tally, output as target:
+        # Counting them also finds text that cannot be read, before anything is stored.
+        tally.begin(sum(1 for _ in _lines(source)), at_once=REQUESTS_AT_ONCE)
+        for lines in chunked(_lines(source), REQUESTS_AT_ONCE):
+            outcomes = rating.rate_part(partial(_quote_each, book=book, lines=lines))
+            tally.add(len(lines))
+            target.writelines(encode(outcome_json(outcome)) + b"\n" for outcome in outcomes)
+            totals = [outcome.result.total for outcome in outcomes if isinstance(outcome, Quote)]
+            summary.rated, summary.total = summary.rated + len(totals), summary.total + sum(totals)
+            summary.failed = summary.failed_rows = summary.failed + len(outcomes) - len(totals)
+    summary.notices += rating.finish()
     return summary
+
+
+def _lines(source: Source) -> Iterator[str]:
+    source.file.seek(0)
+    return filter(str.strip, text_lines(source.file))
+
+
+def _quote_each(rater: Rater, book: Book, lines: list[str]) -> list[Quote | Problem]:
+    return [_quote(rater, book, line) for line in lines]
 
 
 def _quote(rater: Rater, book: Book, line: str) -> Quote | Problem:

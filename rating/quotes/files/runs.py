@@ -1,11 +1,11 @@
 """Rating a whole sheet: the same rows back, with prices, reasons and over- and undercharges."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 
 from msgspec.structs import asdict
 
@@ -15,27 +15,23 @@ from rating.core.codec import encode
 from rating.core.findings import warning
 from rating.core.money import format_money, to_major, to_minor
 from rating.core.names import counted
-from rating.core.problems import Problem
+from rating.core.problems import Problem, TooLarge
 from rating.db.bulk import chunked
+from rating.quotes.files.interruptions import Progress, ResumedRating, Tally
 from rating.quotes.files.layouts import FileLayout, Values
 from rating.quotes.files.requests import FileRequest, RequestFile
 from rating.quotes.files.spool import Spool
-from rating.quotes.service import Rater
 from rating.sheets.cells import Broken, Cell, Marked, Span, cell_text
 from rating.sheets.columns import header_key
 from rating.sheets.numbers import COMMA, POINT
 from rating.sheets.readings import SAMPLE_SIZE, Checked
 from rating.sheets.rows import listed
 from rating.sheets.sources import Source
-from rating.sheets.writer import Output, Value, Verbatim, write_csv, write_xlsx
+from rating.sheets.writer import XLSX_CHARACTERS, XLSX_ROWS, Output, Value, Verbatim, write_csv, write_xlsx
 
 REQUESTS_AT_ONCE = 500
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d{1,4})?")
 _SIGNED_NUMBER = re.compile(r"[-+][$€£]?[\d.,]+%?")
-
-# Takes requests as JSON and commits them. Gives each one's `results`, `version` and `calculation`, or its Problem.
-Process = Callable[[list[Values]], list[Mapping[str, Any] | Problem]]
-Progress = Callable[[int, int], None]
 
 
 @dataclass
@@ -81,51 +77,47 @@ class Summary:
         return f"{format_money(amount, self.digits)} {self.unit}"
 
 
-def quote_with(book: Book, caller: Caller) -> Process:
-    def process(bodies: list[Values]) -> list[Mapping[str, Any] | Problem]:
-        rater = Rater(book.get_kind(), caller)
-        quotes = rater.quote_each(map(encode, bodies))
-        rater.store()
-        return [
-            quote
-            if isinstance(quote, Problem)
-            else asdict(quote.result) | {"version": quote.version, "calculation": quote.id}
-            for quote in quotes
-        ]
-
-    return process
-
-
 @dataclass
 class FileRun:
+    """A subclass says what is done with each request."""
+
     book: Book
     layout: FileLayout
-    process: Process
+    by: Caller
     on_progress: Progress = lambda done, total: None
+    at_once: ClassVar[int] = REQUESTS_AT_ONCE
+    is_dry: ClassVar[bool] = False  # It stores nothing.
 
-    def run(self, source: Source, target: IO[bytes], file_format: str) -> Summary:
+    def process(self, bodies: list[Values]) -> list[Mapping[str, Any] | Problem]:
+        """Commits the requests. Gives each one's `results`, `version` and `calculation`, or its Problem."""
+        raise NotImplementedError
+
+    def run(self, source: Source, output: AbstractContextManager[IO[bytes]], file_format: str) -> Summary:
         """A row that cannot be rated gets its reason and does not stop the rest."""
-        with closing(Spool()) as spool:
+        tally = Tally(self.book, self.by, source.name, self.on_progress, is_dry=self.is_dry)
+        with tally, output as target, closing(Spool()) as spool:
             file = RequestFile(self.layout, source, self.book.notation, spool)
+            _refuse_unwritable(file, spool, file_format)
             digits = file.notation.digits if self.layout.results["total"] else 0
             summary = Summary(
                 self.layout, digits, self.book.get_kind().unit or file.notation.currency, has_billed=file.has("billed")
             )
-            summary.notices, done = file.notices, 0
-            for requests in chunked(self.in_order(file.requests(self.book.code), spool), REQUESTS_AT_ONCE):
+            summary.notices = file.notices
+            tally.begin(file.rows, at_once=self.at_once)
+            for requests in chunked(self.in_order(file.requests(self.book.code), spool), self.at_once):
                 outcomes = iter(self.process([request.body for request in requests if not request.problem]))
+                tally.add(sum(len(request.numbers) for request in requests))
                 for request in requests:
                     spool.answer(self._answer(request, request.problem or next(outcomes), file, summary))
-                    done += len(request.numbers)
-                self.on_progress(done, file.rows)
             self._write(file, spool, target, file_format)
         return summary
 
-    def check(self, source: Source) -> Checked:
+    def check(self, source: Source, file_format: str) -> Checked:
         """Reads the whole file and stores nothing. Each request that cannot be read is a warning."""
         layout, sound, done = self.layout, 0, 0
         with closing(Spool()) as spool:
             file = RequestFile(layout, source, self.book.notation, spool)
+            _refuse_unwritable(file, spool, file_format)
             shown = {name: column for name, column in layout.columns.items() if column.per_request and file.has(name)}
             sample = [["Rows", *(column.label for column in shown.values())]]
             for request in file.requests(self.book.code):
@@ -154,7 +146,7 @@ class FileRun:
             summary.failed += 1
             summary.failed_rows += len(request.numbers)
             yield from (
-                (number, [*blanks, None, outcome.extra.get("calculation"), outcome.detail])
+                (number, [*blanks, None, outcome.extra.get("calculation"), outcome.detail[:XLSX_CHARACTERS]])
                 for number in request.numbers
             )
             return
@@ -200,6 +192,36 @@ class FileRun:
                 Output("rated", headers, rows),
                 separator="\t" if file_format == "tsv" else file.separator or ",",
             )
+
+
+class RatingRun(FileRun):
+    def __init__(self, book: Book, by: Caller) -> None:
+        super().__init__(book, book.get_kind().file_layout, by)
+
+    def run(self, source: Source, output: AbstractContextManager[IO[bytes]], file_format: str) -> Summary:
+        self._rating = ResumedRating(self.book, self.by, source.file)
+        summary = super().run(source, output, file_format)
+        summary.notices += self._rating.finish()
+        return summary
+
+    def process(self, bodies: list[Values]) -> list[Mapping[str, Any] | Problem]:
+        return [
+            quote
+            if isinstance(quote, Problem)
+            else asdict(quote.result) | {"version": quote.version, "calculation": quote.id}
+            for quote in self._rating.rate_part(lambda rater: rater.quote_each(map(encode, bodies)))
+        ]
+
+
+def _refuse_unwritable(file: RequestFile, spool: Spool, file_format: str) -> None:
+    if file_format != "xlsx":
+        return
+    advice = "Nothing was stored. Have the file given back as CSV."
+    if file.rows >= XLSX_ROWS:
+        raise TooLarge(f"A sheet of a workbook holds at most {XLSX_ROWS:,} rows, with its header. {advice}")
+    if spool.row_with_long_cell or max(map(len, file.headers)) > XLSX_CHARACTERS:
+        where = f"Row {spool.row_with_long_cell}" if spool.row_with_long_cell else "The header"
+        raise TooLarge(f"{where} has a cell of more than {XLSX_CHARACTERS:,} characters, a workbook's limit. {advice}")
 
 
 def _carried(cell: Cell, as_number: bool, to_workbook: bool) -> Value:

@@ -8,7 +8,8 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 from rating.core.problems import TooLarge
-from rating.sheets.cells import MAX_UNPACKED_BYTES, Cell, NumberedRow
+from rating.sheets.cells import MAX_UNPACKED_BYTES, Cell, NumberedRow, cell_text
+from rating.sheets.writer import XLSX_CHARACTERS
 
 T = TypeVar("T")
 
@@ -16,6 +17,7 @@ T = TypeVar("T")
 class Spool:
     def __init__(self) -> None:
         self._size = 0
+        self.row_with_long_cell: int | None = None  # The first that a workbook could not hold.
         # With no name, SQLite makes a private temporary file and deletes it on closing.
         self._database = sqlite3.connect("")
         self._database.executescript(
@@ -31,15 +33,17 @@ class Spool:
         self._database.close()
 
     def add(self, rows: Iterable[tuple[str | None, NumberedRow]]) -> None:
-        packed = ((number, reference, self._packed(cells)) for reference, (number, cells) in rows)
+        packed = ((number, reference, self._packed(number, cells)) for reference, (number, cells) in rows)
         self._database.executemany("INSERT INTO input VALUES (?, ?, ?)", packed)
 
-    def _packed(self, cells: list[Cell]) -> bytes:
+    def _packed(self, number: int, cells: list[Cell]) -> bytes:
         # A workbook keeps a text once, however many rows have it, but the output repeats it.
         packed = pickle.dumps(cells)
         self._size += len(packed)
         if self._size > MAX_UNPACKED_BYTES:
             raise TooLarge(f"The rows of a file may hold at most {MAX_UNPACKED_BYTES // 2**30} GB of text in all.")
+        if len(packed) > XLSX_CHARACTERS and any(len(cell_text(cell)) > XLSX_CHARACTERS for cell in cells):
+            self.row_with_long_cell = self.row_with_long_cell or number
         return packed
 
     def requests(self) -> Iterator[list[NumberedRow]]:

@@ -1,0 +1,132 @@
+"""A file whose storing stops says how far it got, and is finished without storing anything twice."""
+
+import csv
+import io
+import json
+import signal
+from datetime import timedelta
+from itertools import count
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import CommandError, call_command
+from django.db import OperationalError
+from django.utils import timezone
+
+from loyalty.models import Entry
+from rating.jobs.runner import fail_dead_jobs
+from rating.models import Calculation, Change, Job, StoredPart
+from rating.quotes.files import runs
+from rating.quotes.files.interruptions import Tally
+from tests.support import lanes, shipment
+
+# Many rows are alike, and some are refused.
+DESTINATIONS = [326, 327, 999] * 400
+SHEET = "\n".join(["origin,destination,weight,date", *(f"276,{to},100,2026-01-05" for to in DESTINATIONS)])
+LINES = "\n".join(json.dumps(shipment(destination=str(to))) for to in DESTINATIONS)
+
+
+@pytest.fixture
+def stop_after(monkeypatch):
+    """Calls a function once, when that many parts are stored."""
+
+    def arrange(parts, stop):
+        add, calls = Tally.add, count(1)
+
+        def add_and_stop(tally, stored):
+            add(tally, stored)
+            if next(calls) == parts:
+                stop()
+
+        monkeypatch.setattr(Tally, "add", add_and_stop)
+
+    return arrange
+
+
+def terminate():
+    signal.raise_signal(signal.SIGTERM)
+
+
+def lose_the_database():
+    raise OperationalError("server closed the connection")
+
+
+def rate(folder, text, name="in.csv", output="out.csv"):
+    (folder / name).write_text(text)
+    with pytest.raises(SystemExit):
+        call_command("rate", "freight", "acme", folder / name, "--output", folder / output, stdout=io.StringIO())
+    return (folder / output).read_text()
+
+
+def stored_ids():
+    return sorted(map(str, Calculation.objects.values_list("pk", flat=True)))
+
+
+@pytest.mark.parametrize("stop", [terminate, lose_the_database])
+def test_a_sheet_that_is_rated_again_goes_on_where_it_stopped(tariff, tmp_path, stop_after, stop):
+    stop_after(2, stop)
+    with pytest.raises(CommandError, match="Stopped after 1,000 of 1,200 rows"):
+        rate(tmp_path, SHEET)
+    assert (Calculation.objects.count(), (tmp_path / "out.csv").exists()) == (1000, False)
+    assert Change.objects.latest("pk").note.startswith("Stopped after 1,000 of 1,200 rows.")
+    rows = list(csv.DictReader(io.StringIO(rate(tmp_path, SHEET))))
+    assert [row["total"] for row in rows] == ["40.00", "50.00", ""] * 400
+    assert sorted(row["calculation"] for row in rows) == stored_ids()
+    assert (StoredPart.objects.count(), Change.objects.latest("pk").action) == (0, "finished file")
+    rate(tmp_path, SHEET)
+    assert Calculation.objects.count() == 2400
+
+
+def test_json_lines_go_on_too(tariff, tmp_path, stop_after):
+    stop_after(1, terminate)
+    with pytest.raises(CommandError, match="Stopped after 500 of 1,200 lines"):
+        rate(tmp_path, LINES, "in.jsonl", "out.jsonl")
+    replies = map(json.loads, rate(tmp_path, LINES, "in.jsonl", "out.jsonl").splitlines())
+    assert sorted(reply.get("id") or reply["error"]["calculation"] for reply in replies) == stored_ids()
+
+
+def test_rates_that_were_corrected_meanwhile_are_used_for_the_whole_file(api, tariff, tmp_path, stop_after):
+    stop_after(1, terminate)
+    with pytest.raises(CommandError):
+        rate(tmp_path, SHEET)
+    api.publish("freight", "acme", lanes("276,326,0,41,36"))
+    first = next(csv.DictReader(io.StringIO(rate(tmp_path, SHEET))))
+    assert (first["total"], Calculation.objects.get(pk=first["calculation"]).total) == ("41.00", 4100)
+
+
+def test_balances_say_how_far_they_got(api, tmp_path, stop_after):
+    api.publish("loyalty", "shop", {"tiers": "tier,percent\nbase,100"})
+    (file := tmp_path / "balances.csv").write_text("\n".join(["member,points", *(f"m{n},10" for n in range(60))]))
+    stop_after(2, terminate)
+    with pytest.raises(CommandError, match="Stopped after 50 of 60 balances"):
+        call_command("import_balances", "shop", file)
+    assert (Entry.objects.count(), Change.objects.latest("pk").action) == (50, "interrupted file")
+    call_command("import_balances", "shop", file, stdout=io.StringIO())
+    assert Entry.objects.count() == 60
+
+
+@pytest.mark.parametrize("worker_died", [False, True])
+def test_a_job_is_resumed_from_its_page(visit, staff, tariff, stop_after, worker_died):
+    editor = staff("editor")
+    page = visit(editor, f"/admin/books/{tariff.book_id}/rate/")
+    stop_after(1, lose_the_database)
+    page = page.press("Preview", file=SimpleUploadedFile("bills.csv", SHEET.encode())).press("Rate the file")
+    if worker_died:
+        job = Job.objects.first()
+        Job.objects.filter(pk=job.pk).update(state=Job.State.RUNNING, result={}, done=500, total=1200)
+        fail_dead_jobs(timezone.now() + timedelta(minutes=2))
+        page = visit(editor, f"/admin/jobs/{job.pk}/")
+    assert "500 of 1,200 rows" in page.text
+    assert "500 of 1,200 rows" in Change.objects.latest("pk").note
+    assert "Download bills-rated.xlsx" in page.press("Resume").text
+    page.press("Resume")
+    assert Calculation.objects.count() == 1200
+
+
+def test_what_a_workbook_cannot_hold_is_refused_before_anything_is_stored(tariff, tmp_path, monkeypatch):
+    long_cell = f"origin,destination,weight,date,remark\n276,326,100,2026-01-05,{'x' * 32_768}"
+    monkeypatch.setattr(runs, "XLSX_ROWS", 1200)
+    for text, words in ((SHEET, "at most 1,200 rows"), (long_cell, "Row 2 has a cell of more than 32,767")):
+        with pytest.raises(CommandError, match=words):
+            rate(tmp_path, text, output="out.xlsx")
+    assert not Calculation.objects.exists()
