@@ -1,3 +1,6 @@
+from urllib.parse import urljoin
+
+from django.urls import reverse
 from playwright.sync_api import expect
 
 
@@ -70,3 +73,53 @@ def test_an_editor_imports_opening_balances(demo, log_in, shoot):
     expect(page.get_by_text("Posted 1 opening balance: 120 points")).to_be_visible()
     assert demo.call("GET", "loyalty/books/demo/members/zed/")[1]["available"] == 120
     assert demo.run("verify").returncode == 0
+
+
+def test_a_large_adjustment_is_confirmed_and_then_undone(demo, log_in, shoot):
+    before = demo.call("GET", "loyalty/books/demo/members/amara/")[1]["available"]
+    page = log_in("editor")
+    page.get_by_role("link", name="Members").click()
+    page.get_by_text("Export balances").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="As CSV").click()
+    assert download.value.path().read_text().startswith("member,points,last_day,tier")
+    shoot(page, "loyalty-export")
+    page.get_by_role("link", name="amara").click()
+    page.get_by_role("button", name="Adjust points").click()
+    page.locator("#adjust").get_by_label("Points").fill("250000")
+    page.locator("#adjust").get_by_label("Reason").fill("A slip of the hand")
+    page.get_by_role("button", name="Adjust", exact=True).click()
+    shoot(page, "loyalty-confirm")
+    page.get_by_role("button", name="Confirm").dblclick()
+    expect(page.locator("#available")).to_have_text(f"{before + 250_000:,}")
+    expect(page.locator("#rewards")).to_contain_text("Affordable")
+    shoot(page, "loyalty-rewards")
+    page.get_by_role("row", name="A slip of the hand").get_by_role("button", name="Undo").click()
+    page.locator("dialog[open]").get_by_label("Reason").fill("Three zeros too many")
+    page.get_by_role("button", name="Undo adjustment").click()
+    expect(page.locator("#available")).to_have_text(f"{before:,}")
+
+
+def test_export_takes_the_dates_as_typed(log_in):
+    page = log_in("auditor")
+    page.get_by_role("link", name="Liability").click()
+    page.get_by_label("From").fill("2020-01-05")
+    page.get_by_label("To (blank is now)").fill("2020-02-20")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export CSV").click()
+    rows = download.value.path().read_text().splitlines()[1:]
+    assert [row[:21] for row in rows] == ["2020-01-05,2020-01-31", "2020-02-01,2020-02-20"]
+
+
+def test_a_new_programme_starts_from_made_up_rules_and_its_terms_print_alone(log_in, shoot):
+    page = log_in("editor")
+    page.goto(urljoin(page.url, reverse("loyalty-new")))
+    page.get_by_label("Code").fill("club")
+    page.get_by_label("Start from").select_option("tiers")
+    shoot(page, "loyalty-new")
+    page.get_by_role("button", name="Create book").click()
+    page.get_by_role("link", name="Terms").click()
+    shoot(page, "loyalty-terms")
+    page.emulate_media(media="print")
+    expect(page.get_by_text("Points earned as patron do not expire.")).to_be_visible()
+    expect(page.get_by_role("link", name="Terms")).to_be_hidden()
