@@ -156,7 +156,6 @@ class Entry(Record):
             models.Index(fields=["origin"], name="entry_by_origin", condition=Q(origin__isnull=False)),
             models.Index(fields=["book", "id"], name="entry_feed"),
             models.Index(fields=["book", "day"], name="entry_with_reward", condition=Q(reward__isnull=False)),
-            models.Index(fields=["book", "day"], name="entry_cancelling", condition=Q(kind="cancellation")),
             # These two hold all that their sums read.
             models.Index(fields=["member", "at", "sale_day", "spend"], name="entry_spend"),
             models.Index(fields=["book", "day", "kind", "points", "lapsed", "debt_change"], name="entry_liability"),
@@ -202,8 +201,9 @@ class Lot(models.Model):
         default_permissions = ()
         constraints = [models.CheckConstraint(condition=Q(unspent__gte=0, pledged__gte=0), name="lot_not_overdrawn")]
         indexes = [
+            # With `term` in it, a planner prefers it to lot_without_term, which holds the spent lots too.
             models.Index(
-                fields=["member", "expires", "id"], name="lot_to_spend", condition=Q(unspent__gt=0, term=None)
+                fields=["member", "term", "expires", "id"], name="lot_to_spend", condition=Q(unspent__gt=0, term=None)
             ),
             models.Index(fields=["term", "id"], name="lot_in_term", condition=Q(unspent__gt=0, term__isnull=False)),
             models.Index(fields=["member", "matures", "expires", "id"], name="lot_to_mature"),

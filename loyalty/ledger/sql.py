@@ -182,7 +182,7 @@ def renew_lots(member: Member, day: date, expires: date) -> None:
 def spendable_lots(member: Member, day: date, limit: int) -> list[Lot]:
     """Of those without a term. The columns are in the order of the model's fields."""
     sql = """SELECT id, member_id, matures, expires, term_id, unspent, pledged FROM loyalty_lot WHERE member_id = %s
-        AND unspent > 0 AND term_id IS NULL AND expires > %s AND matures <= %s ORDER BY expires, id LIMIT %s"""
+        AND unspent > 0 AND term_id IS NULL AND expires > %s AND matures <= %s ORDER BY term_id, expires, id LIMIT %s"""
     return [Lot(*row) for row in _run(sql, member.pk, day, day, limit)]
 
 

@@ -200,3 +200,13 @@ def test_verify_finds_an_altered_use_of_a_promo_or_term(shop):
     assert "use of promos" in next(verify_ledger())
     Term.objects.update(expires="2030-01-01")
     assert ("due to mature and expire" in next(verify_ledger()), Entry.objects.count()) == (True, 2)
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL plans by its statistics.")
+def test_a_redemption_does_not_read_the_lots_that_are_spent(shop):
+    shop.publish().adjust(None, 5)
+    with CaptureQueriesContext(connection) as captured:
+        shop.redeem(None, 1)
+    [search] = [query["sql"] for query in captured if "FROM loyalty_lot" in query["sql"]]
+    [(*_, plan)] = connection.cursor().execute(f"EXPLAIN QUERY PLAN {search}").fetchall()
+    assert "lot_to_spend" in plan
