@@ -10,6 +10,7 @@ from loyalty.admin.frame import find_programme, show_ledger
 from loyalty.ledger.dry_runs import DryRun
 from loyalty.ledger.openings import BALANCES, BalancesImport
 from loyalty.ledger.past_orders import PAST_ORDERS, PastOrdersRun
+from loyalty.ledger.previews import OrdersPreview
 from rating.access.roles import EDIT
 from rating.admin.quotes.files import RateFile, RequestFileForm, file_page
 from rating.admin.shell.forms import DayField
@@ -88,3 +89,8 @@ class PostOrders(RateFile, kw_only=True):
 
     def file_run(self, book: Book, by: Caller) -> PastOrdersRun:
         return (DryRun if self.dry_run else PastOrdersRun)(book, by, earn=self.purpose == "earn")
+
+    def check(self, source: Source, work: Work) -> Checked:
+        run = OrdersPreview(find_programme(self.book), work.caller, earn=self.purpose == "earn")
+        run.on_progress = work.progress
+        return run.check(source)

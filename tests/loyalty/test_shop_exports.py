@@ -1,7 +1,9 @@
 """Balances and orders as shops' systems export them."""
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
+from django.urls import reverse
 
 from loyalty.models import Entry
 
@@ -68,3 +70,15 @@ def test_nothing_is_posted_while_a_column_that_matters_is_unread(post):
 def test_an_order_in_another_currency_earns_nothing(post):
     status, _, rows = post(f"{HEAD},Currency\n1,2020-01-01,ann,a,15000,JPY\n2,2020-01-01,ann,a,10,USD\n")
     assert (status, [row["total"] for row in rows]) == (1, ["", "10"])
+
+
+def test_orders_are_tried_whole_in_the_admin_before_any_is_posted(shop, staff):
+    book, client = shop.publish().book, staff("editor")
+    text = f"{HEAD},tier\n1,2020-01-01,ann,a,60,\n2,2020-01-01,bo,a,9,tin\n3,2020-01-01,cy,a,lots,\n"
+    fields = {"file": SimpleUploadedFile("old.csv", text.encode()), "format": "csv", "purpose": "earn"}
+    shown = client.post(reverse("loyalty-orders", args=[book.pk]), fields, follow=True)
+    assert [words in shown.text for words in ("2 warnings", "row 3: ", "row 4: ", "add 60 points")] == [True] * 4
+    url = shown.redirect_chain[-1][0]
+    client.post(url, {"confirm": "yes"})
+    assert not Entry.objects.exists()
+    assert "Posted 1 order" in client.post(url, {"confirm": "yes", "accept_warnings": "on"}, follow=True).text

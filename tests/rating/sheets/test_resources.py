@@ -22,7 +22,11 @@ def test_a_dataset_becomes_a_draft_and_exports_again(db):
     result = Tiers().import_data(tiers(("Basic", 100, None), ("Gold", "125%", Decimal("1.500"))), book="shop")
     assert (result.has_errors(), result.totals["new"]) == (False, 2)
     assert Version.objects.get(pk=result.imported.draft).is_draft
-    assert Tiers().export().csv.split() == ["tier,percent,qualifying_spend", "Basic,100,", "Gold,125,1.50"]
+    assert Tiers().export().csv.split() == [
+        "tier,percent,qualifying_spend,expires",
+        "Basic,100,,yes",
+        "Gold,125,1.50,yes",
+    ]
 
 
 def test_a_dry_run_keeps_nothing(db):
