@@ -2,11 +2,11 @@
 
 from decimal import Decimal
 
-from freight.calculator.rates import EVERYONE, AccessorialRow, Exact, Service, Tariff
+from freight.calculator.rates import EVERYONE, AccessorialRow, Service, Tariff
 from freight.calculator.shipment import Shipment
 from freight.calculator.terms import fitting_rows
 from freight.calculator.types import FreightAccessorial, FreightLine
-from freight.calculator.units import exact, format_measure
+from freight.calculator.units import Measure, exact, format_measure
 from rating.core.money import divide_half_up, format_money, format_number, percent_of
 from rating.core.names import counted, fold
 from rating.core.problems import Refusal, suggest
@@ -79,24 +79,28 @@ def _due(tariff: Tariff, shipment: Shipment, asked: Asked) -> dict[str, tuple[Ac
 
 def _best_row(tariff: Tariff, shipment: Shipment, *services: Service | None) -> AccessorialRow | None:
     for service in services:
-        for row in fitting_rows(service, shipment, tariff.zones) if service else ():
-            if not row.from_length or row.from_length <= _longest_side(shipment):
+        for row in (service.everywhere or fitting_rows(service, shipment, tariff.zones)) if service else ():
+            is_long_enough = not row.from_length or row.from_length <= _longest_side(shipment)
+            if is_long_enough and row.first_day <= shipment.day <= row.last_day:
                 return row
     return None
 
 
-def _longest_side(shipment: Shipment) -> Exact:
-    return max(exact(side or 0) for item in shipment.items for side in (item.length, item.width, item.height))
+def _longest_side(shipment: Shipment) -> Measure:
+    longest: Measure = 0
+    for item in shipment.items:
+        if item.length or item.width or item.height:
+            longest = max(longest, item.length or 0, item.width or 0, item.height or 0)
+    return longest
 
 
 def _why_unasked(tariff: Tariff, shipment: Shipment, row: AccessorialRow) -> str | None:
     if row.places:
-        ends = {ORIGIN: [shipment.origin], DESTINATION: [shipment.destination]}
-        watched = ends.get(row.applies_at) or [shipment.origin, shipment.destination]
-        held = [end for end in watched if row.places.fitting(end, tariff.zones)]
-        if len(held) == 1 or (held and row.applies_at != CROSSING):
-            return f" at {held[0]}"
-        return None
+        at_origin = row.applies_at != DESTINATION and row.places.fitting(shipment.origin, tariff.zones)
+        at_destination = row.applies_at != ORIGIN and row.places.fitting(shipment.destination, tariff.zones)
+        if not (at_origin or at_destination) or (at_origin and at_destination and row.applies_at == CROSSING):
+            return None
+        return f" at {shipment.origin if at_origin else shipment.destination}"
     return f" for a side of {format_measure(_longest_side(shipment))} {tariff.units.side}" if row.from_length else None
 
 

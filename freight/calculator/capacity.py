@@ -7,7 +7,7 @@ from freight.calculator.lanes import find_lane
 from freight.calculator.linehaul import Priced, best_break
 from freight.calculator.rates import EVERYONE, CapacityRule, DiscountRow, Exact, RateBase, Tariff
 from freight.calculator.shipment import Shipment
-from freight.calculator.size import is_measured, lacks_floor_area, length_of, volume_of
+from freight.calculator.size import is_measured, lacks_floor_area, length_of, space_of, volume_of
 from freight.calculator.types import FreightLine
 from freight.calculator.units import format_measure
 from rating.core.money import format_money
@@ -24,8 +24,7 @@ def capacity_line(
     """What the dearest rule that applies adds to the net, if any does."""
     length, line = length_of(tariff, shipment), None
     for rule in rules_for(tariff, shipment.customer):
-        volume = volume_of(tariff, shipment, rule.tall_from, rule.tall_as)
-        if _applies(rule, weight, volume, length):
+        if (volume := _bulky_volume(tariff, shipment, rule, weight, length)) is not None:
             bulk = ceil(max(weight, volume * rule.weight_per_volume, length * rule.weight_per_length))
             again = _rate_again(tariff, base, shipment, rule, bulk, discounts if rule.is_discounted else ())
             if again.net - net > (line.amount if line else 0):
@@ -35,12 +34,16 @@ def capacity_line(
     return line
 
 
-def _applies(rule: CapacityRule, weight: int, volume: Exact, length: Exact) -> bool:
-    return (
-        (rule.from_volume is None or volume >= rule.from_volume)
-        and (rule.from_length is None or length >= rule.from_length)
-        and (rule.below_density is None or weight < rule.below_density * volume)
-    )
+def _bulky_volume(tariff: Tariff, shipment: Shipment, rule: CapacityRule, weight: int, length: Exact) -> Exact | None:
+    """The volume as the rule counts it, or None if the rule does not apply."""
+    if rule.from_length and length < rule.from_length:
+        return None
+    space, cube = space_of(shipment, rule.tall_from, rule.tall_as), tariff.units.sides_per_length**3
+    if rule.from_volume and space < rule.from_volume * cube:
+        return None
+    if rule.below_density and weight * cube >= rule.below_density * space:
+        return None
+    return volume_of(tariff, space)
 
 
 def _rate_again(

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from datetime import date
-from fractions import Fraction
+from decimal import Decimal
 from operator import itemgetter
 
 from freight.calculator.rates import ANY_CLASS, Tariff
@@ -26,7 +26,8 @@ def _by_density(tariff: Tariff, item: Item, number: int, day: date, lines: list[
     if not (item.length and item.width and item.height):
         return ANY_CLASS
     space = exact(item.length) * exact(item.width) * exact(item.height) * item.pieces
-    density = Fraction(exact(item.weight) * tariff.units.sides_per_length**3, space)
+    # Bounds have four decimals, so the rest can be cut off.
+    density = Decimal(exact(item.weight) * tariff.units.sides_per_length**3 * 10_000 // space).scaleb(-4)
     for _, band in reversed(tariff.density[: bisect_right(tariff.density, density, key=itemgetter(0))]):
         if band.first_day <= day <= band.last_day:
             # Cut, not rounded, so that 5.999 is never shown as the 6 that it missed.

@@ -103,10 +103,11 @@ class AccessorialRow(Term, kw_only=True):
 class Service(Routes[list[AccessorialRow]]):
     """One customer's rows for one code."""
 
-    __slots__ = ("can_apply_unasked",)
+    __slots__ = ("can_apply_unasked", "everywhere")
 
     def __init__(self) -> None:
         self.can_apply_unasked = False
+        self.everywhere: list[AccessorialRow] | None = None  # All its rows in order, if none is for some lanes only.
 
 
 class ClassRow(Dated, kw_only=True, gc=False):

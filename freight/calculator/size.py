@@ -19,18 +19,21 @@ def is_measured(item: Item) -> bool:
     return bool(item.length and item.width and item.height)
 
 
-def volume_of(
-    tariff: Tariff, shipment: Shipment, tall_from: Exact | None = None, tall_as: Exact | None = None
-) -> Exact:
-    """In cubic feet or metres, of the items that have dimensions."""
+def space_of(shipment: Shipment, tall_from: Exact | None = None, tall_as: Exact | None = None) -> Exact:
+    """In cubic inches or cm, of the items that have dimensions. Unlike the volume, it is seldom a fraction."""
     space: Exact = 0
     for item in shipment.items:
         if item.length and item.width and item.height:
             height = exact(item.height)
-            if tall_as and (not item.stackable or (tall_from is not None and height > tall_from)):
-                height = max(height, tall_as)
+            if tall_as and height < tall_as and (not item.stackable or (tall_from and height > tall_from)):
+                height = tall_as
             space += exact(item.length) * exact(item.width) * height * item.pieces
-    return space and Fraction(space, tariff.units.sides_per_length**3)
+    return space
+
+
+def volume_of(tariff: Tariff, space: Exact) -> Fraction:
+    """In cubic feet or metres."""
+    return Fraction(space, tariff.units.sides_per_length**3)
 
 
 def length_of(tariff: Tariff, shipment: Shipment) -> Exact:
@@ -40,7 +43,7 @@ def length_of(tariff: Tariff, shipment: Shipment) -> Exact:
         if not item.stackable and item.length and item.width:
             floor += exact(item.length) * exact(item.width) * item.pieces
     taken = floor and Fraction(floor, tariff.trailer_width * tariff.units.sides_per_length)
-    return max(taken, exact(shipment.linear_length or 0))
+    return max(taken, exact(shipment.linear_length)) if shipment.linear_length else taken
 
 
 def chargeable_weight(tariff: Tariff, rules: SizeRules, shipment: Shipment) -> Chargeable | None:
@@ -50,7 +53,7 @@ def chargeable_weight(tariff: Tariff, rules: SizeRules, shipment: Shipment) -> C
     reasons: list[str] = []
     if rules.weight_per_volume:
         _require_dimensions(shipment)
-        if (by_volume := (volume := volume_of(tariff, shipment)) * rules.weight_per_volume) > weight:
+        if (by_volume := (volume := volume_of(tariff, space_of(shipment))) * rules.weight_per_volume) > weight:
             weight, reasons = by_volume, [f"for {format_measure(volume)} {units.volume}"]
     if (by_length := (length := length_of(tariff, shipment)) * rules.weight_per_length) > weight:
         weight, reasons = by_length, [f"for {format_measure(length)} {units.length} of the trailer"]

@@ -152,6 +152,9 @@ def index_accessorials(
         service = services[fold(row.customer)][fold(row.code)]
         service.can_apply_unasked |= bool(row.places or row.from_length)
         _file(service, row, geography, term)
+    for service in (service for by_code in services.values() for service in by_code.values()):
+        if service.keys() == {ANYWHERE} == service[ANYWHERE].keys():
+            service.everywhere = sorted(service[ANYWHERE][ANYWHERE], key=lambda term: term.precedence)
     return {customer: dict(by_code) for customer, by_code in services.items()}
 
 

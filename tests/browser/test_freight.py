@@ -64,8 +64,7 @@ def test_a_diesel_price_is_imported_and_corrected_and_quotes_follow(demo, log_in
 def test_a_customer_is_frozen_on_a_base_and_its_page_says_so(log_in, shoot):
     page = log_in("editor")
     page.goto("/admin/freight/")
-    page.get_by_role("link", name="Cardinal Freight Lines").first.click()
-    page.get_by_role("link", name="Open rates").first.click()
+    page.get_by_role("row", name="Cardinal Freight Lines").get_by_role("link", name="Open rates").click()
     page.locator(".rb-tabs").get_by_role("link", name="Contracts").click()
     page.fill("[name='0-base']", "demo/1")
     shoot(page, "freight-contracts")
@@ -85,8 +84,7 @@ def test_a_customer_is_frozen_on_a_base_and_its_page_says_so(log_in, shoot):
 def test_the_european_carrier_is_tried_in_kilograms(log_in, shoot):
     page = log_in("viewer")
     page.goto("/admin/freight/")
-    page.get_by_role("link", name="Kestrel Spedition").first.click()
-    page.get_by_role("link", name="Open rates").first.click()
+    page.get_by_role("row", name="Kestrel Spedition").get_by_role("link", name="Open rates").click()
     expect(page.get_by_role("columnheader", name="300 kg")).to_be_visible()
     shoot(page, "freight-metric-lanes")
     page.get_by_role("link", name="Try it").click()
