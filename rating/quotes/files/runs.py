@@ -7,9 +7,12 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import IO, Any, ClassVar
 
+from django.utils import timezone
 from msgspec.structs import asdict
 
+from rating.books.content import Content
 from rating.books.models import Book
+from rating.books.timeline import Timeline
 from rating.core.callers import Caller
 from rating.core.codec import encode
 from rating.core.findings import warning
@@ -27,6 +30,7 @@ from rating.sheets.numbers import COMMA, POINT
 from rating.sheets.readings import SAMPLE_SIZE, Checked
 from rating.sheets.rows import listed
 from rating.sheets.sources import Source
+from rating.sheets.widgets import Notation
 from rating.sheets.writer import XLSX_CHARACTERS, XLSX_ROWS, Output, Value, Verbatim, write_csv, write_xlsx
 
 REQUESTS_AT_ONCE = 500
@@ -96,7 +100,7 @@ class FileRun:
         """A row that cannot be rated gets its reason and does not stop the rest."""
         tally = Tally(self.book, self.by, source.name, self.on_progress, is_dry=self.is_dry)
         with tally, output as target, closing(Spool()) as spool:
-            file = RequestFile(self.layout, source, self.book.notation, spool)
+            file = RequestFile(self.layout, source, self._notation(), spool)
             _refuse_unwritable(file, spool, file_format)
             digits = file.notation.digits if self.layout.results["total"] else 0
             summary = Summary(
@@ -116,7 +120,7 @@ class FileRun:
         """Reads the whole file and stores nothing. Each request that cannot be read is a warning."""
         layout, sound, done = self.layout, 0, 0
         with closing(Spool()) as spool:
-            file = RequestFile(layout, source, self.book.notation, spool)
+            file = RequestFile(layout, source, self._notation(), spool)
             _refuse_unwritable(file, spool, file_format)
             shown = {name: column for name, column in layout.columns.items() if column.per_request and file.has(name)}
             sample = [["Rows", *(column.label for column in shown.values())]]
@@ -129,6 +133,10 @@ class FileRun:
                     sample.append([listed(request.numbers), *texts])
         lines = [f"Ready to {layout.verb}: {counted(sound, layout.request_noun)}, of {counted(file.rows, 'row')}."]
         return Checked(file.findings, file.reading, lines, sample)
+
+    def _notation(self) -> Notation:
+        """With the units and the country of the version in force."""
+        return Content.starting_from(self.book, Timeline.of(self.book).base_for(timezone.now())).notation
 
     def in_order(self, requests: Iterable[FileRequest], spool: Spool) -> Iterable[FileRequest]:
         """As they are to be processed."""
