@@ -17,7 +17,9 @@ from fares.services.after_sale import change_facts, changed_trip, refund_facts, 
 from fares.words.trips import flight_in_words, ticket_remarks, trip_in_words
 from rating.core.money import format_money
 from rating.core.quotes import Facts
-from rating.kinds import FollowUp, Original
+from rating.kinds import FollowUp, Link, Original
+
+AFTER_SALE = Link("Refund or change", "fares-after-sale")
 
 
 class Refund(FollowUp[Tariff, FaresRefundRequest, RefundFacts]):
@@ -43,6 +45,7 @@ class Refund(FollowUp[Tariff, FaresRefundRequest, RefundFacts]):
 class Change(FollowUp[Tariff, FaresChangeRequest, ChangeFacts]):
     name, label, path, summary = "change", "Change", "changes/", "Quote a change to a ticket"
     request_type, facts_type, result_type = FaresChangeRequest, ChangeFacts, FaresChange
+    calculation_links = (AFTER_SALE,)
 
     def is_priced_anew(self, request: FaresChangeRequest, original: Original) -> bool:
         return "outbound" in changed_trip(ticket_of(original)[0], request)[1]

@@ -10,7 +10,7 @@ from fares.calculator.types import FaresFacts, FaresRequest, FaresResult
 from fares.checks.book import check
 from fares.checks.places import settled_places
 from fares.demo import example_trip
-from fares.follow_ups import Change, Refund
+from fares.follow_ups import AFTER_SALE, Change, Refund
 from fares.layouts import Trips
 from fares.services.facts import complete_facts, look_up, shift
 from fares.services.load import load_tariff
@@ -30,10 +30,13 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
         *(resources.Fares(), resources.Surcharges(), resources.Rules(), resources.Taxes()),
         *(resources.Extras(), resources.Refunds(), resources.Passengers(), resources.Places()),
     )
-    follow_ups = (Refund(), Change())
+    follow_ups, calculation_links = (Refund(), Change()), (AFTER_SALE,)
     wording = Kind.wording | {"rejected", "rejected_count"}
     guards_other_dates = True
-    version_links = (Link("Price calendar", "fares-calendar"),)
+    version_links = (
+        Link("Matrix", "fares-matrix"),
+        Link("Price calendar", "fares-calendar"),
+    )
     offered = {"rule": (("rules", "rule"),), "cabin": (("fares", "cabin"),)}
     form_fields = {"outbound.departs": "outbound", "inbound.departs": "inbound", "passengers": "adults"}
     example_names = {

@@ -16,6 +16,8 @@ NONE = "none"  # An empty list, which a blank cell cannot say.
 _PASSENGERS = {"adults": "adult", "children": "child", "infants": "infant"}
 _LISTS = ("via", "fare_bases", "extras")
 _TYPES, _EXTRAS = CountedWidget("2 senior, 1 youth"), CountedWidget("car 18.5, 2 x bag")
+# A column with such a header would change the price, so it is not passed over unasked.
+_LIKE_TYPES, _LIKE_EXTRAS = "seniors?|youths?|students?|concessions?", "bags?|baggage|vehicles?|cars?|bicycles?|bikes?"
 # Each direction's columns, by the field of the request that they fill.
 _DIRECTIONS = {
     direction: {"departs": direction} | {name: prefix + name for name in ("origin", "destination", *_LISTS)}
@@ -23,8 +25,8 @@ _DIRECTIONS = {
 }
 
 
-def _optional(widget: Widget, note: str, *aliases: str) -> Column:
-    return Column(widget, note, default=None, per_request=True, aliases=aliases)
+def _optional(widget: Widget, note: str, *aliases: str, resembles: str = "") -> Column:
+    return Column(widget, note, default=None, per_request=True, aliases=aliases, resembles=resembles)
 
 
 class Trips(FileLayout):
@@ -52,8 +54,12 @@ class Trips(FileLayout):
     adults = _optional(IntegerWidget(maximum=MAX_PASSENGERS), "How many adults.", "adult", "adt")
     children = _optional(IntegerWidget(maximum=MAX_PASSENGERS), "How many children.", "child", "chd")
     infants = _optional(IntegerWidget(maximum=MAX_PASSENGERS), "How many infants.", "infant", "inf")
-    other_passengers = _optional(_TYPES, "The book's own types, such as 2 senior, 1 youth.", "passenger types")
-    extras = _optional(_EXTRAS, "Each with its size or number, such as car 18, 2 x bag.", "outbound extras")
+    other_passengers = _optional(
+        _TYPES, "The book's own types, such as 2 senior, 1 youth.", "passenger types", resembles=_LIKE_TYPES
+    )
+    extras = _optional(
+        _EXTRAS, "Each with its size or number, such as car 18, 2 x bag.", "outbound extras", resembles=_LIKE_EXTRAS
+    )
     inbound_extras = _optional(_EXTRAS, f"Blank is the outbound's. '{NONE}' is none.", "return extras")
     cabin = _optional(TextWidget(), "Blank is economy.", *CABIN_HEADERS)
     refundable = _optional(BooleanWidget(), "Yes for refundable fares only.", "refundable only")

@@ -6,9 +6,14 @@ from fares import models
 from fares.calculator.places import AIRPORTS, NAMES
 from fares.calculator.rates import DIRECTION, DOWN, NEAREST, TICKET, UP
 from fares.checks import rows as checks
+from fares.matrices import MatrixReader
 from rating.core.findings import Finding, warning
 from rating.core.money import format_money
 from rating.imports.resources import SettingsResource, TableResource
+from rating.imports.service import Import
+from rating.sheets.cells import Sheet
+from rating.sheets.choices import Choices
+from rating.sheets.reader import ReadSheet
 from rating.sheets.widgets import (
     ChoiceWidget,
     IntegerWidget,
@@ -67,6 +72,11 @@ class Fares(TableResource):
 
     class Meta:
         model = models.Fare
+
+    def _read(self, sheet: Sheet, run: Import) -> ReadSheet:
+        choices = run.choices.get(self.slug, Choices()).of(self.slug)
+        matrices = MatrixReader(self, choices, lambda finding: run.findings.add(finding.located(table=self.slug)))
+        return super()._read(matrices.as_list(sheet), run)
 
     def warnings(self, change: RowChange, notation: Notation) -> Iterable[Finding]:
         if change.before is None and change.after and not change.after.amount and not change.after.passenger:

@@ -1,6 +1,8 @@
 from django.urls import path
 
+from fares.admin.after_sale import after_sale
 from fares.admin.calendar import price_calendar
+from fares.admin.matrix import fare_matrix
 from fares.admin.panels import ADMINS
 from fares.kind import Fares
 from rating.admin.tables.model_admin import TableAdmin, register_tables
@@ -10,4 +12,6 @@ for table in Fares.rate_tables:
 
 urlpatterns = [
     path("versions/<int:pk>/calendar/", price_calendar, name="fares-calendar"),
+    path("versions/<int:pk>/matrix/", fare_matrix, name="fares-matrix"),
+    path("calculations/<uuid:pk>/after-sale/", after_sale, name="fares-after-sale"),
 ]

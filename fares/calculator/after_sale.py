@@ -74,6 +74,7 @@ class ChangeFee(Struct):
     each: int
     payers: dict[str, int]
     per: str
+    source: str
 
 
 class ChangeFacts(Facts, kw_only=True):

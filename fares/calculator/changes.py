@@ -21,7 +21,7 @@ def change(tariff: Tariff, facts: ChangeFacts) -> FaresChange:
             "change_fee",
             f"Change fee, {direction or 'ticket'}: {each_pays}",
             terms.each * sum(terms.payers.values()),
-            "rules:",
+            terms.source,
             direction,
             terms.payers,
         )

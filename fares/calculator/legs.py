@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from fares.calculator.party import Party, PassengerType
+from fares.calculator.party import ADULT, BUILT_IN, Party, PassengerType
 from fares.calculator.periods import hours_in_words, is_within
 from fares.calculator.places import Rank, code_of, ranked_markets
 from fares.calculator.rates import Fare, Price, Surcharge, Tariff
@@ -15,6 +15,7 @@ from fares.calculator.types import Direction, FaresFacts, FaresOutbound, FaresRe
 from rating.core.problems import Refusal
 
 REJECTIONS_LISTED = 5  # For each direction.
+_ADULT = BUILT_IN[ADULT]
 
 
 class Option(Struct, gc=False):
@@ -22,7 +23,7 @@ class Option(Struct, gc=False):
 
     fare: Fare
     rule: Rule
-    prices: list[Price]  # For each type in the party.
+    amounts: list[int]  # For one of each type in the party.
     total: int
     barred: str | None  # The field of the request that rules it out.
 
@@ -32,7 +33,7 @@ class Offer(Struct, gc=False):
 
     option: Option
     day: date
-    surcharges: list[list[tuple[Surcharge, int]]]
+    surcharges: list[list[Surcharge]]
     taxable: tuple[int, ...]  # Fare plus surcharges for one passenger.
     total: int
 
@@ -61,7 +62,7 @@ class Leg:
         party: Party,
     ) -> None:
         self.direction, self.party, self.extras = direction, party, flight.extras or []
-        self.clock, self._rounding = facts.departures[direction].clock, tariff.rounding
+        self.clock, self._share = facts.departures[direction].clock, tariff.share
         self.stops = [code_of(place) for place in flight.stops()]
         self.names = [tariff.places.names_of(place, facts.countries) for place in self.stops]
         self.markets = ranked_markets(self.names[0], self.names[-1])
@@ -87,16 +88,17 @@ class Leg:
             rule = tariff.rules[fare.rule]
             if fare.cabin != cabin or sold < rule.first_sale_day:
                 continue
-            prices, total = [], 0
+            amounts, total = [], 0
             for passenger, count in self.party:
-                prices.append(price := self._price(fare, rule, passenger))
-                total += price.amount * count
+                amount = fare.amount if passenger is _ADULT else self.price(fare, rule, passenger).amount
+                amounts.append(amount)
+                total += amount * count
             barred = "refundable" if request.refundable and not rule.refundable else None
             if with_seats is not None and fare.code not in with_seats:
                 barred = "fare_bases"
-            yield Option(fare, rule, prices, total, barred)
+            yield Option(fare, rule, amounts, total, barred)
 
-    def _price(self, fare: Fare, rule: Rule, passenger: PassengerType) -> Price:
+    def price(self, fare: Fare, rule: Rule, passenger: PassengerType) -> Price:
         """The type's own row, else its percent, else what it counts as."""
         percent = passenger.percent
         if fare.prices and (
@@ -105,7 +107,7 @@ class Leg:
             return own
         if percent is None and (percent := rule.percents.get(passenger.counts_as)) is None:
             return Price(fare.key, fare.amount)
-        return Price(fare.key, self._rounding.percent_of(fare.amount, percent), percent)
+        return Price(fare.key, self._share(fare.amount, percent), percent)
 
     def choose(self, day: date, trip: Trip) -> Offer | None:
         """The lowest fare plus surcharges for the party; on a tie, the first fare basis."""
@@ -166,18 +168,18 @@ class Leg:
                 payable.append([row for _, _, row in best.values()])
         return payable
 
+    def surcharge(self, row: Surcharge, fare: int) -> int:
+        return row.amount if row.percent is None else self._share(fare, row.percent)
+
     def _offer(self, option: Option, day: date, known: _Day) -> Offer:
-        surcharges, taxable, total = [], [], 0
-        for price, rows, (_, count) in zip(option.prices, self._payable(option.fare, known), self.party, strict=True):
-            each, charges = price.amount, []
-            for row in rows:
-                amount = row.amount if row.percent is None else self._rounding.percent_of(price.amount, row.percent)
-                charges.append((row, amount))
-                each += amount
-            surcharges.append(charges)
+        payable, taxable, total = self._payable(option.fare, known), [], 0
+        for place, (_, count) in enumerate(self.party):
+            each = fare = option.amounts[place]
+            for row in payable[place]:
+                each += self.surcharge(row, fare)
             taxable.append(each)
             total += each * count
-        offer = known.offers[option.fare.code] = Offer(option, day, surcharges, tuple(taxable), total)
+        offer = known.offers[option.fare.code] = Offer(option, day, payable, tuple(taxable), total)
         return offer
 
     def rejections(self, day: date, trip: Trip, chosen: Offer | None) -> tuple[list[FaresRejection], int]:

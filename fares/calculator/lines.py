@@ -68,7 +68,8 @@ def _passengers(leg: Leg) -> list[Payer]:
 def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:
     fare, day = offer.option.fare, offer.day
     what = f"Fare {fare.fare_basis}, {leg} on {SHORT_WEEKDAYS[day.weekday()]} {format_day(day)}"
-    for payer, price in zip(_passengers(leg), offer.option.prices, strict=True):
+    for passenger, count in leg.party:
+        payer, price = (passenger.name, count), leg.price(fare, offer.option.rule, passenger)
         words = f"at {format_money(price.amount, digits)}"
         if price.percent is not None:
             words += f" ({format_number(price.percent)}% of {format_money(fare.amount, digits)})"
@@ -76,11 +77,12 @@ def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:
 
 
 def _surcharges(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:
-    for payer, price, charges in zip(_passengers(leg), offer.option.prices, offer.surcharges, strict=True):
-        for row, amount in charges:
+    for payer, fare, rows in zip(_passengers(leg), offer.option.amounts, offer.surcharges, strict=True):
+        for row in rows:
+            amount = leg.surcharge(row, fare)
             words = f"at {format_money(amount, digits)}"
             if row.percent is not None:
-                words += f" ({format_number(row.percent)}% of {format_money(price.amount, digits)})"
+                words += f" ({format_number(row.percent)}% of {format_money(fare, digits)})"
             yield payer, ("surcharge", f"{row.label}, {leg.direction}", words, amount, row.source, leg.direction, None)
 
 

@@ -1,7 +1,9 @@
 """A version's tables as the calculator wants them. Money is in minor units, and names are as `code_of` gives them."""
 
+from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
+from functools import cache, lru_cache
 from typing import TypeVar
 
 from msgspec import Struct
@@ -20,20 +22,21 @@ EXTRAS = "extras"  # In a tax's `on`.
 
 T = TypeVar("T")
 ByMarket = dict[Market, list[T]]
+Share = Callable[[int, Decimal], int]  # A percent of a fare, rounded as the book says.
 
 
-class Rounding(Struct, frozen=True, gc=False):
-    """Of a fare or a surcharge that is a percent."""
-
-    unit: int
-    mode: str
-
-    def percent_of(self, amount: int, percent: Decimal) -> int:
-        if self.mode == NEAREST:
-            return percent_of(amount, percent, unit=self.unit)
+@cache
+def rounding_to(unit: int, mode: str) -> Share:
+    # A quote takes shares of every fare in its markets, and a book has few distinct amounts.
+    @lru_cache(maxsize=8192)
+    def share(amount: int, percent: Decimal) -> int:
+        if mode == NEAREST:
+            return percent_of(amount, percent, unit=unit)
         numerator, denominator = percent.as_integer_ratio()
-        units, rest = divmod(amount * numerator, denominator * 100 * self.unit)
-        return (units + (self.mode == UP and rest > 0)) * self.unit
+        units, rest = divmod(amount * numerator, denominator * 100 * unit)
+        return (units + (mode == UP and rest > 0)) * unit
+
+    return share
 
 
 class Price(Struct, gc=False):
@@ -133,7 +136,7 @@ class Tariff(Struct, kw_only=True):
     has_airports: bool
     named_places: frozenset[str]  # With the zones and countries, in any table.
     names_countries: bool
-    rounding: Rounding
+    share: Share
     infants_per_adult: int | None
     change_fee_per: str
     digits: int

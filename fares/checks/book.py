@@ -77,8 +77,9 @@ def _missing_passenger_types(content: Content, difference: Difference) -> Iterat
 
 
 def _reverse_key(key: str) -> str:
-    basis, origin, destination, *passenger = key.split("/")
-    return "/".join([basis, destination, origin, *passenger])
+    parts = key.split("/")
+    parts[1], parts[2] = parts[2], parts[1]
+    return "/".join(parts)
 
 
 def _reversed_twice(content: Content, difference: Difference) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from operator import attrgetter
 
 from fares.airports import airport_zone, countries, is_airport, looks_like_airport
 from fares.calculator.places import AIRPORTS, ANYWHERE, COUNTRY_MARK, NAMES, code_of, is_country
@@ -23,14 +24,14 @@ _COLUMNS = {
 
 
 def _places_in(table: str, rows: Iterable[Row]) -> dict[str, dict[str, str]]:
-    """Each place as it is spelt, with where it first stands."""
+    """Each place as it is spelt, with a cell that it stands in."""
     found: dict[str, dict[str, str]] = {}
-    for row in rows:
-        for column in _COLUMNS[table]:
-            text = getattr(row, column)
+    backwards = list(rows)[::-1]
+    for column in _COLUMNS[table]:
+        for text, row in dict(zip(map(attrgetter(column), backwards), backwards, strict=True)).items():
             for place in split_list(text) if table == "taxes" else (text,):
-                if place not in found and place != ANYWHERE:
-                    found[place] = {"table": table, "key": row.key, "column": column}
+                if place != ANYWHERE:
+                    found.setdefault(place, {"table": table, "key": row.key, "column": column})
     return found
 
 

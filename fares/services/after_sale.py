@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
+from fares.calculator import price_ticket
 from fares.calculator.after_sale import (
     ChangeFacts,
     ChangeFee,
@@ -14,14 +15,16 @@ from fares.calculator.after_sale import (
     Sale,
 )
 from fares.calculator.departures import Departure, zone_named
-from fares.calculator.party import INFANT, party_of, word_of
+from fares.calculator.party import INFANT, word_of
 from fares.calculator.places import code_of
 from fares.calculator.rates import Tariff
 from fares.calculator.types import Direction, FaresFacts, FaresInbound, FaresOutbound, FaresRequest, FaresResult
 from fares.services.facts import look_up
 from rating.core.problems import InvalidRequest
-from rating.core.quotes import Facts
+from rating.core.quotes import Facts, Request
 from rating.kinds import Original
+
+_TRIP_FIELDS = [name for name in FaresRequest.__struct_fields__ if name not in Request.__struct_fields__]
 
 
 class NothingChanges(InvalidRequest):
@@ -34,7 +37,9 @@ def ticket_of(original: Original) -> tuple[Sale, FaresResult]:
     if isinstance(facts, ChangeFacts) and isinstance(result, FaresChange):
         return facts.new, result.ticket
     if isinstance(request, FaresRequest) and isinstance(facts, FaresFacts) and isinstance(result, FaresResult):
-        return Sale(replace(request, at=None, reference=None), facts), result
+        # Only the trip: the request may also hold a reference or a bill.
+        trip = FaresRequest(book=request.book, **{name: getattr(request, name) for name in _TRIP_FIELDS})
+        return Sale(trip, facts), result
     raise InvalidRequest.of("calculation", "That is a refund. Give the ticket's quote, or its latest change.")
 
 
@@ -56,10 +61,15 @@ def change_facts(tariff: Tariff, request: FaresChangeRequest, time: Facts, origi
             departures=old.facts.departures | {"inbound": fresh.departures["inbound"]},
             countries=fresh.countries | old.facts.countries,
         )
-    party = party_of(old.trip.counts(), original.rates.passenger_types)
-    payers = {passenger.name: count for passenger, count in party if passenger.counts_as != INFANT}
-    fee = ChangeFee(paid.change_fee, payers, original.rates.change_fee_per)
+    fee = _change_fee(original.rates, old, paid.change_fee)
     return ChangeFacts(**asdict(time), old=old, old_price=paid.total, fee=fee, changed=changed, new=Sale(trip, facts))
+
+
+def _change_fee(sold_with: Tariff, sale: Sale, each: int) -> ChangeFee:
+    pricer, ticket = price_ticket(sold_with, sale.trip, sale.facts)
+    payers = {passenger.name: count for passenger, count in pricer.party if passenger.counts_as != INFANT}
+    source = next((offer.option.rule.source for offer in ticket.offers if offer.option.rule.change_fee == each), "")
+    return ChangeFee(each, payers, sold_with.change_fee_per, source)
 
 
 def changed_trip(ticket: Sale, request: FaresChangeRequest) -> tuple[FaresRequest, list[Direction]]:

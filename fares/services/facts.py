@@ -65,6 +65,8 @@ def _is_several(place: str) -> bool:
 
 
 def _check_infants(tariff: Tariff, request: FaresRequest) -> None:
+    if request.passengers.keys() == {ADULT}:
+        return
     counts, types, most = request.counts(), tariff.passenger_types, tariff.infants_per_adult
     # An unknown type is for the calculator to refuse.
     if most is None or not counts.keys() <= types.keys():

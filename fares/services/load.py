@@ -26,11 +26,11 @@ from fares.calculator.rates import (
     Fare,
     Price,
     RefundStep,
-    Rounding,
     Surcharge,
     Tariff,
     Tax,
     TaxTable,
+    rounding_to,
 )
 from fares.calculator.rules import NO_RULE, Rule
 from rating.books.content import Content
@@ -61,7 +61,7 @@ def load_tariff(content: Content) -> Tariff:
         names_countries=any(map(is_country, named)),
         # A version that was published before there was this setting has none, and has always read airports.
         has_airports=settings.places != NAMES,
-        rounding=Rounding(to_minor(settings.fare_rounding, digits), settings.fare_rounding_mode),
+        share=rounding_to(to_minor(settings.fare_rounding, digits), settings.fare_rounding_mode),
         infants_per_adult=settings.infants_per_adult,
         change_fee_per=settings.change_fee_per,
         digits=digits,

@@ -163,7 +163,7 @@ class TableMerge:
     def _warn_of_defaults(self, table: SettingsTable, lacking: list[Row]) -> None:
         for row in lacking:
             default = table.declared[row.setting].default_text(self._read.notation)
-            if row.value != default and row.setting not in self._run.base.fixed_settings:
+            if default and row.value != default and row.setting not in self._run.base.fixed_settings:
                 detail = (
                     f"The file lacks {row.setting}, so it would go from {row.value} back to its default, {default}."
                 )

@@ -6,10 +6,12 @@ A routes file has the columns origin, destination and miles. Without one, routes
 import argparse
 import csv
 import http.client
+import io
 import json
 import statistics
 import tempfile
 import time
+from collections import Counter
 from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
@@ -21,6 +23,7 @@ from tests.servers import ROOT, new_site
 
 MADE_UP_ROUTES = 1_500
 FARES_A_ROUTE = 20
+TAX_ROWS = 200
 SOLD = date(2027, 11, 1)
 EXAMPLE = ROOT / "fares" / "examples" / "demo"
 
@@ -57,6 +60,29 @@ def make_book(routes):
     surcharges = "name,days,amount,percent,round_trip\nWeekend,567,20,,EACH\nFuel,,,4,EACH\nMonday,1,15,,OUTBOUND"
     taxes = (EXAMPLE / "taxes.csv").read_text()
     return {"fares": "\n".join(fares), "rules": "\n".join(rules), "surcharges": surcharges, "taxes": taxes}
+
+
+def make_taxes(routes):
+    """The example's rows, and then duties by country, destination, cabin, date and age, and a tax on other taxes."""
+    random, airports = Random(0), airportsdata.load("IATA")
+    origins = sorted({origin for origin, _ in routes})
+    countries = [f"{code}:*" for code, _ in Counter(airports[code]["country"] for code in origins).most_common(12)]
+    rows = list(csv.DictReader((EXAMPLE / "taxes.csv").read_text().splitlines()))
+    conditions = ({}, {"cabin": "business"}, {"first_day": SOLD + timedelta(40)}, {"passengers": "child"})
+    for origin in countries:
+        rows += [
+            {"code": "DUTY", "airports": origin, "destinations": end, "basis": "per_direction", "rate": 9, **condition}
+            for end in dict.fromkeys(("", origin, countries[0]))
+            for condition in conditions
+        ]
+        sales_tax = {"code": "GST", "basis": "percent", "rate": 5, "judged_by": "ticket", "on": "DUTY, XF"}
+        rows.append(sales_tax | {"airports": origin})
+    for origin in random.sample(origins, TAX_ROWS - len(rows)):
+        rows.append({"code": "PSC", "airports": origin, "basis": "per_flight", "rate": random.randint(3, 30)})
+    writer = csv.DictWriter(file := io.StringIO(), list({column: None for row in rows for column in row}))
+    writer.writeheader()
+    writer.writerows(rows)
+    return file.getvalue()
 
 
 def make_trip(random, routes):
@@ -115,6 +141,10 @@ def main():
         times, calendars = timed(site, "calendar/", [trip | {"days": 15} for trip in trips[:100]])
         assert [calendar["prices"][961 // 2]["total"] for calendar in calendars] == totals[:100]
         report("Widest calendar, 961 pairs of dates", times)
+        status, reply = site.import_book("fares", "bench", {"taxes": make_taxes(routes)})
+        assert status == 200, reply
+        timed(site, "quotes/", trips[:1])
+        report(f"Round trip with {TAX_ROWS} tax rows", timed(site, "quotes/", trips)[0])
 
 
 if __name__ == "__main__":

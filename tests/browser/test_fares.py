@@ -16,7 +16,7 @@ def test_ticking_a_weekday_changes_the_drafts_heat_map_but_no_quote(demo, log_in
     shoot(page, "fares-grid")
     open_tab(page, "Surcharges")
     shoot(page, "fares-surcharges")
-    page.get_by_role("link", name="Open weekend", exact=True).click()
+    page.get_by_role("link", name="Open weekend///adult,child", exact=True).click()
     expect(page.get_by_label("Fri", exact=True)).to_be_checked()
     page.get_by_label("Thu", exact=True).check()
     shoot(page, "fares-surcharge")
@@ -61,3 +61,43 @@ def test_a_rule_is_read_back_and_leads_to_the_widest_calendar(log_in, shoot):
     page.get_by_role("button", name="Show prices").click()
     expect(page.locator(".fares-map td")).to_have_count(961)
     shoot(page, "fares-calendar-widest")
+    page.locator(".fares-map td").last.scroll_into_view_if_needed()
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    expect(page.locator(".fares-map thead th").last).to_be_in_viewport(ratio=1)
+    expect(page.locator(".fares-map tbody th").last).to_be_in_viewport(ratio=0.9)
+
+
+def test_a_matrix_is_edited_in_place(log_in, shoot):
+    page = log_in("admin")
+    open_rates(page)
+    open_tab(page, "Matrix")
+    page.get_by_label("MIA to LGA").fill("two hundred")
+    page.get_by_role("button", name="Save to draft").click()
+    expect(page.get_by_text("MIA to LGA: ")).to_be_visible()
+    page.get_by_label("MIA to LGA").fill("219")
+    page.get_by_role("button", name="Save to draft").click()
+    expect(page.get_by_text("Saved 1 fare in")).to_be_visible()
+    expect(page.get_by_role("row", name="LGA").filter(has=page.get_by_label("LGA to LGA"))).to_contain_text("219.00")
+    shoot(page, "fares-matrix")
+
+
+def test_a_tickets_page_leads_to_its_refund_and_change(demo, log_in, shoot):
+    outbound = {"origin": "MIA", "destination": "LGA", "departs": "2099-01-08T09:00", "fare_bases": ["B"]}
+    trip = {"outbound": outbound | {"extras": [{"code": "bag", "quantity": 2}]}, "inbound": {"departs": "2099-01-14"}}
+    _, quote = demo.call("POST", "fares/quotes/", {"book": "demo", "passengers": {"adult": 2, "child": 1}, **trip})
+    page = log_in("auditor")
+    page.goto(f"/admin/calculations/{quote['id']}/")
+    page.get_by_role("link", name="Refund or change").click()
+    expect(page.locator(".rb-invoice")).to_contain_text("80% of")
+    page.get_by_label("At", exact=True).fill("2099-01-06 09:00")
+    page.get_by_label("Inbound", exact=True).fill("2099-01-16")
+    page.get_by_role("button", name="Calculate").click()
+    expect(page.locator(".rb-invoice").first).to_contain_text("48 hours ahead")
+    expect(page.locator(".rb-invoice").last).to_contain_text("Change fee, ticket: 2 adults and 1 child")
+    shoot(page, "fares-after-sale")
+    _, change = demo.call(
+        "POST", "fares/changes/", {"book": "demo", "calculation": quote["id"], "inbound": {"departs": "2099-01-16"}}
+    )
+    page.goto(f"/admin/calculations/{change['id']}/?replay")
+    expect(page.get_by_text("the outcome is the same")).to_be_visible()
+    shoot(page, "fares-change")

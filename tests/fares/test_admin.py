@@ -113,3 +113,60 @@ def test_a_draft_with_a_fault_shows_the_fault_in_place_of_prices(api, client, ve
     assert "There is no rule" in heat_map(client, Version.objects.get(pk=pk)).content.decode()
     fare = client.get(reverse("admin:fares_fare_row"), {"version": pk, "key": "Q/MIA/LGA"})
     assert "There is no such rule" in fare.content.decode()
+
+
+def test_the_heat_map_uses_the_version_in_force_on_its_day_of_sale(api, client, version):
+    api.publish("fares", "air", {"fares": LADDER.replace("100", "110")}, effective="2990-01-01")
+    later = Version.objects.get(number=2)
+    dates = {"outbound": "2991-03-11", "inbound": "2991-03-18"}
+    for opened, at, total in ((version, "2990-01-01", "220.00"), (later, "2989-12-31", "200.00")):
+        reply = heat_map(client, opened, **TRIP | dates | {"at": at})
+        assert (totals(reply)[1][1], "which is in force then" in reply.text) == (total, True)
+        assert client.get(reply.context["rows"][1][1][1]["url"]).context["breakdown"]["total"] == total
+    assert "no version in force" in heat_map(client, version, **TRIP | dates | {"at": "1999-01-01"}).text
+    assert [heat_map(client, each).context["used"] for each in (version, later)] == [version, later]
+
+
+def test_a_rule_that_no_fare_has_is_pointed_out(api, client, version):
+    def page_of(key):
+        return client.get(reverse("admin:fares_rule_row"), {"version": version.pk, "key": key}).text
+
+    assert ["No fare has this rule" in page_of(key) for key in ("<b>all", "saver")] == [True, False]
+    draft = api.publish("fares", "air", {"fares": LADDER.replace("saver", "")}, publish="false")["draft"]
+    assert "No fare has the rule &#x27;saver&#x27;" in client.get(reverse("review", args=[draft])).text
+
+
+def test_times_refunds_taxes_and_extras_are_read_back(api, client):
+    tables = {
+        "rules": "rule,times\nsaver,7pm-4:29am\n",
+        "refunds": "rule,from_hours,percent,fee\nsaver,48,50,5\n",
+        "surcharges": "name,times,percent,passengers\nPeak,0700-0929,10,adult\n",
+        "taxes": "code,airports,cabin,start,basis,rate,judged_by,on\nH,US:*,first,2027-04-01,percent,13,ticket,extras",
+        "extras": "code,from_size,amount,per_size,refundable\ncar,22,30,2,no\n",
+    }
+    api.publish("fares", "air", {"fares": LADDER, **tables})
+    version = Version.objects.get()
+    rule = sentences(client, "refund", version, "saver/48")
+    assert [rule[0], *rule[-2:]] == [
+        "The fare is valid only for departures from 19:00 to 04:29.",
+        "At least 48 hours before a direction departs, 50% of its fare comes back, less 5.00 for each passenger.",
+        "Later than that, none of the fare comes back.",
+    ]
+    assert sentences(client, "surcharge", version, "peak///adult") == [
+        "Each adult pays 10% of their fare each way.",
+        "It is due only for departures from 07:00 to 09:29.",
+    ]
+    assert sentences(client, "tax", version, "H/US:*///FIRST/2027-04-01") == [
+        "Each passenger pays 13% of fare, surcharges and extras in each direction.",
+        "It holds from US:* to anywhere.",
+        "It holds only in the cabin first.",
+        "It holds for travel from 1 Apr 2027.",
+        "The outbound decides: if this row fits it, the inbound pays this row too.",
+        "A refund gives it back.",
+    ]
+    assert sentences(client, "extra", version, "car////22") == [
+        "Each car costs 30.00 in each direction, plus 2.00 for each unit of size begun above 22.",
+        "It holds from a size of 22, until a row with a higher one takes over.",
+        "A refund does not give it back.",
+    ]
+    assert heat_map(client, version).context["rows"]

@@ -67,6 +67,8 @@ def test_a_file_must_say_who_travels():
 def test_a_request_survives_the_form():
     back = {"origin": "BOS", "destination": "FLL", "departs": "2027-03-12T18:30:00", "via": [], "fare_bases": []}
     request = trip({"via": ["ATL", "ORD"], "fare_bases": ["Q", "Y"]}, back, cabin="business", refundable=True)
+    request["passengers"] |= {"senior": 2}
+    request["outbound"]["extras"] = [{"code": "bag_23", "size": "20.5", "quantity": 2}]
     layout, notation = FARES.file_layout, Notation()
     cells, _ = layout.cells_of(request, notation)
     values = {name: layout.columns[name].read(text, notation) for name, text in cells.items()}
@@ -94,3 +96,16 @@ def test_a_list_of_airports_names_one_row_in_any_order(api):
     api.publish("fares", "air", {"fares": ONE_FARE, "taxes": taxes.format("MIA ATL", 4)})
     imported = api.publish("fares", "air", {"taxes": taxes.format("atl;mia", 5)})
     assert (imported["added"], imported["changed"]) == (0, 1)
+
+
+def test_a_file_names_other_passengers_and_extras(api, rate):
+    extras = "code,from_size,amount\nbag,,10\ncar,0,20\ncar,14,30\n"
+    api.publish("fares", "air", {"passengers": "type,percent\nsenior,50\n", "extras": extras})
+    rows, _ = rate(
+        "at,origin,destination,outbound,inbound,other passengers,extras,inbound extras\n"
+        '2027-01-05,MIA,LGA,2027-03-10,2027-03-12,2 Senior,"car 14.5, 2 x bag",\n'
+        "2027-01-05,MIA,LGA,2027-03-10,2027-03-12,,car (9),none\n"
+        "2027-01-05,MIA,LGA,2027-03-10,,dog,,\n"
+    )
+    assert [row["total"] for row in rows] == ["316.00", "20.00", ""]
+    assert "no passenger type 'dog'" in rows[2]["error"]

@@ -138,7 +138,7 @@ def try_request(version: Version, body: Mapping[str, Any]) -> Outcome:
 
 def _rate(version: Version, rates: Any, body: Mapping[str, Any]) -> Outcome:
     kind, now = version.book.get_kind(), timezone.now()
-    request = decode(encode(body), kind.request_type)
+    request = decode(encode(body), kind.sent_type)
     time = time_facts(request.at, Content.of(version).zone, now)
     return attempt(kind, rates, request, time, Lookup(version.book_id, now))
 
