@@ -5,6 +5,7 @@ from typing import Any
 
 from fares import resources
 from fares.calculator import calculate
+from fares.calculator.party import party_in_words
 from fares.calculator.rates import Tariff
 from fares.calculator.types import FaresFacts, FaresRequest, FaresResult
 from fares.checks.book import check
@@ -12,6 +13,7 @@ from fares.checks.places import settled_places
 from fares.demo import example_trip
 from fares.follow_ups import AFTER_SALE, Change, Refund
 from fares.layouts import Trips
+from fares.samples import sample_trips
 from fares.services.facts import complete_facts, look_up, shift
 from fares.services.load import load_tariff
 from fares.words.trips import ticket_remarks, trip_in_words
@@ -70,6 +72,13 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
 
     def remarks(self, result: FaresResult, digits: int) -> Iterable[str]:
         return ticket_remarks(result, digits)
+
+    def sample_requests(self, content: Content, day: date) -> Iterable[dict[str, Any]]:
+        return sample_trips(content, day)
+
+    def name_request(self, request: FaresRequest) -> str:
+        there, party = request.outbound, party_in_words(*((name, n) for name, n in request.passengers.items() if n))
+        return f"{there.origin} to {there.destination}{' and back' if request.inbound else ''}, {party}"
 
     def example_request(self, random: Random, day: date) -> dict[str, Any]:
         return example_trip(random, day)

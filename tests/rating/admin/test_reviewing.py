@@ -144,6 +144,7 @@ def test_impact_moves_travel_dates_by_whole_weeks(api, visit, publisher):
     api.quote("fares", book="air", at="2020-01-04", passengers={"adult": 1}, outbound=saturday)
     draft = api.publish("fares", "air", {"surcharges": "name,days,amount\nWeekend,Sat,25"}, publish="false")["draft"]
     review = visit(publisher, f"/admin/versions/{draft}/review/")
+    assert "MIA to LGA, 1 adult 100.00 125.00" in review.press("Measure impact").text
     for days in range(7):
         assert (
             "Total after 125.00" in review.press("Measure impact", on=timezone.now().date() + timedelta(days=days)).text

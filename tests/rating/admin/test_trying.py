@@ -11,7 +11,10 @@ BOOKS = {
         "fuel": "from_price,percent\n1,10",
         "discounts": "customer,percent\nHarbor Foods,10",
     },
-    "fares": {"fares": "fare_basis,origin,destination,amount,cabin\nJ,Dover,Calais,100,deck"},
+    "fares": {
+        "fares": "fare_basis,origin,destination,amount,cabin\nJ,Z1,Z1,100,deck",
+        "places": "place,zones\nDover,Z1\nDeal,Z1",
+    },
     "loyalty": {
         "tiers": "tier,percent\nblue,100\nGold,150",
         "promos": "name,category,multiplier,tiers\nSale,toys,2,gold",
