@@ -36,8 +36,8 @@ class BatchError(msgspec.Struct):
 def quote_shape(kind: AnyKind) -> Any:
     """For the schema: a Quote with the kind's own result."""
     about_the_bill = msgspec.structs.fields(CheckedQuote)[len(Quote.__struct_fields__) :]
-    fields = [("result", kind.result_type), *((each.name, each.type, msgspec.UNSET) for each in about_the_bill)]
-    return msgspec.defstruct(f"{kind.label}Quote", fields, bases=(Quote,))
+    optional = [(each.name, each.type, msgspec.UNSET) for each in about_the_bill]
+    return msgspec.defstruct(f"{kind.label}Quote", [("result", kind.result_type), *optional], bases=(Quote,))
 
 
 def _batch_shape(kind: AnyKind) -> Any:
