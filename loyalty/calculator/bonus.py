@@ -1,8 +1,7 @@
 """The points that promos add."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from decimal import Decimal
+from collections.abc import Collection, Iterable
 
 from loyalty.calculator.rates import EVERY_CATEGORY, Occasion, Programme, PromoRule
 from rating.core.money import format_money, format_number
@@ -42,48 +41,33 @@ def bonuses_kept(programme: Programme, lines: Iterable[Line]) -> Counter[str]:
     return +given
 
 
-def _bonuses(programme: Programme, occasion: Occasion, spend: dict[str, int]) -> dict[str, list[Bonus]]:
+def _bonuses(programme: Programme, occasion: Occasion, spend: dict[str, int]) -> dict[str, Collection[Bonus]]:
     """Each category's. They draw on the member's caps in name order."""
     promos, bonuses = programme.promos, {}
-    left = {**programme.member_caps, **occasion.caps_left}
-    general = _fitting(promos[EVERY_CATEGORY], occasion) if EVERY_CATEGORY in promos else []
-    for key in sorted(spend):
+    left = programme.member_caps and {**programme.member_caps, **occasion.caps_left}
+    general = promos.get(EVERY_CATEGORY, ())
+    for key in sorted(spend) if left else spend:
         # Of two equal multipliers, the category's own comes first.
-        fitting = _fitting(promos[key], occasion) + general if key in promos else general
-        if fitting:
-            offers = _offers(programme, fitting, programme.base_points(spend[key]), left)
-            bonuses[key] = _best_of_each_name(offers) if programme.stacks else [max(offers, key=_worth)]
-            for promo, _, given in bonuses[key]:
+        if rows := (*promos[key], *general) if key in promos else general:
+            bonuses[key] = _best(programme, occasion, rows, programme.base_points(spend[key]), left)
+            for promo, _, given in bonuses[key] if left else ():
                 if promo.folded_name in left:
                     left[promo.folded_name] -= given
     return bonuses
 
 
-def _fitting(promos: Iterable[PromoRule], occasion: Occasion) -> list[PromoRule]:
-    day, tier, tags = occasion.day, occasion.tier.folded_name, occasion.tags
-    return [
-        promo
-        for promo in promos
-        if promo.first_day <= day <= promo.last_day
-        and (not promo.tiers or tier in promo.tiers)
-        and (not promo.tags or not promo.tags.isdisjoint(tags))
-    ]
-
-
-def _offers(programme: Programme, promos: list[PromoRule], base: int, left: dict[str, int]) -> Iterator[Bonus]:
-    for promo in promos:
-        numerator, denominator = promo.multiplier.as_integer_ratio()
-        whole = programme.divide(base * (numerator - denominator), denominator)
-        yield promo, whole, min(whole, left.get(promo.folded_name, whole))
-
-
-def _worth(offer: Bonus) -> tuple[int, Decimal]:
-    promo, _, given = offer
-    return given, promo.multiplier
-
-
-def _best_of_each_name(offers: Iterable[Bonus]) -> list[Bonus]:
-    by_name: dict[str, list[Bonus]] = {}
-    for offer in offers:
-        by_name.setdefault(offer[0].folded_name, []).append(offer)
-    return [max(by_name[name], key=_worth) for name in sorted(by_name)]
+def _best(
+    programme: Programme, occasion: Occasion, rows: Iterable[PromoRule], base: int, left: dict[str, int]
+) -> Collection[Bonus]:
+    """The best of the rows that fit or, where promos stack, the best of each name."""
+    best: dict[str, Bonus] = {}
+    for promo in rows:
+        if promo.fits(occasion):
+            numerator, denominator = promo.multiplier.as_integer_ratio()
+            given = whole = programme.divide(base * (numerator - denominator), denominator)
+            if promo.folded_name in left:
+                given = min(whole, left[promo.folded_name])
+            rivals = promo.folded_name if programme.stacks else ""
+            if rivals not in best or (given, promo.multiplier) > (best[rivals][2], best[rivals][0].multiplier):
+                best[rivals] = promo, whole, given
+    return best.values()

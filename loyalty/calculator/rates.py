@@ -40,6 +40,13 @@ class PromoRule(Struct, frozen=True, gc=False):
     member_cap: int | None
     key: str
 
+    def fits(self, occasion: "Occasion") -> bool:
+        return (
+            self.first_day <= occasion.day <= self.last_day
+            and (not self.tiers or occasion.tier.folded_name in self.tiers)
+            and (not self.tags or not self.tags.isdisjoint(occasion.tags))
+        )
+
 
 class RewardRule(Struct, frozen=True, gc=False):
     code: str
@@ -90,6 +97,12 @@ class Programme:
         return divide_half_up if self.rounds_to_nearest else floordiv
 
     @cached_property
+    def _rate(self) -> tuple[int, int]:
+        """Whole points, and the spend that earns them."""
+        numerator, denominator = self.points_per_spend.as_integer_ratio()
+        return numerator, self.spend_per_point * denominator
+
+    @cached_property
     def rate_in_words(self) -> str:
         points = "a point" if self.points_per_spend == 1 else f"{format_number(self.points_per_spend)} points"
         return f"{points} for each {format_money(self.spend_per_point, self.digits)}"
@@ -122,8 +135,8 @@ class Programme:
         raise Refusal("unknown_tier", f"This programme has no tier '{name}'. It has {names}.", subject=fold(name))
 
     def base_points(self, spend: int) -> int:
-        numerator, denominator = self.points_per_spend.as_integer_ratio()
-        return self.divide(spend * numerator, self.spend_per_point * denominator)
+        points, price = self._rate
+        return self.divide(spend * points, price)
 
     def last_day(self, earned_on: date) -> date | None:
         """For spending the points of that day, if they expire."""
