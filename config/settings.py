@@ -2,6 +2,7 @@ import gc
 import os
 import zoneinfo
 from datetime import timedelta
+from ipaddress import ip_network
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -127,10 +128,10 @@ TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend"}}
 
 # Access
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("RATEBOOK_ALLOWED_HOSTS", default=[])]
-if _public_url := env.str("RATEBOOK_PUBLIC_URL", "").rstrip("/"):
-    ALLOWED_HOSTS.append(urlsplit(_public_url).hostname)
-    CSRF_TRUSTED_ORIGINS = [_public_url]
-RATEBOOK_IS_BEHIND_PROXY = _public_url.startswith("https://")
+if RATEBOOK_PUBLIC_URL := env.str("RATEBOOK_PUBLIC_URL", "").rstrip("/"):
+    ALLOWED_HOSTS.append(urlsplit(RATEBOOK_PUBLIC_URL).hostname)
+    CSRF_TRUSTED_ORIGINS = [RATEBOOK_PUBLIC_URL]
+RATEBOOK_IS_BEHIND_PROXY = RATEBOOK_PUBLIC_URL.startswith("https://")
 if RATEBOOK_IS_BEHIND_PROXY:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
@@ -156,6 +157,17 @@ AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_ENABLE_ADMIN = False
 AXES_VERBOSE = False
 SILENCED_SYSTEM_CHECKS = ["security.W021"]  # HSTS preload is for the domain's owner to ask for.
+
+# News
+RATEBOOK_SENDS_EMAIL = bool(os.environ.get("EMAIL_URL"))
+if RATEBOOK_SENDS_EMAIL:
+    globals().update(env.email_url_config(os.environ["EMAIL_URL"]))
+EMAIL_TIMEOUT = 15
+DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", "") or f"ratebook@{urlsplit(RATEBOOK_PUBLIC_URL).hostname or 'localhost'}"
+try:
+    RATEBOOK_WEBHOOK_NETWORKS = [ip_network(text.strip()) for text in env.list("RATEBOOK_WEBHOOK_NETWORKS", default=[])]
+except ValueError as error:
+    raise ImproperlyConfigured(f"RATEBOOK_WEBHOOK_NETWORKS: {error}.") from None
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["rating.api.authentication.KeyAuthentication"],

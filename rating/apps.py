@@ -2,7 +2,7 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.core import checks
-from django.db.models.signals import post_migrate, pre_migrate
+from django.db.models.signals import post_migrate, post_save, pre_migrate
 
 
 class RatingConfig(AppConfig):
@@ -10,8 +10,10 @@ class RatingConfig(AppConfig):
 
     def ready(self) -> None:
         from rating.checks import check_declarations
+        from rating.news.versions import follow_change_log
 
         checks.register(check_declarations)
+        post_save.connect(follow_change_log, sender="rating.Change")
         pre_migrate.connect(_before_migrating, sender=self)
         post_migrate.connect(_after_migrating, sender=self)
 

@@ -6,6 +6,7 @@ import tempfile
 # Before the real settings are read, so that no test touches the user's own data.
 os.environ["RATEBOOK_HOME"] = tempfile.mkdtemp(prefix="ratebook-tests-")
 os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
+os.environ["EMAIL_URL"] = ""
 atexit.register(shutil.rmtree, os.environ["RATEBOOK_HOME"], ignore_errors=True)
 
 from config.settings import *  # noqa: E402, F403

@@ -10,8 +10,9 @@ from rest_framework.request import Request
 
 from loyalty.api.base import LedgerView
 from loyalty.ledger.calls import LoyaltyLiability, LoyaltyMember
+from loyalty.ledger.feed import LoyaltyEntry, entries_page
 from loyalty.ledger.liability import redeemed_by_reward, roll_forward
-from loyalty.ledger.listings import LoyaltyEntry, entries_page, members_page
+from loyalty.ledger.listings import members_page
 from loyalty.ledger.periods import Period, day_in
 from rating.api.base import reply
 from rating.api.schema import documented

@@ -3,6 +3,7 @@
 from loyalty.calculator.rates import Programme
 from loyalty.ledger import sql
 from loyalty.ledger.balances import DAY, tier_fields
+from loyalty.ledger.feed import announce_entry
 from loyalty.ledger.periods import day_in
 from loyalty.models import Entry
 from rating.core.times import start_of
@@ -27,3 +28,4 @@ def save_entry(entry: Entry, programme: Programme) -> None:
     if following:
         entry.next_tier, entry.next_tier_missing = following.tier, following.missing
     entry.save()
+    announce_entry(entry)

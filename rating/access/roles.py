@@ -10,6 +10,7 @@ PUBLISH = "rating.publish_book"
 GOVERN = "rating.govern_book"
 HISTORY = "rating.view_calculation"
 CHANGE_LOG = "rating.view_change"
+SUPERUSER = "rating.superuser"  # No such permission exists, so it cannot be given to anyone else.
 
 ROLES = {
     "viewer": (VIEW,),

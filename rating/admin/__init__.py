@@ -1,4 +1,5 @@
 from rating.admin.access import keys, users
 from rating.admin.audit import changes
+from rating.admin.news import deliveries, webhooks
 
-__all__ = ["changes", "keys", "users"]
+__all__ = ["changes", "deliveries", "keys", "users", "webhooks"]

@@ -5,7 +5,8 @@ from importlib import import_module
 from django.urls import URLResolver, include, path
 
 from rating.admin import home
-from rating.admin.audit import history
+from rating.admin.audit import history, seals
+from rating.admin.news import deliveries
 from rating.admin.quotes import files, try_it
 from rating.admin.shell import jobs, pages
 from rating.admin.tables import imports, settings
@@ -61,6 +62,9 @@ urlpatterns = [
     path("calculations/", history.history, name="history"),
     path("calculations/export/", history.export_history, name="export-history"),
     path("calculations/<uuid:pk>/", history.invoice, name="calculation"),
+    path("calculations/<uuid:pk>/download/", seals.download_calculation, name="download-calculation"),
+    path("seals/", seals.seals, name="seals"),
+    path("deliveries/<int:pk>/resend/", deliveries.resend_one, name="resend"),
     path("jobs/", jobs.job_list, name="jobs"),
     path("jobs/<uuid:pk>/", jobs.job_page, name="job"),
     path("jobs/<uuid:pk>/progress/", jobs.job_progress, name="job-progress"),

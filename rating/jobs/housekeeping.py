@@ -13,8 +13,11 @@ from django.db import connection
 from django.utils import timezone
 
 from rating.books.storage import sweep
+from rating.db.outages import logged_outage
 from rating.history.totals import add_up_history
 from rating.jobs.runner import fail_dead_jobs, forget_old_jobs
+from rating.news.emails import tell_of_alerts
+from rating.news.outbox import Dispatcher, forget_old_deliveries
 from rating.seals.worker import Sealer
 
 EVERY_SECONDS = 60
@@ -27,6 +30,8 @@ def tidy(now: datetime) -> None:
     sweep(now)
     add_up_history(now)
     import_module(settings.SESSION_ENGINE).SessionStore.clear_expired()
+    forget_old_deliveries(now)
+    tell_of_alerts(now)
 
 
 def start_housekeeping() -> None:
@@ -34,6 +39,7 @@ def start_housekeeping() -> None:
     chores: dict[str, tuple[Callable[[], None], float]] = {
         "Housekeeping": (lambda: tidy(timezone.now()), EVERY_SECONDS),
         "Sealing": (Sealer(), Sealer.EVERY_SECONDS),
+        "Sending news": (Dispatcher(), Dispatcher.EVERY_SECONDS),
     }
     for name, (chore, seconds) in chores.items():
         threading.Thread(target=_repeat, args=(name, chore, seconds), daemon=True).start()
@@ -44,7 +50,7 @@ def _repeat(name: str, chore: Callable[[], None], seconds: float) -> NoReturn:
         time.sleep(seconds)
         try:
             chore()
-        except Exception:
-            logger.exception("%s failed, and will be tried again", name)
-        finally:
+        except Exception as error:
+            if not logged_outage(error):
+                logger.exception("%s failed, and will be tried again", name)
             connection.close()

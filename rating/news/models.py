@@ -9,6 +9,14 @@ from django.utils import timezone
 SECRET_PREFIX = "whsec_"
 
 
+class Undelivered(Exception):
+    """Its text is the attempt's outcome."""
+
+    def __init__(self, outcome: str, *, is_final: bool = False) -> None:
+        super().__init__(outcome)
+        self.is_final = is_final
+
+
 def new_secret() -> str:
     return SECRET_PREFIX + b64encode(token_bytes(32)).decode()
 

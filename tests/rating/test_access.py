@@ -18,6 +18,7 @@ from django.utils import timezone
 from rating.audit.models import Change
 from rating.core.callers import Scope
 from rating.kinds import KINDS
+from rating.news.models import Delivery, Webhook
 from tests.support import Api, lanes
 
 PUBLIC = {"/", "/healthz", "/api/v1/schema/", "/api/v1/docs/", "/admin/login/"}
@@ -104,6 +105,7 @@ def test_each_role_opens_only_its_own_pages(api, staff, role):
     # Django looks for these before it asks for the permission.
     objects = {"apikey": api.key.pk, "user": client.user.pk, "group": Group.objects.first().pk}
     objects["rating/change"] = Change.objects.get().pk
+    objects |= {"webhook": Webhook.objects.create().pk, "delivery": Delivery.objects.create().pk}
     # Logging out comes last.
     for route in sorted({route for route, _ in admin_routes()}, key=lambda route: ("logout" in route, route)):
         number = next((pk for name, pk in objects.items() if f"/{name}/" in route), 0)

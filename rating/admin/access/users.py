@@ -51,7 +51,7 @@ class UserForm(UserChangeForm):
 @admin.register(User)
 class UserAdmin(auth_admin.UserAdmin[User], LoggedAdmin):  # type: ignore[misc]
     form, add_form, change_password_form = UserForm, UserCreationForm, AdminPasswordChangeForm
-    add_fieldsets = ((None, {"fields": ["username", "password1", "password2", "groups"]}),)  # type: ignore[assignment]
+    add_fieldsets = ((None, {"fields": ["username", "email", "password1", "password2", "groups"]}),)  # type: ignore[assignment]
     filter_horizontal = ["user_permissions"]
     list_display = ["username", "roles", "is_superuser", "is_active", "last_login", "lock"]
     actions = ["lift_lock"]

@@ -8,7 +8,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
-from rating.access.roles import CHANGE_LOG, EDIT, HISTORY
+from rating.access.roles import CHANGE_LOG, EDIT, HISTORY, SUPERUSER
 from rating.admin.shell.pages import Crumb, caller_of, show, whole_number
 from rating.audit.actions import Action
 from rating.audit.models import Change
@@ -29,6 +29,11 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         "Audit": [
             Link("Calculations", "history", "receipt_long", HISTORY),
             Link("Change log", "admin:rating_change_changelist", "history", CHANGE_LOG),
+            Link("Sealed history", "seals", "verified", CHANGE_LOG),
+        ],
+        "News": [
+            Link("Webhooks", "admin:rating_webhook_changelist", "webhook", SUPERUSER),
+            Link("Deliveries", "admin:rating_delivery_changelist", "outbox", SUPERUSER),
         ],
         "Access": [
             Link("API keys", "admin:rating_apikey_changelist", "key", "rating.view_apikey"),

@@ -12,7 +12,7 @@ from freight.models import Lane
 from rating.db.guards import create_guards, drop_guards
 from rating.history.ids import day_of, first_id, ids_at
 from rating.history.totals import add_up_history, daily_totals
-from rating.models import Book, Calculation, Change, DailyTotal, RowSet, SettingRow, Version
+from rating.models import Book, Calculation, DailyTotal, RowSet, SettingRow, Version
 from tests.support import price, shipment
 
 TAMPERING = {
@@ -28,7 +28,7 @@ TAMPERING = {
     "change the currency": lambda: Book.objects.update(currency="EUR"),
     "change a calculation": lambda: Calculation.objects.update(total=1),
     "delete a calculation": lambda: Calculation.objects.all().delete(),
-    "delete the log": lambda: Change.objects.all().delete(),
+    "delete the log": lambda: connection.cursor().execute("DELETE FROM rating_change"),
 }
 
 

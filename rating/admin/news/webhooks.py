@@ -1,0 +1,115 @@
+"""Setting up webhooks. They carry every book's news and hold a secret, so they are for superusers alone."""
+
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.html import format_html
+from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldBooleanWidget
+
+from rating.access.roles import SUPERUSER
+from rating.admin.shell.pages import caller_of
+from rating.audit.log import log_change
+from rating.news.addresses import PrivateAddress, allowed_addresses, split_url
+from rating.news.events import event_labels
+from rating.news.models import Delivery, Undelivered, Webhook, new_secret
+from rating.news.webhooks import WebhookAction
+
+
+class SuperuserAdmin(ModelAdmin):
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.has_perm(SUPERUSER)
+
+    has_module_permission = has_add_permission = has_change_permission = has_delete_permission = has_view_permission
+
+
+class WebhookForm(forms.ModelForm[Webhook]):
+    events = forms.MultipleChoiceField(
+        choices=lambda: [(name, f"{label} ({name})") for name, label in sorted(event_labels().items())],
+        widget=UnfoldAdminCheckboxSelectMultipleWidget,
+    )
+    renew_secret = forms.BooleanField(
+        required=False, widget=UnfoldBooleanWidget, help_text="The old one stops working at once."
+    )
+
+    def clean_url(self) -> str:
+        url: str = self.cleaned_data["url"]
+        try:
+            parts = split_url(url)
+            if "url" in self.changed_data:
+                _refuse_private(parts)
+        except Undelivered as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+        return url
+
+
+def _refuse_private(url: SplitResult) -> None:
+    """A name without an address may get one later. Every attempt checks again."""
+    try:
+        allowed_addresses(url)
+    except Undelivered as refusal:
+        if isinstance(refusal, PrivateAddress):
+            raise
+
+
+def _logged(webhook: Webhook) -> dict[str, str]:
+    """Of the URL only the host, as the rest may hold a token."""
+    active, host = "yes" if webhook.is_active else "no", urlsplit(webhook.url).netloc
+    return {"name": webhook.name, "host": host, "events": ", ".join(webhook.events), "active": active}
+
+
+@admin.register(Webhook)
+class WebhookAdmin(SuperuserAdmin):
+    form = WebhookForm
+    list_display = ["name", "url", "sends", "is_active", "messages"]
+    readonly_fields = ["signing_secret", "messages"]
+    ordering = ["name"]
+    actions = None
+
+    def get_fields(self, request: HttpRequest, obj: Webhook | None = None) -> list[str]:
+        return ["name", "url", "events", "is_active", *(("signing_secret", "renew_secret", "messages") if obj else ())]
+
+    def sends(self, webhook: Webhook) -> str:
+        return ", ".join(webhook.events)
+
+    def signing_secret(self, webhook: Webhook) -> str:
+        return format_html("<code>{}</code>", webhook.secret)
+
+    def messages(self, webhook: Webhook) -> str:
+        waiting = webhook.deliveries.filter(state=Delivery.State.WAITING).count()
+        url = f"{reverse('admin:rating_delivery_changelist')}?webhook__id__exact={webhook.pk}"
+        return format_html('<span class="rb"><a href="{}">Deliveries</a> ({} waiting)</span>', url, f"{waiting:,}")
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: Any) -> None:
+        before = _logged(Webhook.objects.get(pk=obj.pk)) if change else None
+        notes = {"url": "It has another URL.", "renew_secret": "It has a new secret."}
+        if form.cleaned_data.get("renew_secret"):
+            obj.secret = new_secret()
+        obj.save()
+        if form.has_changed():
+            log_change(
+                caller_of(request),
+                WebhookAction.CHANGED if change else WebhookAction.ADDED,
+                subject=obj.name,
+                before=before,
+                after=_logged(obj),
+                note=" ".join(text for name, text in notes.items() if change and name in form.changed_data),
+            )
+
+    def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
+        self.message_user(request, "Added. Give the receiver the signing secret below.")
+        return redirect("admin:rating_webhook_change", obj.pk)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Django would list each delivery, and there can be millions."""
+        counts = {"webhooks": len(objs), "deliveries": Delivery.objects.filter(webhook__in=objs).count()}
+        return list(map(str, objs)), counts, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        log_change(caller_of(request), WebhookAction.REMOVED, subject=obj.name, before=_logged(obj))
+        obj.delete()

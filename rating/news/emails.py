@@ -1,0 +1,66 @@
+"""Queuing emails for those who can act, and sending one."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from email.utils import parseaddr
+from smtplib import SMTPException, SMTPRecipientsRefused
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.mail import EmailMessage
+from django.db import transaction
+
+from rating.access.roles import EDIT
+from rating.kinds import KINDS
+from rating.news.models import Delivery, ToldAlert, Undelivered
+
+_LONGEST_SUBJECT = 150
+
+
+def people_who_may(permission: str) -> list[User]:
+    """Those of them who can log in and have an address."""
+    staff = User.objects.filter(is_active=True, is_staff=True).exclude(email="").order_by("pk")
+    return [user for user in staff if user.has_perm(permission)]
+
+
+def tell(people: Iterable[User], subject: str, paragraphs: Iterable[str], path: str) -> None:
+    """Call it in the transaction that makes the news true. `path` is the page of the admin to act on."""
+    link = f"{settings.RATEBOOK_PUBLIC_URL}{path}" if settings.RATEBOOK_PUBLIC_URL else f"In the admin: {path}"
+    subject, body = " ".join(subject.split()), "\n\n".join(filter(None, (*paragraphs, link)))
+    if len(subject) > _LONGEST_SUBJECT:
+        subject = f"{subject[:_LONGEST_SUBJECT]}…"
+    addresses = dict.fromkeys(person.email for person in people)
+    Delivery.objects.bulk_create(Delivery(address=address, subject=subject, body=body) for address in addresses)
+
+
+def tell_of_alerts(now: datetime) -> None:
+    """Each alert of the home page once, and again only if it comes back."""
+    if not settings.RATEBOOK_SENDS_EMAIL:
+        return
+    standing = defaultdict(list)
+    for kind in KINDS.values():
+        for text, url in kind.alerts(now):
+            standing[url].append(text)
+    told = set(ToldAlert.objects.values_list("url", flat=True))
+    if told == standing.keys():
+        return
+    people = people_who_may(EDIT)
+    with transaction.atomic():
+        ToldAlert.objects.filter(url__in=told - standing.keys()).delete()
+        for url, texts in standing.items() if people else ():
+            if ToldAlert.objects.get_or_create(url=url)[1]:
+                tell(people, texts[0], texts, url)
+
+
+def send_email(delivery: Delivery) -> str:
+    domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
+    headers = {"Message-ID": f"<{delivery.message_id.hex}@{domain}>", "Auto-Submitted": "auto-generated"}
+    try:
+        EmailMessage(f"[Ratebook] {delivery.subject}", delivery.body, to=[delivery.address], headers=headers).send()
+    except SMTPRecipientsRefused as error:
+        [(code, _)] = error.recipients.values()
+        raise Undelivered(f"The mail server refused the address with {code}.", is_final=code >= 500) from None
+    except (SMTPException, OSError, ValueError) as error:
+        raise Undelivered(f"The mail server did not take it: {error}") from None
+    return "Taken by the mail server."

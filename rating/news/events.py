@@ -1,0 +1,34 @@
+"""Queuing events for the webhooks that want them."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from django.db import connections
+from django.db.models import TextChoices
+from django.utils import timezone
+
+from rating.core.codec import encode
+from rating.news.models import Delivery
+
+
+class Event(TextChoices):
+    """An app lists its own in a subclass. Receivers rely on the values, so those never change."""
+
+
+def event_labels() -> dict[str, str]:
+    return {event.value: str(event.label) for events in Event.__subclasses__() for event in events}
+
+
+def announce(event: Event, data: Callable[[], Any]) -> None:
+    """Call it in the transaction that makes the event true. `data` is asked for only if a webhook wants it."""
+    connection = connections["default"]
+    # The lock keeps a webhook from being removed under its new delivery.
+    lock = "FOR KEY SHARE" if connection.vendor == "postgresql" else ""
+    with connection.cursor() as cursor:
+        # Not the ORM, as every posting to a ledger comes by here.
+        cursor.execute(f"SELECT id, events FROM rating_webhook WHERE is_active {lock}")
+        wanting = [pk for pk, events in cursor.fetchall() if event in json.loads(events)]
+    if wanting:
+        body = encode({"type": event.value, "timestamp": timezone.now(), "data": data()}).decode()
+        Delivery.objects.bulk_create(Delivery(webhook_id=pk, subject=event.value, body=body) for pk in wanting)
