@@ -13,9 +13,9 @@ from rating.sheets.sources import Source
 
 
 class OrdersPreview(DryRun):
-    def check(self, source: Source) -> Checked:
+    def check(self, source: Source, file_format: str) -> Checked:
         """Adds what only the ledger can say: which rows it would refuse, and the points."""
-        checked, points, refused = super().check(source), 0, 0
+        checked, points, refused = super().check(source, file_format), 0, 0
         with closing(Spool()) as spool:
             requests = RequestFile(self.layout, source, self.book.notation, spool).requests(self.book.code)
             for request in self.in_order((each for each in requests if not each.problem), spool):

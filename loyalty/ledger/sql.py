@@ -189,7 +189,10 @@ def spendable_lots(member: Member, day: date, limit: int) -> list[Lot]:
 def spendable_lots_of_term(term: int, expires: date, day: date, limit: int) -> list[Lot]:
     sql = """SELECT id, member_id, matures, expires, term_id, unspent, pledged FROM loyalty_lot
         WHERE term_id = %s AND unspent > 0 AND matures <= %s ORDER BY id LIMIT %s"""
-    return [Lot(*row[:3], expires, *row[4:]) for row in _run(sql, term, day, limit)]
+    lots = [Lot(*row) for row in _run(sql, term, day, limit)]
+    for lot in lots:
+        lot.expires = expires
+    return lots
 
 
 def save_lots(lots: Iterable[Lot]) -> None:

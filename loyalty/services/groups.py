@@ -12,14 +12,14 @@ def group_names(request: LoyaltyRequest) -> dict[str, str]:
     return {"tier": request.tier or "The member's own"}
 
 
-def group_shares(programme: Programme, request: LoyaltyRequest, result: LoyaltyResult) -> dict[str, dict[str, int]]:
+def group_shares(rates: Programme, request: LoyaltyRequest, result: LoyaltyResult) -> dict[str, dict[str, int]]:
     """A category has the points of its own promos, and a part of the rest by its spend."""
     spend: Counter[str] = Counter()
     names: dict[str, str] = {}
-    for line, paid in zip(request.lines, amounts_paid(programme, request), strict=True):
+    for line, paid in zip(request.lines, amounts_paid(rates, request), strict=True):
         name = names.setdefault(category_key(line.category), line.category)
-        spend[name] += paid if programme.earns(name) else 0
-    owners = {f"promos:{promo.key}": name for key, name in names.items() for promo in programme.promos.get(key, ())}
+        spend[name] += paid if rates.earns(name) else 0
+    owners = {f"promos:{promo.key}": name for key, name in names.items() for promo in rates.promos.get(key, ())}
     points: Counter[str] = Counter()
     for earned in result.lines:
         if earned.source in owners:
