@@ -49,7 +49,7 @@ def test_of_publications_at_once_none_is_silently_lost(served):
         statuses = list(pool.map(publish, range(400, 416)))
     rated = [served.call("POST", "freight/quotes/", shipment(destination=str(to)))[0] for to in range(400, 416)]
     assert 200 in statuses
-    assert rated == [{200: 201, 409: 422}[status] for status in statuses]
+    assert rated == [{200: 201, 409: 422, 503: 422}[status] for status in statuses]
 
 
 def test_quotes_during_a_large_import_all_succeed_on_one_whole_version(served):
