@@ -157,7 +157,7 @@ class MatrixForm(CellsForm):
                 self.seen_texts[name] = current
             else:
                 self.amounts[market] = self.cleaned_data[name]
-        self.data = self.data.copy()  # type: ignore[attr-defined]
+        self.data = self.data.copy()
         self.data["seen"] = json.dumps([self.down, self.across, self.seen_texts])  # type: ignore[index]
 
     def grid(self) -> list[tuple[str, list[tuple[forms.BoundField | None, str]]]]:

@@ -1,8 +1,8 @@
 """One direction of a trip: its fares, their surcharges, and the choice among them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from datetime import date
-from operator import attrgetter
+from operator import attrgetter, le
 
 from msgspec import Struct
 
@@ -66,48 +66,51 @@ class Leg:
         self.stops = [code_of(place) for place in flight.stops()]
         self.names = [tariff.places.names_of(place, facts.countries) for place in self.stops]
         self.markets = ranked_markets(self.names[0], self.names[-1])
-        self._options = sorted(self._on_sale(tariff, request, flight, facts.sale_day), key=attrgetter("total"))
+        self._options = self._on_sale(tariff, request, flight, facts.sale_day)
         self._surcharges = [
             (rank, surcharge)
             for rank, market in self.markets
             for surcharge in tariff.surcharges.get(market, ())
             if direction == "outbound" or not surcharge.outbound_only
         ]
-        self._surcharged_rules = {surcharge.rule for _, surcharge in self._surcharges}
+        self._surcharged_rules = {surcharge.rule for _, surcharge in self._surcharges if surcharge.rule}
         self._days: dict[date, _Day] = {}
 
     def __str__(self) -> str:
         return f"{self.stops[0]} to {self.stops[-1]}"
 
-    def _on_sale(self, tariff: Tariff, request: FaresRequest, flight: FaresOutbound, sold: date) -> Iterator[Option]:
-        """Fares that are not yet on sale end here, so that nothing can name them."""
-        cabin = code_of(request.cabin)
+    def _best_rows(self, tariff: Tariff) -> Iterable[Fare]:
+        """One of each fare basis."""
+        lists = [fares for _, market in self.markets if (fares := tariff.fares.get(market))]
+        return lists[0] if len(lists) == 1 else {fare.code: fare for fares in lists[::-1] for fare in fares}.values()
+
+    def _on_sale(self, tariff: Tariff, request: FaresRequest, flight: FaresOutbound, sold: date) -> list[Option]:
+        """The lowest first. Fares that are not yet on sale end here, so that nothing can name them."""
+        cabin, options, rules, party = code_of(request.cabin), [], tariff.rules, self.party
         with_seats = None if flight.fare_bases is None else set(map(code_of, flight.fare_bases))
-        best_rows = {fare.code: fare for _, market in reversed(self.markets) for fare in tariff.fares.get(market, ())}
-        for fare in best_rows.values():
-            rule = tariff.rules[fare.rule]
+        for fare in self._best_rows(tariff):
+            rule = rules[fare.rule]
             if fare.cabin != cabin or sold < rule.first_sale_day:
                 continue
             amounts, total = [], 0
-            for passenger, count in self.party:
-                amount = fare.amount if passenger is _ADULT else self.price(fare, rule, passenger).amount
+            for passenger, count in party:
+                amount = fare.amount if passenger is _ADULT else self.price(fare, rule, passenger)[0]
                 amounts.append(amount)
                 total += amount * count
             barred = "refundable" if request.refundable and not rule.refundable else None
             if with_seats is not None and fare.code not in with_seats:
                 barred = "fare_bases"
-            yield Option(fare, rule, amounts, total, barred)
+            options.append(Option(fare, rule, amounts, total, barred))
+        return sorted(options, key=attrgetter("total"))
 
     def price(self, fare: Fare, rule: Rule, passenger: PassengerType) -> Price:
         """The type's own row, else its percent, else what it counts as."""
-        percent = passenger.percent
-        if fare.prices and (
-            own := fare.prices.get(passenger.name) or (percent is None and fare.prices.get(passenger.counts_as))
-        ):
+        percent, rows = passenger.percent, fare.prices
+        if rows and (own := rows.get(passenger.name) or (percent is None and rows.get(passenger.counts_as))):
             return own
         if percent is None and (percent := rule.percents.get(passenger.counts_as)) is None:
-            return Price(fare.key, fare.amount)
-        return Price(fare.key, self._share(fare.amount, percent), percent)
+            return fare.amount, fare.key, None
+        return self._share(fare.amount, percent), fare.key, percent
 
     def choose(self, day: date, trip: Trip) -> Offer | None:
         """The lowest fare plus surcharges for the party; on a tie, the first fare basis."""
@@ -197,10 +200,8 @@ class Leg:
                 column = None if chosen else option.barred
             else:
                 column = rule.fails_day(day, self.clock) or rule.fails_trip(trip) or option.barred
-            if column:
-                total = self._offer(option, day, known).total if known.surcharges else option.total
-                if not chosen or total < chosen.total:
-                    failed.append((total, option.fare.code, column, option))
+            if column and (not chosen or self._costs_less(option, chosen, known)):
+                failed.append((option.total, option.fare.code, column, option))
         failed.sort()
         listed = failed[-REJECTIONS_LISTED:] if chosen else failed[:REJECTIONS_LISTED]
         return [
@@ -209,3 +210,9 @@ class Leg:
             )
             for _, _, column, option in listed
         ], len(failed)
+
+    def _costs_less(self, option: Option, chosen: Offer, known: _Day) -> bool:
+        # Under the same surcharges, a fare that is lower for everyone stays lower.
+        if not self._surcharged_rules and all(map(le, option.amounts, chosen.option.amounts)):
+            return option.total < chosen.option.total
+        return self._offer(option, chosen.day, known).total < chosen.total

@@ -1,6 +1,7 @@
 """A ticket's lines, in words. Passengers who pay the same under one row share a line."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 
 from fares.calculator.extras import ExtraCharge
 from fares.calculator.legs import Leg, Offer
@@ -15,18 +16,25 @@ from rating.core.times import format_day
 Payer = tuple[str, int] | None  # A type of passenger and how many, or None for the extras.
 # A line's code, the words before and after its payers, what one of them pays, its row, direction and tax code.
 Item = tuple[str, str, str, int, str, Direction | None, str | None]
+_RELIEF_ORDER = attrgetter("is_for_ticket", "direction", "due.order")
 
 
 def as_lines(items: Iterable[tuple[Payer, Item]]) -> list[FaresLine]:
-    payers: dict[tuple[Item, bool], list[tuple[str, int]]] = {}
+    lines: list[FaresLine] = []
+    shared: dict[Item, dict[str, int]] = {}
+    of_extras: list[Item] = []
     for payer, item in items:
-        payers.setdefault((item, payer is None), []).append(payer or ("", 1))
-    lines = []
-    for ((code, what, price, each, source, direction, tax_code), for_extras), who in payers.items():
-        counts = dict(who)
-        label = f"{what}: {'extras' if for_extras else party_in_words(*who)} {price}"
-        amount = each * sum(counts.values())
-        lines.append(FaresLine(code, label, amount, source, direction, None if for_extras else counts, tax_code))
+        if payer is None:
+            of_extras.append(item)
+        elif counts := shared.get(item):
+            counts[payer[0]] = payer[1]
+        else:
+            shared[item] = {payer[0]: payer[1]}
+    for (code, what, price, each, source, direction, tax_code), counts in shared.items():
+        label = f"{what}: {party_in_words(*counts.items())} {price}"
+        lines.append(FaresLine(code, label, each * sum(counts.values()), source, direction, counts, tax_code))
+    for code, what, price, each, source, direction, tax_code in of_extras:
+        lines.append(FaresLine(code, f"{what}: extras {price}", each, source, direction, None, tax_code))
     return lines
 
 
@@ -48,17 +56,14 @@ def explain(legs: Sequence[Leg], ticket: Ticket, digits: int) -> list[FaresLine]
         owing = [(payer, each.charges[position]) for payer, each in payers if payer or ticket.extras[position]]
         taxes += sorted([(payer, _tax(leg, charge, digits)) for payer, due in owing for charge in due], key=_source)
     for payer, each in payers:
-        reliefs = sorted(each.reliefs, key=lambda relief: (relief.is_for_ticket, relief.direction, relief.due.order))
-        taxes += [(payer, _relief(legs[relief.direction], relief, digits)) for relief in reliefs if _is_added(relief)]
+        for relief in sorted(each.reliefs, key=_RELIEF_ORDER):
+            if not relief.due.tax.included:
+                taxes.append((payer, _relief(legs[relief.direction], relief, digits)))
     return as_lines(fares) + extras + as_lines(taxes)
 
 
 def _source(paid: tuple[Payer, Item]) -> str:
     return paid[1][4]
-
-
-def _is_added(relief: Relief) -> bool:
-    return not relief.due.tax.included
 
 
 def _passengers(leg: Leg) -> list[Payer]:
@@ -69,11 +74,11 @@ def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:
     fare, day = offer.option.fare, offer.day
     what = f"Fare {fare.fare_basis}, {leg} on {SHORT_WEEKDAYS[day.weekday()]} {format_day(day)}"
     for passenger, count in leg.party:
-        payer, price = (passenger.name, count), leg.price(fare, offer.option.rule, passenger)
-        words = f"at {format_money(price.amount, digits)}"
-        if price.percent is not None:
-            words += f" ({format_number(price.percent)}% of {format_money(fare.amount, digits)})"
-        yield payer, ("fare", what, words, price.amount, f"fares:{price.key}", leg.direction, None)
+        amount, key, percent = leg.price(fare, offer.option.rule, passenger)
+        words = f"at {format_money(amount, digits)}"
+        if percent is not None:
+            words += f" ({format_number(percent)}% of {format_money(fare.amount, digits)})"
+        yield (passenger.name, count), ("fare", what, words, amount, f"fares:{key}", leg.direction, None)
 
 
 def _surcharges(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:

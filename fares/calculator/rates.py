@@ -22,6 +22,8 @@ EXTRAS = "extras"  # In a tax's `on`.
 
 T = TypeVar("T")
 ByMarket = dict[Market, list[T]]
+# What one passenger pays of a fare, the key of the row that says so, and the percent of the adult's if it is one.
+Price = tuple[int, str, Decimal | None]
 Share = Callable[[int, Decimal], int]  # A percent of a fare, rounded as the book says.
 
 
@@ -37,14 +39,6 @@ def rounding_to(unit: int, mode: str) -> Share:
         return (units + (mode == UP and rest > 0)) * unit
 
     return share
-
-
-class Price(Struct, gc=False):
-    """What one passenger pays of a fare, and the row that says so."""
-
-    key: str
-    amount: int
-    percent: Decimal | None = None  # Of the adult's amount.
 
 
 class Fare(Struct, gc=False):

@@ -79,12 +79,6 @@ class TaxCounter:
         taxes = Taxes([[] for _ in bases], [], 0, 0)
         for code in codes:
             _count_code(code, bases, taxes)
-        for charges in taxes.charges:
-            for charge in charges:
-                if charge.due.tax.included:
-                    taxes.included += charge.paid
-                else:
-                    taxes.added += charge.paid
         return taxes
 
     def _codes(self, passenger: PassengerType | None, days: Sequence[date]) -> list[_Code]:
@@ -134,8 +128,9 @@ def _best_of_each_code(
     flight: _Flight, passenger: PassengerType | None, day: date, is_inbound: bool
 ) -> dict[str, tuple[Rank, Tax]]:
     best: dict[str, tuple[Rank, Tax]] = {}
+    rank_in = (passenger or BUILT_IN[ADULT]).rank_in
     for places, tax in flight:
-        closeness = (passenger or BUILT_IN[ADULT]).rank_in(tax.passengers)
+        closeness = rank_in(tax.passengers)
         if closeness is None or not tax.first_day <= day <= tax.last_day or (is_inbound and tax.by_ticket):
             continue
         # Extras take the row for everyone, and an adult's only where there is none.
@@ -159,14 +154,23 @@ def _by_row(flights: list[Due], *, from_the_end: bool) -> list[Due]:
 def _count_code(code: _Code, bases: Sequence[int], taxes: Taxes) -> None:
     ticket: list[Charge] = []
     for direction, dues in enumerate(code):
-        if dues:
-            charges = [_charge(due, bases[direction], taxes.charges[direction]) for due in dues]
-            if (cap := dues[0].tax.max_per_direction) is not None and (excess := _cut_to(cap, charges)):
-                taxes.reliefs.append(Relief(dues[0], excess, cap, direction, False))
-            taxes.charges[direction] += charges
-            ticket += charges
+        earlier = taxes.charges[direction]
+        for due in dues:
+            earlier.append(charge := _charge(due, bases[direction], earlier))
+            ticket.append(charge)
+        if (
+            dues
+            and (cap := dues[0].tax.max_per_direction) is not None
+            and (excess := _cut_to(cap, ticket[-len(dues) :]))
+        ):
+            taxes.reliefs.append(Relief(dues[0], excess, cap, direction, False))
     if (cap := ticket[0].due.tax.max_per_ticket) is not None and (excess := _cut_to(cap, ticket)):
         taxes.reliefs.append(Relief(ticket[0].due, excess, cap, 0 if code[0] else 1, True))
+    for charge in ticket:
+        if charge.due.tax.included:
+            taxes.included += charge.paid
+        else:
+            taxes.added += charge.paid
 
 
 def _charge(due: Due, base: int, earlier: list[Charge]) -> Charge:
@@ -190,7 +194,7 @@ def _cut_to(cap: int, charges: list[Charge]) -> int:
     """Takes the excess off the last charges first, and returns it."""
     excess = 0
     for charge in charges:
-        kept = min(charge.paid, cap)
-        excess += charge.paid - kept
-        charge.paid, cap = kept, cap - kept
+        if charge.paid > cap:
+            excess, charge.paid = excess + charge.paid - cap, cap
+        cap -= charge.paid
     return excess

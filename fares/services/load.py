@@ -24,7 +24,6 @@ from fares.calculator.rates import (
     ByMarket,
     Extra,
     Fare,
-    Price,
     RefundStep,
     Surcharge,
     Tariff,
@@ -97,7 +96,9 @@ def _with_prices(
     both_ways, fares = {fare.key for fare in markets.get(reverse, ())}, []
     for fare in markets[market]:
         rows = [row for row in there.get(fare.code, ()) if row.both_ways or fare.key in both_ways]
-        prices = {row.passenger: Price(row.key, to_minor(row.amount, digits)) for row in rows + here.get(fare.code, [])}
+        prices = {
+            row.passenger: (to_minor(row.amount, digits), row.key, None) for row in rows + here.get(fare.code, [])
+        }
         fares.append(replace(fare, prices=prices or None))
     return fares
 

@@ -158,8 +158,8 @@ def test_lines_name_their_direction_passengers_and_tax():
         ("fare", 30000, "outbound", party, None),
         ("extra", 1200, "outbound", None, None),
         ("included_tax", 0, "outbound", party, "Vat"),
-        ("included_tax", 0, "outbound", None, "Vat"),
         ("tax", 1200, "outbound", party, "XF"),
+        ("included_tax", 0, "outbound", None, "Vat"),
     ]
     assert (result.included_taxes, to_builtins(result.passengers["senior"])) == (5201, {"count": 2, "each": 10400})
 
