@@ -79,7 +79,7 @@ class Leg:
     def __str__(self) -> str:
         return f"{self.stops[0]} to {self.stops[-1]}"
 
-    def _best_rows(self, tariff: Tariff) -> Iterable[Fare]:
+    def best_rows(self, tariff: Tariff) -> Iterable[Fare]:
         """One of each fare basis."""
         lists = [fares for _, market in self.markets if (fares := tariff.fares.get(market))]
         return lists[0] if len(lists) == 1 else {fare.code: fare for fares in lists[::-1] for fare in fares}.values()
@@ -88,7 +88,7 @@ class Leg:
         """The lowest first. Fares that are not yet on sale end here, so that nothing can name them."""
         cabin, options, rules, party = code_of(request.cabin), [], tariff.rules, self.party
         with_seats = None if flight.fare_bases is None else set(map(code_of, flight.fare_bases))
-        for fare in self._best_rows(tariff):
+        for fare in self.best_rows(tariff):
             rule = rules[fare.rule]
             if fare.cabin != cabin or sold < rule.first_sale_day:
                 continue

@@ -42,8 +42,8 @@ def trials(right: Rated[Tariff, FaresRequest, FaresFacts], lookup: Lookup) -> It
 def _surcharges(offer: Offer) -> dict[str, list[Surcharge]]:
     """By name. Each type of passenger may have its own row."""
     found: dict[str, list[Surcharge]] = {}
-    for charges in offer.surcharges:
-        for row, _ in charges:
+    for rows in offer.surcharges:
+        for row in rows:
             found.setdefault(row.code, []).append(row)
     return found
 
@@ -59,10 +59,7 @@ def _other_fares(tariff: Tariff, legs: list[Leg], chosen: list[Fare]) -> Iterato
     """One other fare for the whole trip, and then for one direction of it."""
     if not chosen:
         return
-    offered = [
-        {fare.code: fare for _, market in reversed(leg.markets) for fare in tariff.fares.get(market, ())}
-        for leg in legs
-    ]
+    offered = [{fare.code: fare for fare in leg.best_rows(tariff)} for leg in legs]
     for code in offered[0]:
         if all(code in each and each[code] is not own for each, own in zip(offered, chosen, strict=True)):
             yield [each[code] for each in offered]
