@@ -243,6 +243,7 @@ def _preview(request: HttpRequest, changes: PriceChanges, note: str, **reading: 
         (*week, *(price and show_price(price) for price in (changes.old.get(week), new)))
         for week, new in sorted(changes.prices.items(), key=lambda entry: entry[0].date, reverse=True)
     ]
+    plain = [(series, str(day), *texts) for series, day, *texts in rows]
     context = {
         "summary": changes.summary(),
         "rows": rows[:_CHANGES_SHOWN],
@@ -250,9 +251,7 @@ def _preview(request: HttpRequest, changes: PriceChanges, note: str, **reading: 
         "findings": {level: changes.findings.first(level) for level in Level},
         "needs_publisher": not request.user.has_perm(PUBLISH) and changes.why_a_publisher_is_needed(),
         "counts": changes.findings.counts,
-        "signed": signing.dumps(
-            [note, [(series, str(day), *texts) for series, day, *texts in rows]], salt=_SALT, compress=True
-        ),
+        "signed": signing.dumps([note, changes.as_published, plain], salt=_SALT, compress=True),
     }
     crumbs = [("Diesel prices", reverse(_LIST))]
     return show(request, "freight/diesel_preview.html", note, context | reading, crumbs=crumbs)
@@ -262,14 +261,14 @@ def _preview(request: HttpRequest, changes: PriceChanges, note: str, **reading: 
 def confirm(request: HttpRequest) -> HttpResponse:
     """Saves exactly what was previewed, unless one of those prices has changed since."""
     try:
-        note, rows = signing.loads(request.POST.get("changes", ""), salt=_SALT)
+        note, as_published, rows = signing.loads(request.POST.get("changes", ""), salt=_SALT)
     except signing.BadSignature:
         raise InvalidRequest("That preview is no longer valid. Start again.") from None
     by_week = {Week(series, date.fromisoformat(day)): texts for series, day, *texts in rows}
     seen, new = ({week: texts[side] and Decimal(texts[side]) for week, texts in by_week.items()} for side in (0, 1))
     # The page before this one cannot be fetched again, so a refusal returns to the list.
     request.META["HTTP_REFERER"] = reverse(_LIST)
-    changes = PriceChanges(new)
+    changes = PriceChanges(new, as_published=as_published)
     changes.require_seen(seen)
     if changes.findings.counts[Level.WARNING] and "accept_warnings" not in request.POST:
         return _preview(request, changes, note)

@@ -5,7 +5,7 @@ from datetime import date
 from operator import itemgetter
 from typing import TypeVar
 
-from freight.calculator.places import Routes, Zones
+from freight.calculator.places import ANY, ANYWHERE, Routes, Zones
 from freight.calculator.rates import EVERYONE, Tariff, Term
 from freight.calculator.shipment import Shipment
 from rating.core.names import fold
@@ -14,6 +14,7 @@ from rating.core.times import format_day
 
 T = TypeVar("T", bound=Term)
 _PERIODS_NAMED = 5
+_EVERYWHERE = [(ANY, ANY, ANYWHERE, ANYWHERE)]
 
 
 def no_terms(tariff: Tariff, customer: str, day: date) -> Refusal:
@@ -55,9 +56,12 @@ def fitting_terms(by_customer: Mapping[str, Routes[list[T]]], shipment: Shipment
 
 def fitting_rows(routes: Routes[list[T]], shipment: Shipment, zones: Zones) -> list[T]:
     day = shipment.day
+    # Most customers' terms hold everywhere, and then there is nothing to look up.
+    is_everywhere = len(routes) == 1 and len(routes.get(ANYWHERE, ())) == 1 and ANYWHERE in routes[ANYWHERE]
+    fitting = _EVERYWHERE if is_everywhere else routes.between(shipment.origin, shipment.destination, zones)
     ranked = [
         ((start_rank, end_rank, row.precedence), row)
-        for start_rank, end_rank, start, end in routes.between(shipment.origin, shipment.destination, zones)
+        for start_rank, end_rank, start, end in fitting
         for row in routes[start][end]
         if row.first_day <= day <= row.last_day
     ]

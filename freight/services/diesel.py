@@ -1,7 +1,7 @@
 """The weekly diesel prices: changing them, and noticing that they are getting old."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -73,6 +73,7 @@ class PriceChanges:
     findings: Findings = field(default_factory=Findings)
     rows: Mapping[Week, int] = field(default_factory=dict)  # Where a file gave each.
     reading: Reading | None = None
+    as_published: Collection[str] = ()  # Series that nobody typed, so that a jump between two new prices is real.
 
     def __post_init__(self) -> None:
         stored = DieselPrice.objects.filter(series__in={week.series for week in self.prices})
@@ -95,8 +96,9 @@ class PriceChanges:
     def _warn_of_jumps(self) -> None:
         in_order = sorted((week, price) for week, price in {**self.old, **self.prices}.items() if price)
         for (earlier, before), (later, after) in pairwise(in_order):
-            is_new = earlier in self.prices or later in self.prices
-            if is_new and earlier.series == later.series and is_large_move(before, after):
+            new = (earlier in self.prices) + (later in self.prices)
+            is_doubtful = new == 1 or (new == 2 and later.series not in self.as_published)
+            if is_doubtful and earlier.series == later.series and is_large_move(before, after):
                 self._warn(
                     later if later in self.prices else earlier,
                     f"The price jumps from {show_price(before)} on {format_day(earlier.date)} to {show_price(after)} "

@@ -40,7 +40,8 @@ def read_prices(source: Source, series: str | None = None) -> PriceChanges:
                 findings.add(notice(f"This row repeats row {first} and counts once.", table=COLUMNS.slug, row=row))
     if unpriced := len(set(read.numbers) - {row for entries in found.values() for row, _, _ in entries}):
         findings.add(notice(f"Passed over {counted(unpriced, 'date')} with no price.", table=COLUMNS.slug))
-    return PriceChanges(prices, findings, rows, reader.reading)
+    regions = [name for column, name in PRICE_COLUMNS.items() if column in read.values and column != "price"]
+    return PriceChanges(prices, findings, rows, reader.reading, regions)
 
 
 def _by_series(read: ReadSheet) -> dict[str, list[Entry]]:

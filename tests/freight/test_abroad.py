@@ -6,10 +6,15 @@ from contextlib import suppress
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.utils import timezone
 
+from rating.books import drafts, publication
+from rating.books.content import Content
 from rating.books.models import Version
+from rating.books.review import review_draft
+from rating.core.callers import COMMAND_LINE
 from rating.sheets.writer import Output, write_sheet
-from tests.freight.support import FLAT_LANE, Tariff, shipment
+from tests.freight.support import FLAT_LANE, FREIGHT, Tariff, shipment
 from tests.support import refused
 
 METRIC = "setting,value\ncurrency,EUR\nunits,metric\ncountry,DE\n"
@@ -176,3 +181,17 @@ def test_a_number_that_is_too_short_for_its_country_is_refused_in_a_file_to_rate
     first, second, *rest = rate(file.getvalue(), "in.xlsx")
     assert ("too short for DE" in first, "too short for DE" in second, rest) == (True, True, ["1.00", "2.00", "2.00"])
     assert "Write 01067" in rate("at,origin,destination,weight\n2026-01-05,80331,1067,100\n")[0]
+
+
+def test_a_book_that_is_made_metric_in_the_admin_is_published_without_the_starting_density_rows(staff):
+    draft = drafts.start_draft(drafts.new_book(FREIGHT, "a"), COMMAND_LINE)
+    admin, url = staff("admin"), f"/admin/versions/{draft.pk}/settings/"
+    form = admin.get(url).context["form"]
+    admin.post(url, {name: form[name].value() or "" for name in form.fields} | {"units": "metric", "country": "de"})
+    lane = {"origin": "80", "destination": "*", "minimum": "0", "weight": "0", "breaks_0": "20"}
+    admin.post(f"/admin/freight/lane/row/?version={draft.pk}", lane)
+    draft.refresh_from_db()
+    publication.publish(review_draft(draft, timezone.now()), COMMAND_LINE, accept_warnings=False)
+    content = Content.of(draft)
+    assert (list(content.rows("lanes")), content.size("density"), content.settings.trailer_width) == (["80/*"], 0, 240)
+    assert admin.get(url).context["form"].fields["units"].disabled

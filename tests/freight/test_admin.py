@@ -14,7 +14,7 @@ from tests.freight.support import FREIGHT, LANES, Tariff
 
 DIESEL = "/admin/freight/dieselprice/"
 ADD, UPLOAD, CONFIRM, EXPORT = (f"{DIESEL}{rest}/" for rest in ("add", "import", "confirm", "export"))
-CHANGE, DELETE = (f"{DIESEL}100/{rest}/" for rest in ("change", "delete"))
+CHANGE, DELETE = (f"{DIESEL}900000/{rest}/" for rest in ("change", "delete"))
 
 
 def stored():
@@ -33,7 +33,7 @@ def upload(client, content, name="prices.csv"):
 
 @pytest.fixture
 def editor(staff):
-    DieselPrice.objects.create(pk=100, date=date(2024, 3, 4), price=Decimal("3.2"))
+    DieselPrice.objects.create(pk=900_000, date=date(2024, 3, 4), price=Decimal("3.2"))
     return staff("editor")
 
 

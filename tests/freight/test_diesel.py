@@ -151,6 +151,12 @@ def test_the_eias_regions_load_as_series_in_one_go(load):
     assert series() == {"national": "3.758", "new-england": "4.12", "west-coast": "4.449"}
 
 
+def test_a_jump_within_the_eias_own_history_is_no_warning_but_one_from_a_stored_price_is(load):
+    assert "6 added" in load(f"{EIA}2024-06-03,3.8,5.3,4.5\n")
+    with pytest.raises(CommandError, match="in west-coast"):
+        load(EIA.replace("05-27", "06-10").replace("4.449", "44.49"))
+
+
 def test_a_series_that_is_named_takes_its_own_region_and_never_another(load):
     with pytest.raises(CommandError, match="national, new-england, west-coast"):
         load(EIA, "--series", "west")
