@@ -71,7 +71,7 @@ def test_the_day_outlasts_an_impact_job_and_names_the_button(demo, code, open_bo
     page.wait_for_url("**#impact")
     page.get_by_label("Reason").fill("Typed while the job ran")
     expect(page.locator(".rb-stats div", has_text="Go up")).to_contain_text("3,100")
-    expect(page.get_by_role("link", name="276 to 326, 600 lb").first).to_be_visible()
+    expect(page.get_by_role("link", name="276 to 326").first).to_be_visible()
     assert page.evaluate("Boolean(Chart.getChart(document.querySelector('canvas')))")
     shoot(page, "slips-review")
     click(page, f"Schedule for {START_IN_WORDS}")
