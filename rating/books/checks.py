@@ -56,7 +56,12 @@ def check(difference: Difference) -> Iterator[Finding]:
 
 def _lost_rows(table: Table, difference: Difference) -> Iterator[Finding]:
     removed = [key for key, change in difference.of(table.slug).items() if not change.after]
-    if removed and len(removed) > (size := difference.old.size(table.slug)) * _MOST_LOST:
+    # Before the first version, the only rows to lose are those that a new book starts with.
+    if (
+        removed
+        and difference.old.book.currency
+        and len(removed) > (size := difference.old.size(table.slug)) * _MOST_LOST
+    ):
         listed = ", ".join(removed[:3]) + " and others" * (len(removed) > 3)
         detail = f"This removes {len(removed):,} of the table's {counted(size, 'row')}: {listed}."
         yield warning(f"{detail} It will have {difference.new.size(table.slug):,}.", table=table.slug)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from functools import cache
 from io import TextIOWrapper
 from itertools import chain, islice
 from shutil import copyfileobj
@@ -15,12 +16,12 @@ from typing import IO, Any
 import xlsxwriter
 
 from rating.core.problems import TooLarge
-from rating.sheets.cells import Percentage
+from rating.sheets.cells import Marked, Percentage, cell_text
 from rating.sheets.delimited import escape_formula
 
 XLSX_ROWS = 1_048_576
 XLSX_CHARACTERS = 32_767
-Value = str | int | float | Decimal | date | datetime | None
+Value = str | int | float | Decimal | date | datetime | Marked | None
 
 
 class Verbatim(str):
@@ -41,6 +42,8 @@ def _csv_text(value: Value) -> str:
         return escape_formula(value)
     if isinstance(value, Decimal):
         return f"{value:f}"
+    if isinstance(value, Marked):
+        return escape_formula(cell_text(value)) if value.before else cell_text(value)
     return "" if value is None else str(value)
 
 
@@ -75,10 +78,14 @@ class _SheetWriter:
         self._workbook = workbook
         self._header = workbook.add_format({"bold": True, "bg_color": "#E5E7EB", "bottom": 1, "num_format": "@"})
         self._text = workbook.add_format({"num_format": "@"})
-        self._percentage = workbook.add_format({"num_format": 'General"%"'})
+        self._marked = cache(self._marked_format)
         self._date = workbook.add_format({"num_format": "yyyy-mm-dd"})
         self._time = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         self._decimals = [None, *(workbook.add_format({"num_format": f"0.{'0' * count}"}) for count in range(1, 10))]
+
+    def _marked_format(self, before: str, after: str) -> Any:
+        literals = ("".join(f"\\{letter}" for letter in text[:30]) for text in (before, after))
+        return self._workbook.add_format({"num_format": "General".join(literals)})
 
     def write(self, output: Output) -> None:
         sheet = self._workbook.add_worksheet(output.name)
@@ -101,7 +108,9 @@ class _SheetWriter:
 
     def _cell(self, sheet: Any, row: int, column: int, value: Value) -> None:
         if isinstance(value, Percentage):
-            sheet.write_number(row, column, value, self._percentage)
+            sheet.write_number(row, column, value, self._marked("", "%"))
+        elif isinstance(value, Marked):
+            sheet.write_number(row, column, value.number, self._marked(value.before, value.after))
         elif isinstance(value, Decimal):
             sheet.write_number(row, column, value, self._decimals[min(max(-int(value.as_tuple().exponent), 0), 9)])
         elif isinstance(value, str):

@@ -24,7 +24,7 @@ from rating.quotes.files.interruptions import Progress, ResumedRating, Tally
 from rating.quotes.files.layouts import FileLayout, Values
 from rating.quotes.files.requests import FileRequest, RequestFile
 from rating.quotes.files.spool import Spool
-from rating.sheets.cells import Broken, Cell, Marked, Span, cell_text
+from rating.sheets.cells import Broken, Cell, Span, cell_text
 from rating.sheets.columns import header_key
 from rating.sheets.numbers import COMMA, POINT
 from rating.sheets.readings import SAMPLE_SIZE, Checked
@@ -186,7 +186,7 @@ class FileRun:
         typed = numeric if to_workbook and file.notation.marks == POINT else set()
         rows = (
             [
-                _carried(cell, index in typed, to_workbook)
+                _carried(cell, index in typed)
                 for index, cell in enumerate([*given, *[""] * (width - len(given))][:width])
             ]
             + [_result(value, decimal_comma) for value in added]
@@ -232,15 +232,13 @@ def _refuse_unwritable(file: RequestFile, spool: Spool, file_format: str) -> Non
         raise TooLarge(f"{where} has a cell of more than {XLSX_CHARACTERS:,} characters, a workbook's limit. {advice}")
 
 
-def _carried(cell: Cell, as_number: bool, to_workbook: bool) -> Value:
+def _carried(cell: Cell, as_number: bool) -> Value:
     if isinstance(cell, str):
         if as_number and _PLAIN_NUMBER.fullmatch(cell):
             return Decimal(cell)
         return Verbatim(cell) if _SIGNED_NUMBER.fullmatch(cell) else cell
-    if isinstance(cell, Marked) and to_workbook and not cell.after.endswith("%"):
-        return cell.number
-    if isinstance(cell, Broken | Marked | Span):
-        return _carried(cell_text(cell), False, to_workbook)
+    if isinstance(cell, Broken | Span):
+        return cell_text(cell)
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
 

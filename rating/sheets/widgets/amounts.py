@@ -158,15 +158,18 @@ class PercentWidget(NumberWidget):
             with suppress(ValueError):
                 if "%" not in cell_text(cell) and (number := self.parse(cell, notation)):
                     bare[cell] = number
+        fractions = {cell: number for cell, number in bare.items() if number <= self._fraction_up_to}
+        others = [number for cell, number in bare.items() if cell not in fractions]
         # A lone 1 is far more often 1% than 100%, except where 100% is the norm.
-        if bare and max(bare.values()) <= self._fraction_up_to and (self.maximum > 100 or set(bare.values()) != {1}):
-            for cell, number in bare.items():
-                large, small = f"{format_number(number * 100)}%", f"{format_number(number)}%"
-                detail = (
-                    f"'{cell_text(cell)}' can be read two ways, as it has no percent sign. Write {large} or {small}."
-                )
-                # A workbook could have shown the sign, so there the number may well be meant as it stands.
-                yield cell, warning(f"{detail} It was read as {small}.") if notation.from_workbook else fault(detail)
+        is_one = self.maximum <= 100 and set(fractions.values()) == {1}
+        if is_one or (others and min(others) < 10 * self._fraction_up_to):
+            return
+        for cell, number in fractions.items():
+            large, small = f"{format_number(number * 100)}%", f"{format_number(number)}%"
+            detail = f"'{cell_text(cell)}' can be read two ways, as it has no percent sign. Write {large} or {small}."
+            # Beside larger numbers, or where a format could have shown the sign, it may be meant as it stands.
+            is_plausible = others or notation.from_workbook
+            yield cell, warning(f"{detail} It was read as {small}.") if is_plausible else fault(detail)
 
 
 PERCENT = PercentWidget()

@@ -14,6 +14,7 @@ from rating.sheets.widgets.base import Notation, Widget
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 _SCIENTIFIC = re.compile(r"\s*\d(?:[.,]\d+)?[eE]\+\d{1,3}\s*|\d[.,]\d+E\d\d")
+_DRESSED_UP = re.compile(r"'(\d+)|(\d{3,})\.0")  # A number as exports guard it, or write it from a float.
 _INVISIBLE = re.compile(r"[\u200b\ufeff\u2060]")
 
 
@@ -25,7 +26,7 @@ def code_text(cell: Cell) -> str:
             f"{quoted(cell)} has lost digits, as a spreadsheet took it for a number. "
             "Export the file again, and open it with this column as text or not at all."
         )
-    return text
+    return digits[1] or digits[2] if (digits := _DRESSED_UP.fullmatch(text.strip())) else text
 
 
 class TextWidget(Widget):

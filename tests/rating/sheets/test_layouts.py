@@ -101,6 +101,16 @@ def test_a_choice_that_fits_nothing_is_refused():
     assert "'heavy' is not a freight class" in Read(CLEAN, values={"class": "heavy"}).faults
 
 
+def test_one_fraction_among_large_percentages_is_questioned():
+    assert "row 3, column percent: '0.895'" in Read("customer,percent\nA,62.5\nB,0.895\n", "discounts").warnings
+    assert Read("from_price,percent\n1,0.5\n2,1.5\n3,20\n", "fuel").clean()
+
+
+def test_a_customers_number_is_the_same_however_an_export_writes_it():
+    rows = Read("customer,percent\n'00123,10\n17850.0,20\n", "discounts").clean()
+    assert [row.split()[0] for row in rows] == ["customer=00123", "customer=17850"]
+
+
 def test_a_message_quotes_the_whole_cell():
     assert "In '276, 289-270'" in Read('zone,places\nA,"276, 289-270"\n', "zones").faults
 

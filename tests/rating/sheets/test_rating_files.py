@@ -151,6 +151,8 @@ def test_a_unit_in_a_format_or_a_column_is_not_taken_for_pounds(rate):
     head, row = ["at", "origin", "destination", "weight", "Weight unit"], ["2026-01-05", "276", "326"]
     sheet = xlsx(head, [*row, (100, '0" kg"')], [*row, 100, "KG"], [*row, (100, '0" lb"'), "lb"])
     assert [row["total"] for row in rows(rate(sheet, name="in.xlsx")[2])] == ["", "", "40.00"]
+    carried = openpyxl.load_workbook(rate(sheet, name="in.xlsx", output="out.xlsx")[2]).active["D2"]
+    assert (carried.value, carried.number_format.replace("\\", "")) == (100, "General kg")
 
 
 def test_the_output_never_replaces_the_input(rate, tmp_path):
