@@ -36,7 +36,7 @@ def is_large_move(old: Decimal | int, new: Decimal | int) -> bool:
 def check(difference: Difference) -> Iterator[Finding]:
     """Everything about `difference.new`. Warnings are about changes only, so that none needs accepting twice."""
     content, kind = difference.new, difference.new.kind
-    own = Findings([*_setting_findings(difference), *_currency_faults(difference), *base_faults(difference)])
+    own = Findings(_whole_book_findings(difference))
     first = kind.rate_tables[0]
     if not content.size(first.slug) and not kind.has_other_rates(content):
         own.add(fault(f"A {kind.name} book needs at least one {first.noun}.", table=first.slug))
@@ -52,6 +52,18 @@ def check(difference: Difference) -> Iterator[Finding]:
     # A kind's own checks may rely on each row and setting being right.
     if sound:
         yield from kind.check(content, difference)
+
+
+def faults_across_rows(difference: Difference) -> list[Finding]:
+    """Those of `check`, for rows that are each right, in a book that may still lack tables."""
+    found = [each for each in _whole_book_findings(difference) if each.level is Level.FAULT]
+    return found or [
+        each for each in difference.new.kind.check(difference.new, difference) if each.level is Level.FAULT
+    ]
+
+
+def _whole_book_findings(difference: Difference) -> list[Finding]:
+    return [*_setting_findings(difference), *_currency_faults(difference), *base_faults(difference)]
 
 
 def _lost_rows(table: Table, difference: Difference) -> Iterator[Finding]:

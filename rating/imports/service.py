@@ -13,7 +13,8 @@ from msgspec import Meta, Struct
 
 from rating.audit.actions import Action
 from rating.books import drafts, publication
-from rating.books.bases import base_faults, require_readable_bases
+from rating.books.bases import require_readable_bases
+from rating.books.checks import faults_across_rows
 from rating.books.content import Content, Rows
 from rating.books.difference import Difference
 from rating.books.models import Book, Version
@@ -102,9 +103,8 @@ class Import:
         """Adds the faults of the file's own rows that publishing would find, while their row numbers are known."""
         if not self.findings.counts[Level.FAULT]:
             content = self.difference.new.with_default_settings()
-            difference = self.difference.extended_to(content, "settings")
-            found = map(self.locate, [*base_faults(difference)] or content.kind.check(content, difference))
-            self.findings.extend(f for f in found if f.level is Level.FAULT and f.row)
+            found = map(self.locate, faults_across_rows(self.difference.extended_to(content, "settings")))
+            self.findings.extend(finding for finding in found if finding.row)
 
     def take(self, slug: str, rows: Rows) -> None:
         """The table as its sheet leaves it."""

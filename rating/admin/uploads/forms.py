@@ -37,7 +37,7 @@ class ColumnRow:
     column: ReadColumn
     meaning: forms.BoundField
     weight: forms.BoundField | None
-    samples: list[tuple[str | None, str | None]]  # As it stands, and as read.
+    samples: list[tuple[str, str | None]]  # As it stands, and as read.
 
 
 class ReadingForm(forms.Form):

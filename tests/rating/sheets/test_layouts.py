@@ -140,6 +140,12 @@ def test_a_fault_that_publishing_would_find_is_refused_at_its_row(api):
     assert [(error["row"], error["column"]) for error in reply["errors"]] == [(3, "destination")]
 
 
+@pytest.mark.parametrize("setting", ["base,nowhere/1", "currency,EUR"])
+def test_so_is_a_setting_that_publishing_would_refuse(api, tariff, setting):
+    reply = api.import_book("freight", "acme", {"settings": f"setting,value\n{setting}\n"}, publish="false").json()
+    assert [(error["table"], error["row"]) for error in reply["errors"]] == [("settings", 2)]
+
+
 def warnings_of(api, files, **fields):
     reply = api.import_book("freight", "acme", files, accept_warnings="false", **fields).json()
     return " ".join(error["detail"] for error in reply.get("errors", ()))
