@@ -193,7 +193,7 @@ class WeightBreakWidget(BreakWidget):
         rf"(?:m|from|>=|≥)?(?P<number>{_POUNDS})(?:\.00?)?(?P<unit>cwt|[cmk])?"
         rf"\+?{_LB}?(?:\+|andup|andover|(?:{_DASH}|to)(?:{_POUNDS}){_LB}?)?"
     )
-    _LIGHTEST = re.compile(rf"ltl|lt?5c(?:wt)?|l500|(?:<|under|lessthan)500{_LB}?")
+    _LIGHTEST = re.compile(rf"ltl|lt?5c(?:wt)?|l500|min-499|(?:<|under|lessthan)500{_LB}?")
     _TIMES = {None: 1, "c": 100, "cwt": 100, "m": 1000, "k": 1000}
 
     def weight_of(self, header: str, notation: Notation = _PLAIN) -> int | None:

@@ -20,6 +20,7 @@ def check(content: Content, difference: Difference) -> Iterator[Finding]:
     yield from _unequal_caps(content, difference)
     yield from _idle_promos(content, difference)
     yield from _falling_tiers(content, difference)
+    yield from _tiers_as_bonuses(content, difference)
     yield from _points_never_usable(content, difference)
     yield from _idle_settings(content, difference)
     if content.book.currency:  # It has been published, so it may have members.
@@ -53,6 +54,20 @@ def _idle_promos(content: Content, difference: Difference) -> Iterator[Finding]:
         if change.after and not change.before and category_key(change.after.category) in excluded:
             detail = f"'{change.after.category}' is an excluded category, so this promo earns nothing."
             yield warning(detail, table="promos", key=change.key, column="category")
+
+
+def _tiers_as_bonuses(content: Content, difference: Difference) -> Iterator[Finding]:
+    def look_like_bonuses(tiers: Content) -> bool:
+        percents = sorted(row.percent for row in tiers.scan("tiers"))
+        return bool(percents) and (percents[-1] < 100 or (percents[0] == 0 and 0 < percents[1] < 100))
+
+    if difference.touches("tiers") and look_like_bonuses(content) and not look_like_bonuses(difference.old):
+        row = max((row for row in content.scan("tiers") if row.percent < 100), key=lambda row: row.percent)
+        detail = (
+            f"{row.tier} would earn only {format_number(row.percent)}% of the base points. "
+            f"If these are bonuses, add 100 to each: write {format_number(row.percent + 100)}."
+        )
+        yield warning(detail, table="tiers", key=row.key, column="percent")
 
 
 def _falling_tiers(content: Content, difference: Difference) -> Iterator[Finding]:

@@ -124,9 +124,7 @@ class Meanings:
                 yield warning(detail, row=row, column=heading.label)
         for number, sentence in remarks:
             if denial := self._denial(sentence):
-                detail = (
-                    f"{quoted(sentence)} names {denial[1]}, but this book's {denial[0].column_name} is not in that."
-                )
+                detail = f"{quoted(sentence)} names {denial[1]}, but the figures are not read in that."
                 yield warning(f"{detail} Convert the figures, or skip this row if it is not about them.", row=number)
         weights = [t.weight for t, heading in self.read.items() if t.weight is not None and not heading.chosen_as]
         widget = self.columns.breaks and self.columns.breaks.widget
@@ -150,7 +148,7 @@ class Meanings:
             return None
         matters = self.columns.matters(heading.text, self.present, only_zeros=heading not in self._telling)
         if target and not target.column.is_in(heading.remark, self._notation) and (matters or target not in self.read):
-            return f"{text} names a unit or currency that {target.name} is not in. Convert its values."
+            return f"{text} names a unit or currency that this column is not read in. Convert its values."
         if not matters:
             return None
         if target:

@@ -25,8 +25,8 @@ _SYMBOL = re.compile(rf"{_SIGN}|%|\b[A-Z]{{3}}\b|(?i:\b(?:{_COMMON})\b)")
 _STATED = re.compile(rf"{_SIGN}|(?i:\b(?:{_COMMON})\b)|(?:(?<=\bin )|(?<=(?i:currency): ))[A-Z]{{3}}\b")
 _AMOUNT_EACH = re.compile(r"\d[\d,.]*\s*(?:cents?|¢|lbs?\.?|kgs?|pounds)?\s*(?:per |/|a )\s*[a-z]+", re.IGNORECASE)
 _UNIT = rf"{_SIGN}|%|(?i:{_COMMON}|cents|¢|pence|dollars|euros|lbs?|pounds|kgs?|kilos?|kilograms|oz|cm|mm|inches|cwt)"
-_ONLY_UNIT = re.compile(rf"[(\[].*[)\]]|(?:(?i:in|per) )?(?:{_UNIT})(?: ?(?:/|(?i:per)) ?[\w ]+)?\.?", re.DOTALL)
-_UNIT_START = re.compile(r"[(\[$%€£¥₹₩¢]|(?<=[\s_])\S|[A-Z]{1,2}\$")
+_ONLY_UNIT = re.compile(rf"[(\[].*[)\]]|(?:(?i:in|per) |/)?(?:{_UNIT})(?: ?(?:/|(?i:per)) ?[\w ]+)?\.?", re.DOTALL)
+_UNIT_START = re.compile(r"[(\[/$%€£¥₹₩¢]|(?<=[\s_])\S|[A-Z]{1,2}\$")
 
 # The currencies that each sign can stand for. A plain $ is any that has none of these.
 _SIGNS = {"€": "EUR", "£": "GBP EGP FKP GIP SHP", "¥": "JPY CNY", "₹": "INR", "₩": "KRW", "₽": "RUB", "₺": "TRY"}

@@ -82,3 +82,10 @@ def test_orders_are_tried_whole_in_the_admin_before_any_is_posted(shop, staff):
     client.post(url, {"confirm": "yes"})
     assert not Entry.objects.exists()
     assert "Posted 1 order" in client.post(url, {"confirm": "yes", "accept_warnings": "on"}, follow=True).text
+
+
+@pytest.mark.parametrize(("percents", "stops"), [((0, 10, 25), True), ((0, 50, 100), True), ((0, 100, 125), False)])
+def test_tiers_that_look_like_bonuses_stop_publishing(api, percents, stops):
+    tiers = "tier,percent\n" + "".join(f"t{percent},{percent}%\n" for percent in percents)
+    reply = api.publish("loyalty", "club", {"tiers": tiers})
+    assert any("If these are bonuses" in text for text in reply["warnings"]) == stops

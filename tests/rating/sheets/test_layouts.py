@@ -18,7 +18,7 @@ LANE = ["origin=276 destination=326 minimum=95.00 0=50.00 500=40.00"]
     "text",
     [
         "Origin,Dest,MC ($),LTL,M5C ($/cwt)\n276,326,95,50,40\n\n* Rates are subject to the rules tariff.\n",
-        "Origin,Dest,Min USD,L5CWT,5CWT $\n276,326,95,50,40\nLiability is limited to $2 per lb.\nFuel is extra\n",
+        "Origin,Dest,Min USD,L5CWT/cwt,5CWT $\n276,326,95,50,40\nLiability is limited to $2 per lb.\nFuel is extra\n",
         "Origin,Destination,Minimum,Weight breaks,\n,,,L5C,M5C\n276,326,95,50,40\n",
         "Origin,,Destination,,Minimum,Rates,\nCity,ZIP,City,ZIP,Charge,0,500\nRaleigh,276,Ocala,326,95,50,40\n",
         "origin,destination,minimum,L5C,M5C\n,,$,$/cwt,$/cwt\n276,326,95,50,40\n",
