@@ -1,5 +1,6 @@
 """Each kind of request has its own share of a web worker, so that heavy ones never keep a quote waiting."""
 
+import re
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -14,7 +15,7 @@ from rating.api.bodies import MULTIPART, PIECE_BYTES, declared_length
 from rating.api.errors import API_ROOT, refusal_for
 from rating.core.problems import Unavailable
 
-_READING_AT_LENGTH = (f"{API_ROOT}calculations/", f"{API_ROOT}schema/")
+_READING_AT_LENGTH = re.compile(rf"{API_ROOT}(calculations|schema|\w+/books/[^/]+/(versions|drafts))/")
 
 
 class Share:
@@ -42,7 +43,7 @@ class Shares:
         path = request.path_info
         if request.content_type == MULTIPART:
             return self._uploads
-        if not path.startswith(API_ROOT) or path.startswith(_READING_AT_LENGTH):
+        if not path.startswith(API_ROOT) or _READING_AT_LENGTH.match(path):
             return self._quotes if path == "/healthz" else self._pages
         return self._batches if path.endswith("/batch/") or declared_length(request) > PIECE_BYTES else self._quotes
 

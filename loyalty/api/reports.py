@@ -45,12 +45,6 @@ class LoyaltyEntries(Struct):
     cursor: str
 
 
-def _page_after(request: Request, cursor: int) -> str:
-    query = request.query_params.copy()
-    query["cursor"] = str(cursor)
-    return request.build_absolute_uri(f"?{query.urlencode()}")
-
-
 class MembersView(LedgerView):
     @documented("List the members", {200: LoyaltyMembers}, query=MembersQuery)
     def get(self, request: Request, code: str) -> HttpResponse:
@@ -59,7 +53,7 @@ class MembersView(LedgerView):
         members, cursor = members_page(
             timeline, timezone.now(), after=query.cursor, size=query.page_size, expiring_by=query.expiring_by
         )
-        return reply(LoyaltyMembers(members, _page_after(request, cursor) if cursor else None))
+        return reply(LoyaltyMembers(members, self.page_at(cursor) if cursor else None))
 
 
 class EntriesView(LedgerView):
@@ -68,7 +62,7 @@ class EntriesView(LedgerView):
         """Oldest first. No entry ever appears behind a cursor that was given out."""
         book, query = self.timeline(code).book, self.query(PageQuery)
         entries, cursor, more = entries_page(book, after=query.cursor, size=query.page_size)
-        return reply(LoyaltyEntries(entries, _page_after(request, cursor) if more else None, str(cursor)))
+        return reply(LoyaltyEntries(entries, self.page_at(cursor) if more else None, str(cursor)))
 
 
 class LiabilityView(LedgerView):

@@ -64,6 +64,12 @@ class ApiView(APIView):
     def body(self) -> bytes:
         return json_body(self.request._request)
 
+    def page_at(self, cursor: object) -> str:
+        """This request's URL with another cursor."""
+        query = self.request.query_params.copy()
+        query["cursor"] = str(cursor)
+        return self.request.build_absolute_uri(f"?{query.urlencode()}")
+
     def query(self, shape: type[T]) -> T:
         """The query string as a Struct, which should forbid unknown fields."""
         given = {name: _LOST_PLUS.sub(r"\1+\2", str(text)) for name, text in self.request.query_params.items() if text}

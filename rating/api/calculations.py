@@ -155,9 +155,7 @@ class CalculationsView(_HistoryView):
             outcome=filters.outcome,
         )
         found, cursor = page_of(search.results(), filters.cursor, filters.page_size)
-        query = request.query_params.copy()
-        query["cursor"] = str(cursor)
-        following = request.build_absolute_uri(f"?{query.urlencode()}") if cursor else None
+        following = self.page_at(cursor) if cursor else None
         return reply(CalculationPage([StoredCalculation.of(one, self.caller) for one in found], following))
 
 

@@ -40,6 +40,13 @@ class ProblemDetails(msgspec.Struct, kw_only=True):
 
 
 @dataclass(frozen=True)
+class File:
+    """In place of a reply's shape."""
+
+    media_types: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class _Documentation:
     summary: str
     replies: Mapping[int, Shape]
@@ -125,7 +132,7 @@ class MsgspecSchema(AutoSchema):
             "parameters": self._parameters(about),
             "responses": {
                 **{
-                    str(status): {"description": "Done", "content": self._json(shape)}
+                    str(status): {"description": "Done", "content": self._content(shape)}
                     for status, shape in about.replies.items()
                 },
                 "4XX": {"description": "Refused", "content": problem},
@@ -143,6 +150,11 @@ class MsgspecSchema(AutoSchema):
         if getattr(shape, "__code__", None):
             shape = shape(self.view.kind)
         return _schema_of(shape)
+
+    def _content(self, shape: Shape) -> dict[str, Any]:
+        if isinstance(shape, File):
+            return {media_type: {"schema": {"type": "string", "format": "binary"}} for media_type in shape.media_types}
+        return self._json(shape)
 
     def _json(self, shape: Shape) -> dict[str, Any]:
         return {"application/json": {"schema": self._schema(shape)}}

@@ -179,7 +179,7 @@ def submit(
     if draft.pk is None:
         draft.row_sets = review.content.store()
         # What was forced is settled, or the approver would have to edit the draft to settle it again.
-        draft.carry = {str(conflict.version.pk): None for conflict in review.conflicts if conflict.is_later}
+        draft.carry |= {str(conflict.version.pk): None for conflict in review.conflicts if conflict.is_later}
     with transaction.atomic():
         if draft.pk is None:
             save_new(draft)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 
 from rating.books.bases import standing_on
 from rating.books.carries import rows_before_carries
@@ -23,6 +24,10 @@ class Conflict:
     version: Version
     merge: Merge
     is_later: bool  # It takes effect later and lacks the draft's change. Otherwise the draft lacks its change.
+
+    def clashing_rows(self, most: int) -> list[str]:
+        """The first rows that both changed, for which someone has to choose."""
+        return [clash.name for clash in islice(self.merge.clashes(), most)]
 
     def __str__(self) -> str:
         if not self.is_later:
@@ -49,7 +54,10 @@ class Review:
     def refuse_objections(self, *, accept_warnings: bool, force: bool = False) -> None:
         self.findings.refuse_faults()
         if self.conflicts and not force:
-            refusal = VersionConflict(" ".join([*map(str, self.conflicts), "Merge them in the admin."]))
+            advice = "No row was changed by both, so the option 'merge' can merge them."
+            if rows := list(dict.fromkeys(row for conflict in self.conflicts for row in conflict.clashing_rows(6))):
+                advice = f"Both changed {', '.join(rows[:5])}{' and more' * (len(rows) > 5)}. Merge them in the admin."
+            refusal = VersionConflict(" ".join([*map(str, self.conflicts), advice]))
             refusal.option = "force"
             raise refusal
         if not accept_warnings:

@@ -12,6 +12,7 @@ from django.utils import timezone
 from msgspec import Meta, Struct
 
 from rating.audit.actions import Action
+from rating.audit.log import log_change
 from rating.books import drafts, publication
 from rating.books.bases import require_readable_bases
 from rating.books.checks import faults_across_rows
@@ -20,8 +21,9 @@ from rating.books.difference import Difference
 from rating.books.models import Book, Version
 from rating.books.review import review_draft
 from rating.books.timeline import Timeline, find_book
+from rating.books.unattended import merged
 from rating.core.callers import Caller
-from rating.core.findings import Finding, Findings, Level
+from rating.core.findings import Finding, Findings, Level, notice
 from rating.core.problems import UnknownBook
 from rating.core.times import parse_when, start_of
 from rating.imports.previews import Preview
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 class ImportOptions:
     replace: bool = False
     publish: bool = False
+    merge: bool = False
     force: bool = False
     accept_warnings: bool = False
     effective: str | None = None
@@ -165,7 +168,16 @@ class ImportAsNewDraft(Import):
 
     def _publish(self, preview: Preview, draft: Version, by: Caller, on_done: OnDone) -> Imported:
         draft.import_warnings = preview.warnings
-        review = review_draft(draft, self._now or timezone.now(), preview.difference, self.locate)
+        reviewing = self._now or timezone.now(), preview.difference, self.locate
+        review, entry = review_draft(draft, *reviewing), preview.log_entry()
+        review, carried = merged(review, *reviewing) if self._options.merge else (review, [])
+        self.findings.extend(notice(f"The change is also carried into {each.version}.") for each in carried)
+
+        def log() -> None:
+            entry.write(draft, by)
+            for conflict in carried:
+                log_change(by, Action.CARRIED_INTO, version=draft, subject=str(conflict.version), after={})
+
         outcome = self._outcome(draft, review.findings)
         finish = publication.submit if draft.book.needs_approval else partial(publication.publish, now=self._now)
         finish(
@@ -173,7 +185,7 @@ class ImportAsNewDraft(Import):
             by,
             accept_warnings=self._options.accept_warnings,
             force=self._options.force,
-            on_storing=partial(preview.log_entry().write, draft, by),
+            on_storing=log,
             on_done=lambda: on_done(outcome()),
         )
         return outcome()

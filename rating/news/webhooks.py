@@ -104,6 +104,5 @@ def _cut_off_in_time(link: socket.socket) -> Iterator[None]:
 @transaction.atomic
 def _switch_off(webhook: Webhook) -> None:
     if Webhook.objects.filter(pk=webhook.pk, url=webhook.url, is_active=True).update(is_active=False):
-        sides = {"before": {"active": "yes"}, "after": {"active": "no"}}
-        note = "Its receiver answered 410 Gone."
-        log_change(Caller("ratebook"), WebhookAction.CHANGED, subject=webhook.name, note=note, **sides)
+        note = "It was switched off, as its receiver answered 410 Gone."
+        log_change(Caller("ratebook"), WebhookAction.CHANGED, subject=webhook.name, note=note)

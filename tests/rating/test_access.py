@@ -30,7 +30,7 @@ SCOPES = {
     r"/loyalty/(orders|refunds|redemptions|cancellations|adjustments|assignments)/$|/members/|/entries/|/liability/": {
         "ledger"
     },
-    r"/books/([^/]+/(import/)?)?$|/diesel/$": {"rates"},
+    r"/books/([^/]+/(import/)?)?$|/versions/|/drafts/|/diesel/$": {"rates"},
     r"/accessorials/$": {"quote", "rates"},
 }
 

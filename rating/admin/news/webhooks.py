@@ -71,7 +71,7 @@ class WebhookAdmin(SuperuserAdmin):
     ordering = ["name"]
     actions = None
 
-    def get_fields(self, request: HttpRequest, obj: Webhook | None = None) -> list[str]:
+    def get_fields(self, request: HttpRequest, obj: Webhook | None = None) -> Any:
         return ["name", "url", "events", "is_active", *(("signing_secret", "renew_secret", "messages") if obj else ())]
 
     def sends(self, webhook: Webhook) -> str:

@@ -24,6 +24,9 @@ class Command(SheetCommand):
         parser.add_argument("--publish", action="store_true")
         parser.add_argument("--effective", metavar="WHEN", help="a date or timestamp (default: now)")
         parser.add_argument("--reason", default="")
+        parser.add_argument(
+            "--merge", action="store_true", help="also carry the change into later versions that changed other rows"
+        )
         parser.add_argument("--force", action="store_true", help="publish although it conflicts with another version")
         parser.add_argument("--accept-warnings", action="store_true")
         self.add_reading_arguments(parser)
