@@ -113,7 +113,7 @@ class DieselView(ApiView):
     @documented("Add or correct diesel prices", {200: SavedDieselPrices}, body=NewDieselPrices)
     def post(self, request: Request) -> HttpResponse:
         """Dates that are left out keep their prices. If anything is refused, nothing is changed."""
-        if self.caller.books or self.caller.customers:
+        if not self.caller.books.is_everything or self.caller.customers:
             raise Forbidden("A key that is limited to some books or customers cannot change prices, which all share.")
         given = decode(self.body(), NewDieselPrices)
         series = read_cell("series", given.series) or NATIONAL

@@ -1,6 +1,6 @@
 """Where Django looks for the models, each of which lives in the package that it serves."""
 
-from rating.access.models import ApiKey, KeyUsage
+from rating.access.models import ApiKey, Grant, KeyUsage
 from rating.access.submissions import Submission
 from rating.audit.models import Change, ChangedRows
 from rating.books.models import Book, CacheToken, Version
@@ -24,6 +24,7 @@ __all__ = [
     "Delivery",
     "FileChunk",
     "FirstReply",
+    "Grant",
     "Job",
     "KeyUsage",
     "RowSet",

@@ -1,5 +1,6 @@
 from typing import Any, ClassVar
 
+from django.conf import settings
 from django.db import models
 from rest_framework_api_key.models import AbstractAPIKey, BaseAPIKeyManager
 
@@ -23,6 +24,21 @@ class ApiKey(AbstractAPIKey):
 
     class Meta(AbstractAPIKey.Meta):
         default_permissions = ("view", "add", "change")
+
+
+class Grant(models.Model):
+    """A role for one kind or one book. A role for everything is the user's group."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="grants")
+    role = models.ForeignKey("auth.Group", models.CASCADE, related_name="+")
+    limit = models.CharField(max_length=100)  # A name in a Reach.
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["user", "role", "limit"], name="grant_once")]
+
+    def __str__(self) -> str:
+        return f"{self.user} as {self.role} of {self.limit}"
 
 
 class KeyUsage(models.Model):

@@ -11,6 +11,7 @@ GOVERN = "rating.govern_book"
 HISTORY = "rating.view_calculation"
 CHANGE_LOG = "rating.view_change"
 SUPERUSER = "rating.superuser"  # No such permission exists, so it cannot be given to anyone else.
+BY_BOOK = frozenset({VIEW, EDIT, PUBLISH, GOVERN, HISTORY, CHANGE_LOG})  # No other can be limited to some books.
 
 ROLES = {
     "viewer": (VIEW,),

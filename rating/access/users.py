@@ -5,6 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import Group, User
 
+from rating.access.grants import roles_in_words
 from rating.audit.actions import LoggedAction
 from rating.audit.log import log_change
 from rating.core.callers import Caller
@@ -33,7 +34,7 @@ def access_facts(holder: User | Group) -> dict[str, Any]:
     user = User.objects.get(pk=holder.pk)
     return {
         "name": user.username,
-        "roles": _listed(user.groups.values_list("name", flat=True)),
+        "roles": _listed(roles_in_words(user)),
         "permissions": _listed(user.user_permissions.values_list("name", flat=True)),
         "superuser": "yes" if user.is_superuser else "no",
         "may log in": "yes" if user.is_active and user.is_staff else "no",

@@ -15,6 +15,7 @@ from rating.access.models import ApiKey
 from rating.core.callers import Caller
 from rating.core.names import fold
 from rating.core.problems import Unauthenticated
+from rating.core.reach import Reach
 from rating.db.reconnect import first_read
 
 _BEARER = re.compile(r"bearer +(([a-z0-9]{8})\.[a-z0-9]{32}) *", re.IGNORECASE | re.ASCII)
@@ -46,7 +47,7 @@ def _caller(limit: int | None, pk: int, name: str, prefix: str, scopes: str, boo
     return Caller(
         name=caller_name(name, prefix),
         scopes=frozenset(json.loads(scopes)),
-        books=frozenset(json.loads(books)),
+        books=Reach.of(json.loads(books) or None),
         customers=frozenset(map(fold, json.loads(customers))),
         key_id=pk,
         requests_per_minute=limit,

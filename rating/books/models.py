@@ -5,9 +5,19 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
+from rating.core.reach import Reach
 from rating.db.guards import Guard, any_changed
 from rating.kinds import KINDS, AnyKind
 from rating.sheets.widgets import Notation
+
+
+class BookQuerySet(models.QuerySet["Book"]):
+    def within(self, reach: Reach) -> "BookQuerySet":
+        if reach.is_everything:
+            return self
+        return self.filter(
+            pk__in=[pk for pk, *name in Book.objects.values_list("pk", "kind", "code") if reach.covers(*name)]
+        )
 
 
 class Book(models.Model):
@@ -23,6 +33,8 @@ class Book(models.Model):
     retired_from = models.DateTimeField(null=True, blank=True)
     is_example = models.BooleanField(default=False)
     revision = models.PositiveIntegerField(default=0)  # Raised whenever the timeline changes.
+
+    objects = BookQuerySet.as_manager()
 
     class Meta:
         ordering = ["kind", "code"]

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from rating.core.problems import Forbidden
+from rating.core.reach import EVERYTHING, NOTHING, Reach
 
 
 class Scope(StrEnum):
@@ -18,7 +19,7 @@ class Scope(StrEnum):
 class Caller:
     name: str  # As history and the change log show it.
     scopes: frozenset[str] = frozenset(Scope)
-    books: frozenset[str] = frozenset()  # "kind/code". None listed is all.
+    books: Reach = EVERYTHING
     customers: frozenset[str] = frozenset()  # Folded. None listed is all.
     key_id: int | None = None
     user_id: int | None = None
@@ -33,8 +34,9 @@ class Caller:
         return self.key_id
 
     @classmethod
-    def of_user(cls, user: Any) -> "Caller":
-        return cls(name=user.get_username(), user_id=user.pk)
+    def of_user(cls, user: Any, books: Reach = NOTHING) -> "Caller":
+        """Enough to sign a change. One who reads rates comes from `access.grants.caller_for`."""
+        return cls(name=user.get_username(), books=books, user_id=user.pk)
 
     @property
     def identity(self) -> str:
@@ -45,12 +47,13 @@ class Caller:
         return not self.scopes.isdisjoint(scopes)
 
     def may_use(self, kind: str, code: str) -> bool:
-        return not self.books or f"{kind}/{code}" in self.books
+        return self.books.covers(kind, code)
 
     def require_book(self, kind: str, code: str) -> None:
         # The same answer whether or not the book exists.
         if not self.may_use(kind, code):
-            raise Forbidden(f"This key is limited to these books: {', '.join(sorted(self.books))}.")
+            who = "You are" if self.user_id else "This key is"
+            raise Forbidden(f"{who} limited to these books: {', '.join(sorted(self.books.names or ()))}.")
 
 
 COMMAND_LINE = Caller(name="command line")

@@ -69,8 +69,8 @@ class Search:
             wanted.append(("caller", [self.caller]))
         if viewer and not viewer.has(Scope.HISTORY):
             wanted.append(("caller", [viewer.name]))
-        if viewer and viewer.books:
-            wanted.append(("book_id", [book.pk for book in self.books if str(book) in viewer.books]))
+        if viewer and not viewer.books.is_everything:
+            wanted.append(("book_id", [book.pk for book in self.books if viewer.may_use(book.kind, book.code)]))
         if self.kind and not self.book and self.version is None:
             wanted.append(("book_id", [book.pk for book in self.books]))
         return wanted

@@ -20,6 +20,7 @@ class Job(models.Model):
     handler = models.CharField(max_length=200)  # The dotted name of a Task, whose fields are the parameters.
     parameters = models.JSONField(default=dict)
     permission = models.CharField(max_length=100)  # What seeing the outcome takes.
+    reach = models.JSONField(null=True)  # By permission, the books that its user had at the start. All may be in it.
     back_url = models.TextField(blank=True)
     state = models.CharField(max_length=10, choices=State.choices, default=State.WAITING)
     created_at = models.DateTimeField(auto_now_add=True, db_index=True)

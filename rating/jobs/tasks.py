@@ -12,7 +12,7 @@ from django.core.files.storage import default_storage
 from django.utils.module_loading import import_string
 from msgspec import Struct, convert
 
-from rating.core.callers import Caller
+from rating.access.grants import caller_for
 from rating.jobs.models import Job
 from rating.sheets.choices import Choices
 from rating.sheets.sources import Source
@@ -22,7 +22,7 @@ class Work:
     """What a running task is given."""
 
     def __init__(self, job: Job) -> None:
-        self.job, self.caller = job, Caller.of_user(job.user)
+        self.job, self.caller = job, caller_for(job.user)
 
     def progress(self, done: int, total: int) -> None:
         self.job.done, self.job.total = done, total

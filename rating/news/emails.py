@@ -11,17 +11,22 @@ from django.contrib.auth.models import User
 from django.core.mail import EmailMessage
 from django.db import transaction
 
+from rating.access.grants import may
 from rating.access.roles import EDIT
+from rating.books.models import Book
 from rating.kinds import KINDS
 from rating.news.models import Delivery, ToldAlert, Undelivered
 
 _LONGEST_SUBJECT = 150
 
 
-def people_who_may(permission: str) -> list[User]:
+def people_who_may(permission: str, book: Book) -> list[User]:
     """Those of them who can log in and have an address."""
-    staff = User.objects.filter(is_active=True, is_staff=True).exclude(email="").order_by("pk")
-    return [user for user in staff if user.has_perm(permission)]
+    return [user for user in _reachable() if may(user, permission, book)]
+
+
+def _reachable() -> list[User]:
+    return list(User.objects.filter(is_active=True, is_staff=True).exclude(email="").order_by("pk"))
 
 
 def tell(people: Iterable[User], subject: str, paragraphs: Iterable[str], path: str) -> None:
@@ -45,7 +50,7 @@ def tell_of_alerts(now: datetime) -> None:
     told = set(ToldAlert.objects.values_list("url", flat=True))
     if told == standing.keys():
         return
-    people = people_who_may(EDIT)
+    people = [user for user in _reachable() if user.has_perm(EDIT)]
     with transaction.atomic():
         ToldAlert.objects.filter(url__in=told - standing.keys()).delete()
         for url, texts in standing.items() if people else ():

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.urls import reverse
 
+from rating.access.grants import may
 from rating.access.roles import EDIT, PUBLISH, VIEW
 from rating.audit.actions import Action
 from rating.audit.models import Change
@@ -56,14 +57,16 @@ def _others(people: list[User], change: Change) -> list[User]:
 
 def _tell_of_submission(draft: Version, change: Change) -> None:
     # Where approval is needed, whoever took part cannot give it.
-    people = [one for one in people_who_may(PUBLISH) if not (draft.book.needs_approval and _took_part(one, draft))]
+    people = [
+        one for one in people_who_may(PUBLISH, draft.book) if not (draft.book.needs_approval and _took_part(one, draft))
+    ]
     when = f"on {format_time(draft.effective_at, draft.book.zone)}" if draft.effective_at else "when it is published"
     lines = f"{change.actor} submitted {draft} of {draft.book}. It would take effect {when}.", draft.reason
     tell(_others(people, change), f"{draft.book}: {draft} awaits approval", lines, reverse("review", args=[draft.pk]))
 
 
 def _tell_of_sending_back(draft: Version, change: Change) -> None:
-    editors = _others(people_who_may(EDIT), change)
+    editors = _others(people_who_may(EDIT, draft.book), change)
     # One that a program made is any editor's to mend.
     people = [person for person in editors if _took_part(person, draft)] or editors
     lines = f"{change.actor} sent {draft} of {draft.book} back:", change.note
@@ -72,7 +75,8 @@ def _tell_of_sending_back(draft: Version, change: Change) -> None:
 
 def _tell_of_publication(version: Version, change: Change) -> None:
     assert version.effective_at
-    people = [person for person in people_who_may(VIEW) if person.has_perm(PUBLISH) or _took_part(person, version)]
+    readers = people_who_may(VIEW, version.book)
+    people = [person for person in readers if may(person, PUBLISH, version.book) or _took_part(person, version)]
     start = format_time(version.effective_at, version.book.zone)
     lines = f"{change.actor} published {version} of {version.book}, in effect from {start}.", version.reason
     subject = f"{version.book}: {version} was published"

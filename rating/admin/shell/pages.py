@@ -12,6 +12,7 @@ from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
 from django.shortcuts import redirect, render
 
+from rating.access.grants import caller_for
 from rating.admin.shell.kept_forms import UNSENT, keep_refused, origin_of, take_refused
 from rating.admin.shell.submissions import BackToForm
 from rating.core.callers import Caller
@@ -96,7 +97,7 @@ def user_of(request: HttpRequest) -> User:
 
 
 def caller_of(request: HttpRequest) -> Caller:
-    return Caller.of_user(request.user)
+    return caller_for(request.user)
 
 
 def cleaned(form: forms.Form) -> dict[str, Any]:

@@ -1,0 +1,77 @@
+"""The one rule of who may do what with which book.
+
+A user's groups hold for everything, and a Grant gives a group for a kind or a book. Django's `has_perm` knows only the
+first, so code that asks it and not this module refuses a limited user.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.contrib.auth.models import AnonymousUser, Group, User
+from django.db.models import QuerySet
+
+from rating.access.models import Grant
+from rating.access.roles import BY_BOOK, EDIT, VIEW
+from rating.books.models import Book
+from rating.core.callers import Caller
+from rating.core.problems import InvalidRequest
+from rating.core.reach import EVERYTHING, Reach
+from rating.kinds import KINDS
+
+Person = User | AnonymousUser
+
+
+def reach_of(user: Person, permission: str) -> Reach:
+    if user.has_perm(permission):
+        return EVERYTHING
+    return Reach.of(_granted(user).get(permission, ()) if user.is_active and permission in BY_BOOK else ())
+
+
+def _granted(user: Person) -> dict[str, set[str]]:
+    """Kept on the instance, as Django keeps its permissions, and so read once for each request."""
+    if "granted" not in vars(user):
+        granted = defaultdict(set)
+        permission = "role__permissions__content_type__app_label", "role__permissions__codename"
+        for app, codename, limit in Grant.objects.filter(user=user.pk).values_list(*permission, "limit"):
+            granted[f"{app}.{codename}"].add(limit)
+        user.granted = granted  # type: ignore[union-attr]
+    return user.granted  # type: ignore[union-attr,no-any-return]
+
+
+def may(user: Person, permission: str, book: Book) -> bool:
+    return reach_of(user, permission).covers(book.kind, book.code)
+
+
+def books_for(user: Person, permission: str) -> QuerySet[Book]:
+    return Book.objects.within(reach_of(user, permission))
+
+
+def caller_for(user: Person) -> Caller:
+    """Limited to the books whose rates the user may read, wherever the services meet a further book."""
+    return Caller.of_user(user, reach_of(user, VIEW) | reach_of(user, EDIT))
+
+
+def read_limit(text: str) -> str:
+    """A kind, or a book as KIND/CODE. The book need not exist yet."""
+    kind, slash, code = (limit := text.strip().lower()).partition("/")
+    if kind not in KINDS or (slash and not code) or "/" in code or len(code) > 60:
+        raise InvalidRequest.of("book", f"'{text}' is not KIND or KIND/CODE with one of the kinds {', '.join(KINDS)}.")
+    return limit
+
+
+def set_roles(user: User, roles: Iterable[tuple[Group, str | None]]) -> None:
+    """Replaces all that the user has. Each role comes with a limit, or with None for everything."""
+    wanted = set(roles)
+    user.groups.set([role for role, limit in wanted if limit is None])
+    Grant.objects.filter(user=user).delete()
+    Grant.objects.bulk_create(Grant(user=user, role=role, limit=limit) for role, limit in wanted if limit is not None)
+    for cache in ("granted", "_perm_cache", "_group_perm_cache"):
+        vars(user).pop(cache, None)
+
+
+def roles_in_words(user: User) -> list[str]:
+    limits = defaultdict(list)
+    for grant in user.grants.all():
+        limits[grant.role.name].append(grant.limit)
+    limited = (f"{role} of {' and '.join(sorted(names))}" for role, names in limits.items())
+    return sorted([*(group.name for group in user.groups.all()), *limited])
