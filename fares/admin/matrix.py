@@ -157,8 +157,7 @@ class MatrixForm(CellsForm):
                 self.seen_texts[name] = current
             else:
                 self.amounts[market] = self.cleaned_data[name]
-        self.data = self.data.copy()
-        self.data["seen"] = json.dumps([self.down, self.across, self.seen_texts])  # type: ignore[index]
+        self.data = {**dict(self.data.items()), "seen": json.dumps([self.down, self.across, self.seen_texts])}
 
     def grid(self) -> list[tuple[str, list[tuple[forms.BoundField | None, str]]]]:
         """For each origin, each cell's input or else the reverse direction's price."""
