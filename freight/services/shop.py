@@ -61,7 +61,8 @@ def shop(rater: Rater, body: bytes) -> FreightComparison:
         except (Refusal, InvalidRequest) as problem:
             lacking = FreightUnavailable(code, problem.code, problem.detail, problem.extra.get("calculation"))
             comparison.unavailable.append(lacking)
-    if not named and not comparison.quotes and not any(lacking.calculation for lacking in comparison.unavailable):
+    reasons = {lacking.reason for lacking in comparison.unavailable}
+    if not named and not comparison.quotes and reasons <= {InvalidRequest.code, "no_version"}:
         # No book can read the codes, so the fault is the request's.
         for end in ("origin", "destination"):
             locate(getattr(shipment, end), "", end)

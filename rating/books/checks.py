@@ -67,6 +67,8 @@ def _whole_book_findings(difference: Difference) -> list[Finding]:
 
 
 def _lost_rows(table: Table, difference: Difference) -> Iterator[Finding]:
+    if not difference.new.book.currency and not table.has_starter_rows(difference.new.notation):
+        return  # A new book loses nothing with starting rows that do not suit it.
     removed = [key for key, change in difference.of(table.slug).items() if not change.after]
     # Before the first version, the only rows to lose are those that a new book starts with.
     if (

@@ -191,7 +191,9 @@ def test_a_book_that_is_made_metric_in_the_admin_is_published_without_the_starti
     lane = {"origin": "80", "destination": "*", "minimum": "0", "weight": "0", "breaks_0": "20"}
     admin.post(f"/admin/freight/lane/row/?version={draft.pk}", lane)
     draft.refresh_from_db()
-    publication.publish(review_draft(draft, timezone.now()), COMMAND_LINE, accept_warnings=False)
+    review = review_draft(draft, timezone.now())
+    assert [str(finding) for finding in review.findings] == []
+    publication.publish(review, COMMAND_LINE, accept_warnings=False)
     content = Content.of(draft)
     assert (list(content.rows("lanes")), content.size("density"), content.settings.trailer_width) == (["80/*"], 0, 240)
     assert admin.get(url).context["form"].fields["units"].disabled

@@ -62,6 +62,11 @@ def test_a_limited_key_learns_nothing_of_other_books_or_customers(carriers):
     assert Calculation.objects.count() == 1
 
 
+def test_a_code_that_no_book_can_read_is_a_bad_request(api, carriers):
+    assert api.post("freight/shop/", shipment(origin="2134")).status_code == 400
+    assert not Calculation.objects.exists()
+
+
 @pytest.mark.parametrize("fields", [{"book": "dear"}, {"at": "soon"}, {"origin": "Raleigh"}, {"acessorials": []}])
 def test_a_bad_request_is_refused_whole_even_with_no_book_to_ask(api, fields):
     reply = api.post("freight/shop/", shipment(**fields))
