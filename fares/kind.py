@@ -4,7 +4,7 @@ from random import Random
 from typing import Any
 
 from fares import resources
-from fares.calculator import calculate
+from fares.calculator import calculate, price_ticket
 from fares.calculator.party import party_in_words
 from fares.calculator.rates import Tariff
 from fares.calculator.types import FaresFacts, FaresRequest, FaresResult
@@ -14,13 +14,14 @@ from fares.demo import example_trip
 from fares.follow_ups import AFTER_SALE, Change, Refund
 from fares.layouts import Trips
 from fares.samples import sample_trips
+from fares.services import groups, mistakes
 from fares.services.facts import complete_facts, look_up, shift
 from fares.services.load import load_tariff
 from fares.words.trips import ticket_remarks, trip_in_words
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.core.findings import Finding
-from rating.core.quotes import Facts
+from rating.core.quotes import Facts, within_limit
 from rating.kinds import Kind, Link, Lookup
 
 
@@ -45,6 +46,8 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
         "demo": "Heron Air (example fares and taxes)",
         "ferry": "Gull Island Ferry (example)",
     }
+    mistakes, trials = mistakes.MISTAKES, staticmethod(mistakes.trials)
+    group_names = staticmethod(groups.group_names)
 
     def load(self, content: Content) -> Tariff:
         return load_tariff(content)
@@ -57,6 +60,12 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
 
     def calculate(self, rates: Tariff, request: FaresRequest, facts: FaresFacts) -> FaresResult:
         return calculate(rates, request, facts)
+
+    def total(self, rates: Tariff, request: FaresRequest, facts: FaresFacts) -> int:
+        return within_limit(price_ticket(rates, request, facts)[1].total)
+
+    def group_shares(self, rates: Tariff, request: FaresRequest, result: FaresResult) -> dict[str, dict[str, int]]:
+        return groups.group_shares(result)
 
     def check(self, content: Content, difference: Difference) -> Iterable[Finding]:
         return check(content, difference)

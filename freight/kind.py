@@ -51,6 +51,7 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
         resources.Accessorials(),
     )
     example_names = {"demo": "Cardinal Freight Lines", "bluejay": "Bluejay Express", "kestrel": "Kestrel Spedition"}
+    example_rivals = ("bluejay",)
     wording = Kind.wording | {"notices"}
     offered = {
         "customer": tuple((table, "customer") for table in contracts.CUSTOMER_TABLES),

@@ -43,6 +43,7 @@ def _side(*aliases: str) -> Column:
 
 class Shipments(FileLayout):
     line_noun = "item"
+    deductions = ("discount",)
     results = {
         "rated_weight": False,
         **dict.fromkeys(("linehaul", "discount", "net", "accessorials", "fuel", "total"), True),

@@ -132,6 +132,7 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
     private_facts: frozenset[str] = frozenset()  # Only a key with the history or ledger scope reads these.
     starting_points: Mapping[str, str] = {}  # What a new book can start from: titles, by folder under `starters/`.
     example_names: Mapping[str, str] = {}  # By the code of each example book.
+    example_rivals: tuple[str, ...] = ()  # The example books that the demo compares with its book `demo`.
     # By the attribute of a column, in any table or in the layout: the tables and columns whose values forms offer.
     offered: Mapping[str, tuple[tuple[str, str], ...]] = {}
     form_fields: Mapping[str, str] = {}  # The layout's attribute for a request's field, where the names differ.

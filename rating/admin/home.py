@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
-from rating.access.roles import HISTORY, VIEW
+from rating.access.roles import EDIT, HISTORY, VIEW
 from rating.admin.shell.breakdowns import source_url
 from rating.admin.shell.charts import Chart
 from rating.admin.shell.pages import STAFF, caller_of, page, show
@@ -21,6 +21,7 @@ from rating.core.money import to_major
 from rating.history.ids import first_id
 from rating.history.models import Calculation
 from rating.history.totals import daily_totals
+from rating.imports.examples import DEMO_CODE
 from rating.kinds import KINDS
 
 DAYS_CHARTED = 30
@@ -44,6 +45,8 @@ def home(request: HttpRequest) -> HttpResponse:
                 (event for book in books.values() for event in _events(book, now)), key=lambda event: event[0]
             )[:_SHOWN],
         }
+    if request.user.has_perm(EDIT):
+        context["examples"] = [book for book in books.values() if book.is_example and book.code == DEMO_CODE]
     if request.user.has_perm(HISTORY):
         context |= _charts(books, now.astimezone(UTC).date()) | {"refusals": _refusals(books, now)}
     return show(request, "rating/home.html", "Home", context)

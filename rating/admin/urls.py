@@ -7,7 +7,7 @@ from django.urls import URLResolver, include, path
 from rating.admin import home
 from rating.admin.audit import history, seals
 from rating.admin.news import deliveries
-from rating.admin.quotes import files, try_it
+from rating.admin.quotes import bills, files, offers, try_it
 from rating.admin.shell import jobs, pages
 from rating.admin.tables import imports, settings
 from rating.admin.uploads import steps
@@ -65,10 +65,18 @@ urlpatterns = [
     path("calculations/<uuid:pk>/download/", seals.download_calculation, name="download-calculation"),
     path("seals/", seals.seals, name="seals"),
     path("deliveries/<int:pk>/resend/", deliveries.resend_one, name="resend"),
+    path("bills/", bills.check_bills, name="bills"),
+    path("bills/example/", bills.check_example, name="bills-example"),
+    path("offers/", offers.compare_offers, name="offers"),
+    path("offers/example/", offers.compare_example, name="offers-example"),
     path("jobs/", jobs.job_list, name="jobs"),
     path("jobs/<uuid:pk>/", jobs.job_page, name="job"),
     path("jobs/<uuid:pk>/progress/", jobs.job_progress, name="job-progress"),
     path("jobs/<uuid:pk>/output/", jobs.job_output, name="job-output"),
     path("jobs/<uuid:pk>/upload/", steps.checked_upload, name="upload"),
+    path("jobs/<uuid:pk>/bills/", bills.outcome_page, name="bills-outcome"),
+    path("jobs/<uuid:pk>/claims/", bills.claims, name="claims"),
+    path("jobs/<uuid:pk>/claims/<int:row>/", bills.claims, name="claim"),
+    path("jobs/<uuid:pk>/offers/", offers.comparison_page, name="offers-outcome"),
     path("jobs/<uuid:pk>/preview/", imports.preview, name="preview"),
 ]

@@ -56,8 +56,13 @@ class Result(Struct, kw_only=True):
     def __post_init__(self) -> None:
         if sum(map(_amount, self.lines)) != self.total:
             raise ArithmeticError("The lines do not add up to the total.")
-        if self.total > MAX_AMOUNT:
-            raise Refusal("amount_too_large", f"The total is above the limit of {MAX_AMOUNT:,} minor units.")
+        within_limit(self.total)
+
+
+def within_limit(total: int) -> int:
+    if total > MAX_AMOUNT:
+        raise Refusal("amount_too_large", f"The total is above the limit of {MAX_AMOUNT:,} minor units.")
+    return total
 
 
 def time_facts(at: str | None, zone: tzinfo, now: datetime) -> Facts:

@@ -52,6 +52,8 @@ class CheckedQuote(Quote, gc=False):
 class Rater:
     """Rates requests for one caller at one moment. Nothing may be sent on before `store` has committed it."""
 
+    tolerance = Tolerance()  # For a bill that names none.
+
     def __init__(
         self, kind: AnyKind, caller: Caller, *, cache_token: str | None = _UNREAD, now: datetime | None = None
     ) -> None:
@@ -96,7 +98,8 @@ class Rater:
         request: Any = decode(body, self.kind.sent_type)
         if request.billed is None:
             return self.rate(request, body)
-        return self.rate(request, body, bill=(request.billed, Tolerance.sent(request.tolerance or 0)))
+        tolerance = self.tolerance if request.tolerance is None else Tolerance.sent(request.tolerance)
+        return self.rate(request, body, bill=(request.billed, tolerance))
 
     def rate(
         self, request: Request, body: Json, *, asked_for: str = "", bill: tuple[int, Tolerance] | None = None

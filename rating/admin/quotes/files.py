@@ -1,10 +1,14 @@
 """Rating an uploaded file of requests."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import PurePath
+from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
+from django.urls import reverse
 
 from rating.access.roles import EDIT
 from rating.admin.shell.navigation import book_crumbs
@@ -13,9 +17,14 @@ from rating.admin.uploads.forms import FileForm
 from rating.admin.uploads.steps import CheckedUpload, start_reading
 from rating.books.models import Book
 from rating.core.callers import Caller
+from rating.core.problems import InvalidRequest
 from rating.jobs.tasks import JobResult, Verdict, Work
+from rating.quotes.bills.layouts import bill_layout
+from rating.quotes.bills.outcomes import Outcome
+from rating.quotes.bills.runs import BillSummary, RatingRun
+from rating.quotes.bills.tolerances import ABOUT, read_tolerance
 from rating.quotes.files.layouts import FileLayout
-from rating.quotes.files.runs import FileRun, RatingRun
+from rating.quotes.files.runs import FileRun
 from rating.sheets.readings import Checked
 from rating.sheets.sources import Source
 
@@ -24,13 +33,33 @@ class RequestFileForm(FileForm):
     format = forms.ChoiceField(label="Give it back as", choices=[("xlsx", "XLSX"), ("csv", "CSV")])
 
 
+class RateFileForm(RequestFileForm):
+    tolerance = forms.CharField(required=False, max_length=30, help_text=ABOUT)
+
+    def __init__(self, *args: Any, book: Book | None = None, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._book = book
+
+    def clean(self) -> None:
+        if book := self._book or self.cleaned_data.get("book"):
+            try:
+                read_tolerance(self.cleaned_data.get("tolerance"), book)
+            except InvalidRequest as problem:
+                self.add_error("tolerance", problem.errors[0]["detail"])
+
+
+class BillsResult(JobResult, kw_only=True):
+    outcome: Outcome
+
+
 class RateFile(CheckedUpload, kw_only=True):
     button = "Rate the file"
     book: int
     format: str
+    tolerance: str = ""
 
     def file_run(self, book: Book, by: Caller) -> FileRun:
-        return RatingRun(book, by)
+        return RatingRun(book, by, read_tolerance(self.tolerance, book))
 
     def _file_run(self, work: Work) -> FileRun:
         run = self.file_run(Book.objects.get(pk=self.book), work.caller)
@@ -45,6 +74,9 @@ class RateFile(CheckedUpload, kw_only=True):
         name = f"{PurePath(source.name).stem}-{run.layout.past_verb.lower()}.{self.format}"
         summary = run.run(source, work.output(name), self.format)
         verdict = Verdict.of_counts(summary.rated, summary.failed)
+        if isinstance(summary, BillSummary) and summary.outcome:
+            url = reverse("bills-outcome", args=[work.job.pk])
+            return BillsResult(outcome=summary.outcome, notices=summary.notices, verdict=verdict, url=url)
         return JobResult(lines=summary.lines(), notices=summary.notices, verdict=verdict)
 
 
@@ -55,7 +87,7 @@ def file_page(
     *,
     title: str,
     about: str,
-    form_type: type[RequestFileForm] = RequestFileForm,
+    form_type: Callable[..., RequestFileForm],
     task_type: type[RateFile] = RateFile,
 ) -> HttpResponse:
     """The form's fields, but for the file, are those of the task."""
@@ -75,4 +107,5 @@ def rate_file(request: HttpRequest, pk: int) -> HttpResponse:
         "You get the same rows back with their prices, or the reason why a row could not be rated. "
         "Each request is rated with the version in force on its own date, and stored in the history."
     )
-    return file_page(request, book, book.get_kind().file_layout, title="Rate a file", about=about)
+    layout, form_type = bill_layout(book.get_kind()), partial(RateFileForm, book=book)
+    return file_page(request, book, layout, title="Rate a file", about=about, form_type=form_type)

@@ -27,6 +27,8 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         "": [Link("Home", "home", "home", ""), Link("My jobs", "jobs", "pending_actions", "")],
         **{kind.label: [Link("Books", f"{kind.name}-books", kind.icon), *kind.menu] for kind in KINDS.values()},
         "Audit": [
+            Link("Check bills", "bills", "fact_check", EDIT),
+            Link("Compare offers", "offers", "balance", EDIT),
             Link("Calculations", "history", "receipt_long", HISTORY),
             Link("Change log", "admin:rating_change_changelist", "history", CHANGE_LOG),
             Link("Sealed history", "seals", "verified", CHANGE_LOG),

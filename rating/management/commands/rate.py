@@ -8,8 +8,9 @@ from rating.imports.options import OPTIONS
 from rating.kinds import KINDS
 from rating.management.base import add_book_arguments, showing_progress
 from rating.management.files import FileCommand
+from rating.quotes.bills.runs import RatingRun
+from rating.quotes.bills.tolerances import ABOUT, read_tolerance
 from rating.quotes.files import json_lines
-from rating.quotes.files.runs import RatingRun
 from rating.sheets.sources import Source
 
 
@@ -19,11 +20,13 @@ class Command(FileCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add_book_arguments(parser)
         self.add_file_arguments(parser)
+        parser.add_argument("--tolerance", help=ABOUT.replace("%", "%%"))
 
     def run(self, **options: Any) -> None:
         book, path = find_book(KINDS[options["kind"]], options["code"]), options["file"]
+        tolerance = read_tolerance(options["tolerance"], book)
         if path.suffix.lower() not in json_lines.SUFFIXES:
-            summary = self.run_sheet(RatingRun(book, COMMAND_LINE), options)
+            summary = self.run_sheet(RatingRun(book, COMMAND_LINE, tolerance), options)
         elif any(options[name] for name in OPTIONS) or (
             options["output"] and options["output"].suffix in (".xlsx", ".csv")
         ):
@@ -31,5 +34,7 @@ class Command(FileCommand):
         else:
             with path.open("rb") as file, showing_progress("Rating") as on_progress:
                 source = Source(path.name, file)
-                summary = json_lines.rate_json_lines(book, COMMAND_LINE, source, self.target(options), on_progress)
+                summary = json_lines.rate_json_lines(
+                    book, COMMAND_LINE, source, self.target(options), on_progress, tolerance
+                )
         self.report(summary, options)

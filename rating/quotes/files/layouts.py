@@ -49,6 +49,7 @@ class FileLayout(Columns):
     results: Mapping[str, bool] = {"total": True}
     # Amounts of the whole request that some files give line by line: the line's own column, or None to add them up.
     by_line: Mapping[str, str | None] = {}
+    deductions: tuple[str, ...] = ()  # Amounts of a result that come off, which bills write with either sign.
     unread_are = "Carried through, but not used"
 
     reference = Column(

@@ -1,6 +1,6 @@
 """A sheet of orders, shipments or trips, read into requests."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from rating.core.findings import Finding, Findings, Level, fault, notice
@@ -16,10 +16,6 @@ from rating.sheets.sources import Source
 from rating.sheets.widgets import Notation
 
 _AT_ONCE = 5_000
-_TWICE = (
-    "Rows {} and {} are the same in every cell, so they are two items or two bills. If they are items of one bill, "
-    "leave billed on the first only. If the bill is a duplicate, remove it or give it a reference of its own."
-)
 
 
 @dataclass
@@ -31,7 +27,7 @@ class FileRequest:
 
 
 @dataclass(slots=True)
-class _Row:
+class Row:
     given: NumberedRow
     values: Values
     faults: list[Finding] | None
@@ -87,13 +83,13 @@ class RequestFile:
                 references.append(None)  # The row stands alone, and gets its reason when it is parsed.
         return references
 
-    def _parsed(self, groups: Iterator[list[NumberedRow]]) -> Iterator[list[_Row]]:
+    def _parsed(self, groups: Iterator[list[NumberedRow]]) -> Iterator[list[Row]]:
         for chunk in chunked(groups, _AT_ONCE):
             given = [row for group in chunk for row in group]
             parsed = self._reader.parse(self._reader.block(given))
             names, faults = list(parsed.values), parsed.faults
             rows = (
-                _Row(row, {n: v for n, v in zip(names, values, strict=True) if v is not None}, faults.get(place))
+                Row(row, {n: v for n, v in zip(names, values, strict=True) if v is not None}, faults.get(place))
                 for place, (row, *values) in enumerate(zip(given, *parsed.values.values(), strict=True))
             )
             for group in chunk:
@@ -106,7 +102,8 @@ class RequestFile:
         differing: dict[str, int] = {}
         repeated: dict[str, int] = {}
         later: set[str] = set()
-        for rows in self._parsed(group for group in self._spool.requests() if group[1:]) if names else ():
+        references = self._parsed(group for group in self._spool.requests() if group[1:]) if names else ()
+        for rows in (rows for of_reference in references for rows in self.split(of_reference)):
             for name in names:
                 amounts = [row.values[name] for row in rows if name in row.values and not row.faults]
                 if len(amounts) > 1 and any(amounts):
@@ -127,24 +124,31 @@ class RequestFile:
                 )
                 findings.add(notice(detail, row=row, column=read[name].text))
 
+    def by_reference(self) -> Iterator[list[Row]]:
+        return self._parsed(self._spool.requests())
+
+    def split(self, rows: list[Row]) -> list[list[Row]]:
+        """The rows of one reference, as those of each of its requests."""
+        return [rows]
+
     def requests(self, book: str) -> Iterator[FileRequest]:
-        for rows in self._parsed(self._spool.requests()):
-            request = FileRequest([row.given[0] for row in rows])
-            try:
-                _refuse_faults(rows)
-                request.whole, lines = self.layout.combine([row.values for row in rows], self._by_line)
-                request.body = self.layout.body(book, request.whole, lines, self.notation)
-            except Problem as problem:
-                request.problem = problem.with_traceback(None)
+        for rows in self.by_reference():
+            self.fill(request := FileRequest([row.given[0] for row in rows]), rows, book)
             yield request
 
+    def fill(self, request: FileRequest, rows: list[Row], book: str, leave_out: Collection[str] = ()) -> None:
+        """Gives it a body or a problem. `leave_out` names columns that are not about the request itself."""
+        try:
+            _refuse_faults(rows)
+            whole, lines = self.layout.combine([row.values for row in rows], self._by_line)
+            own = {name: value for name, value in whole.items() if name not in leave_out} if leave_out else whole
+            request.whole, request.body = whole, self.layout.body(book, own, lines, self.notation)
+        except Problem as problem:
+            request.problem = problem.with_traceback(None)
 
-def _refuse_faults(rows: list[_Row]) -> None:
-    billed: dict[tuple[object, ...], int] = {}
+
+def _refuse_faults(rows: list[Row]) -> None:
     for row in rows:
-        number, cells = row.given
         if row.faults:
             first = row.faults[0]
-            raise InvalidRequest(f"Row {number}{f', {first.column}' if first.column else ''}: {first.detail}")
-        if "billed" in row.values and (earlier := billed.setdefault(tuple(cells), number)) != number:
-            raise InvalidRequest(_TWICE.format(earlier, number))
+            raise InvalidRequest(f"Row {row.given[0]}{f', {first.column}' if first.column else ''}: {first.detail}")

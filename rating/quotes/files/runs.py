@@ -1,26 +1,24 @@
-"""Rating a whole sheet: the same rows back, with prices, reasons and over- and undercharges."""
+"""Rating a whole sheet: the same rows back, with prices and reasons."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import IO, Any, ClassVar
 
 from django.utils import timezone
-from msgspec.structs import asdict
 
 from rating.books.content import Content
 from rating.books.models import Book
 from rating.books.timeline import Timeline
 from rating.core.callers import Caller
-from rating.core.codec import encode
 from rating.core.findings import warning
-from rating.core.money import format_money, to_major, to_minor
+from rating.core.money import format_money, to_major
 from rating.core.names import counted
 from rating.core.problems import Problem, TooLarge
 from rating.db.bulk import chunked
-from rating.quotes.files.interruptions import Progress, ResumedRating, Tally
+from rating.quotes.files.interruptions import Progress, Tally
 from rating.quotes.files.layouts import FileLayout, Values
 from rating.quotes.files.requests import FileRequest, RequestFile
 from rating.quotes.files.spool import Spool
@@ -36,6 +34,7 @@ from rating.sheets.writer import XLSX_CHARACTERS, XLSX_ROWS, Output, Value, Verb
 REQUESTS_AT_ONCE = 500
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d{1,4})?")
 _SIGNED_NUMBER = re.compile(r"[-+][$€£]?[\d.,]+%?")
+Answer = tuple[int, list[Any]]  # A row's number, and the cells that are added to it.
 
 
 @dataclass
@@ -48,36 +47,19 @@ class Summary:
     failed: int = 0
     failed_rows: int = 0
     total: int = 0
-    has_billed: bool = False
-    billed_right: int = 0
-    over: list[int] = field(default_factory=lambda: [0, 0])  # How many, and by how much.
-    under: list[int] = field(default_factory=lambda: [0, 0])
     notices: list[str] = field(default_factory=list)
-
-    def compare(self, difference: int) -> None:
-        if difference:
-            side = self.over if difference > 0 else self.under
-            side[:] = side[0] + 1, side[1] + abs(difference)
-        else:
-            self.billed_right += 1
 
     def lines(self) -> list[str]:
         noun = self.layout.request_noun
         done = " and ".join(filter(None, (counted(self.rated, noun), self.besides)))
-        lines = [f"{self.layout.past_verb} {done}: {self._amount(self.total)} in all."]
+        lines = [f"{self.layout.past_verb} {done}: {self.amount(self.total)} in all."]
         if self.failed:
             lines.append(
                 f"Could not {self.layout.verb} {counted(self.failed, noun)} on {counted(self.failed_rows, 'row')}."
             )
-        if self.has_billed:
-            lines += [
-                f"Overcharged: {counted(self.over[0], noun)}, by {self._amount(self.over[1])}.",
-                f"Undercharged: {counted(self.under[0], noun)}, by {self._amount(self.under[1])}.",
-                f"Billed right: {counted(self.billed_right, noun)}.",
-            ]
         return lines
 
-    def _amount(self, amount: int) -> str:
+    def amount(self, amount: int) -> str:
         return f"{format_money(amount, self.digits)} {self.unit}"
 
 
@@ -100,19 +82,15 @@ class FileRun:
         """A row that cannot be rated gets its reason and does not stop the rest."""
         tally = Tally(self.book, self.by, source.name, self.on_progress, is_dry=self.is_dry)
         with tally, output as target, closing(Spool()) as spool:
-            file = RequestFile(self.layout, source, self._notation(), spool)
+            file = self.open(source, spool)
             _refuse_unwritable(file, spool, file_format)
-            digits = file.notation.digits if self.layout.results["total"] else 0
-            summary = Summary(
-                self.layout, digits, self.book.get_kind().unit or file.notation.currency, has_billed=file.has("billed")
-            )
+            summary = self.new_summary(file)
             summary.notices = file.notices
             tally.begin(file.rows, at_once=self.at_once)
             for requests in chunked(self.in_order(file.requests(self.book.code), spool), self.at_once):
-                outcomes = iter(self.process([request.body for request in requests if not request.problem]))
+                answers = self.answers(requests, file, summary)
                 tally.add(sum(len(request.numbers) for request in requests))
-                for request in requests:
-                    spool.answer(self._answer(request, request.problem or next(outcomes), file, summary))
+                spool.answer(answers)
             self._write(file, spool, target, file_format)
         return summary
 
@@ -120,7 +98,7 @@ class FileRun:
         """Reads the whole file and stores nothing. Each request that cannot be read is a warning."""
         layout, sound, done = self.layout, 0, 0
         with closing(Spool()) as spool:
-            file = RequestFile(layout, source, self._notation(), spool)
+            file = self.open(source, spool)
             _refuse_unwritable(file, spool, file_format)
             shown = {name: column for name, column in layout.columns.items() if column.per_request and file.has(name)}
             sample = [["Rows", *(column.label for column in shown.values())]]
@@ -128,28 +106,41 @@ class FileRun:
                 self.on_progress(done := done + len(request.numbers), file.rows)
                 if request.problem:
                     file.findings.add(warning(request.problem.detail, row=request.numbers[0]))
-                elif (sound := sound + 1) <= SAMPLE_SIZE:
+                elif request.body and (sound := sound + 1) <= SAMPLE_SIZE:
                     texts = (column.show(request.whole.get(name), file.notation) for name, column in shown.items())
                     sample.append([listed(request.numbers), *texts])
         lines = [f"Ready to {layout.verb}: {counted(sound, layout.request_noun)}, of {counted(file.rows, 'row')}."]
         return Checked(file.findings, file.reading, lines, sample)
 
-    def _notation(self) -> Notation:
+    @property
+    def notation(self) -> Notation:
         """With the units and the country of the version in force."""
         return Content.starting_from(self.book, Timeline.of(self.book).base_for(timezone.now())).notation
+
+    def open(self, source: Source, spool: Spool) -> RequestFile:
+        return RequestFile(self.layout, source, self.notation, spool)
+
+    def new_summary(self, file: RequestFile) -> Summary:
+        digits = file.notation.digits if self.layout.results["total"] else 0
+        return Summary(self.layout, digits, self.book.get_kind().unit or file.notation.currency)
+
+    def answers(self, requests: Sequence[Any], file: RequestFile, summary: Summary) -> Iterator[Answer]:
+        """Whatever is to be stored has been by the time that this returns."""
+        outcomes = iter(self.process([request.body for request in requests if not request.problem]))
+        return (row for each in requests for row in self.answer(each, each.problem or next(outcomes), file, summary))
 
     def in_order(self, requests: Iterable[FileRequest], spool: Spool) -> Iterable[FileRequest]:
         """As they are to be processed."""
         return requests
 
-    def _added_headers(self, file: RequestFile) -> list[str]:
-        return [*self.layout.results, *["difference"] * file.has("billed"), "version", "calculation", "error"]
+    def added_headers(self) -> list[str]:
+        return [*self.layout.results, "version", "calculation", "error"]
 
-    def _answer(
+    def answer(
         self, request: FileRequest, outcome: Mapping[str, Any] | Problem, file: RequestFile, summary: Summary
-    ) -> Iterator[tuple[int, list[Any]]]:
+    ) -> Iterator[Answer]:
         """Amounts go on a request's first row only, so that a column of them can be summed."""
-        blanks = [None] * (len(self.layout.results) + summary.has_billed)
+        blanks = [None] * len(self.layout.results)
         if isinstance(outcome, Problem):
             summary.failed += 1
             summary.failed_rows += len(request.numbers)
@@ -164,19 +155,13 @@ class FileRun:
             to_major(outcome[name], file.notation.digits) if is_money else outcome[name]
             for name, is_money in self.layout.results.items()
         ]
-        if "billed" in request.whole:
-            difference = to_minor(Decimal(request.whole["billed"]), summary.digits) - outcome["total"]
-            summary.compare(difference)
-            amounts.append(to_major(difference, summary.digits))
-        elif summary.has_billed:
-            amounts.append(None)
         for position, number in enumerate(request.numbers):
             yield number, [*(blanks if position else amounts), outcome["version"], outcome["calculation"], None]
 
     def _write(self, file: RequestFile, spool: Spool, target: IO[bytes], file_format: str) -> None:
         taken = set(map(header_key, file.headers))
         headers = list(file.headers)
-        for name in self._added_headers(file):
+        for name in self.added_headers():
             while header_key(name) in taken:
                 name = f"rated_{name}"
             headers.append(name)
@@ -200,25 +185,6 @@ class FileRun:
                 Output("rated", headers, rows),
                 separator="\t" if file_format == "tsv" else file.separator or ",",
             )
-
-
-class RatingRun(FileRun):
-    def __init__(self, book: Book, by: Caller) -> None:
-        super().__init__(book, book.get_kind().file_layout, by)
-
-    def run(self, source: Source, output: AbstractContextManager[IO[bytes]], file_format: str) -> Summary:
-        self._rating = ResumedRating(self.book, self.by, source.file)
-        summary = super().run(source, output, file_format)
-        summary.notices += self._rating.finish()
-        return summary
-
-    def process(self, bodies: list[Values]) -> list[Mapping[str, Any] | Problem]:
-        return [
-            quote
-            if isinstance(quote, Problem)
-            else asdict(quote.result) | {"version": quote.version, "calculation": quote.id}
-            for quote in self._rating.rate_part(lambda rater: rater.quote_each(map(encode, bodies)))
-        ]
 
 
 def _refuse_unwritable(file: RequestFile, spool: Spool, file_format: str) -> None:
