@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.releases.support import DUMPS, alter, restore
-from tests.servers import ROOT, new_site
+from tests.servers import ROOT, Site, new_site
 
 EDITS = {
     "freight/models.py": """
@@ -81,6 +81,7 @@ def later(tmp_path_factory):
         site.command = lambda *arguments: [sys.executable, str(folder / "manage.py"), *map(str, arguments)]
         restore(site, DUMPS[0])
         site.run("migrate")
+        site.head = Site(site.home).run("seal").stdout.strip()  # By this release.
         site.refusal = site.run("serve", "--port", site.port, check=False).stderr
         site.run("makemigrations")
         site.run("migrate")
@@ -94,12 +95,16 @@ def test_serve_refuses_a_database_that_lacks_a_column(later):
 def test_new_columns_key_parts_result_fields_and_wording_are_no_tampering(later):
     assert "2,620 calculations" in later.run("verify").stdout
     later.python(USE_IT)
-    later.run("verify")
+    later.run("seal")
+    later.run("verify", "--head", later.head)
 
 
 def test_a_new_column_is_guarded_too(later):
     alter(later, "UPDATE freight_lane SET handling = 0 WHERE id = 1")
-    assert "are not those that were published" in later.run("verify", check=False).stdout
+    alter(later, "UPDATE rating_calculation SET channel = 'x' WHERE id = (SELECT min(id) FROM rating_calculation)")
+    found = later.run("verify", check=False).stdout
+    assert "are not those that were published" in found
+    assert "differ in 'channel', which was added after both were sealed" in found
 
 
 def test_a_book_outlives_its_currency(tmp_path):

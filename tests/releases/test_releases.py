@@ -34,12 +34,18 @@ def test_a_released_database_opens_whole(tmp_path, dump):
             tables = [name for name in names if name.startswith(("rating", "loyalty", "freight", "fares", "auth_user"))]
             counts = [database.execute(f'SELECT count(*) FROM "{table}"').fetchone()[0] for table in tables]
         old.run("migrate")
+        head = old.run("seal").stdout.strip()
+        [(calculations,)] = old.query("SELECT count(*) FROM rating_calculation")
+        assert old.query("SELECT sum(count) FROM rating_checkpoint WHERE series = 'rating_calculation'") == [
+            (calculations,)
+        ]
         if POSTGRES_URL:
             new.run("migrate")
             new.run("copy_from_sqlite", file)
             assert "already has" in new.run("copy_from_sqlite", file, check=False).stderr
         site = new if POSTGRES_URL else old
         assert site.python(COUNT_ROWS.format(tables=tables)).strip() == str(counts)
-        site.run("verify")
+        assert site.run("seal").stdout.strip() == head
+        site.run("verify", "--head", head)
         assert site.python(OPEN_EVERYTHING).strip() == "{200}"
         site.run("create_key", "after the upgrade")
