@@ -127,9 +127,11 @@ def _unsealed(series: Series, span: Span) -> Iterator[list[Row]]:
 
 
 def checkpoint_of(series: Series, key: str) -> Checkpoint | None:
-    # The nearest end first: that is the one, unless the record was committed late.
     holding = _checkpoints(series).filter(last__gte=key, first__lte=key).order_by("last")
-    return next((checkpoint for checkpoint in holding.iterator(1) if key in checkpoint.digests()), None)
+    # That of the nearest end is the one, unless records were committed late.
+    if (nearest := holding.first()) is None or key in nearest.digests():
+        return nearest
+    return next((checkpoint for checkpoint in holding.iterator(20) if key in checkpoint.digests()), None)
 
 
 @dataclass(frozen=True)

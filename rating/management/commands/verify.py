@@ -1,10 +1,11 @@
 import re
-from itertools import chain
+from collections.abc import Iterator
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
 from rating.core.names import counted
+from rating.db.outages import is_database_outage
 from rating.history.verify import verify
 from rating.management.base import RatebookCommand, progress_bar
 from rating.seals.models import latest_checkpoint
@@ -27,7 +28,7 @@ class Command(RatebookCommand):
         differences, head = 0, latest_checkpoint()
         with progress_bar() as bar:
             task = bar.add_task("Replaying", total=None)
-            for difference in chain(verify_seals(heads), verify(lambda count: bar.advance(task, count))):
+            for difference in _each_of(verify_seals(heads), verify(lambda count: bar.advance(task, count))):
                 self.stdout.write(difference)
                 differences += 1
             replayed = counted(int(bar.tasks[task].completed), "calculation")
@@ -38,3 +39,13 @@ class Command(RatebookCommand):
             self.note(f"History is sealed through {head}, whose hash is {head.hash}.")
         if waiting := sum(series.waiting for series in coverage()):
             self.note(f"Not sealed yet: {counted(waiting, 'record')}. The worker seals them, or 'ratebook seal'.")
+
+
+def _each_of(*checks: Iterator[str]) -> Iterator[str]:
+    for check in checks:
+        try:
+            yield from check
+        except Exception as error:  # Altered rows can break a check in any way, which is itself a finding.
+            if is_database_outage(error):
+                raise
+            yield f"A check could not be finished, as what is stored does not fit together: {error!r}"

@@ -16,6 +16,7 @@ from rating.kinds import KINDS
 from rating.models import Calculation, Change, Checkpoint
 from rating.quotes.service import Rater
 from rating.seals import sealing
+from rating.seals.evidence import seal_of
 from rating.seals.worker import Sealer
 from tests.rating.seals.support import behind_the_triggers, differences, seal
 from tests.support import price, shipment
@@ -62,6 +63,7 @@ def test_calculations_are_sealed_once_however_late_or_early_their_ids(tariff, sm
             assert times_sealed() == each_once()
     Sealer()()
     assert times_sealed() == each_once()
+    assert all(seal_of(calculation).is_intact for calculation in Calculation.objects.all())
     assert differences() == ""
 
 

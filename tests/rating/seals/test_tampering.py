@@ -64,12 +64,12 @@ def history(api, tariff):
 
 
 def found_after(*statements):
-    """What the seals alone show after that SQL, which is then undone."""
+    """What `verify` lists after that SQL, which is then undone."""
     with transaction.atomic():
         with behind_the_triggers() as run:
             for statement in statements:
                 run(*statement)
-        said = "\n".join(verify_seals())
+        said = differences().strip()
         transaction.set_rollback(True)
     return said
 
