@@ -63,7 +63,7 @@ assert Calculation.objects.get(pk=new.id).channel == "api"
 yesterday = Promos().export(book="demo")
 del yesterday["channel"]
 assert Promos().import_data(yesterday, dry_run=True, book="demo", replace=True).totals["skip"] == len(yesterday)
-yesterday.append(["New", "books", 2, None, None, None])
+yesterday.append(["New", "books", 2, *[None] * (yesterday.width - 3)])
 done = Promos().import_data(yesterday, raise_errors=True, book="demo", publish=True, force=True).imported
 assert (done.added, done.changed, done.removed) == (1, 0, 0)
 """
