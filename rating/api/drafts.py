@@ -84,8 +84,10 @@ class DraftView(RatesView):
     def get(self, request: Request, **_path: Any) -> HttpResponse:
         review = review_draft(self.stored_version(), timezone.now())
         listed: dict[Level, Any] = {level: [one.as_json() for one in review.findings.first(level)] for level in Level}
+        counts: dict[str, Any] = review.difference.counts()
         detail = DraftDetail(
-            **_summary(review.draft) | review.difference.counts(),
+            **_summary(review.draft),
+            **counts,
             replaces=review.replaces.number if review.replaces else None,
             tables=table_sizes(review.draft),
             faults=listed[Level.FAULT],
