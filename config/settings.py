@@ -11,6 +11,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from config.home import data_folder, stored_secret_key
+from config.sign_on import check_sign_on
 from rating import __version__
 
 django_stubs_ext.monkeypatch()
@@ -141,7 +142,22 @@ if RATEBOOK_IS_BEHIND_PROXY:
 CSRF_FAILURE_VIEW = "rating.admin.shell.kept_forms.csrf_failure"
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
-AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+RATEBOOK_OIDC_ISSUER = env.str("RATEBOOK_OIDC_ISSUER", "").removesuffix("/.well-known/openid-configuration").rstrip("/")
+RATEBOOK_OIDC_CLIENT_ID = env.str("RATEBOOK_OIDC_CLIENT_ID", "")
+RATEBOOK_OIDC_CLIENT_SECRET = os.environ.get("RATEBOOK_OIDC_CLIENT_SECRET", "")
+RATEBOOK_OIDC_ROLES = os.environ.get("RATEBOOK_OIDC_ROLES", "")
+RATEBOOK_OIDC_GROUPS_CLAIM = env.str("RATEBOOK_OIDC_GROUPS_CLAIM", "") or "groups"
+RATEBOOK_OIDC_SCOPES = ["openid", "profile", "email", *env.list("RATEBOOK_OIDC_SCOPES", default=[])]
+RATEBOOK_PASSWORD_LOGIN = env.bool("RATEBOOK_PASSWORD_LOGIN", True)
+check_sign_on(
+    RATEBOOK_OIDC_ISSUER, RATEBOOK_OIDC_CLIENT_ID, RATEBOOK_OIDC_ROLES, password_login=RATEBOOK_PASSWORD_LOGIN
+)
+# A session ends when its backend is no longer listed.
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    *(["rating.sign_on.backends.SignOnBackend"] if RATEBOOK_OIDC_ISSUER else []),
+    *(["django.contrib.auth.backends.ModelBackend"] if RATEBOOK_PASSWORD_LOGIN else []),
+]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")

@@ -3,6 +3,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
+from rating.admin import sign_on
 from rating.api.health import health
 
 urlpatterns = [
@@ -10,6 +11,8 @@ urlpatterns = [
     path("api/v1/schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/v1/docs/", SpectacularSwaggerView.as_view(), name="api-docs"),
     path("healthz", health),
+    path("admin/sign-on/", sign_on.begin, name="sign-on"),
+    path("admin/sign-on/done/", sign_on.finish, name="signed-on"),
     path("admin/", include("rating.admin.urls")),
     path("admin/", admin.site.urls),
     path("", RedirectView.as_view(pattern_name="admin:index")),

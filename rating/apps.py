@@ -11,8 +11,10 @@ class RatingConfig(AppConfig):
     def ready(self) -> None:
         from rating.checks import check_declarations
         from rating.news.versions import follow_change_log
+        from rating.sign_on.role_map import check_role_map
 
         checks.register(check_declarations)
+        checks.register(check_role_map)
         post_save.connect(follow_change_log, sender="rating.Change")
         pre_migrate.connect(_before_migrating, sender=self)
         post_migrate.connect(_after_migrating, sender=self)

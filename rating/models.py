@@ -10,6 +10,7 @@ from rating.jobs.models import FileChunk, Job
 from rating.news.models import Delivery, ToldAlert, Webhook
 from rating.quotes.models import FirstReply, StoredPart
 from rating.seals.models import Checkpoint
+from rating.sign_on.models import Identity
 from rating.tables.models import RowSet, SettingRow
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "FileChunk",
     "FirstReply",
     "Grant",
+    "Identity",
     "Job",
     "KeyUsage",
     "RowSet",

@@ -22,6 +22,7 @@ from rating.news.models import Delivery, Webhook
 from tests.support import Api, lanes
 
 PUBLIC = {"/", "/healthz", "/api/v1/schema/", "/api/v1/docs/", "/admin/login/"}
+PUBLIC |= {"/admin/sign-on/", "/admin/sign-on/done/"}
 ROLES = ("nobody", "viewer", "editor", "publisher", "auditor", "superuser")
 METHODS = ("GET", "POST")
 SCOPES = {
