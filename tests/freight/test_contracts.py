@@ -1,5 +1,6 @@
 """Dated terms, contracts and bases, through the API."""
 
+import io
 import threading
 from datetime import UTC, datetime
 
@@ -144,7 +145,7 @@ def test_a_general_increase_says_whom_it_passes_over_and_its_impact_agrees(api, 
     draft = api.publish("freight", "a", {"lanes": FLAT_LANE.replace("100", "110")}, publish="false")["draft"]
     assert "stand on a base: Acme." in staff("editor").get(f"/admin/versions/{draft}/review/").text
     comparison = Comparison(Version.objects.get(pk=draft), version("a", 2), None, datetime.now(UTC))
-    impact = measure(comparison, Calculation.objects.order_by("-id"), lambda *_: None)
+    impact = measure(comparison, Calculation.objects.order_by("-id"), io.BytesIO(), lambda *_: None)
     assert (impact.before, impact.after) == (20000, 21000)
 
 

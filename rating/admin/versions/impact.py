@@ -5,7 +5,8 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.http import HttpRequest, HttpResponse
+from django.core.files.storage import default_storage
+from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
@@ -15,8 +16,10 @@ from rating.admin.shell.breakdowns import breakdown
 from rating.admin.shell.charts import Chart
 from rating.admin.shell.forms import DayField
 from rating.admin.shell.jobs import failed_if_abandoned
-from rating.admin.shell.navigation import find_version, show_version
-from rating.admin.shell.pages import cleaned, page, user_of
+from rating.admin.shell.navigation import book_crumbs, find_version, show_version
+from rating.admin.shell.pages import cleaned, page, show, user_of
+from rating.admin.uploads.forms import FileForm
+from rating.admin.uploads.steps import CheckedUpload, start_reading
 from rating.admin.versions.plans import find_draft, keep_plan, reviewed
 from rating.audit.actions import ROW_ACTIONS
 from rating.audit.models import Change
@@ -24,12 +27,16 @@ from rating.books.content import Content
 from rating.books.models import Version
 from rating.books.review import Review
 from rating.books.timeline import Timeline
-from rating.core.money import format_move
+from rating.core.money import format_move, to_major
+from rating.core.problems import NotFound
 from rating.history.models import Calculation
 from rating.jobs.models import Job
 from rating.jobs.runner import start_job
 from rating.jobs.tasks import JobResult, Task, Work
+from rating.quotes.file_impact import ImpactRun
 from rating.quotes.impact import Comparison, measure, stored_requests
+from rating.sheets.readings import Checked
+from rating.sheets.sources import Source
 from rating.sheets.widgets import DateWidget
 
 _AT_ONCE_UP_TO = 3_000
@@ -71,14 +78,30 @@ def _first_day_affected(review: Review) -> date:
     return min(later, default=start)
 
 
+def _latest_job(draft: int) -> Job | None:
+    """A file that is only being previewed has measured nothing yet."""
+    jobs = Job.objects.filter(parameters__impact_of=draft)
+    return next((job for job in jobs if job.parameters.get("confirmed", True)), None)
+
+
+def _grouping(name: str, groups: list[dict[str, Any]], draft: Version) -> dict[str, Any]:
+    rows = [
+        group | {"change": group["totals"][1] - group["totals"][0], "share": format_move(*group["totals"])}
+        for group in groups
+    ]
+    changes = [to_major(row["change"], draft.book.total_digits) for row in rows]
+    chart = Chart("bar", [row["name"][:24] for row in rows], {"Change": changes}, y_title=draft.book.unit)
+    return {"name": name, "rows": rows, "chart": chart if any(changes) and rows[1:] else None}
+
+
 def impact_context(request: HttpRequest, review: Review) -> dict[str, Any]:
     if not request.user.has_perm(HISTORY):
         return {}
     draft, today = review.draft, timezone.now().astimezone(review.content.zone).date()
-    job = Job.objects.filter(parameters__impact_of=draft.pk).first()
+    job = _latest_job(draft.pk)
     usual = {"since": today - _USUAL_PERIOD, "until": today, "on": _first_day_affected(review)}
     context: dict[str, Any] = {
-        "form": ImpactForm(initial=job.parameters if job else usual),
+        "form": ImpactForm(initial=usual | (job.parameters if job else {})),
         "usual_on": usual["on"].isoformat(),
         "job": job and failed_if_abandoned(job),
     }
@@ -90,6 +113,7 @@ def impact_context(request: HttpRequest, review: Review) -> dict[str, Any]:
             "change": found["after"] - found["before"],
             "share": format_move(found["before"], found["after"], 2),
             "chart": Chart("bar", labels, {"Requests": counts}),
+            "groups": [_grouping(name, groups, draft) for name, groups in found.get("groups", {}).items()],
         }
     return {"impact": context}
 
@@ -126,8 +150,62 @@ class MeasureImpact(Task, kw_only=True):
         draft = find_version(self.impact_of)
         replaced = _replaced(draft)
         state, comparison = _state(draft, replaced), Comparison(draft, replaced, self.on, timezone.now())
-        impact = measure(comparison, stored_requests(draft, self.since, self.until), work.progress)
+        with work.output(f"impact-of-draft-{draft.pk}.csv") as rows:
+            impact = measure(comparison, stored_requests(draft, self.since, self.until), rows, work.progress)
         return MeasuredImpact(measured=impact.as_json(), state=state, url=f"{work.job.back_url}#impact")
+
+
+class ImpactFileForm(FileForm, DayForm):
+    use_required_attribute = True
+    field_order = ["file", "on"]
+
+
+@page(get=EDIT, post=EDIT)
+def impact_of_file(request: HttpRequest, pk: int) -> HttpResponse:
+    draft = find_draft(pk)
+    form = ImpactFileForm(request.POST or None, request.FILES or None)
+    if form.is_valid():
+        upload = form.cleaned_data.pop("file")
+        task, title = MeasureFile(impact_of=pk, **form.cleaned_data), f"Impact of {draft.book} {draft} on {upload.name}"
+        return start_reading(request, task, title, upload, back=reverse("review", args=[pk]))
+    about = "Each request is rated with the draft and with the version that it replaces. Nothing is stored."
+    context = {"form": form, "columns": draft.book.get_kind().file_layout.columns.values(), "about": about}
+    crumbs = [*book_crumbs(request, draft.book), (str(draft).capitalize(), reverse("review", args=[pk]))]
+    return show(request, "rating/request_file.html", "Impact on a file", context, crumbs=crumbs)
+
+
+class MeasureFile(CheckedUpload, kw_only=True):
+    permission, button = HISTORY, "Measure impact"
+    impact_of: int
+    on: date | None
+
+    @property
+    def stores_in_parts(self) -> bool:
+        return False
+
+    def _run(self, draft: Version, work: Work) -> ImpactRun:
+        now = timezone.now()
+        run = ImpactRun(Comparison(draft, _replaced(draft), self.on, now), work.caller, now)
+        run.on_progress = work.progress
+        return run
+
+    def check(self, source: Source, work: Work) -> Checked:
+        return self._run(find_version(self.impact_of), work).check(source, "csv")
+
+    def use(self, source: Source, work: Work) -> JobResult:
+        draft = find_version(self.impact_of)
+        state, run = _state(draft, _replaced(draft)), self._run(draft, work)
+        summary = run.run(source, work.output(f"impact-of-draft-{draft.pk}.csv"), "csv")
+        measured = run.impact.as_json() | {"unreadable": summary.failed}
+        return MeasuredImpact(measured=measured, state=state, url=f"{work.job.back_url}#impact")
+
+
+@page(get=HISTORY)
+def impact_rows(request: HttpRequest, pk: int) -> FileResponse:
+    """Like the figures, they are for every reviewer, and not only for the one who measured."""
+    if not (job := _latest_job(pk)) or not job.output:
+        raise NotFound("Measure the impact first.")
+    return FileResponse(default_storage.open(job.output), as_attachment=True, filename=job.output_name)
 
 
 @page(get=HISTORY)

@@ -103,6 +103,7 @@ def test_approval_takes_a_second_person_and_any_edit_voids_it(api, edit, visit, 
 def test_impact_counts_each_outcome_and_stores_nothing(api, visit, publisher, tariff, monkeypatch):
     api.publish("freight", "acme", lanes("276,328,0,10,9", "276,329,0,10,9"))
     requests = [shipment(destination=to, reference=to) for to in ("326", "326", "327", "328", "329", "330", "331")]
+    requests[0]["reference"] = None
     api.post("freight/quotes/batch/", {"requests": requests})
     changed = lanes("276,326,0,44,36", "276,327,0,49,45", "276,328,0,10,9", "276,330,0,10,9")
     draft = api.publish("freight", "acme", changed, publish="false", replace="true")["draft"]
@@ -116,7 +117,7 @@ def test_impact_counts_each_outcome_and_stores_nothing(api, visit, publisher, ta
         ["up 10 to 25%", 2],
     ]
     assert "276 to 326 326 40.00 44.00" in review.text
-    both = visit(publisher, re.findall(r'href="([^"]*/impact/[^"]+)"', review.html)[1])
+    both = visit(publisher, re.findall(r'href="([^"]*/impact/[0-9a-f-]{36}[^"]+)"', review.html)[1])
     assert ("Total 40.00 USD" in both.text, "Total 44.00 USD" in both.text) == (True, True)
     monkeypatch.setattr(impact, "SAMPLE", 4)
     monkeypatch.setattr(impact, "_CHUNK", 2)
