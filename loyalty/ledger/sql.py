@@ -150,6 +150,14 @@ def standing_of(programme: Programme, book_id: int, member: str, at: datetime, d
     return Standing(int(current), int(sum(last_year)), assigned, bool(at_least))
 
 
+def last_entry_tied_with(book_id: int, order: str, at: datetime) -> int | None:
+    """The id of its member's entry just before an order, if that has the same time, as bare dates often do."""
+    sql = """SELECT max(e.id) FROM loyalty_entry o JOIN loyalty_entry e ON e.member_id = o.member_id AND e.at = o.at
+        WHERE o.book_id = %s AND o.kind = 'order' AND o.code = %s AND o.at = %s AND e.id < o.id"""
+    last: int | None = _run(sql, book_id, order, at)[0][0]
+    return last
+
+
 def promo_uses(book_id: int, member: str) -> dict[str, int]:
     sql = """SELECT promo, points FROM loyalty_promouse u JOIN loyalty_member m ON m.id = u.member_id
         WHERE book_id = %s AND code = %s AND points > 0"""

@@ -1,13 +1,13 @@
 """What an order takes from its member's account: the tier, and what is left of each promo's cap."""
 
 from collections import Counter
-from collections.abc import Mapping
-from datetime import datetime, timedelta
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime, timedelta
 
 from loyalty.calculator.rates import Programme
-from loyalty.calculator.standing import tier_of
+from loyalty.calculator.standing import Standing, spend_periods, tier_of
 from loyalty.calculator.types import LoyaltyFacts, LoyaltyRequest
-from loyalty.ledger.sql import promo_uses, standing_of
+from loyalty.ledger.sql import last_entry_tied_with, promo_uses, standing_of
 from loyalty.models import Entry
 from rating.books.models import Book
 from rating.core.quotes import Facts
@@ -22,17 +22,20 @@ def look_up_member(programme: Programme, request: LoyaltyRequest, time: Facts, l
     if member is None:
         return facts
     at = _just_before(time, lookup) if lookup.revisiting else memo.get(_SPEND_UNTIL, time.at)
+    tied = _tied(request, at + timedelta.resolution, lookup) if lookup.revisiting else ()
     if request.tier is None:
         if (asked := (member, at, time.day, programme.tier_period)) not in memo:
             memo[asked] = standing_of(programme, lookup.book_id, member, at, time.day)
-        facts.member_tier = tier_of(programme, memo[asked]).name
+        standing = _after(tied, memo[asked], programme, time.day) if tied else memo[asked]
+        facts.member_tier = tier_of(programme, standing).name
     if caps := programme.member_caps:
         until = at if lookup.revisiting else None
         if (member, until) not in memo:
             memo[member, until] = _used(lookup.book_id, member, until)
-        facts.caps_left = {
-            name: max(caps[name] - used, 0) for name, used in memo[member, until].items() if name in caps
-        }
+        uses = Counter(memo[member, until])
+        for entry in tied:
+            uses.update(entry.bonuses)
+        facts.caps_left = {name: max(caps[name] - used, 0) for name, used in uses.items() if used and name in caps}
     return facts
 
 
@@ -41,6 +44,25 @@ def _just_before(time: Facts, lookup: Lookup) -> datetime:
     if time.bare_date and _ZONE not in lookup.memo:
         lookup.memo[_ZONE] = Book.objects.get(pk=lookup.book_id).zone
     return (start_of(time.day, lookup.memo[_ZONE]) if time.bare_date else time.at) - timedelta.resolution
+
+
+def _tied(request: LoyaltyRequest, at: datetime, lookup: Lookup) -> Sequence[Entry]:
+    """If the request was an order: the entries of its very time that were posted before it."""
+    if not request.reference or not (last := last_entry_tied_with(lookup.book_id, request.reference, at)):
+        return ()
+    tied = Entry.objects.filter(member__book=lookup.book_id, member__code=request.member, at=at, pk__lte=last)
+    return list(tied.only("sale_day", "spend", "bonuses"))
+
+
+def _after(entries: Sequence[Entry], standing: Standing, programme: Programme, day: date) -> Standing:
+    def spend(after: date, through: date) -> int:
+        return sum(entry.spend for entry in entries if entry.sale_day and after < entry.sale_day <= through)
+
+    earlier_eve, eve = spend_periods(programme, day)
+    return standing._replace(
+        current_spend=standing.current_spend + spend(eve, day),
+        last_years_spend=standing.last_years_spend + spend(earlier_eve, eve),
+    )
 
 
 def _used(book_id: int, member: str, until: datetime | None) -> Mapping[str, int]:

@@ -72,6 +72,17 @@ def test_impact_rates_an_order_as_its_member_stood_before_it(shop):
     assert again == earned == [1_200, 850, 900]
 
 
+def test_impact_counts_the_earlier_entries_of_an_orders_own_date(shop):
+    shop.publish(promos=PROMOS + "P,*,2,700\n", tier_period="calendar_year")
+    earned = [shop.order("2020-01-01", 60_000, order=order)["points"] for order in "ab"]
+    shop.refund("2020-01-01", "a")
+    earned.append(shop.order("2020-01-01", 60_000)["points"])
+    version = shop.book.versions.get()
+    comparison = Comparison(version, version, None, timezone.now())
+    again = [comparison.rate(stored.request, stored.facts)[2].total for stored in Calculation.objects.order_by("id")]
+    assert again == earned == [1_200, 850, 1_350]
+
+
 def test_activity_takes_the_same_queries_and_writes_after_many_orders(shop):
     def work(day):
         with CaptureQueriesContext(connection) as captured:
