@@ -1,6 +1,8 @@
 """The tier that a member's spend and assignment give, and the way to the next."""
 
-from datetime import date
+from collections import Counter
+from collections.abc import Iterable
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from loyalty.calculator.rates import Programme, TierRule
@@ -33,6 +35,19 @@ def spend_periods(programme: Programme, day: date) -> tuple[date, date]:
 
 def earned_tier(programme: Programme, spend: int) -> TierRule:
     return next((tier for threshold, tier in reversed(programme.ladder) if threshold <= spend), programme.lowest_tier)
+
+
+def earned_through(programme: Programme, tier: TierRule, latest_first: Iterable[tuple[date, int]]) -> date | None:
+    """The last day on which the spend of those days reaches the tier. None where it has no end."""
+    if programme.tier_period == "lifetime" or tier is earned_tier(programme, 0):
+        return None
+    by_year, totals = programme.tier_period == "calendar_year", Counter[int]()
+    for day, spend in latest_first:
+        totals[period := day.year if by_year else 0] += spend
+        if totals[period] >= (tier.qualifying_spend or 0):
+            last = date(day.year + 1, 12, 31) if by_year else add_months(day, _QUALIFYING_MONTHS)
+            return last if spend_periods(programme, last)[0] < day else last - timedelta(days=1)
+    return None
 
 
 def tier_of(programme: Programme, standing: Standing) -> TierRule:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from datetime import date, datetime
 
-from loyalty.calculator.standing import tier_of
+from loyalty.calculator.standing import earned_through, tier_of
 from loyalty.ledger import sql
 from loyalty.ledger.assignments import assignment_on
 from loyalty.ledger.balances import DAY, carried_forward, programme_at
@@ -14,6 +14,7 @@ from loyalty.ledger.periods import day_in
 from loyalty.models import NEVER, Member
 from loyalty.widgets import NO_LAST_DAY, MemberWidget
 from rating.books.timeline import Timeline
+from rating.core.names import fold
 from rating.sheets.writer import Output, Value
 
 _MEMBER = MemberWidget()
@@ -55,14 +56,17 @@ def _rows_of(timeline: Timeline, member: Member, lots: list[Held], now: datetime
             points[expires, max(matures, day)] += unspent + (pledged if matures > day else 0)
     standing = sql.standing_of(programme, member.book_id, member.code, at, day)
     assignment = assignment_on(member, day) if standing.assigned else None
-    tier = tier_of(programme, standing).name
-    tier_last_day = assignment.last_day if assignment and assignment.tier == tier else None
+    tier = tier_of(programme, standing)
+    if assignment and fold(assignment.tier) == tier.folded_name:
+        tier_last_day = assignment.last_day
+    else:
+        tier_last_day = earned_through(programme, tier, sql.spend_by_day(member, day))
     # An import reads a blank as the usual expiry.
     never = NO_LAST_DAY if programme.expiry_months else None
     debt = min(carried_forward(member, last, day).available, 0) if last and last.available < 0 else 0
     code = _MEMBER.text(member.code, timeline.book.notation)
     if debt or not +points:
-        yield [code, debt, None, tier, None, tier_last_day]
+        yield [code, debt, None, tier.name, None, tier_last_day]
     for (expires, matures), count in sorted((+points).items()):
         last_day = never if expires == NEVER else expires - DAY
-        yield [code, count, last_day, tier, matures if matures > day else None, tier_last_day]
+        yield [code, count, last_day, tier.name, matures if matures > day else None, tier_last_day]

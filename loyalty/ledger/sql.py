@@ -150,6 +150,12 @@ def standing_of(programme: Programme, book_id: int, member: str, at: datetime, d
     return Standing(int(current), int(sum(last_year)), assigned, bool(at_least))
 
 
+def spend_by_day(member: Member, through: date) -> Iterator[tuple[date, int]]:
+    """Latest first. Nothing is read until it is needed."""
+    sql = "SELECT day, spend FROM loyalty_memberday WHERE member_id = %s AND day <= %s AND spend > 0 ORDER BY day DESC"
+    yield from _run(sql, member.pk, through)
+
+
 def last_entry_tied_with(book_id: int, order: str, at: datetime) -> int | None:
     """The id of its member's entry just before an order, if that has the same time, as bare dates often do."""
     sql = """SELECT max(e.id) FROM loyalty_entry o JOIN loyalty_entry e ON e.member_id = o.member_id AND e.at = o.at

@@ -92,7 +92,7 @@ def test_posting_orders_carries_billed_points_through(shop, run):
 
 
 def test_posting_orders_must_be_told_whether_they_earn(shop, run):
-    with pytest.raises(CommandError, match="--earn --tiers-only"):
+    with pytest.raises(CommandError, match="--earn or --tiers-only"):
         run("post_orders", "shop", text=NEWEST_FIRST)
 
 

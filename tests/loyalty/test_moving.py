@@ -2,16 +2,18 @@
 
 import csv
 import io
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
 from django.urls import reverse
 from django.utils import timezone
 
+from loyalty.ledger.exports import balances_sheet
 from loyalty.ledger.verify import verify_ledger
 from loyalty.models import Entry, Member
 from rating.audit.models import Change
+from rating.books.timeline import Timeline
 from rating.history.models import Calculation
 from tests.loyalty.shop import Shop
 
@@ -66,7 +68,7 @@ def test_an_export_imports_into_a_new_programme_with_equal_balances_last_days_an
         codes = Member.objects.filter(book=of.book).values_list("code", flat=True)
         return {code: {**of.member(at, code), "spend": 0, "next_tier": 0} for code in codes}
 
-    for at in (None, day(7), day(8), day(31), day(100), day(200)):
+    for at in (None, day(7), day(8), day(31), day(100), day(200), day(400)):
         assert states(new, at) == states(shop, at)
     assert (new.liability()["closing"], list(verify_ledger())) == (shop.liability()["closing"], [])
 
@@ -78,6 +80,24 @@ def test_the_admin_exports_a_row_for_each_member_and_last_day(shop, staff):
         ["ann", "600", "2070-01-01", "base", "", ""],
         ["ann", "12", "2070-02-01", "base", "", ""],
     ]
+
+
+@pytest.mark.parametrize(
+    ("period", "orders", "last_day"),
+    [
+        ("rolling", {"2023-05-01": 10_000, "2023-06-10": 40_000, "2024-02-01": 20_000}, "2024-06-09"),
+        ("rolling", {"2024-02-29": 50_000}, "2025-02-28"),
+        ("calendar_year", {"2023-01-01": 50_000, "2024-01-01": 49_999}, "2024-12-31"),
+        ("calendar_year", {"2024-01-01": 50_000}, "2025-12-31"),
+        ("lifetime", {"2020-01-01": 50_000}, "None"),
+    ],
+)
+def test_an_earned_tier_is_exported_with_the_day_on_which_it_would_end(shop, period, orders, last_day):
+    shop.publish(tier_period=period)
+    for at, amount in orders.items():
+        shop.order(at, amount)
+    [row] = balances_sheet(Timeline.of(shop.book), datetime(2024, 3, 1, 12, tzinfo=UTC)).rows
+    assert (row[3], str(row[5])) == ("silver", last_day)
 
 
 def test_an_imported_tier_is_a_floor_that_spend_can_better(shop, run):
@@ -130,7 +150,7 @@ def test_a_dry_run_gives_the_real_outcome_lists_who_differs_and_posts_nothing(sh
     shop.publish(promos=PROMOS).adjust(None, 7, "cy")
     (old := tmp_path / "old.csv").write_text("member,points\nann,240\nbob,510\ncy,7\ndee,3\n")
     changes = Change.objects.count()
-    status, printed, rows = run("post_orders", "shop", text=HISTORY, options=["--earn", "--dry-run", "--compare", old])
+    status, printed, rows = run("post_orders", "shop", text=HISTORY, options=["--dry-run", "--compare", old])
     assert printed.splitlines()[:3] == [
         "bob: 500 here, 510 in the old system (-10)",
         "dee: 0 here, 3 in the old system (-3)",

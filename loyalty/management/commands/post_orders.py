@@ -20,8 +20,7 @@ class Command(FileCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("code", help="the programme's code")
         self.add_file_arguments(parser)
-        # Entries cannot be deleted, so neither is a default.
-        purpose = parser.add_mutually_exclusive_group(required=True)
+        purpose = parser.add_mutually_exclusive_group()
         purpose.add_argument("--earn", action="store_true", help="credit their points, and count them toward tiers")
         purpose.add_argument("--tiers-only", action="store_true", help="count them toward tiers, and credit nothing")
         parser.add_argument("--dry-run", action="store_true", help="work out every row, and post nothing")
@@ -30,6 +29,9 @@ class Command(FileCommand):
         )
 
     def run(self, **options: Any) -> None:
+        # Entries cannot be deleted, so only a dry run has a default.
+        if not (options["earn"] or options["tiers_only"] or options["dry_run"]):
+            raise CommandError("Choose --earn or --tiers-only: should these orders credit points?")
         book, old = find_book(KINDS["loyalty"], options["code"]), None
         if path := options["compare"]:
             if not options["dry_run"]:
@@ -38,7 +40,7 @@ class Command(FileCommand):
                 old = BalancesFile(book, Source(path.name, file))
             old.refuse_faults()
             options["output"] = options["output"] or Path(os.devnull)  # The list takes the place of the rows.
-        run = (DryRun if options["dry_run"] else PastOrdersRun)(book, COMMAND_LINE, earn=options["earn"])
+        run = (DryRun if options["dry_run"] else PastOrdersRun)(book, COMMAND_LINE, earn=not options["tiers_only"])
         summary = self.run_sheet(run, options)
         if old and isinstance(run, DryRun):
             for line in run.differences(old):
