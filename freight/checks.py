@@ -1,7 +1,8 @@
 """What only several rows together can show. The version that is being replaced has passed these already."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from freight.calculator.geography import BookZones, abroad
@@ -29,6 +30,7 @@ _PLACE_COLUMNS = {
     "accessorials": ("origin", "destination", "places"),
 }
 _SHARED_WITH_A_BASE = ("units", "country", "rate_per")
+_US_ZEROS = re.compile(r"0(?:[0-9]{2}|[0-9]{4})(?:-[0-9]+)?")  # What a US book makes of 80, 80-89 or 1010.
 
 
 def check(content: Content, difference: Difference) -> Iterator[Finding]:
@@ -38,6 +40,7 @@ def check(content: Content, difference: Difference) -> Iterator[Finding]:
     yield from overlaps(content, difference, zones)
     yield from slips(content, difference)
     yield from _new_meanings(content, difference)
+    yield from _zeros_from_before_the_country(content, difference)
     yield from _unfit_bases(content, difference)
     if difference.touches("lanes", "class_factors"):
         yield from _frozen_customers(content)
@@ -66,13 +69,37 @@ def _unknown_zones(content: Content, difference: Difference, zones: BookZones) -
         hint = suggest(place, names) if next(hints, None) is not None else ""
         return f"'{place}' is no postal code, prefix or range, and zones has no such zone.{hint}"
 
-    for table, columns in _PLACE_COLUMNS.items():
-        for row in content.scan(table) if checks_all else difference.written(table):
-            for column in columns:
-                cell = getattr(row, column)
-                for place in split_list(cell) if column == "places" or not cell else (cell,):
-                    if detail := complaint(place):
-                        yield fault(detail, table=table, key=row.key, column=column)
+    for table in _PLACE_COLUMNS:
+        for key, column, place in _places(table, content.scan(table) if checks_all else difference.written(table)):
+            if detail := complaint(place):
+                yield fault(detail, table=table, key=key, column=column)
+
+
+def _places(table: str, rows: Iterable[Row]) -> Iterator[tuple[str, str, str]]:
+    """Each place that the rows name, after its row's key and its column."""
+    for row in rows:
+        for column in _PLACE_COLUMNS[table]:
+            cell = getattr(row, column)
+            for place in split_list(cell) if column == "places" or not cell else (cell,):
+                yield row.key, column, place
+
+
+def _zeros_from_before_the_country(content: Content, difference: Difference) -> Iterator[Finding]:
+    """A stored place does not say whether its zeros were typed or added, so the reviewer is asked."""
+    if not (country := abroad(content.settings.country)) or abroad(difference.old.settings.country):
+        return
+    for table in _PLACE_COLUMNS:
+        # What an import has only just read, it read with the country.
+        fresh = difference.of(table) if table in content.unstored else ()
+        older = (row for row in content.scan(table) if row.key not in fresh)
+        if doubtful := {place: (key, col) for key, col, place in _places(table, older) if _US_ZEROS.fullmatch(place)}:
+            listed = ", ".join(list(doubtful)[:5]) + " and others" * (len(doubtful) > 5)
+            key, column = next(iter(doubtful.values()))
+            detail = (
+                f"Check the leading zeros of {listed}. A place that was entered before country was {country} was read "
+                "as a US one, so 80 became 080 and 1010 became 01010. Correct any such place."
+            )
+            yield warning(detail, table=table, key=key, column=column)
 
 
 def _unlike_breaks(content: Content, difference: Difference) -> Iterator[Finding]:
@@ -121,10 +148,15 @@ def _new_meanings(content: Content, difference: Difference) -> Iterator[Finding]
 
 def _unfit_bases(content: Content, difference: Difference) -> Iterator[Finding]:
     place = {"table": "settings", "key": "base", "column": "value"}
-    for table in ("lanes", "class_factors") if content.settings.base else ():
-        if count := content.size(table):
-            detail = f"A book with a base takes its {table} from there, but this one has {counted(count, 'row')} in it."
-            yield fault(f"{detail} Remove them, or name the base in a customer's contract.", **place)
+    if content.settings.base and (count := content.size("lanes")):
+        detail = f"A book with a base takes its lanes from there, but this one has {counted(count, 'row')} in it."
+        yield fault(f"{detail} Remove them, or name the base in a customer's contract.", **place)
+    if (
+        content.settings.base
+        and content.size("class_factors")
+        and ("base" in difference.of("settings") or difference.written("class_factors"))
+    ):
+        yield warning("These factors are not used: a book with a base takes them from there.", table="class_factors")
     named = list(bases_set_by(difference))
     if changed := [name for name in _SHARED_WITH_A_BASE if name in difference.of("settings")]:
         older = content.bases.keys() - {name for name, _ in named}

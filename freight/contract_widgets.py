@@ -93,6 +93,18 @@ class WorldZoneNameWidget(WorldPlaceWidget):
         return name
 
 
+class DensityWidget(NumberWidget):
+    """In kg per cubic metre a density can have a thousands mark. In lb per cubic foot it cannot."""
+
+    _IMPERIAL = NumberWidget(maximum=999)
+
+    def __init__(self) -> None:
+        super().__init__(maximum=16_000)
+
+    def parse(self, cell: Cell, notation: Notation) -> Any:
+        return super().parse(cell, notation) if notation.metric else self._IMPERIAL.parse(cell, notation)
+
+
 class CountryWidget(Widget):
     def parse(self, cell: Cell, notation: Notation) -> Any:
         if code := country_code(text := cell_text(cell).strip()):

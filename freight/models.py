@@ -12,7 +12,13 @@ from freight.calculator.fuel import DIESEL_GOOD_FOR, diesel_of
 from freight.calculator.places import ANYWHERE
 from freight.calculator.rates import NATIONAL
 from freight.calculator.types import MAX_INCHES, MAX_PIECES, MAX_WEIGHT
-from freight.contract_widgets import OptionalPlaceWidget, SeriesWidget, WorldPlaceWidget, WorldZoneNameWidget
+from freight.contract_widgets import (
+    DensityWidget,
+    OptionalPlaceWidget,
+    SeriesWidget,
+    WorldPlaceWidget,
+    WorldZoneNameWidget,
+)
 from freight.widgets import (
     ClassWidget,
     FuelBandWidget,
@@ -157,7 +163,7 @@ class Fak(RateRow):
 
 class DensityBand(RateRow):
     from_density = fields.NumberField(
-        NumberWidget(maximum=999), key=True, help_text="In lb per cubic foot, or kg per cubic metre."
+        DensityWidget(), key=True, help_text="In lb per cubic foot, or kg per cubic metre."
     )
     freight_class = fields.TextField(
         ClassWidget(), verbose_name="class", help_text="The class up to the next row's density."

@@ -13,6 +13,7 @@ from rating.books.content import Content
 from rating.books.models import Version
 from rating.books.review import review_draft
 from rating.core.callers import COMMAND_LINE
+from rating.core.problems import Problem
 from rating.sheets.writer import Output, write_sheet
 from tests.freight.support import FLAT_LANE, FREIGHT, Tariff, shipment
 from tests.support import refused
@@ -183,13 +184,53 @@ def test_a_number_that_is_too_short_for_its_country_is_refused_in_a_file_to_rate
     assert "Write 01067" in rate("at,origin,destination,weight\n2026-01-05,80331,1067,100\n")[0]
 
 
-def test_a_book_that_is_made_metric_in_the_admin_is_published_without_the_starting_density_rows(staff):
+def set_up(admin, draft, **settings):
+    form = admin.get(url := f"/admin/versions/{draft.pk}/settings/").context["form"]
+    admin.post(url, {name: form[name].value() or "" for name in form.fields} | settings)
+    draft.refresh_from_db()
+    return Content.of(draft)
+
+
+def add_lane(admin, draft, origin):
+    lane = {"origin": origin, "destination": "*", "minimum": "0", "weight": "0", "breaks_0": "20"}
+    admin.post(f"/admin/freight/lane/row/?version={draft.pk}", lane)
+
+
+def test_places_that_got_us_zeros_before_the_country_was_set_stop_the_publishing(staff):
+    draft, admin = drafts.start_draft(drafts.new_book(FREIGHT, "a"), COMMAND_LINE), staff("admin")
+    for origin in ("80", "20-22", "1010", "10115"):
+        add_lane(admin, draft, origin)
+    set_up(admin, draft, country="DE")
+    review = review_draft(draft, timezone.now())
+    assert ["leading zeros of 01010, 020-022, 080." in str(finding) for finding in review.findings] == [True]
+    with pytest.raises(Problem):
+        publication.publish(review, COMMAND_LINE, accept_warnings=False)
+
+
+def test_zeros_that_were_imported_with_their_country_are_not_doubted():
+    assert Tariff(settings=METRIC, lanes=to("010", "01067")).warnings == []
+    american = Tariff(lanes=FLAT_LANE, zones='zone,places\nSouth,"80, 90"\n')
+    assert "zeros of 080, 090." in " ".join(Tariff(american, settings="setting,value\ncountry,DE\n").warnings)
+
+
+def test_a_metric_density_can_reach_the_thousands():
+    density = 'from_density,class\n0,400\n352.5,70\n"1,000",50\n'
+    assert set(Tariff(settings=METRIC, lanes=FLAT_LANE, density=density).content.rows("density")) == {
+        "0",
+        "352.5",
+        "1000",
+    }
+    assert Tariff(lanes=FLAT_LANE, density="from_density,class\n1000,50\n").faults
+
+
+def test_a_book_that_is_made_metric_in_the_admin_loses_the_starting_density_rows(staff):
     draft = drafts.start_draft(drafts.new_book(FREIGHT, "a"), COMMAND_LINE)
     admin, url = staff("admin"), f"/admin/versions/{draft.pk}/settings/"
-    form = admin.get(url).context["form"]
-    admin.post(url, {name: form[name].value() or "" for name in form.fields} | {"units": "metric", "country": "de"})
-    lane = {"origin": "80", "destination": "*", "minimum": "0", "weight": "0", "breaks_0": "20"}
-    admin.post(f"/admin/freight/lane/row/?version={draft.pk}", lane)
+    sizes = [
+        set_up(admin, draft, units=units, country="de").size("density") for units in ("metric", "imperial", "metric")
+    ]
+    assert sizes == [0, 13, 0]
+    add_lane(admin, draft, "80")
     draft.refresh_from_db()
     review = review_draft(draft, timezone.now())
     assert [str(finding) for finding in review.findings] == []

@@ -59,6 +59,14 @@ def test_a_book_on_a_base_uses_its_zones_for_lanes_and_its_own_for_the_rest(api,
     assert {auditor.get(link).status_code for link in links} == {200}
 
 
+def test_a_book_on_a_base_is_warned_that_its_own_factors_are_not_used(api):
+    api.publish("freight", "tariff", BASE)
+    done = api.publish("freight", "carrier", {"class_factors": "class,factor\n70,2\n"} | settings(base="tariff/1"))
+    assert "These factors are not used" in " ".join(done["warnings"])
+    quote = api.quote("freight", **shipment(book="carrier", items=[{"weight": 100, "class": 70}]))
+    assert quote["result"]["total"] == 3000
+
+
 def test_books_that_share_a_base_load_it_once_even_at_the_same_time(api, monkeypatch):
     api.publish("freight", "tariff", {"lanes": plain_tariff(200)})
     for code in "ab":

@@ -9,9 +9,9 @@ from rating.access.roles import EDIT, VIEW
 from rating.admin.shell.cells import CellField, CellsForm
 from rating.admin.shell.navigation import draft_to_edit, show_version, version_of_form
 from rating.admin.shell.pages import caller_of, page
-from rating.books import drafts
 from rating.books.content import Content
 from rating.books.models import Version
+from rating.books.starters import edit_settings
 from rating.tables.settings import FIXED, OFF, zone_names
 from rating.tables.table import RowChange
 
@@ -78,7 +78,7 @@ def settings_page(request: HttpRequest, pk: int) -> HttpResponse:
         form = SettingsForm(draft, request.POST.copy())
         if form.is_valid():
             if form.changes:
-                drafts.edit_rows(draft, caller_of(request), draft.book.get_kind().settings_table, form.changes)
+                edit_settings(draft, caller_of(request), form.changes)
             messages.success(
                 request, f"Saved the settings in {draft}." if form.changes else "There was nothing to save."
             )
