@@ -328,3 +328,11 @@ def test_a_faulty_role_map_fails_the_check(settings, roles):
 def test_half_a_configuration_stops_the_start(given, password_login, said):
     with pytest.raises(ImproperlyConfigured, match=said):
         check_sign_on(*given, password_login=password_login)
+
+
+def test_a_users_page_says_that_the_provider_sets_the_roles(provider, staff):
+    admin, user = staff("admin"), sign_on().user
+    assert f"Signs on as s1 at {provider.url}" in admin.get(f"/admin/auth/user/{user.pk}/change/").text
+    assert "Signs on as" not in admin.get(f"/admin/auth/user/{admin.user.pk}/change/").text
+    assert admin.post(f"/admin/auth/user/{user.pk}/delete/", {"post": "yes"}).status_code == 302
+    assert sign_on().user.pk not in (None, user.pk)
