@@ -29,8 +29,9 @@ from freight.services.load import load_tariff
 from rating.books.content import Content
 from rating.core.money import format_money, format_number
 from rating.core.names import counted
+from rating.core.reach import EVERYTHING, Reach
 from rating.core.times import format_day
-from rating.kinds import Kind, Link
+from rating.kinds import Alert, Kind, Link
 
 
 class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
@@ -58,6 +59,7 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
         "accessorials": (("accessorials", "code"),),
     }
     version_links = (Link("Customers", "freight-contract"),)
+    shared_actions = (diesel.FreightAction.DIESEL_CHANGED,)
     menu = (
         Link("Compare carriers", "freight-compare", "compare_arrows"),
         Link("Diesel prices", "admin:freight_dieselprice_changelist", "local_gas_station"),
@@ -111,13 +113,21 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
     def name_request(self, request: FreightRequest) -> str:
         return ", ".join(filter(None, (f"{request.origin} to {request.destination}", request.customer)))
 
-    def alerts(self, now: datetime) -> Iterable[tuple[str, str]]:
+    def alerts(self, now: datetime, reach: Reach = EVERYTHING) -> Iterable[Alert]:
         prices = reverse("admin:freight_dieselprice_changelist")
         return [
-            *((text, f"{prices}?{urlencode({'series': series})}") for series, text in diesel.staleness(now)),
             *(
-                (text, f"{reverse('freight-contract', args=[version.pk])}?{urlencode({'customer': customer})}")
+                Alert(text, f"{prices}?{urlencode({'series': series})}")
+                for series, text in diesel.staleness(now, reach)
+            ),
+            *(
+                Alert(
+                    text,
+                    f"{reverse('freight-contract', args=[version.pk])}?{urlencode({'customer': customer})}",
+                    version.book.code,
+                )
                 for version, customer, text in contracts.ending_soon(now)
+                if reach.covers(self.name, version.book.code)
             ),
         ]
 

@@ -7,13 +7,14 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from django.apps import AppConfig, apps
 
 from rating.core.bills import Mistake, Trial, with_bill
 from rating.core.findings import Finding
 from rating.core.quotes import Facts, Request, Result
+from rating.core.reach import EVERYTHING, Reach
 
 if TYPE_CHECKING:
     from rating.books.content import Content
@@ -46,6 +47,12 @@ class Link:
     url_name: str
     icon: str = "table"
     permission: str = "rating.view_book"
+
+
+class Alert(NamedTuple):
+    text: str
+    url: str  # The page that deals with it.
+    code: str | None = None  # Of the book whose editors can act on it. With None, that takes an editor of the kind.
 
 
 class Operation(ABC, Generic[RatesT, RequestT, FactsT]):
@@ -138,6 +145,7 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
     form_fields: Mapping[str, str] = {}  # The layout's attribute for a request's field, where the names differ.
     mistakes: tuple[Mistake, ...] = ()  # Those that `trials` makes.
     menu: tuple[Link, ...] = ()  # In the sidebar.
+    shared_actions: tuple[str, ...] = ()  # Logged with no book, and shown to the auditors of any of its books.
     book_links: tuple[Link, ...] = ()  # On a book's page. The URL takes the book's id.
     version_links: tuple[Link, ...] = ()  # Among a version's tabs. The URL takes the version's id.
 
@@ -212,8 +220,8 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
         """Its rules as sentences under headings, for the book's page."""
         return {}
 
-    def alerts(self, now: datetime) -> Iterable[tuple[str, str]]:
-        """Sentences for the home page, each with the URL that deals with it."""
+    def alerts(self, now: datetime, reach: Reach = EVERYTHING) -> Iterable[Alert]:
+        """For the home page. They name no book beyond the reach."""
         return ()
 
     def verify(self) -> Iterable[str]:

@@ -2,6 +2,7 @@ from django.urls import path
 
 from freight.admin import comparison, contracts, diesel  # noqa: F401 - registers its ModelAdmin.
 from freight.admin.lanes import LaneAdmin
+from rating.admin.shell.subjects import ABOUT_VERSION, about_some_books
 from rating.admin.tables.model_admin import register_tables
 from rating.kinds import KINDS
 
@@ -10,6 +11,6 @@ register_tables(_lanes, using=LaneAdmin)
 register_tables(*_other_tables)
 
 urlpatterns = [
-    path("compare/", comparison.compare, name="freight-compare"),
-    path("versions/<int:pk>/customers/", contracts.contract, name="freight-contract"),
+    path("compare/", comparison.compare, about_some_books("freight"), name="freight-compare"),
+    path("versions/<int:pk>/customers/", contracts.contract, ABOUT_VERSION, name="freight-contract"),
 ]

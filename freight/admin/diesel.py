@@ -13,13 +13,24 @@ from django.utils import timezone
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminTextInputWidget, UnfoldBooleanWidget
 
-from freight.admin.diesel_files import PriceFileForm, confirm, export, list_url, preview, read_field, upload
+from freight.admin.diesel_files import (
+    PriceFileForm,
+    confirm,
+    export,
+    is_publisher,
+    list_url,
+    preview,
+    read_field,
+    upload,
+)
 from freight.calculator.rates import NATIONAL
 from freight.models import DieselPrice
 from freight.services.diesel import PriceChanges, Week, show_price, staleness
-from rating.access.roles import EDIT, PUBLISH, VIEW
+from rating.access.grants import reach_of
+from rating.access.roles import EDIT, VIEW
 from rating.admin.shell.charts import Chart
 from rating.admin.shell.pages import caller_of, page
+from rating.admin.shell.subjects import about_some_books, about_whole_kind
 from rating.core.findings import Level
 from rating.core.problems import VersionConflict
 from rating.core.times import format_day
@@ -108,13 +119,18 @@ class DieselPriceAdmin(ModelAdmin):
             "confirm": ("confirm/", confirm),
             "export": ("export/", export),
         }
-        return [path(route, view, name=f"freight_dieselprice_{name}") for name, (route, view) in views.items()]
+        # Every book uses them, so anyone with one may read them, and changing them takes the whole kind.
+        about = dict.fromkeys(("changelist", "change", "export"), about_some_books("freight"))
+        return [
+            path(route, view, about.get(name, about_whole_kind("freight")), name=f"freight_dieselprice_{name}")
+            for name, (route, view) in views.items()
+        ]
 
     def has_view_permission(self, request: HttpRequest, obj: DieselPrice | None = None) -> bool:
-        return request.user.has_perm(VIEW)
+        return reach_of(request.user, VIEW).touches("freight")
 
     def has_change_permission(self, request: HttpRequest, obj: DieselPrice | None = None) -> bool:
-        return request.user.has_perm(EDIT)
+        return reach_of(request.user, EDIT).covers("freight")
 
     has_add_permission = has_delete_permission = has_change_permission
 
@@ -123,7 +139,7 @@ class DieselPriceAdmin(ModelAdmin):
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
         form: Any = super().get_form(request, obj, change, **options)  # A class made for this request.
-        form.is_publisher = request.user.has_perm(PUBLISH)
+        form.is_publisher = is_publisher(request)
         return form
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
@@ -152,7 +168,7 @@ class DieselPriceAdmin(ModelAdmin):
             prices = dict(sorted((week.date, week.price) for week in context["cl"].result_list))
             context["chart"] = Chart("line", list(map(format_day, prices)), {"Price": list(prices.values())})
             context["file_form"] = PriceFileForm(initial={"series": request.GET.get("series")})
-            context["staleness"] = [text for _, text in staleness(timezone.now())]
+            context["staleness"] = [text for _, text in staleness(timezone.now(), reach_of(request.user, VIEW))]
             context["series"] = request.GET.get("series") or NATIONAL
             context["all_series"] = [(series, list_url(series)) for series in _all_series()]
         return response
@@ -170,4 +186,4 @@ def _set_price(request: HttpRequest, week: Week, price: Decimal | None) -> None:
     changes = PriceChanges({week: price})
     if request.POST.get("initial-price", "") != str(changes.old.get(week, "")):
         raise VersionConflict(f"Someone else has just changed the price of {week}. Nothing was changed.")
-    changes.save(caller_of(request), accept_warnings=True, is_publisher=request.user.has_perm(PUBLISH))
+    changes.save(caller_of(request), accept_warnings=True, is_publisher=is_publisher(request))

@@ -18,6 +18,7 @@ from freight.diesel_layout import COLUMNS
 from freight.models import DieselPrice
 from freight.services.diesel import PriceChanges, Week, show_price
 from freight.services.diesel_files import read_prices
+from rating.access.grants import reach_of
 from rating.access.roles import EDIT, PUBLISH, VIEW
 from rating.admin.shell.pages import caller_of, cleaned, download_sheet, page, show
 from rating.admin.uploads.forms import FileForm
@@ -31,6 +32,10 @@ from rating.sheets.writer import Output
 _LIST = "admin:freight_dieselprice_changelist"
 _CHANGES_SHOWN = 200
 _SALT = "freight diesel prices"
+
+
+def is_publisher(request: HttpRequest) -> bool:
+    return reach_of(request.user, PUBLISH).covers("freight")
 
 
 def list_url(series: str) -> str:
@@ -95,7 +100,7 @@ def _preview(request: HttpRequest, changes: PriceChanges, note: str, **reading: 
         "rows": rows[:_CHANGES_SHOWN],
         "unlisted": len(rows[_CHANGES_SHOWN:]),
         "findings": {level: changes.findings.first(level) for level in Level},
-        "needs_publisher": not request.user.has_perm(PUBLISH) and changes.why_a_publisher_is_needed(),
+        "needs_publisher": not is_publisher(request) and changes.why_a_publisher_is_needed(),
         "counts": changes.findings.counts,
         "signed": signing.dumps([note, changes.as_published, plain], salt=_SALT, compress=True),
     }
@@ -118,7 +123,7 @@ def confirm(request: HttpRequest) -> HttpResponse:
     changes.require_seen(seen)
     if changes.findings.counts[Level.WARNING] and "accept_warnings" not in request.POST:
         return _preview(request, changes, note)
-    changes.save(caller_of(request), accept_warnings=True, is_publisher=request.user.has_perm(PUBLISH), note=note)
+    changes.save(caller_of(request), accept_warnings=True, is_publisher=is_publisher(request), note=note)
     messages.success(request, f"Diesel prices: {changes.summary()}.")
     return redirect(list_url(changes.series[0] if len(changes.series) == 1 else NATIONAL))
 

@@ -28,6 +28,7 @@ from rating.core.callers import Caller
 from rating.core.findings import Findings, Level, warning
 from rating.core.money import format_number
 from rating.core.problems import Forbidden, InvalidRequest, VersionConflict
+from rating.core.reach import Reach
 from rating.core.times import format_day
 from rating.db.bulk import chunked
 from rating.sheets.cells import Cell
@@ -197,10 +198,10 @@ def books_by_series(now: datetime, **chosen: Any) -> dict[str, set[str]]:
     return dict(using)
 
 
-def staleness(now: datetime) -> Iterator[tuple[str, str]]:
+def staleness(now: datetime, reach: Reach) -> Iterator[tuple[str, str]]:
     """Each series that a book needs and whose latest price is overdue, with a warning."""
     today = timezone.localdate(now)
-    for series, codes in sorted(books_by_series(now).items()):
+    for series, codes in sorted(books_by_series(now, pk__in=Book.objects.within(reach)).items()):
         diesel, books = diesel_of(series), ", ".join(sorted(codes))
         if not (latest := latest_price(series, today)):
             refused = f"quotes from {books} are refused unless they bring their own"

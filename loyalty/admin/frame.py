@@ -10,6 +10,7 @@ from django.urls import reverse
 
 from loyalty.ledger.periods import Period
 from loyalty.models import Member
+from rating.access.grants import books_for
 from rating.access.roles import HISTORY
 from rating.admin.shell.forms import DayField
 from rating.admin.shell.navigation import book_crumbs
@@ -56,7 +57,7 @@ def show_ledger(
 
 @page(get=HISTORY)
 def choose_programme(request: HttpRequest, tab: str) -> HttpResponse:
-    books = list(Book.objects.filter(kind="loyalty").exclude(currency=""))
+    books = list(books_for(request.user, HISTORY).filter(kind="loyalty").exclude(currency=""))
     if len(books) == 1:
         return redirect(tab, books[0].pk)
     return show(request, "loyalty/programmes.html", _TITLES[tab], {"books": books, "tab": tab})

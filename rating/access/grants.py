@@ -46,9 +46,10 @@ def books_for(user: Person, permission: str) -> QuerySet[Book]:
     return Book.objects.within(reach_of(user, permission))
 
 
-def caller_for(user: Person) -> Caller:
-    """Limited to the books whose rates the user may read, wherever the services meet a further book."""
-    return Caller.of_user(user, reach_of(user, VIEW) | reach_of(user, EDIT))
+def caller_for(user: Person, permission: str | None = None) -> Caller:
+    """The services keep it to the books with that permission or, with none given, to those that the user may read."""
+    reach = reach_of(user, permission) if permission else reach_of(user, VIEW) | reach_of(user, EDIT)
+    return Caller.of_user(user, reach)
 
 
 def read_limit(text: str) -> str:

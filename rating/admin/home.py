@@ -11,13 +11,16 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
+from rating.access.grants import books_for, reach_of
 from rating.access.roles import EDIT, HISTORY, VIEW
 from rating.admin.shell.breakdowns import source_url
 from rating.admin.shell.charts import Chart
 from rating.admin.shell.pages import STAFF, caller_of, page, show
+from rating.admin.shell.subjects import may_here
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
 from rating.core.money import to_major
+from rating.core.reach import Reach
 from rating.history.ids import first_id
 from rating.history.models import Calculation
 from rating.history.totals import daily_totals
@@ -33,22 +36,26 @@ _SHOWN = 10
 @page(get=STAFF)
 def home(request: HttpRequest) -> HttpResponse:
     now, context = timezone.now(), dict[str, Any]()
-    books = Book.objects.prefetch_related("versions").in_bulk()
-    if request.user.has_perm(VIEW):
+    if may_here(request, VIEW):
+        reach, books = (
+            reach_of(request.user, VIEW),
+            books_for(request.user, VIEW).prefetch_related("versions").in_bulk(),
+        )
+        own_kinds = [kind for kind in KINDS.values() if reach_of(request.user, EDIT).covers(kind.name)]
         drafts = [version for book in books.values() for version in book.versions.all() if version.is_draft]
         context |= {
-            "kinds": [] if books else [(kind, reverse(f"{name}-new")) for name, kind in KINDS.items()],
-            "alerts": [alert for kind in KINDS.values() for alert in kind.alerts(now)],
+            "kinds": [] if books else [(kind, reverse(f"{kind.name}-new")) for kind in own_kinds],
+            "alerts": [alert for kind in KINDS.values() for alert in kind.alerts(now, reach)],
             "awaiting": [draft for draft in drafts if draft.submitted_by],
             "mine": [draft for draft in drafts if _is_with(draft, request) and not draft.submitted_by],
             "soon": sorted(
                 (event for book in books.values() for event in _events(book, now)), key=lambda event: event[0]
             )[:_SHOWN],
         }
-    if request.user.has_perm(EDIT):
-        context["examples"] = [book for book in books.values() if book.is_example and book.code == DEMO_CODE]
-    if request.user.has_perm(HISTORY):
-        context |= _charts(books, now.astimezone(UTC).date()) | {"refusals": _refusals(books, now)}
+    context["examples"] = books_for(request.user, EDIT).filter(is_example=True, code=DEMO_CODE)
+    if may_here(request, HISTORY):
+        reach, books = reach_of(request.user, HISTORY), books_for(request.user, HISTORY).in_bulk()
+        context |= _charts(reach, books, now.astimezone(UTC).date()) | {"refusals": _refusals(reach, books, now)}
     return show(request, "rating/home.html", "Home", context)
 
 
@@ -87,11 +94,11 @@ def _ending_rows(version: Version, today: date) -> Iterator[tuple[date, Book, st
                     yield day, version.book, words, source_url(version, f"{table.slug}:{key}")
 
 
-def _charts(books: dict[int, Book], today: date) -> dict[str, Any]:
+def _charts(reach: Reach, books: dict[int, Book], today: date) -> dict[str, Any]:
     days = [today - timedelta(days=back) for back in reversed(range(DAYS_CHARTED))]
     labels, charts = [f"{day.day} {day:%b}" for day in days], []
     totals, complete = daily_totals(days[0])
-    for kind in KINDS.values():
+    for kind in (kind for kind in KINDS.values() if reach.touches(kind.name)):
         volume = {"Rated": [0] * DAYS_CHARTED, "Refused": [0] * DAYS_CHARTED}
         value: defaultdict[str, list[Decimal]] = defaultdict(lambda: [Decimal(0)] * DAYS_CHARTED)
         for (pk, day), total in totals.items():
@@ -112,9 +119,10 @@ def _charts(books: dict[int, Book], today: date) -> dict[str, Any]:
     return {"charts": charts, "complete": complete}
 
 
-def _refusals(books: dict[int, Book], now: datetime) -> list[dict[str, Any]]:
+def _refusals(reach: Reach, books: dict[int, Book], now: datetime) -> list[dict[str, Any]]:
     """The commonest causes among the latest, each in the words of its last refusal."""
     refused = Calculation.objects.filter(total=None, id__gte=first_id(now - timedelta(days=DAYS_CHARTED)))
+    refused = refused if reach.is_everything else refused.filter(book__in=books)
     causes: dict[tuple[int, str, str], dict[str, Any]] = {}
     for pk, book, stored in refused.order_by("-id").values_list("id", "book", "result")[:_REFUSALS_READ]:
         problem = json.loads(stored)

@@ -9,6 +9,14 @@ from rating.admin.audit import history, seals
 from rating.admin.news import deliveries
 from rating.admin.quotes import bills, files, offers, try_it
 from rating.admin.shell import jobs, pages
+from rating.admin.shell.subjects import (
+    ABOUT_BOOK,
+    ABOUT_CALCULATION,
+    ABOUT_SOME_BOOKS,
+    ABOUT_VERSION,
+    about_some_books,
+    about_whole_kind,
+)
 from rating.admin.tables import imports, settings
 from rating.admin.uploads import steps
 from rating.admin.versions import books, differences, impact, merge, review
@@ -17,8 +25,8 @@ from rating.kinds import KINDS, AnyKind
 
 def _paths_of(kind: AnyKind) -> URLResolver:
     shared = [
-        path("", books.book_list, {"kind": kind}, name=f"{kind.name}-books"),
-        path("new/", books.new_book, {"kind": kind}, name=f"{kind.name}-new"),
+        path("", books.book_list, {"kind": kind, **about_some_books(kind.name)}, name=f"{kind.name}-books"),
+        path("new/", books.new_book, {"kind": kind, **about_whole_kind(kind.name)}, name=f"{kind.name}-new"),
     ]
     return path(
         f"{kind.name}/", include([*shared, *getattr(import_module(f"{kind.app.name}.admin"), "urlpatterns", ())])
@@ -56,29 +64,31 @@ _version = [
     path("withdraw/", books.withdraw, name="withdraw"),
 ]
 urlpatterns = [
-    path("", home.home, name="home"),
+    path("", home.home, ABOUT_SOME_BOOKS, name="home"),
     path("unsent/", pages.unsent_form, name="unsent-form"),
     *map(_paths_of, KINDS.values()),
-    path("books/<int:pk>/", include(_book)),
-    path("versions/<int:pk>/", include(_version)),
-    path("calculations/", history.history, name="history"),
-    path("calculations/export/", history.export_history, name="export-history"),
-    path("calculations/<uuid:pk>/", history.invoice, name="calculation"),
-    path("calculations/<uuid:pk>/download/", seals.download_calculation, name="download-calculation"),
+    path("books/<int:pk>/", include(_book), ABOUT_BOOK),
+    path("versions/<int:pk>/", include(_version), ABOUT_VERSION),
+    path("calculations/", history.history, ABOUT_SOME_BOOKS, name="history"),
+    path("calculations/export/", history.export_history, ABOUT_SOME_BOOKS, name="export-history"),
+    path("calculations/<uuid:pk>/", history.invoice, ABOUT_CALCULATION, name="calculation"),
+    path(
+        "calculations/<uuid:pk>/download/", seals.download_calculation, ABOUT_CALCULATION, name="download-calculation"
+    ),
     path("seals/", seals.seals, name="seals"),
     path("deliveries/<int:pk>/resend/", deliveries.resend_one, name="resend"),
-    path("bills/", bills.check_bills, name="bills"),
-    path("bills/example/", bills.check_example, name="bills-example"),
-    path("offers/", offers.compare_offers, name="offers"),
-    path("offers/example/", offers.compare_example, name="offers-example"),
+    path("bills/", bills.check_bills, ABOUT_SOME_BOOKS, name="bills"),
+    path("bills/example/", bills.check_example, ABOUT_SOME_BOOKS, name="bills-example"),
+    path("offers/", offers.compare_offers, ABOUT_SOME_BOOKS, name="offers"),
+    path("offers/example/", offers.compare_example, ABOUT_SOME_BOOKS, name="offers-example"),
     path("jobs/", jobs.job_list, name="jobs"),
     path("jobs/<uuid:pk>/", jobs.job_page, name="job"),
     path("jobs/<uuid:pk>/progress/", jobs.job_progress, name="job-progress"),
     path("jobs/<uuid:pk>/output/", jobs.job_output, name="job-output"),
-    path("jobs/<uuid:pk>/upload/", steps.checked_upload, name="upload"),
-    path("jobs/<uuid:pk>/bills/", bills.outcome_page, name="bills-outcome"),
-    path("jobs/<uuid:pk>/claims/", bills.claims, name="claims"),
-    path("jobs/<uuid:pk>/claims/<int:row>/", bills.claims, name="claim"),
-    path("jobs/<uuid:pk>/offers/", offers.comparison_page, name="offers-outcome"),
-    path("jobs/<uuid:pk>/preview/", imports.preview, name="preview"),
+    path("jobs/<uuid:pk>/upload/", steps.checked_upload, ABOUT_SOME_BOOKS, name="upload"),
+    path("jobs/<uuid:pk>/bills/", bills.outcome_page, ABOUT_SOME_BOOKS, name="bills-outcome"),
+    path("jobs/<uuid:pk>/claims/", bills.claims, ABOUT_SOME_BOOKS, name="claims"),
+    path("jobs/<uuid:pk>/claims/<int:row>/", bills.claims, ABOUT_SOME_BOOKS, name="claim"),
+    path("jobs/<uuid:pk>/offers/", offers.comparison_page, ABOUT_SOME_BOOKS, name="offers-outcome"),
+    path("jobs/<uuid:pk>/preview/", imports.preview, ABOUT_SOME_BOOKS, name="preview"),
 ]

@@ -1,32 +1,47 @@
 """Versions that stand on the tables of another: who may name a base, which ones hold, and who depends on one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.db.models import Q
 
 from rating.books.difference import Difference
-from rating.books.models import Version
+from rating.books.models import Book, Version
 from rating.core.callers import Caller
 from rating.core.findings import Finding, fault
+from rating.core.names import counted
+from rating.core.reach import NOTHING, Reach
 from rating.tables.bases import base_name, code_and_number
 from rating.tables.models import SettingRow
+from rating.tables.table import RowChange, Table
+
+_MOST_NAMED = 10
 
 
 def bases_set_by(difference: Difference) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each base that a row newly names, with the row's place for a finding."""
     for slug, table in difference.new.kind.tables.items():
         for change in difference.of(slug).values() if table.base_columns else ():
-            if (name := change.after and table.base_of(change.after)) and not (
-                change.before and table.base_of(change.before) == name
-            ):
+            if name := _newly_named(table, change):
                 yield name, {"table": slug, "key": change.key, "column": table.base_columns[0]}
+
+
+def _newly_named(table: Table, change: RowChange) -> str | None:
+    name = table.base_of(change.after) if change.after else None
+    return None if change.before and table.base_of(change.before) == name else name
 
 
 def require_readable_bases(difference: Difference, by: Caller) -> None:
     """A base's rates show in every quote that stands on it."""
-    for name, _ in bases_set_by(difference):
-        by.require_book(difference.new.kind.name, code_and_number(name)[0])
+    for slug, table in difference.new.kind.tables.items():
+        if table.base_columns and not by.books.covers(difference.new.kind.name):
+            require_readable_in(difference.new.book, table, difference.of(slug).values(), by)
+
+
+def require_readable_in(book: Book, table: Table, changes: Iterable[RowChange], by: Caller) -> None:
+    for change in changes if table.base_columns else ():
+        if name := _newly_named(table, change):
+            by.require_book(book.kind, code_and_number(name)[0])
 
 
 def base_faults(difference: Difference) -> Iterator[Finding]:
@@ -58,3 +73,15 @@ def standing_on(base: Version) -> list[str]:
         for code, number, sets in standing.order_by("pk").values_list("book__code", "number", "row_sets")
         if not row_sets.isdisjoint(sets.values())
     ]
+
+
+def readable(book: Book, names: Iterable[str], reach: Reach) -> list[str]:
+    """Of the names that `standing_on` gave for a version of that book."""
+    return [name for name in names if (code := code_and_number(name)[0]) == book.code or reach.covers(book.kind, code)]
+
+
+def in_words(book: Book, names: list[str], reach: Reach = NOTHING) -> str:
+    """Those beyond the reach are only counted. Words that are logged, and so read by others, name no other book."""
+    named = readable(book, names, reach)[:_MOST_NAMED]
+    rest = len(names) - len(named)
+    return ", ".join([*named, counted(rest, "other version")] if rest else named)

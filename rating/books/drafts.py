@@ -13,6 +13,7 @@ from rating.audit.actions import ROW_ACTIONS, Action
 from rating.audit.log import log_change
 from rating.audit.models import Change
 from rating.books import storage
+from rating.books.bases import require_readable_in
 from rating.books.content import Content
 from rating.books.merge import Choices, Merge
 from rating.books.models import Book, Version
@@ -177,6 +178,7 @@ def _plan_in_words(draft: Version) -> dict[str, str]:
 def edit_rows(draft: Version, by: Caller, table: Table, changes: Sequence[RowChange]) -> None:
     """Apply changes whose `before` is the row as the caller saw it. A row whose key changed is one change."""
     content = Content.of(draft)
+    require_readable_in(draft.book, table, changes, by)
     _refuse_overwrites(content, table, changes)
     stored = content.stored.get(table.slug)
     if stored is None or content.new_keys(table.slug):

@@ -13,7 +13,7 @@ from msgspec import to_builtins
 
 from rating.audit.actions import Action
 from rating.audit.log import log_change
-from rating.books.bases import standing_on
+from rating.books.bases import in_words, standing_on
 from rating.books.content import Content
 from rating.books.digests import table_digest, version_hash
 from rating.books.drafts import save_new, stale
@@ -210,7 +210,8 @@ def withdraw(version: Version, by: Caller, *, reason: str) -> None:
         if not version.is_scheduled(now):
             raise VersionConflict("Only a version that has not yet taken effect can be withdrawn.")
         if others := standing_on(version):
-            raise VersionConflict(f"Version {version.number} is the base of {', '.join(others[:10])}, so it must stay.")
+            names = in_words(version.book, others, by.books)
+            raise VersionConflict(f"Version {version.number} is the base of {names}, so it must stay.")
         _withdraw(version, by, now, reason)
 
 

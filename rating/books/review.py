@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 
-from rating.books.bases import standing_on
+from rating.books.bases import in_words, standing_on
 from rating.books.carries import rows_before_carries
 from rating.books.checks import check
 from rating.books.content import Content
@@ -46,6 +46,7 @@ class Review:
     findings: Findings = field(default_factory=Findings)
     conflicts: list[Conflict] = field(default_factory=list)
     follow_ups: list[tuple[Version, Difference]] = field(default_factory=list)  # What merging does to later ones.
+    standing: list[str] = field(default_factory=list)  # The versions whose base it replaces.
 
     @property
     def content(self) -> Content:
@@ -97,7 +98,8 @@ def review_draft(
     corrected = [replaces] if replaces and replaces.effective_at == at else []
     for version in (*corrected, *(later for later, _ in review.follow_ups)):
         if others := standing_on(version):
-            detail = f"This replaces version {version.number}, the base of {', '.join(others[:10])}."
+            detail = f"This replaces version {version.number}, the base of {in_words(draft.book, others)}."
+            review.standing += others
             review.findings.add(warning(f"{detail} What stands on it keeps its rates until it names another base."))
     return review
 
@@ -106,7 +108,7 @@ def _findings_of_move(moved: Version, timeline: Timeline, at: datetime, now: dat
     if not moved.is_scheduled(now):
         yield fault(f"Version {moved.number} has taken effect or been withdrawn since, so this draft cannot move it.")
     elif others := standing_on(moved):
-        yield fault(f"Version {moved.number} is the base of {', '.join(others[:10])}, so it must stay.")
+        yield fault(f"Version {moved.number} is the base of {in_words(moved.book, others)}, so it must stay.")
     for holder in later_versions_with_changes_of(moved, timeline):
         if holder not in timeline.after(at):
             yield warning(f"Version {holder.number} holds these changes too, and now takes effect first.")

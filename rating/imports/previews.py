@@ -12,6 +12,7 @@ from msgspec.structs import asdict
 from rating.audit.actions import Action
 from rating.audit.log import log_change
 from rating.books import drafts
+from rating.books.bases import require_readable_bases
 from rating.books.content import Content
 from rating.books.difference import Described, Difference, describe_difference
 from rating.books.models import Version
@@ -73,7 +74,7 @@ class StoredPreview(Struct, kw_only=True):
 
     def apply(self, version: Version, by: Caller) -> Version:
         """Returns the draft, which is a new one if the preview was made on a published version."""
-        self._refuse_lapsed(version)
+        require_readable_bases(self.difference_from(version), by)
         if not version.is_draft and drafts.own_draft(version, by):
             raise VersionConflict(
                 "You have begun a draft since this preview was made. Nothing was applied; preview it again."

@@ -17,8 +17,9 @@ from msgspec import to_builtins
 
 from rating.audit.log import log_change
 from rating.core.callers import Caller
-from rating.core.problems import Problem
+from rating.core.problems import Forbidden, Problem
 from rating.db.outages import logged_outage
+from rating.jobs.access import may_see, note_reach
 from rating.jobs.models import Job
 from rating.jobs.tasks import JobResult, Task, Work, task_of
 from rating.quotes.files.interruptions import FileAction, Interrupted
@@ -34,6 +35,7 @@ def start_job(what: Task, job: Job, *, upload: "UploadedFile | None" = None, sma
     """A small job is run at once, which spares its user the wait for a worker."""
     job.handler = f"{type(what).__module__}.{type(what).__qualname__}"
     job.parameters, job.permission = to_builtins(what), what.permission
+    note_reach(job)
     if upload:
         refuse_large_upload(upload.size or 0)
         job.upload = default_storage.save(f"{uuid4().hex}.upload", upload)
@@ -57,6 +59,8 @@ def run_job(pk: str) -> None:
     job = jobs.get()
     with _beating(job):
         try:
+            if not may_see(job.user, job):
+                raise Forbidden("Your roles have changed since you started this job.")
             what = task_of(job)
             assert what
             state, result = Job.State.DONE, what.run(Work(job))

@@ -22,7 +22,7 @@ class Work:
     """What a running task is given."""
 
     def __init__(self, job: Job) -> None:
-        self.job, self.caller = job, caller_for(job.user)
+        self.job, self.caller = job, caller_for(job.user, job.permission)
 
     def progress(self, done: int, total: int) -> None:
         self.job.done, self.job.total = done, total

@@ -11,7 +11,7 @@ from django.contrib.auth.models import User
 from django.core.mail import EmailMessage
 from django.db import transaction
 
-from rating.access.grants import may
+from rating.access.grants import may, reach_of
 from rating.access.roles import EDIT
 from rating.books.models import Book
 from rating.kinds import KINDS
@@ -43,18 +43,20 @@ def tell_of_alerts(now: datetime) -> None:
     """Each alert of the home page once, and again only if it comes back."""
     if not settings.RATEBOOK_SENDS_EMAIL:
         return
-    standing = defaultdict(list)
+    standing, about = defaultdict(list), {}
     for kind in KINDS.values():
-        for text, url in kind.alerts(now):
+        for text, url, code in kind.alerts(now):
             standing[url].append(text)
+            about[url] = kind.name, code
     told = set(ToldAlert.objects.values_list("url", flat=True))
     if told == standing.keys():
         return
-    people = [user for user in _reachable() if user.has_perm(EDIT)]
+    editors = {user: reach_of(user, EDIT) for user in _reachable()}
     with transaction.atomic():
         ToldAlert.objects.filter(url__in=told - standing.keys()).delete()
-        for url, texts in standing.items() if people else ():
-            if ToldAlert.objects.get_or_create(url=url)[1]:
+        for url, texts in standing.items():
+            people = [user for user, reach in editors.items() if reach.covers(*about[url])]
+            if people and ToldAlert.objects.get_or_create(url=url)[1]:
                 tell(people, texts[0], texts, url)
 
 

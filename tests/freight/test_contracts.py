@@ -130,7 +130,7 @@ def test_a_scheduled_base_cannot_be_withdrawn_and_replacing_it_is_a_warning(api)
     with pytest.raises(VersionConflict, match="base of carrier/1"):
         publication.withdraw(version("tariff", 1), COMMAND_LINE, reason="")
     corrected = api.publish("freight", "tariff", {"lanes": BASE["lanes"].replace("40", "41")}, effective="2099-01-01")
-    assert "the base of carrier/1" in " ".join(corrected["warnings"])
+    assert "the base of 1 other version" in " ".join(corrected["warnings"])
     assert api.quote("freight", **shipment(book="carrier"))["result"]["total"] == 4000
 
 
@@ -269,7 +269,7 @@ def test_a_book_may_have_pallets_and_no_lanes():
 
 def test_home_warns_of_a_contract_that_ends_within_30_days_unless_it_is_renewed(api):
     def alerts(*day):
-        return [text for text, _ in FREIGHT.alerts(datetime(2030, *day, 12, tzinfo=UTC))]
+        return [alert.text for alert in FREIGHT.alerts(datetime(2030, *day, 12, tzinfo=UTC))]
 
     rows = "Acme,,2030-03-31\nBolt,,2030-03-31\nBolt,2030-04-01,\nCore,,2030-03-31\n"
     api.publish("freight", "a", {"lanes": FLAT_LANE, "contracts": f"customer,first_day,last_day\n{rows}"})

@@ -110,7 +110,7 @@ def test_of_two_changes_at_once_the_second_is_refused(db):
 
 def test_the_home_page_is_warned_before_the_price_goes_stale(api, load):
     def alerts(*day):
-        return " ".join(text for text, _ in FREIGHT.alerts(datetime(2024, *day, 12, tzinfo=UTC)))
+        return " ".join(alert.text for alert in FREIGHT.alerts(datetime(2024, *day, 12, tzinfo=UTC)))
 
     api.publish("freight", "fixed", {"lanes": FLAT_LANE, "fuel": "from_price,percent\n0,20\n"})
     assert alerts(3, 26) == ""

@@ -4,6 +4,7 @@ import re
 from datetime import timedelta
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 from uuid import UUID
 
 import pytest
@@ -60,17 +61,23 @@ def expanded(pattern):
     return {pattern.replace("{kind}", kind).replace("{table}", path) for kind in KINDS for path in paths}
 
 
+class Access(NamedTuple):
+    roles: set[str]
+    limit: str | None
+
+
 def access_table():
-    """The roles that get in, by route and method."""
+    """By route and method."""
     table = {}
     for line in "".join(map(Path.read_text, Path(__file__).parents[1].glob("*/admin_access.txt"))).splitlines():
         if cells := line.partition("#")[0].split():
+            limit = cells.pop() if cells[-1] in ("book", "kind", "some") else None
             pattern, methods, *marks = cells
             assert all(mark in (role, "-") for role, mark in zip(ROLES, marks, strict=True)), line
             for route, method in product(expanded(pattern), methods.split(",")):
                 assert method in METHODS, line
                 assert (route, method) not in table, line
-                table[route, method] = set(marks) - {"-"}
+                table[route, method] = Access(set(marks) - {"-"}, limit)
     return table
 
 
@@ -111,10 +118,10 @@ def test_each_role_opens_only_its_own_pages(api, staff, role):
     for route in sorted({route for route, _ in admin_routes()}, key=lambda route: ("logout" in route, route)):
         number = next((pk for name, pk in objects.items() if f"/{name}/" in route), 0)
         for method in METHODS:
-            if (roles := table.get((without_names(route), method))) is None:
+            if (access := table.get((without_names(route), method))) is None:
                 expected = ("no such method", "refused")
             else:
-                expected = ("let in",) if role in roles else ("refused",)
+                expected = ("let in",) if role in access.roles else ("refused",)
             if (found := outcome(client.generic(method, filled(route, number)))) not in expected:
                 wrong.append(f"{method} {route}: {found}")
     assert not wrong, "\n".join(wrong)

@@ -9,8 +9,10 @@ from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
+from rating.access.grants import roles_in_words
 from rating.access.logins import is_locked_somewhere, unlock
 from rating.access.users import AccessAction, access_facts, leaves_no_superuser, log_access
+from rating.admin.access.grants import GrantsForm, limit_fields, roles_by_field
 from rating.admin.shell.pages import caller_of
 from rating.audit.log import log_change
 
@@ -28,6 +30,8 @@ class LoggedAdmin(ModelAdmin):
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: Any) -> None:
         super().save_related(request, form, formsets, change)
+        if isinstance(form, GrantsForm):
+            form.save_roles()
         log_access(caller_of(request), form.instance, form.facts_before, access_facts(form.instance))
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
@@ -40,7 +44,11 @@ class LoggedAdmin(ModelAdmin):
             self.delete_model(request, obj)
 
 
-class UserForm(UserChangeForm):
+class NewUserForm(GrantsForm, UserCreationForm):
+    pass
+
+
+class UserForm(GrantsForm, UserChangeForm):
     def clean(self) -> Any:
         lost = [name for name in ("is_superuser", "is_active", "is_staff") if not self.cleaned_data.get(name, True)]
         if lost and leaves_no_superuser([self.instance]):
@@ -50,17 +58,30 @@ class UserForm(UserChangeForm):
 
 @admin.register(User)
 class UserAdmin(auth_admin.UserAdmin[User], LoggedAdmin):  # type: ignore[misc]
-    form, add_form, change_password_form = UserForm, UserCreationForm, AdminPasswordChangeForm
+    form, add_form, change_password_form = UserForm, NewUserForm, AdminPasswordChangeForm
     add_fieldsets = ((None, {"fields": ["username", "email", "password1", "password2", "groups"]}),)  # type: ignore[assignment]
     filter_horizontal = ["user_permissions"]
     list_display = ["username", "roles", "is_superuser", "is_active", "last_login", "lock"]
+    readonly_fields = ["roles"]
     actions = ["lift_lock"]
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        return super().get_queryset(request).prefetch_related("groups")
+        return super().get_queryset(request).prefetch_related("groups", "grants__role")
+
+    def get_fieldsets(self, request: HttpRequest, obj: User | None = None) -> Any:
+        fieldsets = list(super().get_fieldsets(request, obj))
+        if obj and not self.has_change_permission(request, obj):
+            return [*fieldsets, (None, {"fields": ["roles"]})]
+        place = next(place for place, (_, options) in enumerate(fieldsets) if "groups" in options["fields"])
+        fieldsets.insert(place + 1, ("Roles for some books", {"fields": list(roles_by_field())}))
+        return fieldsets
+
+    def get_form(self, request: HttpRequest, obj: User | None = None, **options: Any) -> Any:  # type: ignore[override]
+        form = type("UserForm", (self.form if obj else self.add_form,), dict(limit_fields(obj)))
+        return super().get_form(request, obj, form=form, **options)
 
     def roles(self, user: User) -> str:
-        return ", ".join(group.name for group in user.groups.all())
+        return ", ".join(roles_in_words(user))
 
     def lock(self, user: User) -> str:
         return "Locked by wrong passwords" if is_locked_somewhere(user.username) else ""
@@ -89,7 +110,9 @@ class UserAdmin(auth_admin.UserAdmin[User], LoggedAdmin):  # type: ignore[misc]
         if db_field.name != "groups":
             return super().formfield_for_manytomany(db_field, request, **kwargs)
         about = "Viewers see rates; editors also change drafts; publishers also publish; auditors read all history."
-        return db_field.formfield(widget=UnfoldAdminCheckboxSelectMultipleWidget, label="Roles", help_text=about)
+        return db_field.formfield(
+            widget=UnfoldAdminCheckboxSelectMultipleWidget, label="Roles for everything", help_text=about
+        )
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: Any) -> None:
         # The admin is the only place to log in to.

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery, Value
 from django.http import HttpRequest
 from django.template.loader import render_to_string
@@ -18,12 +18,15 @@ from django.utils.text import smart_split
 from unfold.admin import ModelAdmin
 from unfold.contrib.filters.admin import DropdownFilter, RangeDateFilter, RelatedDropdownFilter
 
+from rating.access.grants import books_for, reach_of
+from rating.access.roles import CHANGE_LOG
 from rating.admin.shell.forms import DayField
 from rating.admin.shell.navigation import table_url
 from rating.audit.actions import action_labels
 from rating.audit.models import Change, ChangedRows
-from rating.books.models import Version
+from rating.books.models import Book, Version
 from rating.core.times import end_of, format_time, start_of
+from rating.kinds import KINDS
 
 _MOST_WORDS = 10
 
@@ -44,6 +47,14 @@ class DaysFilter(RangeDateFilter):
         return queryset
 
 
+class BookFilter(RelatedDropdownFilter):
+    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[int, str]]:
+        return [(book.pk, str(book)) for book in books_for(request.user, CHANGE_LOG)]
+
+    def has_output(self) -> bool:
+        return True  # Django would drop the filter, and a link's choice with it, where there is a single book.
+
+
 class ActionFilter(DropdownFilter):
     title = parameter_name = "action"
 
@@ -58,7 +69,7 @@ class ActionFilter(DropdownFilter):
 class ChangeAdmin(ModelAdmin):
     list_display = ["when_and_who", "what", "before_and_after"]
     list_display_links = None
-    list_filter = [("book", RelatedDropdownFilter), ActionFilter, ("at", DaysFilter)]
+    list_filter = [("book", BookFilter), ActionFilter, ("at", DaysFilter)]
     list_filter_submit = True
     list_per_page = 50
     list_select_related = ["book"]
@@ -70,7 +81,19 @@ class ChangeAdmin(ModelAdmin):
     def get_queryset(self, request: HttpRequest) -> Any:
         version = Version.objects.filter(pk=OuterRef("version_id"))
         known = {"version_number": Subquery(version.values("number")), "kept_version": Subquery(version.values("pk"))}
-        return super().get_queryset(request).annotate(**known)
+        changes, reach = super().get_queryset(request).annotate(**known), reach_of(request.user, CHANGE_LOG)
+        if reach.is_everything:
+            return changes
+        shared = [action for kind in KINDS.values() if reach.touches(kind.name) for action in kind.shared_actions]
+        return changes.filter(Q(book__in=Book.objects.within(reach)) | Q(action__in=shared))
+
+    def has_view_permission(self, request: HttpRequest, obj: Change | None = None) -> bool:
+        return reach_of(request.user, CHANGE_LOG).touches()
+
+    def history_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        if not self.has_view_permission(request):  # Django would first look for the entry.
+            raise PermissionDenied
+        return super().history_view(request, *args, **kwargs)
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
         """Each word may also name a row that an import or a bulk change touched."""

@@ -15,6 +15,7 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils import timezone
 
+from rating.access.grants import reach_of
 from rating.access.keys import caller_name
 from rating.access.models import ApiKey
 from rating.access.roles import HISTORY
@@ -23,10 +24,11 @@ from rating.admin.shell.exports import Export, Progress
 from rating.admin.shell.forms import DayField
 from rating.admin.shell.pages import chosen_format, cleaned, page, show
 from rating.books.models import Book
-from rating.core.callers import COMMAND_LINE
+from rating.core.callers import COMMAND_LINE, Caller
 from rating.core.money import MAX_AMOUNT
 from rating.core.names import fold, tidy
 from rating.core.problems import Problem
+from rating.core.reach import Reach
 from rating.history.export import history_output
 from rating.history.ids import day_of
 from rating.history.models import Calculation
@@ -38,6 +40,7 @@ from rating.seals.evidence import seal_of
 from rating.sheets.writer import write_sheet
 
 PAGE_SIZE = 50
+_READ_FOR_CALLERS = 2_000  # Of each book's calculations, the latest.
 _ANY = ("", "Any")
 
 
@@ -66,9 +69,7 @@ class SearchForm(forms.Form):
     reference = forms.CharField(required=False, label="Reference or id")
     partly = forms.BooleanField(required=False, widget=forms.HiddenInput)
     customer = forms.CharField(required=False)
-    kind = forms.ChoiceField(
-        required=False, choices=lambda: [_ANY, *((name, kind.label) for name, kind in KINDS.items())]
-    )
+    kind = forms.ChoiceField(required=False)
     book = forms.ChoiceField(required=False)
     version = forms.IntegerField(required=False, min_value=1, max_value=10**9)
     caller = forms.CharField(required=False, widget=forms.Select)
@@ -79,25 +80,39 @@ class SearchForm(forms.Form):
     most = forms.DecimalField(required=False, label="Amount to", min_value=0, max_value=MAX_AMOUNT, decimal_places=4)
     before = forms.UUIDField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, query: QueryDict) -> None:
+    def __init__(self, query: QueryDict, reach: Reach) -> None:
         super().__init__(query)
-        keys = (caller_name(*key) for key in ApiKey.objects.order_by("name").values_list("name", "prefix"))
-        users = get_user_model().objects.order_by("username").values_list("username", flat=True)
-        callers = dict.fromkeys(filter(None, (*keys, *users, COMMAND_LINE.name, query.get("caller"))))
+        self._viewer, books = Caller("", books=reach), Book.objects.within(reach)
+        callers = dict.fromkeys(filter(None, (*_callers(reach), query.get("caller"))))
+        kinds = ((name, kind.label) for name, kind in KINDS.items() if reach.touches(name))
+        self.fields["kind"].choices = [_ANY, *kinds]  # type: ignore[attr-defined]
         self.fields["caller"].widget.choices = [_ANY, *((name, name) for name in callers)]
-        self.fields["book"].choices = [_ANY, *((str(book), str(book)) for book in Book.objects.all())]  # type: ignore[attr-defined]
+        self.fields["book"].choices = [_ANY, *((str(book), str(book)) for book in books)]  # type: ignore[attr-defined]
 
     def search(self) -> StaffSearch:
         """A reference that nothing has exactly is looked for as a part, in any letter case."""
         chosen = {name: value for name, value in cleaned(self).items() if value not in ("", None) and name != "before"}
         if "book" in chosen:
             chosen["kind"], chosen["book"] = chosen["book"].split("/")
-        partly, exact = chosen.pop("partly"), StaffSearch(**chosen)
+        partly, exact = chosen.pop("partly"), StaffSearch(viewer=self._viewer, **chosen)
         if not exact.reference or (not partly and exact.results().exists()):
             return exact
         if pk := _stored_id(exact.reference):
-            return StaffSearch(id=pk)
+            return StaffSearch(viewer=self._viewer, id=pk)
         return replace(exact, reference=None, part_of_reference=exact.reference)
+
+
+def _callers(reach: Reach) -> list[str]:
+    """A key is often named after its carrier, so a limited user is offered only those that rated their books."""
+    if not reach.is_everything:
+        books, callers = (
+            Book.objects.within(reach),
+            Calculation.objects.order_by("-id").values_list("caller", flat=True),
+        )
+        return sorted({name for book in books for name in callers.filter(book=book)[:_READ_FOR_CALLERS]})
+    keys = (caller_name(*key) for key in ApiKey.objects.order_by("name").values_list("name", "prefix"))
+    users = get_user_model().objects.order_by("username").values_list("username", flat=True)
+    return [*keys, *users, COMMAND_LINE.name]
 
 
 def _stored_id(text: str) -> UUID | None:
@@ -109,7 +124,7 @@ def _stored_id(text: str) -> UUID | None:
 
 @page(get=HISTORY)
 def history(request: HttpRequest) -> HttpResponse:
-    form = SearchForm(request.GET)
+    form = SearchForm(request.GET, reach_of(request.user, HISTORY))
     context: dict[str, Any] = {"form": form}
     if form.is_valid():
         search, before = form.search(), form.cleaned_data["before"]
@@ -130,9 +145,10 @@ def history(request: HttpRequest) -> HttpResponse:
 class ExportHistory(Export, kw_only=True):
     permission = HISTORY
     query: str  # The search form, as it was sent.
+    books: frozenset[str] | None = None  # Its user's reach.
 
     def _search(self) -> Search:
-        return SearchForm(QueryDict(self.query)).search()
+        return SearchForm(QueryDict(self.query), Reach(self.books)).search()
 
     def is_above(self, rows: int) -> bool:
         return self._search().indexed()[rows:].exists()
@@ -145,7 +161,8 @@ class ExportHistory(Export, kw_only=True):
 
 @page(post=HISTORY)
 def export_history(request: HttpRequest) -> HttpResponseBase:
-    export = ExportHistory(name="calculations", format=chosen_format(request), query=request.GET.urlencode())
+    query, books = request.GET.urlencode(), reach_of(request.user, HISTORY).names
+    export = ExportHistory(name="calculations", format=chosen_format(request), query=query, books=books)
     return export.respond(request, back=f"{reverse('history')}?{export.query}")
 
 

@@ -5,12 +5,14 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils import timezone
 from msgspec import convert
 
+from rating.access.grants import books_for, may, reach_of
 from rating.access.roles import EDIT, HISTORY
 from rating.admin.quotes.files import BillsResult, RateFile, RateFileForm
 from rating.admin.quotes.kind_tabs import chosen_kind, example_upload, kind_tabs, published_books
@@ -27,7 +29,7 @@ from rating.history.models import Calculation
 from rating.history.replay import stored_request
 from rating.imports.examples import DEMO_CODE
 from rating.jobs.models import Job
-from rating.kinds import KINDS, AnyKind
+from rating.kinds import KINDS
 from rating.quotes.bills.causes import mistakes_of
 from rating.quotes.bills.claims import billed_lines, side_by_side
 from rating.quotes.bills.layouts import amounts_of, bill_layout
@@ -49,27 +51,27 @@ class BillsForm(RateFileForm):
     book = forms.ModelChoiceField(None, empty_label=None, help_text="For the rows that name none.")
     field_order = ["file", "book", "tolerance"]
 
-    def __init__(self, kind: AnyKind, *args: Any, **options: Any) -> None:
+    def __init__(self, offered: QuerySet[Book], *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         books: Any = self.fields["book"]
-        books.queryset, books.label_from_instance = published_books(kind), lambda book: book.name or book.code
+        books.queryset, books.label_from_instance = offered, lambda book: book.name or book.code
 
 
 @page(get=EDIT, post=EDIT)
 def check_bills(request: HttpRequest) -> HttpResponse:
     kind = chosen_kind(request)
-    form = BillsForm(kind, request.POST or None, request.FILES or None)
+    form = BillsForm(published_books(request, kind), request.POST or None, request.FILES or None)
     if form.is_valid():
         upload, book = form.cleaned_data.pop("file"), form.cleaned_data.pop("book")
         task, title = RateFile(book=book.pk, **form.cleaned_data), f"Check bills: {upload.name} with {book}"
         return start_reading(request, task, title, upload, back=request.get_full_path())
-    context = {"form": form, "columns": bill_layout(kind).columns.values(), **kind_tabs(kind)}
+    context = {"form": form, "columns": bill_layout(kind).columns.values(), **kind_tabs(request, kind)}
     return show(request, "rating/bills/upload.html", "Check bills", context)
 
 
 @page(post=EDIT)
 def check_example(request: HttpRequest) -> HttpResponse:
-    book = get_object_or_404(Book, kind=chosen_kind(request).name, code=DEMO_CODE, is_example=True)
+    book = get_object_or_404(published_books(request, chosen_kind(request)), code=DEMO_CODE, is_example=True)
     task, upload = RateFile(book=book.pk, format="xlsx", confirmed=True, is_small=True), example_upload(book)
     back = f"{reverse('bills')}?kind={book.kind}"
     return run_as_job(request, task, f"Check bills: {upload.name} with {book}", back=back, upload=upload)
@@ -90,6 +92,11 @@ class Check:
             raise NotFound("That job checked no bills.")
         request.section = reverse("bills")  # type: ignore[attr-defined]
         return cls(job, Book.objects.get(pk=job.parameters["book"]), convert(job.result, BillsResult).outcome)
+
+    def is_open_to(self, request: HttpRequest) -> bool:
+        """Whether the user may see the calculations of every book that it rated with."""
+        books = Book.objects.filter(kind=self.book.kind, code__in=[self.book.code, *self.outcome.books])
+        return all(may(request.user, HISTORY, book) for book in books.within(reach_of(request.user, EDIT)))
 
     def words(self, status: Status) -> tuple[str, str]:
         words, tone = _STATUSES[status]
@@ -136,10 +143,10 @@ def outcome_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     outcome, claimed = check.outcome, (Status.OVER, Status.DUPLICATE)
     whole = Sum(*(sum(getattr(each, name) for each in outcome.statuses.values()) for name in Sum.__struct_fields__))
     lists = {"claims": check.cases(*claimed), "under": check.cases(Status.UNDER), "errors": check.cases(Status.ERROR)}
-    for each in (*lists["claims"], *lists["under"]) if request.user.has_perm(HISTORY) else ():
+    for each in (*lists["claims"], *lists["under"]) if check.is_open_to(request) else ():
         if calculation := each["calculation"]:
             each["name"] = check.book.get_kind().name_request(stored_request(calculation)[0])
-    names = dict(Book.objects.filter(kind=check.book.kind).values_list("code", "name"))
+    names = dict(books_for(request.user, EDIT).filter(kind=check.book.kind).values_list("code", "name"))
     context = {
         **vars(check),
         **lists,
@@ -165,7 +172,7 @@ def outcome_page(request: HttpRequest, pk: UUID) -> HttpResponse:
 def claims(request: HttpRequest, pk: UUID, row: int | None = None) -> HttpResponse:
     """That of the bill in one row, or all that the outcome lists."""
     check = Check.of(request, pk)
-    if not request.user.has_perm(HISTORY):
+    if not check.is_open_to(request):
         raise Forbidden("A claim shows a calculation, which your role may not see.")
     if row is None:
         chosen = check.cases(Status.OVER, Status.DUPLICATE)
@@ -173,9 +180,10 @@ def claims(request: HttpRequest, pk: UUID, row: int | None = None) -> HttpRespon
         chosen = [each for each in check.cases(Status.OVER, Status.DUPLICATE, Status.UNDER) if each["case"].row == row]
     if not chosen:
         raise Http404
+    books = books_for(request.user, EDIT)
     context = {
         **vars(check),
-        "claims": [each | _particulars(each["case"], each["calculation"], check.book) for each in chosen],
+        "claims": [each | _particulars(each["case"], each["calculation"], check.book, books) for each in chosen],
         "in_points": bool(check.book.get_kind().unit),
         "today": timezone.now().astimezone(check.book.zone).date(),
     }
@@ -184,11 +192,11 @@ def claims(request: HttpRequest, pk: UUID, row: int | None = None) -> HttpRespon
     return show(request, "rating/bills/claims.html", title, context, crumbs=crumbs)
 
 
-def _particulars(case: Case, calculation: Calculation | None, book: Book) -> dict[str, Any]:
+def _particulars(case: Case, calculation: Calculation | None, book: Book, books: QuerySet[Book]) -> dict[str, Any]:
     kind = KINDS[book.kind]
     if calculation is None or calculation.total is None:
         # A duplicate of a bill that could not be rated.
-        return {"issuer": Book.objects.filter(kind=book.kind, code=case.book).first() or book}
+        return {"issuer": books.filter(kind=book.kind, code=case.book).first() or book}
     (request, facts), right = stored_request(calculation), decode(calculation.result, kind.result_type)
     lines = billed_lines(calculation, right, case.billed, case.cause, timezone.now()) if case.cause else []
     return {

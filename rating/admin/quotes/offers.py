@@ -14,6 +14,7 @@ from django.urls import reverse
 from django.utils import timezone
 from msgspec import convert
 
+from rating.access.grants import caller_for
 from rating.access.roles import EDIT
 from rating.admin.quotes.files import RequestFileForm
 from rating.admin.quotes.kind_tabs import chosen_kind, example_upload, kind_tabs, published_books
@@ -24,6 +25,7 @@ from rating.admin.shell.pages import page, show
 from rating.admin.uploads.steps import CheckedUpload, start_reading
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
+from rating.core.callers import Caller
 from rating.core.money import format_money, format_move, to_major
 from rating.core.problems import NotFound, Problem
 from rating.core.times import format_day
@@ -55,7 +57,7 @@ class CompareOffers(CheckedUpload, kw_only=True):
         return False
 
     def _run(self, work: Work) -> OffersRun:
-        run = OffersRun(find_offers(KINDS[self.kind], self.against, self.on, timezone.now()), work.caller)
+        run = OffersRun(find_offers(KINDS[self.kind], self.against, self.on, timezone.now(), work.caller), work.caller)
         run.on_progress = work.progress
         return run
 
@@ -78,8 +80,8 @@ def _which(version: Version) -> str:
     return f"{version.book.code}/{version.number or f'draft-{version.pk}'}"
 
 
-def _choices(kind: AnyKind) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    for book in Book.objects.filter(kind=kind.name).prefetch_related("versions"):
+def _choices(kind: AnyKind, by: Caller) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    for book in Book.objects.within(by.books).filter(kind=kind.name).prefetch_related("versions"):
         versions, name = Timeline.of(book, book.versions.all()).versions, book.name or book.code
         drafts = [version for version in book.versions.all() if version.is_draft]
         fixed = [*reversed(versions[-_VERSIONS_OFFERED:]), *drafts]
@@ -93,9 +95,9 @@ class OffersForm(RequestFileForm):
     on = DayField(label="As if made on", required=False, help_text="Blank keeps each request's own date.")
     field_order = ["file", "first", "on"]
 
-    def __init__(self, kind: AnyKind, *args: Any, **options: Any) -> None:
+    def __init__(self, kind: AnyKind, by: Caller, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self._kind, choices = kind, [each for each in _choices(kind) if each[1]]
+        self._kind, self._by, choices = kind, by, [each for each in _choices(kind, by) if each[1]]
         self.fields["first"].choices = choices  # type: ignore[attr-defined]
         short = [(name, [(which, text.removeprefix(f"{name}, ")) for which, text in own]) for name, own in choices]
         self.fields["against"].choices = short  # type: ignore[attr-defined]
@@ -105,7 +107,7 @@ class OffersForm(RequestFileForm):
         if "first" in given and "against" in given:
             given["against"] = list(dict.fromkeys([given.pop("first"), *given["against"]]))
             try:
-                if len(find_offers(self._kind, given["against"], None, timezone.now())) < 2:
+                if len(find_offers(self._kind, given["against"], None, timezone.now(), self._by)) < 2:
                     self.add_error("against", "Tick another than the one that you have now.")
             except Problem as problem:
                 self.add_error("against", " ".join([problem.detail, *problem.particulars()[:1]]))
@@ -115,21 +117,21 @@ class OffersForm(RequestFileForm):
 @page(get=EDIT, post=EDIT)
 def compare_offers(request: HttpRequest) -> HttpResponse:
     kind = chosen_kind(request)
-    form = OffersForm(kind, request.POST or None, request.FILES or None)
+    form = OffersForm(kind, caller_for(request.user, EDIT), request.POST or None, request.FILES or None)
     if form.is_valid():
         upload = form.cleaned_data.pop("file")
         task = CompareOffers(kind=kind.name, **form.cleaned_data)
         return start_reading(request, task, f"Compare offers: {upload.name}", upload, back=request.get_full_path())
     columns = [column for name, column in kind.file_layout.columns.items() if name != "billed"]
-    context = {"form": form, "columns": columns, **kind_tabs(kind)}
+    context = {"form": form, "columns": columns, **kind_tabs(request, kind)}
     return show(request, "rating/offers/upload.html", "Compare offers", context)
 
 
 @page(post=EDIT)
 def compare_example(request: HttpRequest) -> HttpResponse:
     kind = chosen_kind(request)
-    book = get_object_or_404(Book, kind=kind.name, code=DEMO_CODE, is_example=True)
-    rivals = published_books(kind).filter(code__in=kind.example_rivals, is_example=True)
+    book = get_object_or_404(published_books(request, kind), code=DEMO_CODE, is_example=True)
+    rivals = published_books(request, kind).filter(code__in=kind.example_rivals, is_example=True)
     proposals = book.versions.filter(number=None).exclude(submitted_by="")[:1]
     against = [book.code, *(rival.code for rival in rivals), *map(_which, proposals)]
     task, upload = CompareOffers(kind=kind.name, against=against, format="xlsx", confirmed=True), example_upload(book)

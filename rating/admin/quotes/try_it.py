@@ -16,6 +16,7 @@ from rating.admin.shell.cells import CellField, CellsForm
 from rating.admin.shell.navigation import find_version, show_version
 from rating.admin.shell.offers import Offers
 from rating.admin.shell.pages import page, whole_number
+from rating.admin.shell.subjects import may_here
 from rating.books.cache import loaded_rates
 from rating.books.content import Content
 from rating.books.models import Version
@@ -109,7 +110,7 @@ def _candidates(request: HttpRequest, version: Version) -> Iterator[Values]:
     """The book's latest requests, for those who may see them, then ones made from its rows, then the demo's."""
     book, kind, content, now = version.book, version.book.get_kind(), Content.of(version), timezone.now()
     day = max(version.effective_at or now, now).astimezone(content.zone).date()
-    if request.user.has_perm(HISTORY) and not book.is_example:
+    if may_here(request, HISTORY) and not book.is_example:
         for calculation in Calculation.objects.filter(book=book).order_by("-id")[:_MOST_TRIED]:
             if calculation.total is not None and not calculation.follow_up and len(calculation.request) < 2_000:
                 stored = decode(calculation.request, dict[str, Any])
@@ -148,7 +149,7 @@ def try_it(request: HttpRequest, pk: int) -> HttpResponse:
     version = find_version(pk)
     content, is_asked = Content.of(version), "lines" in request.GET
     example, is_rated = ({}, False) if is_asked else example_for(request, version)
-    hidden = () if request.user.has_perm(HISTORY) else content.kind.personal_columns
+    hidden = () if may_here(request, HISTORY) else content.kind.personal_columns
     form = RequestForm(content.kind, request.GET, example, content.notation, hidden)
     outcome: Outcome | None = None
     try:

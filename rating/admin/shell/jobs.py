@@ -12,8 +12,10 @@ from django.urls import reverse
 from django.utils import timezone
 from django_tasks_db.admin import DBTaskResult  # type: ignore[attr-defined]
 
+from rating.access.grants import reach_of
 from rating.admin.shell.pages import STAFF, page, show, user_of
 from rating.imports.previews import GOOD_FOR
+from rating.jobs.access import may_see
 from rating.jobs.models import Job
 from rating.jobs.runner import DEAD_AFTER, fail_dead_jobs, start_job
 from rating.jobs.tasks import Task, Verdict
@@ -42,7 +44,7 @@ def run_as_job(
 
 def own_job(request: HttpRequest, pk: UUID) -> Job:
     job = get_object_or_404(Job, pk=pk, user=user_of(request))
-    if not request.user.has_perm(job.permission):
+    if not may_see(request.user, job):
         raise PermissionDenied
     return failed_if_abandoned(job)
 
@@ -67,7 +69,9 @@ def outcome_of(job: Job) -> tuple[str, str]:
 
 @page(get=STAFF)
 def job_list(request: HttpRequest) -> HttpResponse:
-    jobs = [(job, outcome_of(job)) for job in Job.objects.filter(user=user_of(request))[:100]]
+    jobs = [
+        (job, outcome_of(job)) for job in Job.objects.filter(user=user_of(request))[:100] if may_see(request.user, job)
+    ]
     return show(request, "rating/jobs.html", "My jobs", {"jobs": jobs})
 
 
@@ -84,7 +88,7 @@ def job_page(request: HttpRequest, pk: UUID) -> HttpResponse:
 def job_progress(request: HttpRequest, pk: UUID) -> HttpResponse:
     """The bar alone, which tells its page when the job ends. Reviewers also watch each other's impact runs."""
     job = failed_if_abandoned(get_object_or_404(Job, pk=pk))
-    if not request.user.has_perm(job.permission):
+    if not reach_of(request.user, job.permission).touches():
         raise PermissionDenied
     if job.is_unfinished:
         return render(request, "rating/parts/progress.html", {"job": job})

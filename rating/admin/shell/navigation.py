@@ -8,8 +8,10 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
+from rating.access.grants import reach_of
 from rating.access.roles import CHANGE_LOG, EDIT, HISTORY, SUPERUSER
 from rating.admin.shell.pages import Crumb, caller_of, show, whole_number
+from rating.admin.shell.subjects import may_here, one_book
 from rating.audit.actions import Action
 from rating.audit.models import Change
 from rating.books import drafts
@@ -31,7 +33,8 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
             Link("Compare offers", "offers", "balance", EDIT),
             Link("Calculations", "history", "receipt_long", HISTORY),
             Link("Change log", "admin:rating_change_changelist", "history", CHANGE_LOG),
-            Link("Sealed history", "seals", "verified", CHANGE_LOG),
+            # The seals count the records of every book.
+            *[Link("Sealed history", "seals", "verified", CHANGE_LOG)] * request.user.has_perm(CHANGE_LOG),
         ],
         "News": [
             Link("Webhooks", "admin:rating_webhook_changelist", "webhook", SUPERUSER),
@@ -44,6 +47,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
             Link("API reference", "api-docs", "api", ""),
         ],
     }
+    kinds = {kind.label: kind.name for kind in KINDS.values()}
     urls = {link: reverse(link.url_name) for links in groups.values() for link in links}
     here = getattr(request, "section", request.path)
     nearest = max((url for url in urls.values() if here.startswith(url)), key=len, default=None)
@@ -53,7 +57,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
             "items": [
                 {"title": link.title, "icon": link.icon, "link": urls[link], "active": urls[link] == nearest}
                 for link in links
-                if not link.permission or request.user.has_perm(link.permission)
+                if not link.permission or reach_of(request.user, link.permission).touches(kinds.get(title))
             ],
         }
         for title, links in groups.items()
@@ -161,8 +165,9 @@ def show_version(
     """A page under the version's heading and tabs. `tab` is a table's slug or a Link's URL name."""
     book, kind, content = version.book, version.book.get_kind(), Content.of(version)
     timeline = Timeline.of(book)
+    request.subject = one_book(lambda: book)  # type: ignore[attr-defined]
     links = [Link("Try it", "try"), *kind.version_links]
-    editable = request.user.has_perm(EDIT) and is_current(version, timeline)
+    editable = may_here(request, EDIT) and is_current(version, timeline)
     starts_draft, by = editable and not version.is_draft, caller_of(request)
     own_draft = drafts.own_draft(version, by) if starts_draft else None
     tables = [

@@ -1,7 +1,7 @@
 """What every page of the admin is built on: its guard, its frame, and its refusals."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from tempfile import TemporaryFile
 from typing import IO, Any
 
@@ -13,7 +13,9 @@ from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBas
 from django.shortcuts import redirect, render
 
 from rating.access.grants import caller_for
+from rating.access.roles import CHANGE_LOG, EDIT, GOVERN, HISTORY, PUBLISH, VIEW
 from rating.admin.shell.kept_forms import UNSENT, keep_refused, origin_of, take_refused
+from rating.admin.shell.subjects import may_here, subject_of
 from rating.admin.shell.submissions import BackToForm
 from rating.core.callers import Caller
 from rating.core.problems import InvalidRequest, Problem
@@ -23,11 +25,20 @@ View = Callable[..., HttpResponseBase]
 Crumb = tuple[str, str]  # A title and its URL.
 STAFF = ""  # In place of a permission: anyone who may log in.
 _PARTICULARS_SHOWN = 5
+_TEMPLATES_ASK = {
+    "view": VIEW,
+    "edit": EDIT,
+    "publish": PUBLISH,
+    "govern": GOVERN,
+    "see_history": HISTORY,
+    "see_log": CHANGE_LOG,
+}
 
 
 def page(*, get: str | None = None, post: str | None = None) -> Callable[[View], View]:
     """Give the permission that each method takes; any other method is refused. Only POST may change anything.
 
+    The permission must hold for what the route says that the page is about: see `subjects`.
     A Problem raised on GET is shown as a page. On POST it becomes a message on the page that the user came from.
     """
     permissions = {method: needed for method, needed in (("GET", get), ("POST", post)) if needed is not None}
@@ -37,7 +48,8 @@ def page(*, get: str | None = None, post: str | None = None) -> Callable[[View],
         def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
             if request.method not in permissions:
                 return HttpResponseNotAllowed(permissions)
-            if permissions[request.method] and not request.user.has_perm(permissions[request.method]):
+            request.subject = subject_of(request, kwargs)  # type: ignore[attr-defined]
+            if permissions[request.method] and not may_here(request, permissions[request.method]):
                 raise PermissionDenied
             if any("\0" in text for form in (request.GET, request.POST) for _, texts in form.lists() for text in texts):
                 raise BadRequest("Text cannot hold a NUL character.")
@@ -78,6 +90,7 @@ def show(
         **admin.site.each_context(request),
         "title": title,
         "is_fullwidth": "1",
+        "may": {name: partial(may_here, request, permission) for name, permission in _TEMPLATES_ASK.items()},
         "refused_form": take_refused(request),
     }
     return render(request, template, frame | context, status=status)

@@ -7,6 +7,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
+from rating.access.grants import caller_for
 from rating.access.roles import EDIT
 from rating.admin.shell.navigation import edit_target, find_version, show_version, table_url, version_url
 from rating.admin.shell.pages import page
@@ -15,6 +16,7 @@ from rating.admin.tables.previews import ALREADY_APPLIED, PreviewResult, Preview
 from rating.admin.uploads.forms import FileForm
 from rating.admin.uploads.steps import choices_form, described, read_again, start_reading
 from rating.admin.versions.differences import difference_context
+from rating.books.bases import require_readable_bases
 from rating.books.content import Content
 from rating.books.models import Version
 from rating.core.findings import Level
@@ -43,6 +45,7 @@ class ImportFile(PreviewTask, kw_only=True):
         with work.source(self.choices, table.slug if table else None) as source:
             work.progress(1, 10)
             findings = run.read([source]).findings
+        require_readable_bases(run.difference, caller_for(work.job.user))
         run.check_across_rows()
         work.progress(6, 10)
         return PreviewResult(

@@ -15,6 +15,7 @@ from rating.access.roles import EDIT, VIEW
 from rating.admin.audit.row_history import row_history_page
 from rating.admin.shell.navigation import find_version, version_of_form
 from rating.admin.shell.pages import page
+from rating.admin.shell.subjects import ABOUT_VERSION
 from rating.admin.tables import adjustments, exports, imports, previews
 from rating.admin.tables.grid import grid
 from rating.admin.tables.rows import row_page
@@ -48,6 +49,7 @@ class TableAdmin(ImportExportMixin, ModelAdmin):  # type: ignore[misc]
             path(
                 route,
                 page(get=get, post=post)(self._on_version(view, takes_edits=name in _TAKE_EDITS)),
+                ABOUT_VERSION,
                 name="{}_{}_{}".format(*names, name),
             )
             for (route, name), (view, get, post) in views.items()

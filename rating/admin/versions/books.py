@@ -9,10 +9,12 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
 
+from rating.access.grants import books_for, reach_of
 from rating.access.roles import EDIT, GOVERN, PUBLISH, VIEW
 from rating.admin.shell.forms import required_reason, time_inputs, typed_time
 from rating.admin.shell.navigation import book_crumbs, find_version, is_current, status_of, version_url
 from rating.admin.shell.pages import caller_of, cleaned, page, show
+from rating.admin.shell.subjects import may_here
 from rating.admin.versions.plans import Backdating
 from rating.books import drafts, publication
 from rating.books.models import Book
@@ -50,16 +52,17 @@ class NewBookForm(NameForm):
 @page(get=VIEW)
 def book_list(request: HttpRequest, kind: AnyKind) -> HttpResponse:
     now, books = timezone.now(), []
-    for book in Book.objects.filter(kind=kind.name).prefetch_related("versions"):
+    for book in books_for(request.user, VIEW).filter(kind=kind.name).prefetch_related("versions"):
         versions = list(book.versions.all())
         timeline = Timeline.of(book, versions)
         in_force, draft_count = timeline.in_force(now), sum(version.is_draft for version in versions)
         books.append({"book": book, "in_force": in_force, "scheduled": timeline.after(now), "drafts": draft_count})
+    may_add = reach_of(request.user, EDIT).covers(kind.name)
     return show(
         request,
         "rating/books.html",
         f"{kind.label} books",
-        {"kind": kind, "books": books, "new_url": reverse(f"{kind.name}-new")},
+        {"kind": kind, "books": books, "new_url": may_add and reverse(f"{kind.name}-new")},
     )
 
 
@@ -110,7 +113,7 @@ def book_page(request: HttpRequest, pk: int) -> HttpResponse:
             if v.withdrawn_at or v.is_scheduled(now)
         ],
         "terms": (version := timeline.in_force(now)) and book.get_kind().terms(version),
-        "links": [link for link in book.get_kind().book_links if request.user.has_perm(link.permission)],
+        "links": [link for link in book.get_kind().book_links if may_here(request, link.permission)],
     }
     return show(request, "rating/book.html", book.name or book.code, context, crumbs=book_crumbs(request, book)[:1])
 

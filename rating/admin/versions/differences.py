@@ -5,13 +5,16 @@ from decimal import Decimal
 from itertools import islice
 from typing import IO, Any
 
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import reverse
 
+from rating.access.grants import reach_of
 from rating.access.roles import VIEW
 from rating.admin.shell.exports import Export, Progress
 from rating.admin.shell.navigation import find_version, show_version
 from rating.admin.shell.pages import chosen_format, page, whole_number
+from rating.admin.shell.subjects import book_of_version, one_book
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.books.filters import SORTED_NATURALLY_UP_TO
@@ -109,7 +112,10 @@ def _between(new: Version, old_pk: str | int | None) -> tuple[Version | None, Di
 def compare(request: HttpRequest, pk: int) -> HttpResponseBase:
     new = find_version(pk)
     usual = predecessor(new)
-    old, difference = _between(new, request.GET.get("with", usual.pk if usual else None))
+    other = request.GET.get("with", usual.pk if usual else None)
+    if other and not one_book(lambda: book_of_version(other))(reach_of(request.user, VIEW)):
+        raise PermissionDenied
+    old, difference = _between(new, other)
     if "format" in request.GET:
         name = f"{new.book.code}-changes-in-{new}".replace(" ", "-")
         export = ExportDifference(name=name, format=chosen_format(request), new=new.pk, old=old.pk if old else None)

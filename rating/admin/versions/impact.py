@@ -18,6 +18,7 @@ from rating.admin.shell.forms import DayField
 from rating.admin.shell.jobs import failed_if_abandoned
 from rating.admin.shell.navigation import book_crumbs, find_version, show_version
 from rating.admin.shell.pages import cleaned, page, show, user_of
+from rating.admin.shell.subjects import may_here
 from rating.admin.uploads.forms import FileForm
 from rating.admin.uploads.steps import CheckedUpload, start_reading
 from rating.admin.versions.plans import find_draft, keep_plan, reviewed
@@ -95,7 +96,7 @@ def _grouping(name: str, groups: list[dict[str, Any]], draft: Version) -> dict[s
 
 
 def impact_context(request: HttpRequest, review: Review) -> dict[str, Any]:
-    if not request.user.has_perm(HISTORY):
+    if not may_here(request, HISTORY):
         return {}
     draft, today = review.draft, timezone.now().astimezone(review.content.zone).date()
     job = _latest_job(draft.pk)
@@ -122,7 +123,7 @@ def impact_context(request: HttpRequest, review: Review) -> dict[str, Any]:
 def start_impact(request: HttpRequest, pk: int) -> HttpResponse:
     draft = find_draft(pk)
     old_time, shown_day = draft.effective_at, request.POST.get("usual_on")
-    if request.user.has_perm(EDIT):
+    if may_here(request, EDIT):
         keep_plan(request, draft)
     chosen = cleaned(ImpactForm(request.POST))
     if draft.effective_at != old_time and str(chosen["on"]) == shown_day:

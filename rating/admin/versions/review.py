@@ -11,6 +11,7 @@ from rating.access.roles import EDIT, PUBLISH, VIEW
 from rating.admin.shell.forms import required_reason, time_inputs
 from rating.admin.shell.navigation import find_version, show_version
 from rating.admin.shell.pages import caller_of, page, whole_number
+from rating.admin.shell.subjects import may_here
 from rating.admin.versions.differences import compare_url, difference_context
 from rating.admin.versions.impact import impact_context
 from rating.admin.versions.plans import (
@@ -22,6 +23,7 @@ from rating.admin.versions.plans import (
     reviewed,
 )
 from rating.books import drafts, publication
+from rating.books.bases import readable
 from rating.books.difference import describe_difference
 from rating.books.models import Version
 from rating.books.review import Review
@@ -43,7 +45,7 @@ def _changes_nothing(review: Review) -> bool:
 def _may_discard(request: HttpRequest, draft: Version) -> bool:
     """One that a command or the API left unsubmitted is nobody's."""
     is_own = draft.owner_id == request.user.pk or not (draft.owner_id or draft.submitted_by)
-    return is_own or request.user.has_perm(PUBLISH)
+    return is_own or may_here(request, PUBLISH)
 
 
 @page(get=VIEW)
@@ -62,6 +64,7 @@ def review_page(request: HttpRequest, pk: int) -> HttpResponse:
         "blocked": review.findings.counts[Level.FAULT] or review.conflicts or _changes_nothing(review),
         "conflicts": [(conflict, copies_scheduled_version(review, conflict)) for conflict in review.conflicts],
         "changes_nothing": _changes_nothing(review) and not review.conflicts,
+        "standing": readable(draft.book, review.standing, caller_of(request).books),
         "may_discard": _may_discard(request, draft),
         "effective": time_inputs(draft.effective_at, zone),
         "local_now": f"{timezone.now().astimezone(zone):%Y-%m-%dT%H:%M:%S}",

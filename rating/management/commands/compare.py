@@ -33,5 +33,5 @@ class Command(FileCommand):
         on = parse_when(options["on"], "--on") if options["on"] else None
         if on and type(on) is not date:
             raise InvalidRequest.of("--on", "Give a day, without a time.")
-        offers = find_offers(KINDS[options["kind"]], options["against"], on, timezone.now())
+        offers = find_offers(KINDS[options["kind"]], options["against"], on, timezone.now(), COMMAND_LINE)
         self.report(self.run_sheet(OffersRun(offers, COMMAND_LINE), options), options)

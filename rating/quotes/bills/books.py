@@ -9,6 +9,7 @@ from rating.books.models import Book
 from rating.books.timeline import Timeline
 from rating.core.names import fold
 from rating.core.problems import InvalidRequest
+from rating.core.reach import Reach
 from rating.quotes.files.layouts import Values
 
 OTHER_UNITS = "Not all are metric, so say what the file is in, with a column named units."
@@ -17,9 +18,9 @@ OTHER_UNITS = "Not all are metric, so say what the file is in, with a column nam
 class FileBooks:
     """A file is read in the currency and the units of one book, `own`, which also rates the rows that name none."""
 
-    def __init__(self, own: Book) -> None:
+    def __init__(self, own: Book, reach: Reach) -> None:
         self.own = own
-        self._books = {book.code: book for book in Book.objects.filter(kind=own.kind)}
+        self._books = {book.code: book for book in Book.objects.within(reach).filter(kind=own.kind)}
         names = [fold(book.name) for book in self._books.values()]
         self._codes = {name: code for name, code in zip(names, self._books, strict=True) if names.count(name) == 1}
         self._is_metric = cache(_is_metric)

@@ -61,7 +61,7 @@ class BillSummary(Summary):
 class RatingRun(FileRun):
     def __init__(self, book: Book, by: Caller, tolerance: Tolerance = Tolerance()) -> None:  # noqa: B008 - frozen.
         super().__init__(book, bill_layout(book.get_kind()), by)
-        self._tolerance, self._books = tolerance, FileBooks(book)
+        self._tolerance, self._books = tolerance, FileBooks(book, by.books)
 
     def run(self, source: Source, output: AbstractContextManager[IO[bytes]], file_format: str) -> BillSummary:
         self._rating = ResumedRating(self.book, self.by, source.file)

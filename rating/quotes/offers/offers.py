@@ -10,6 +10,7 @@ from rating.books.cache import loaded_rates
 from rating.books.content import Content
 from rating.books.models import Version
 from rating.books.timeline import Timeline, find_book
+from rating.core.callers import Caller
 from rating.core.problems import InvalidRequest, NotFound, Problem
 from rating.core.quotes import Facts, Request, time_facts
 from rating.kinds import AnyKind, Lookup
@@ -21,10 +22,11 @@ _REMEMBERED = 20_000  # Dates, and facts such as members' tiers.
 
 
 class Offer:
-    def __init__(self, kind: AnyKind, which: str, on: date | None, now: datetime) -> None:
+    def __init__(self, kind: AnyKind, which: str, on: date | None, now: datetime, by: Caller) -> None:
         """Requests are moved to the day `on`, or keep their own dates."""
         if not (parts := _WHICH.fullmatch(which.strip().lower())):
             raise InvalidRequest(f"'{which[:100]}' names no offer. Write CODE, CODE/NUMBER or CODE/draft-N.")
+        by.require_book(kind.name, parts[1])
         self.kind, self.which, self.book = kind, which.strip(), find_book(kind, parts[1])
         self._timeline, self.version = Timeline.of(self.book), None
         if parts[3]:
@@ -70,12 +72,12 @@ class Offer:
         return self._loaded[version.pk]
 
 
-def find_offers(kind: AnyKind, names: Sequence[str], on: date | None, now: datetime) -> list[Offer]:
+def find_offers(kind: AnyKind, names: Sequence[str], on: date | None, now: datetime, by: Caller) -> list[Offer]:
     if len(names) > MOST_OFFERS:
         raise InvalidRequest(f"At most {MOST_OFFERS} offers are compared at once.")
     offers: list[Offer] = []
     for name in names:
-        offer = Offer(kind, name, on, now)
+        offer = Offer(kind, name, on, now, by)
         if any((each.book, each.version) == (offer.book, offer.version) for each in offers):
             raise InvalidRequest(f"'{offer.which}' is named twice.")
         if offers and (first := offers[0]).notation.currency != offer.notation.currency:

@@ -2,10 +2,11 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.utils import timezone
 
 from freight.models import DieselPrice
+from rating.access.grants import set_roles
 from rating.books import drafts, publication
 from rating.books.review import review_draft
 from rating.core.callers import COMMAND_LINE, Caller
@@ -114,3 +115,16 @@ def test_without_a_mail_server_nothing_is_queued(api, people, settings):
     settings.RATEBOOK_SENDS_EMAIL = False
     submitted(api, people["ed"])
     assert not Delivery.objects.exists()
+
+
+def test_a_limited_user_is_told_of_their_own_books_alone(api, people, told):
+    limits = {"pat": "freight/acme", "pia": "freight/other", "ed": "freight", "eve": "loyalty"}
+    for name, limit in limits.items():
+        set_roles(User.objects.get(username=name), [(Group.objects.get(name=ROLES[name]), limit)])
+    draft = api.publish("freight", "acme", lanes("276,326,0,41,36"), publish="false")["draft"]
+    publication.submit(review_draft(Version.objects.get(pk=draft), timezone.now()), people["ed"], accept_warnings=True)
+    assert told()[0] == ["pat"]
+    api.publish("freight", "other", lanes("276,326,0,40,36") | {"fuel": "from_price,percent\n0,10\n4,12"})
+    assert told()[0] == ["pia"]
+    tell_of_alerts(timezone.now())
+    assert told()[0] == ["ed"]  # Only an editor of the whole kind can add the missing diesel price.
