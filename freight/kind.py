@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from django.urls import reverse
 
 from freight import checks, resources
-from freight.calculator import calculate, customer_of
+from freight.calculator import calculate, customer_of, total_of
 from freight.calculator.rates import NATIONAL, Tariff
 from freight.calculator.types import (
     CLASS_NAMES,
@@ -72,6 +72,7 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
     has_other_rates = staticmethod(checks.has_other_rates)
     customer_of = staticmethod(customer_of)
     mistakes, trials = mistakes.MISTAKES, staticmethod(mistakes.trials)
+    total = staticmethod(total_of)  # type: ignore[assignment]
     group_names = staticmethod(groups.group_names)
 
     def describe(self, request: FreightRequest, facts: FreightFacts | None, digits: int) -> list[tuple[str, str]]:

@@ -22,7 +22,16 @@ def customer_of(request: FreightRequest) -> str:
 
 
 def calculate(tariff: Tariff, request: FreightRequest, facts: FreightFacts) -> FreightResult:
+    return _price(tariff, request, facts, _shipment(tariff, request, facts))
+
+
+def total_of(tariff: Tariff, request: FreightRequest, facts: FreightFacts) -> int:
     shipment = _shipment(tariff, request, facts)
+    shipment.is_explained = False
+    return _price(tariff, request, facts, shipment).total
+
+
+def _price(tariff: Tariff, request: FreightRequest, facts: FreightFacts, shipment: Shipment) -> FreightResult:
     contract = tariff.contract_of(shipment.customer, facts.day) if shipment.customer else tariff.general
     if contract is None:
         raise no_terms(tariff, request.customer or "", facts.day)

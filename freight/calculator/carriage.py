@@ -45,7 +45,10 @@ def by_lanes(tariff: Tariff, base: RateBase, shipment: Shipment) -> Carriage:
     priced = best_break(tariff, base, rows, classes, shipment.weights, weight, discounts)
     if priced.linehaul > MAX_AMOUNT:
         raise Refusal("amount_too_large", f"The linehaul is above the limit of {MAX_AMOUNT:,} minor units.")
-    explain(tariff, base, shipment, lane, rows, classes, chargeable, priced, lines)
+    if shipment.is_explained:
+        explain(tariff, base, shipment, lane, rows, classes, chargeable, priced, lines)
+    else:
+        lines.append(FreightLine("net", "", priced.net, ""))
 
     net = priced.net
     if tariff.capacity and (line := capacity_line(tariff, base, shipment, weight, net, discounts)):

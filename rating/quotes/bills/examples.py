@@ -60,7 +60,7 @@ class _Biller:
         try:
             inquiry = self._inquiry(body)
         except Problem:
-            return [250 * 10**self._book.total_digits] if luck < 0.1 else []
+            return [250 * 10**self._book.total_digits] if luck < 0.25 else []
         total = inquiry.right.result.total
         if luck < 0.012:
             return [total, total]

@@ -39,7 +39,7 @@ class Offer:
             raise NotFound(f"{self.book} has no published version.{drafts and f' Its drafts are {drafts}.'}")
         content = Content.of(typical)
         self.notation, self._loaded = content.notation, dict[int, Any]()
-        self._lookup = Lookup(self.book.pk, now, revisiting=on is None)
+        self.lookup = Lookup(self.book.pk, now, revisiting=on is None)
         self._time_of = partial(time_facts, zone=content.zone, now=now)
         self._on = self._time_of(on.isoformat()) if on else None
         self._terms = lru_cache(_REMEMBERED)(self._terms_at)
@@ -51,7 +51,7 @@ class Offer:
         return ", ".join(filter(None, (self.book.name or self.book.code, self.version and str(self.version))))
 
     def total(self, request: Request) -> int | Problem:
-        kind, lookup = self.kind, self._lookup
+        kind, lookup = self.kind, self.lookup
         if len(lookup.memo) > _REMEMBERED:
             lookup.memo.clear()
         try:
@@ -85,5 +85,7 @@ def find_offers(kind: AnyKind, names: Sequence[str], on: date | None, now: datet
                 f"'{first.which}' is in {first.notation.currency} and '{offer.which}' in {offer.notation.currency}. "
                 "Books of different currencies cannot be compared."
             )
+        # Versions of one book go by the same outside facts, which are then fetched once.
+        offer.lookup = next((each.lookup for each in offers if each.book == offer.book), offer.lookup)
         offers.append(offer)
     return offers
