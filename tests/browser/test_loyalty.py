@@ -123,3 +123,22 @@ def test_a_new_programme_starts_from_made_up_rules_and_its_terms_print_alone(log
     page.emulate_media(media="print")
     expect(page.get_by_text("Points earned as patron do not expire.")).to_be_visible()
     expect(page.get_by_role("link", name="Terms")).to_be_hidden()
+
+
+def test_the_ledgers_pages_fit_a_phone(log_in, shoot):
+    page = log_in("editor")
+    for name, links in (
+        ("members", ["Members"]),
+        ("member", ["Members", "amara"]),
+        ("orders", ["Members", "Post past orders"]),
+        ("liability", ["Liability"]),
+    ):
+        page.set_viewport_size({"width": 1366, "height": 800})
+        page.goto("/admin/")
+        for link in links:
+            page.get_by_role("link", name=link).click()
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.reload()
+        shoot(page, f"loyalty-phone-{name}")
+    page.goto(reverse("loyalty-terms", args=[1]))
+    shoot(page, "loyalty-phone-terms")
