@@ -8,6 +8,7 @@ from random import Random
 from django.contrib.auth.models import Group, User
 from django.db import transaction
 
+from rating.access.grants import caller_for
 from rating.access.roles import ROLES
 from rating.audit.actions import Action
 from rating.books import drafts, publication
@@ -53,7 +54,7 @@ def set_up_users(password: str) -> None:
 
 def set_up_books(now: datetime) -> None:
     """Whatever is there from an earlier run is kept, and the history is brought up to today."""
-    editor, publisher = (Caller.of_user(User.objects.get(username=name)) for name in ("editor", "publisher"))
+    editor, publisher = (caller_for(User.objects.get(username=name)) for name in ("editor", "publisher"))
     for kind in KINDS.values():
         for code in example_codes(kind):
             if not Book.objects.filter(kind=kind.name, code=code).exists():

@@ -19,10 +19,10 @@ from rating.admin.shell.pages import STAFF, caller_of, page, show
 from rating.admin.shell.subjects import may_here
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
+from rating.core.callers import Caller
 from rating.core.money import to_major
 from rating.core.reach import Reach
-from rating.history.ids import first_id
-from rating.history.models import Calculation
+from rating.history.search import Search
 from rating.history.totals import daily_totals
 from rating.imports.examples import DEMO_CODE
 from rating.kinds import KINDS
@@ -121,10 +121,10 @@ def _charts(reach: Reach, books: dict[int, Book], today: date) -> dict[str, Any]
 
 def _refusals(reach: Reach, books: dict[int, Book], now: datetime) -> list[dict[str, Any]]:
     """The commonest causes among the latest, each in the words of its last refusal."""
-    refused = Calculation.objects.filter(total=None, id__gte=first_id(now - timedelta(days=DAYS_CHARTED)))
-    refused = refused if reach.is_everything else refused.filter(book__in=books)
+    since = now - timedelta(days=DAYS_CHARTED)
+    refused = Search(viewer=Caller("", books=reach), outcome="refused", since=since).results()
     causes: dict[tuple[int, str, str], dict[str, Any]] = {}
-    for pk, book, stored in refused.order_by("-id").values_list("id", "book", "result")[:_REFUSALS_READ]:
+    for pk, book, stored in refused.values_list("id", "book", "result")[:_REFUSALS_READ]:
         problem = json.loads(stored)
         last = {"book": books.get(book), "detail": problem["detail"], "latest": pk, "count": 0}
         causes.setdefault((book, problem["code"], problem.get("subject", "")), last)["count"] += 1
