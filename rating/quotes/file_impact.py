@@ -30,7 +30,7 @@ class ImpactRun(FileRun):
         return self._comparison.content.notation
 
     def open(self, source: Source, spool: Spool) -> BillFile:
-        return BillFile(self._comparison.kind, source, self.notation, spool, FileBooks(self.book))
+        return BillFile(self._comparison.kind, source, self.notation, spool, FileBooks(self.book, self.by.books))
 
     def added_headers(self) -> list[str]:
         return list(COLUMNS)
