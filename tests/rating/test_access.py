@@ -69,7 +69,7 @@ class Access(NamedTuple):
 def access_table():
     """By route and method."""
     table = {}
-    for line in "".join(map(Path.read_text, Path(__file__).parents[1].glob("*/admin_access.txt"))).splitlines():
+    for line in Path(__file__).with_name("admin_access.txt").read_text().splitlines():
         if cells := line.partition("#")[0].split():
             limit = cells.pop() if cells[-1] in ("book", "kind", "some") else None
             pattern, methods, *marks = cells
