@@ -2,6 +2,7 @@
 
 import logging
 import re
+from contextlib import suppress
 from itertools import chain, count
 from typing import Any
 
@@ -18,16 +19,14 @@ from rating.sign_on.people import Person
 from rating.sign_on.role_map import SUPERUSER, MappedRole, mapped_roles
 
 PROVIDER = Caller(name="single sign-on")
+_RETRIES = 3
 _log = logging.getLogger("ratebook.sign_on")
 
 
 def admit(person: Person) -> User:
     """The person's user, with just the roles that their groups now give. A loss of all roles is saved, then refused."""
     roles = _roles_of(person)
-    try:
-        user = _synchronise(person, roles)
-    except IntegrityError:  # Another first sign-on has just taken the subject or the name.
-        user = _synchronise(person, roles)
+    user = _synchronise_in_turn(person, roles)
     if user is None or not roles:
         _log.warning("Subject %s has no role. Their groups are %s.", person.subject, sorted(person.groups))
         raise Forbidden("None of your groups gives a role in Ratebook. Ask whoever manages access to add you to one.")
@@ -51,6 +50,13 @@ def _user_of(subject: str) -> User | None:
 
 def _facts(user: User) -> dict[str, Any]:
     return access_facts(user) | {"signs on as": str(Identity.objects.filter(user=user).first() or "nobody")}
+
+
+def _synchronise_in_turn(person: Person, roles: list[MappedRole]) -> User | None:
+    for _ in range(_RETRIES):
+        with suppress(IntegrityError):  # Another first sign-on has just taken the subject or the name.
+            return _synchronise(person, roles)
+    return _synchronise(person, roles)
 
 
 @transaction.atomic

@@ -2,8 +2,11 @@
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 from io import StringIO
+from threading import Barrier
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -12,6 +15,7 @@ from django.contrib.auth import get_user
 from django.contrib.auth.models import Permission, User
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
+from django.db import connection
 from django.test import Client
 from django.utils import timezone
 from joserfc import jws, jwt
@@ -22,7 +26,9 @@ from rating.access.grants import may, roles_in_words
 from rating.access.roles import EDIT, PUBLISH, VIEW
 from rating.audit.models import Change
 from rating.books.models import Book
+from rating.sign_on.accounts import admit
 from rating.sign_on.backends import BACKEND
+from rating.sign_on.people import Person
 from rating.sign_on.role_map import check_role_map
 from tests.provider import running_provider
 from tests.servers import free_port
@@ -336,3 +342,16 @@ def test_a_users_page_says_that_the_provider_sets_the_roles(provider, staff):
     assert "Signs on as" not in admin.get(f"/admin/auth/user/{admin.user.pk}/change/").text
     assert admin.post(f"/admin/auth/user/{user.pk}/delete/", {"post": "yes"}).status_code == 302
     assert sign_on().user.pk not in (None, user.pk)
+
+
+def test_first_sign_ons_at_the_same_moment_make_one_account_for_each_subject(transactional_db, settings):
+    settings.RATEBOOK_OIDC_ROLES, together = "it=superuser", Barrier(3)
+
+    def arrive(subject):
+        with closing(connection):
+            together.wait()
+            return admit(Person(subject, frozenset({"it"}), "ann", {})).username
+
+    with ThreadPoolExecutor(3) as pool:
+        first, again, namesake = pool.map(arrive, ["s1", "s1", "s2"])
+    assert (first, {first, namesake}, Change.objects.count()) == (again, {"ann", "ann-2"}, 2)
