@@ -5,6 +5,7 @@ from django.contrib.auth.models import Group, User
 from django.test import Client
 from hypothesis import HealthCheck, settings
 
+from rating.db.guards import drop_guards
 from tests.servers import Site, new_site
 from tests.support import Api
 
@@ -18,6 +19,13 @@ settings.load_profile("seeded")
 def api(db):
     """The API with a key that has every scope."""
     return Api()
+
+
+@pytest.fixture
+def committing(transactional_db):
+    """Real commits. The triggers would refuse the emptying of the tables afterwards."""
+    yield
+    drop_guards()
 
 
 @pytest.fixture

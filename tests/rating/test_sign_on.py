@@ -344,7 +344,7 @@ def test_a_users_page_says_that_the_provider_sets_the_roles(provider, staff):
     assert sign_on().user.pk not in (None, user.pk)
 
 
-def test_first_sign_ons_at_the_same_moment_make_one_account_for_each_subject(transactional_db, settings):
+def test_first_sign_ons_at_the_same_moment_make_one_account_for_each_subject(committing, settings):
     settings.RATEBOOK_OIDC_ROLES, together = "it=superuser", Barrier(3)
 
     def arrive(subject):

@@ -11,7 +11,6 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from rating.core.callers import COMMAND_LINE
-from rating.db.guards import drop_guards
 from rating.kinds import KINDS
 from rating.models import Calculation, Change, Checkpoint
 from rating.quotes.service import Rater
@@ -98,13 +97,6 @@ def in_thread(work):
 
     (thread := threading.Thread(target=run)).start()
     return thread
-
-
-@pytest.fixture
-def committing(transactional_db):
-    """Real commits. The triggers would refuse the emptying of the tables afterwards."""
-    yield
-    drop_guards()
 
 
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time.")
