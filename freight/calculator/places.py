@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
-from freight.calculator.countries import LONGEST, sortable
+from freight.calculator.countries import DIGITS, LONGEST, sortable
 from rating.core.names import fold, key_part
 
 T = TypeVar("T")
@@ -60,7 +60,15 @@ def bounds(code: str) -> tuple[int, int]:
 
 
 def _bounds_abroad(country: str, start: str) -> tuple[int, int]:
-    return int(country + start.ljust(LONGEST, "0"), 36), int(country + start.ljust(LONGEST, "Z"), 36)
+    # Where only digits can stand they count in tens, so that 80-89 is the whole of 8.
+    digits = LONGEST if country in DIGITS else 4 if country == "NL" else 0
+
+    def point(digit: str, letter: str) -> int:
+        code = start.ljust(digits, digit).ljust(LONGEST, letter)
+        number: int = int(country, 36) * 36**digits + int(code[:digits] or "0")
+        return number * int(36 ** (LONGEST - digits)) + int(code[digits:] or "0", 36)
+
+    return point("0", "0"), point("9", "Z")
 
 
 def is_postal(place: str) -> bool:

@@ -95,3 +95,20 @@ def test_the_european_carrier_is_tried_in_kilograms(log_in, shoot):
     expect(page.locator(".rb-invoice")).to_contain_text("500 kg charged as 740 kg, for 0.4 m of the trailer")
     expect(page.locator(".rb-invoice")).to_contain_text("2 steps of 15")
     shoot(page, "freight-metric-try")
+
+
+def test_the_pages_of_contracts_fit_a_phone(log_in, shoot):
+    page = log_in("publisher")
+    page.goto("/admin/freight/")
+    page.get_by_role("row", name="Kestrel Spedition").get_by_role("link", name="Open rates").click()
+    tabs = page.locator(".rb-tabs")
+    links = [tabs.get_by_role("link", name=name) for name in ("Contracts", "Pallets", "Accessorials", "Settings")]
+    links += [page.get_by_role("link", name=name) for name in ("Try it", "Compare carriers", "Diesel prices")]
+    addresses = [link.evaluate("link => link.href") for link in (*links, page.get_by_role("link", name="Customers"))]
+    page.set_viewport_size({"width": 390, "height": 800})
+    for number, address in enumerate(addresses):
+        page.goto(address)
+        shoot(page, f"freight-phone-{number}")
+    page.locator("#customers a").first.click()
+    expect(page.get_by_role("link", name="All customers")).to_be_visible()
+    shoot(page, "freight-phone-contract")

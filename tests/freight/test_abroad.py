@@ -52,6 +52,14 @@ def test_the_longer_prefix_wins_then_a_single_one_then_a_zone_and_a_country():
     ]
 
 
+def test_a_prefix_fits_the_ranges_and_zones_that_hold_all_of_its_codes():
+    lanes = to("80-89", "Nord", "NL:1000-1099", "70-78", "*")
+    tariff = Tariff(settings=METRIC, lanes=lanes, zones='zone,places\nNord,"200-204, 205-209"\n')
+    assert [winner(tariff, code) for code in ("8", "20", "NL:10", "NL:1099 ZZ", "NL:11", "7", "2")] == [
+        *("80-89", "nord", "nl:1000-1099", "nl:1000-1099", "*", "*", "*")
+    ]
+
+
 def test_a_north_american_book_can_name_other_countries():
     tariff = Tariff(lanes=to("MX:64", "MX:*", "CA:*", "US:*", "US:640"))
     assert [winner(tariff, code) for code in ("MX:64000", "MX:01000", "m5v 2t6", "27606", "64000", "US:64000")] == [
