@@ -58,7 +58,7 @@ def with_bill(request_type: type[Request]) -> type[Request]:
     tolerance = Annotated[Amount | _Percent, Meta(description="How far `billed` may be off: an amount or a percent.")]
     return defstruct(  # type: ignore[return-value]
         f"{request_type.__name__}WithBill",
-        [("billed", billed | None, None), ("tolerance", tolerance | None, None)],  # type: ignore[list-item]
+        [("billed", billed | None, None), ("tolerance", tolerance | None, None)],
         bases=(request_type,),
         namespace={"__doc__": request_type.__doc__},
         kw_only=True,

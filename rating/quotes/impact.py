@@ -171,7 +171,7 @@ def cells(before: Outcome, after: Outcome, digits: int) -> list[Value]:
     """Under COLUMNS."""
     old, new = (None if isinstance(each, Problem) else to_major(each.total, digits) for each in (before, after))
     problem = next((each for each in (after, before) if isinstance(each, Problem)), None)
-    return [old, new, None if old is None or new is None else new - old, problem and problem.detail[:500]]
+    return [old, new, None if old is None or new is None else new - old, problem.detail[:500] if problem else None]
 
 
 def _latest(calculations: QuerySet[Calculation]) -> Iterator[tuple[UUID, str | None, str, str]]:

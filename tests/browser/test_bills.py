@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-PHONE = {"width": 390, "height": 800}
+PHONE, PAPER = {"width": 390, "height": 800}, {"width": 700, "height": 1000}
 
 
 @pytest.mark.parametrize("kind", ["freight", "loyalty", "fares"])
@@ -23,3 +23,7 @@ def test_the_demos_bills_and_offers_are_one_click_away(log_in, shoot, kind):
     for name, url in (("offers", page.url), ("bills", outcome), ("claim", claim)):
         page.goto(url)
         shoot(page, f"{kind}-{name}-phone")
+    page.set_viewport_size(PAPER)
+    page.emulate_media(media="print")
+    expect(page.get_by_role("button", name="Print")).to_be_hidden()
+    shoot(page, f"{kind}-claim-print")

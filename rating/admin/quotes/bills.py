@@ -48,7 +48,9 @@ _NO_CAUSE = "No single cause found"
 
 
 class BillsForm(RateFileForm):
-    book = forms.ModelChoiceField(None, empty_label=None, help_text="For the rows that name none.")
+    book: "forms.ModelChoiceField[Book]" = forms.ModelChoiceField(
+        None, empty_label=None, help_text="For the rows that name none."
+    )
     field_order = ["file", "book", "tolerance"]
 
     def __init__(self, offered: QuerySet[Book], *args: Any, **options: Any) -> None:

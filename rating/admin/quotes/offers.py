@@ -159,6 +159,7 @@ def comparison_page(request: HttpRequest, pk: UUID) -> HttpResponse:
         "standings": standings,
         "offers": offers,
         "ranked": ranked,
+        "most_rated": max(offer.rated for offer in standings.offers),
         "mixed": mixed,
         "beaten": lead,
         "lead": lead and _gap(lead["offer"].total, ranked[0]["offer"].total, standings),

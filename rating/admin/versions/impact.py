@@ -86,7 +86,7 @@ def _latest_job(draft: int) -> Job | None:
 
 
 def _grouping(name: str, groups: list[dict[str, Any]], draft: Version) -> dict[str, Any]:
-    rows = [
+    rows: list[dict[str, Any]] = [
         group | {"change": group["totals"][1] - group["totals"][0], "share": format_move(*group["totals"])}
         for group in groups
     ]

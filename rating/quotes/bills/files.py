@@ -129,11 +129,23 @@ class BillFile(RequestFile):
                 bill.parts[name] = to_minor(Decimal(abs(amount) if name in self.layout.deductions else amount), digits)
         if rows[1:] and not bill.invoice and (twins := _twins(rows)):
             bill.problem = InvalidRequest(_TWICE.format(*twins))
-        elif bill.role is Role.STANDS:
+        elif bill.role is Role.CREDIT:
+            bill.problem = self._fault_of_credit(rows)
+        else:
             self.fill(bill, rows, bill.book if self._books else book, leave_out=self._own_columns)
             if self._books and bill.book != book and not bill.problem:
                 bill.problem = self._books.unlikeness(bill.book, bill.body)
         return bill
+
+    def _fault_of_credit(self, rows: list[Row]) -> InvalidRequest | None:
+        """It is not rated, so what it says of the request does not matter. Its currency, say, does."""
+        columns = self.layout.columns.items()
+        unused = {column.column_name for name, column in columns if name not in ("reference", *self._own_columns)}
+        for row in rows:
+            for fault in row.faults or ():
+                if fault.column not in unused:
+                    return InvalidRequest(f"Row {row.given[0]}: {fault.detail}")
+        return None
 
 
 def _read(row: Row, name: str) -> Any:

@@ -48,7 +48,8 @@ class Offer:
 
     @property
     def title(self) -> str:
-        return ", ".join(filter(None, (self.book.name or self.book.code, self.version and str(self.version))))
+        name = self.book.name or self.book.code
+        return f"{name}, {self.version}" if self.version else name
 
     def total(self, request: Request) -> int | Problem:
         kind, lookup = self.kind, self.lookup

@@ -92,3 +92,7 @@ def test_one_file_holds_several_carriers(api, check):
     found = check(*bills, columns="reference,invoice,billed,book")
     assert found == ["right 0.00", "right 0.00", "duplicate 30.00", "error", "error"]
     assert "is in EUR" in check.rows[3]["error"]
+
+
+def test_a_credit_in_another_currency_is_an_error(check):
+    assert check("a,1,45,USD", "a,2,-5,EUR", columns="reference,invoice,billed,currency") == ["over 5.00", "error"]
