@@ -1,7 +1,7 @@
 """The airports that airportsdata knows, by IATA code."""
 
 import sys
-from functools import cache
+from functools import cache, lru_cache
 
 import airportsdata
 
@@ -21,16 +21,21 @@ def looks_like_airport(place: str) -> bool:
     return len(code := code_of(place)) == len(place) == 3 and code.isascii() and code.isalpha()
 
 
+@lru_cache(maxsize=4096)
+def _airport(place: str) -> tuple[str, str] | None:
+    return _airports().get(code) if looks_like_airport(code := code_of(place)) else None
+
+
 def is_airport(place: str) -> bool:
-    return looks_like_airport(code := code_of(place)) and code in _airports()
+    return _airport(place) is not None
 
 
 def airport_zone(place: str) -> str | None:
-    return (_airports()[code_of(place)][0] or None) if is_airport(place) else None
+    return (airport[0] or None) if (airport := _airport(place)) else None
 
 
 def airport_country(place: str) -> str | None:
-    return _airports()[code_of(place)][1] if is_airport(place) else None
+    return airport[1] if (airport := _airport(place)) else None
 
 
 @cache

@@ -15,7 +15,7 @@ from fares.calculator.types import Direction, FaresFacts, FaresOutbound, FaresRe
 from rating.core.problems import Refusal
 
 REJECTIONS_LISTED = 5  # For each direction.
-_ADULT = BUILT_IN[ADULT]
+_ADULT, _TOTAL = BUILT_IN[ADULT], attrgetter("total")
 
 
 class Option(Struct, gc=False):
@@ -41,7 +41,8 @@ class Offer(Struct, gc=False):
 class _Day(Struct, gc=False):
     """What a direction's own date settles, whatever the rest of the trip."""
 
-    options: list[Option]
+    failures: list[str | None]  # For each fare on sale, the column that rules out this day.
+    options: list[Option]  # Those that are left.
     surcharges: list[tuple[Rank, Surcharge]]
     undecided: list[Surcharge]  # Those that go by a time which the request does not give.
     # As they are needed.
@@ -65,7 +66,7 @@ class Leg:
         self.clock, self._share = facts.departures[direction].clock, tariff.share
         self.stops = [code_of(place) for place in flight.stops()]
         self.names = [tariff.places.names_of(place, facts.countries) for place in self.stops]
-        self.markets = ranked_markets(self.names[0], self.names[-1])
+        self.markets = ranked_markets(self.names[0], self.names[-1], tariff.market_places)
         self._options = self._on_sale(tariff, request, flight, facts.sale_day)
         self._surcharges = [
             (rank, surcharge)
@@ -88,6 +89,7 @@ class Leg:
         """The lowest first. Fares that are not yet on sale end here, so that nothing can name them."""
         cabin, options, rules, party = code_of(request.cabin), [], tariff.rules, self.party
         with_seats = None if flight.fare_bases is None else set(map(code_of, flight.fare_bases))
+        only_refundable = request.refundable
         for fare in self.best_rows(tariff):
             rule = rules[fare.rule]
             if fare.cabin != cabin or sold < rule.first_sale_day:
@@ -97,11 +99,11 @@ class Leg:
                 amount = fare.amount if passenger is _ADULT else self.price(fare, rule, passenger)[0]
                 amounts.append(amount)
                 total += amount * count
-            barred = "refundable" if request.refundable and not rule.refundable else None
+            barred = "refundable" if only_refundable and not rule.refundable else None
             if with_seats is not None and fare.code not in with_seats:
                 barred = "fare_bases"
             options.append(Option(fare, rule, amounts, total, barred))
-        return sorted(options, key=attrgetter("total"))
+        return sorted(options, key=_TOTAL)
 
     def price(self, fare: Fare, rule: Rule, passenger: PassengerType) -> Price:
         """The type's own row, else its percent, else what it counts as."""
@@ -130,8 +132,11 @@ class Leg:
 
     def _settle(self, day: date) -> _Day:
         clock = self.clock
-        options = [option for option in self._options if not option.barred and not option.rule.fails_day(day, clock)]
-        known = self._days[day] = _Day(options, [], [], {}, {})
+        failures = [option.rule.fails_day(day, clock) for option in self._options]
+        options = [
+            option for option, fails in zip(self._options, failures, strict=True) if not (fails or option.barred)
+        ]
+        known = self._days[day] = _Day(failures, options, [], [], {}, {})
         for rank, row in self._surcharges:
             if not row.falls_on(day):
                 continue
@@ -191,15 +196,14 @@ class Leg:
         Gives those nearest to the chosen price, or else the lowest, from the lowest up; and how many there are in all.
         """
         known, failed = self._days[day], []
-        for option in self._options:
+        for option, fails_day in zip(self._options, known.failures, strict=True):
             if chosen and option.total >= chosen.total:
                 break
-            rule = option.rule
             if option.barred == "fare_bases":
                 # The caller took it out, so this is news only when nothing is left.
                 column = None if chosen else option.barred
             else:
-                column = rule.fails_day(day, self.clock) or rule.fails_trip(trip) or option.barred
+                column = fails_day or option.rule.fails_trip(trip) or option.barred
             if column and (not chosen or self._costs_less(option, chosen, known)):
                 failed.append((option.total, option.fare.code, column, option))
         failed.sort()
@@ -213,6 +217,7 @@ class Leg:
 
     def _costs_less(self, option: Option, chosen: Offer, known: _Day) -> bool:
         # Under the same surcharges, a fare that is lower for everyone stays lower.
-        if not self._surcharged_rules and all(map(le, option.amounts, chosen.option.amounts)):
-            return option.total < chosen.option.total
+        amounts, taken = option.amounts, chosen.option
+        if not self._surcharged_rules and (len(amounts) == 1 or all(map(le, amounts, taken.amounts))):
+            return option.total < taken.total
         return self._offer(option, chosen.day, known).total < chosen.total

@@ -1,6 +1,8 @@
 """A ticket's lines, in words. Passengers who pay the same under one row share a line."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from functools import lru_cache
 from operator import attrgetter
 
 from fares.calculator.extras import ExtraCharge
@@ -17,25 +19,36 @@ Payer = tuple[str, int] | None  # A type of passenger and how many, or None for 
 # A line's code, the words before and after its payers, what one of them pays, its row, direction and tax code.
 Item = tuple[str, str, str, int, str, Direction | None, str | None]
 _RELIEF_ORDER = attrgetter("is_for_ticket", "direction", "due.order")
+_percent_text = lru_cache(maxsize=256)(format_number)
 
 
 def as_lines(items: Iterable[tuple[Payer, Item]]) -> list[FaresLine]:
     lines: list[FaresLine] = []
-    shared: dict[Item, dict[str, int]] = {}
+    shared: dict[Item, list[tuple[str, int]]] = {}
     of_extras: list[Item] = []
     for payer, item in items:
-        if payer is None:
-            of_extras.append(item)
-        elif counts := shared.get(item):
-            counts[payer[0]] = payer[1]
+        if payer:
+            shared.setdefault(item, []).append(payer)
         else:
-            shared[item] = {payer[0]: payer[1]}
-    for (code, what, price, each, source, direction, tax_code), counts in shared.items():
-        label = f"{what}: {party_in_words(*counts.items())} {price}"
-        lines.append(FaresLine(code, label, each * sum(counts.values()), source, direction, counts, tax_code))
+            of_extras.append(item)
+    for (code, what, price, each, source, direction, tax_code), payers in shared.items():
+        who, number, counts = _together(*payers)
+        lines.append(FaresLine(code, f"{what}: {who} {price}", each * number, source, direction, counts, tax_code))
     for code, what, price, each, source, direction, tax_code in of_extras:
         lines.append(FaresLine(code, f"{what}: extras {price}", each, source, direction, None, tax_code))
     return lines
+
+
+@lru_cache(maxsize=1024)
+def _together(*payers: tuple[str, int]) -> tuple[str, int, dict[str, int]]:
+    counts = dict(payers)
+    return party_in_words(*counts.items()), sum(counts.values()), counts
+
+
+def _priced(amount: int, digits: int, percent: Decimal | None = None, base: int = 0) -> str:
+    if percent is None:
+        return f"at {format_money(amount, digits)}"
+    return f"at {format_money(amount, digits)} ({_percent_text(percent)}% of {format_money(base, digits)})"
 
 
 def payers_taxes(leg: Leg, ticket: Ticket) -> list[tuple[Payer, Taxes]]:
@@ -53,10 +66,15 @@ def explain(legs: Sequence[Leg], ticket: Ticket, digits: int) -> list[FaresLine]
     ]
     payers, taxes = payers_taxes(legs[0], ticket), list[tuple[Payer, Item]]()
     for position, leg in enumerate(legs):
-        owing = [(payer, each.charges[position]) for payer, each in payers if payer or ticket.extras[position]]
-        taxes += sorted([(payer, _tax(leg, charge, digits)) for payer, due in owing for charge in due], key=_source)
+        owed = [
+            (payer, _tax(leg, charge, digits))
+            for payer, each in payers
+            if payer or ticket.extras[position]
+            for charge in each.charges[position]
+        ]
+        taxes += sorted(owed, key=_source)
     for payer, each in payers:
-        for relief in sorted(each.reliefs, key=_RELIEF_ORDER):
+        for relief in sorted(each.reliefs, key=_RELIEF_ORDER) if each.reliefs else ():
             if not relief.due.tax.included:
                 taxes.append((payer, _relief(legs[relief.direction], relief, digits)))
     return as_lines(fares) + extras + as_lines(taxes)
@@ -75,9 +93,7 @@ def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:
     what = f"Fare {fare.fare_basis}, {leg} on {SHORT_WEEKDAYS[day.weekday()]} {format_day(day)}"
     for passenger, count in leg.party:
         amount, key, percent = leg.price(fare, offer.option.rule, passenger)
-        words = f"at {format_money(amount, digits)}"
-        if percent is not None:
-            words += f" ({format_number(percent)}% of {format_money(fare.amount, digits)})"
+        words = _priced(amount, digits, percent, fare.amount)
         yield (passenger.name, count), ("fare", what, words, amount, f"fares:{key}", leg.direction, None)
 
 
@@ -85,9 +101,7 @@ def _surcharges(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, It
     for payer, fare, rows in zip(_passengers(leg), offer.option.amounts, offer.surcharges, strict=True):
         for row in rows:
             amount = leg.surcharge(row, fare)
-            words = f"at {format_money(amount, digits)}"
-            if row.percent is not None:
-                words += f" ({format_number(row.percent)}% of {format_money(fare, digits)})"
+            words = _priced(amount, digits, row.percent, fare)
             yield payer, ("surcharge", f"{row.label}, {leg.direction}", words, amount, row.source, leg.direction, None)
 
 
@@ -101,16 +115,20 @@ def extra_line(leg: Leg, charge: ExtraCharge, digits: int) -> FaresLine:
 
 
 def _tax(leg: Leg, charge: Charge, digits: int) -> Item:
-    tax, places = charge.due.tax, charge.due.places
-    what = f"{tax.label}, {leg.direction}" + ("" if tax.by_ticket else f" from {listed(places)}")
-    words = f"at {format_money(charge.paid if tax.included else charge.amount, digits)}"
+    tax, flights = charge.due.tax, charge.due.flights
+    what = f"{tax.label}, {leg.direction}"
+    if not tax.by_ticket:
+        what += f" from {listed([leg.stops[each] for each in flights]) if flights[1:] else leg.stops[flights[0]]}"
     if tax.percent is None:
-        words += f" ({len(places)} flights at {format_money(tax.amount, digits)})" if len(places) > 1 else ""
+        words = _priced(charge.amount, digits)
+        if flights[1:]:
+            words += f" ({len(flights)} flights {_priced(tax.amount, digits)})"
     elif tax.included:
-        words += f" ({format_number(tax.percent)}%, included in {format_money(charge.base, digits)})"
+        share = f"{_percent_text(tax.percent)}%, included in {format_money(charge.base, digits)}"
+        words = f"{_priced(charge.paid, digits)} ({share})"
         return "included_tax", what, words, 0, tax.source, leg.direction, tax.tax_code
     else:
-        words += f" ({format_number(tax.percent)}% of {format_money(charge.base, digits)})"
+        words = _priced(charge.amount, digits, tax.percent, charge.base)
     return "tax", what, words, charge.amount, tax.source, leg.direction, tax.tax_code
 
 

@@ -20,6 +20,7 @@ def word_of(name: str) -> str:
     return fold(name).replace(" ", "_")
 
 
+@lru_cache(maxsize=1024)
 def type_order(name: str) -> tuple[int, str]:
     return BUILT_IN_TYPES.index(name) if name in BUILT_IN_TYPES else len(BUILT_IN_TYPES), name
 

@@ -1,6 +1,6 @@
 """What a table may call a place: its own name, a zone that it is in, its country, or nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import lru_cache
 from unicodedata import normalize
 
@@ -44,8 +44,12 @@ class Places(Struct):
         return names
 
 
-def ranked_markets(origin: Names, destination: Names) -> list[tuple[Rank, Market]]:
-    """The best first. The origin decides before the destination."""
-    return sorted(
-        [((first, second), (start, end)) for start, first in origin.items() for end, second in destination.items()]
-    )
+def ranked_markets(origin: Names, destination: Names, named: Container[str]) -> list[tuple[Rank, Market]]:
+    """The best first, of the two places themselves and their other names that are `named`. The origin decides first."""
+    markets = []
+    for start, first in origin.items():
+        if first == _ITSELF or start in named:
+            for end, second in destination.items():
+                if second == _ITSELF or end in named:
+                    markets.append(((first, second), (start, end)))
+    return sorted(markets)

@@ -94,8 +94,10 @@ class Tax(Levy, kw_only=True):
     refundable: bool
 
 
-class TaxTable(Struct):
+class TaxTable(Struct, eq=False):
     by_place: dict[str, list[Tax]]
+    destinations: dict[str, set[str]]  # All that each place's rows name.
+    turning_days: list[date]  # On which a row starts or no longer holds, in order from `date.min`.
     steps: dict[str, int]  # When to work out each code: after those that it is on. Empty if none is on another.
 
 
@@ -128,6 +130,7 @@ class Tariff(Struct, kw_only=True):
     extras: dict[str, ByMarket[Extra]]  # By code.
     refunds: dict[str, list[RefundStep]]  # By rule, the most hours first.
     has_airports: bool
+    market_places: frozenset[str]  # What fares, surcharges and extras go from and to.
     named_places: frozenset[str]  # With the zones and countries, in any table.
     names_countries: bool
     share: Share

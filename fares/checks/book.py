@@ -128,11 +128,13 @@ def _fares_of_types(content: Content, difference: Difference) -> Iterator[Findin
 
 
 def _tax_disagreements(content: Content, difference: Difference) -> Iterator[Finding]:
-    """A code has one basis. Its caps may change with the date."""
+    """A code has one basis. Its caps may change with the date, and an exemption need not state them."""
     changes, firsts = difference.of("taxes"), dict[tuple[object, ...], models.Tax]()
     # Changed rows come last, so that a disagreement is reported at one of them.
     for row in sorted(content.rows("taxes").values(), key=lambda row: row.key in changes):
         for column in ("basis", "max_per_direction", "max_per_ticket"):
+            if not row.rate and getattr(row, column) is None:
+                continue
             start = None if column == "basis" else row.first_day
             first = firsts.setdefault((code_of(row.code), column, start), row)
             if getattr(row, column) != getattr(first, column):

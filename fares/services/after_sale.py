@@ -50,11 +50,13 @@ def refund_facts(time: Facts, original: Original) -> RefundFacts:
 def change_facts(tariff: Tariff, request: FaresChangeRequest, time: Facts, original: Original) -> ChangeFacts:
     old, paid = ticket_of(original)
     trip, changed = changed_trip(old, request)
+    # The calculator refuses what has departed, and no other date would mend that.
+    too_late = any(name in changed and departure.at <= time.at for name, departure in old.facts.departures.items())
     if "outbound" in changed:
-        facts = look_up(tariff, trip, time)
+        facts = look_up(tariff, trip, time, in_any_order=too_late)
     else:
         # The sale and the outbound stay as they were stored, whatever has become of zones and airports since.
-        fresh = look_up(tariff, trip, old.facts)
+        fresh = look_up(tariff, trip, old.facts, in_any_order=too_late)
         facts = replace(
             old.facts,
             zones=old.facts.zones | {"inbound": fresh.zones["inbound"]},

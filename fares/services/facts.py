@@ -23,7 +23,7 @@ from rating.core.times import FIRST_YEAR, LAST_YEAR
 _BETWEEN_CODES = re.compile(r"[\s/|>+-]+")
 
 
-def look_up(tariff: Tariff, request: FaresRequest, time: Facts) -> FaresFacts:
+def look_up(tariff: Tariff, request: FaresRequest, time: Facts, *, in_any_order: bool = False) -> FaresFacts:
     """Local times are stored with the calculation, because a later airport list or later zone rules may give others."""
     _check_infants(tariff, request)
     zones, departures, countries, in_order = {}, {}, dict[str, str](), []
@@ -37,7 +37,7 @@ def look_up(tariff: Tariff, request: FaresRequest, time: Facts) -> FaresFacts:
         departure = Departure.of(flight.departs, zone_named(zones[direction]))
         departures[direction] = departure.as_fact()
         in_order.append(departure)
-    if request.inbound and not in_order[1].can_follow(in_order[0]):
+    if request.inbound and not (in_any_order or in_order[1].can_follow(in_order[0])):
         detail = f"The inbound ({request.inbound.departs}) must be after the outbound ({request.outbound.departs})."
         raise InvalidRequest.of("inbound.departs", detail)
     return FaresFacts(

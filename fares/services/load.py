@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import cache, lru_cache
 from graphlib import TopologicalSorter
@@ -43,10 +43,9 @@ def load_tariff(content: Content) -> Tariff:
     surcharges = content.indexed("surcharges", _index_surcharges, digits)
     taxes = content.indexed("taxes", _index_taxes, digits)
     extras = content.indexed("extras", _index_extras, digits)
-    destinations = {tax.destinations for rows in taxes.by_place.values() for tax in rows}
     places = content.indexed("places", index_places)
-    markets = chain(fares, surcharges, *extras.values())
-    named = frozenset(chain(places.zones, taxes.by_place, *destinations, chain.from_iterable(markets)))
+    in_markets = frozenset(chain.from_iterable(chain(fares, surcharges, *extras.values())))
+    named = in_markets.union(places.zones, taxes.by_place, *taxes.destinations.values())
     return Tariff(
         fares=fares,
         surcharges=surcharges,
@@ -56,6 +55,7 @@ def load_tariff(content: Content) -> Tariff:
         passenger_types=content.indexed("passengers", _index_passenger_types),
         extras=extras,
         refunds=content.indexed("refunds", index_refunds, digits),
+        market_places=in_markets,
         named_places=named,
         names_countries=any(map(is_country, named)),
         # A version that was published before there was this setting has none, and has always read airports.
@@ -163,7 +163,13 @@ def _index_taxes(rows: Iterable[models.Tax], digits: int) -> TaxTable:
         for place in codes_in(row.airports) or [ANYWHERE]:
             places[place].append(tax)
     order = order_of_codes(taxes) if any(tax.on_codes for tax in taxes) else []
-    return TaxTable(dict(places), {code: step for step, code in enumerate(order)})
+    days_after = {tax.last_day + timedelta(days=1) for tax in taxes if tax.last_day < date.max}
+    return TaxTable(
+        by_place=dict(places),
+        destinations={place: {end for tax in due for end in tax.destinations} for place, due in places.items()},
+        turning_days=sorted({date.min, *(tax.first_day for tax in taxes), *days_after}),
+        steps={code: step for step, code in enumerate(order)},
+    )
 
 
 def order_of_codes(taxes: Iterable[Tax]) -> list[str]:

@@ -98,6 +98,8 @@ def test_an_infant_pays_no_change_fee_and_a_return_can_be_added(api, ticket):
         ({"inbound": {"departs": "2027-03-20"}}, (422, "no_fare")),
         ({"inbound": {"departs": "2027-03-11"}, "at": "2027-03-15"}, (422, "departed")),
         ({"outbound": {"departs": "2027-03-11"}, "at": "2027-03-10T12:00-05:00"}, (422, "departed")),
+        ({"outbound": {"departs": "2027-03-18"}, "at": "2027-03-12"}, (422, "departed")),
+        ({"inbound": {"departs": "2027-03-09"}, "at": "2027-03-18"}, (422, "departed")),
         ({"outbound": {"departs": "2027-03-11"}, "at": "1999-01-01"}, (422, "no_version")),
         ({"calculation": str(uuid4()), "inbound": {"departs": "2027-03-19"}}, (404, "not_found")),
         ({"calculation": "12", "inbound": {"departs": "2027-03-19"}}, (400, "invalid_request")),

@@ -190,3 +190,17 @@ def test_only_the_nearest_rejected_fares_are_listed_with_a_count():
     with pytest.raises(Refusal, match=r"F5 is .* And 495 more\.$") as refused:
         price(content, trip(refundable=True))
     assert (len(refused.value.extra["rejected"]), refused.value.extra["rejected_count"]) == (5, 500)
+
+
+def test_an_exemption_need_not_repeat_the_caps_and_does_not_lift_them():
+    taxes = "code,airports,basis,rate,max_per_direction,max_per_ticket\nXF,,per_flight,5,9,15\nXF,MIA,per_flight,0,,\n"
+    content, via = content_of(fares=ONE_FARE, taxes=taxes), {"via": ["ATL", "ORD"]}
+    assert price(content, trip(via)).taxes == 900
+    assert price(content, trip(via, via | {"departs": "2027-03-17"})).taxes == 1500
+
+
+def test_a_tax_holds_from_its_first_day_to_its_last_however_often_the_route_is_asked():
+    taxes = "code,first_day,last_day,basis,rate\nA,,,per_direction,1\nA,2027-03-10,2027-03-11,per_direction,2\n"
+    tariff = FARES.load(content := content_of(fares=ONE_FARE, taxes=taxes))
+    days = (9, 10, 11, 12, 10)
+    assert [price(content, trip(f"2027-03-{day:02}"), tariff).taxes for day in days] == [100, 200, 200, 100, 200]
