@@ -7,13 +7,14 @@ from fares import models
 from fares.calculator.periods import hours_in_words, listed, read_hours, read_spans, read_weekdays, weekdays_in_words
 from fares.calculator.rates import OUTBOUND, PER_FLIGHT, PERCENT, TICKET, RefundStep
 from rating.core.money import format_money, format_number, to_minor
-from rating.core.names import counted, split_list
+from rating.core.names import split_list
 from rating.core.times import format_day
 
 
 def scale_in_words(steps: Sequence[RefundStep], digits: int) -> Iterator[str]:
     for step in steps:
-        when = f"At least {format_number(step.from_hours)} hours" if step.from_hours else "At any time"
+        hours = "an hour" if step.from_hours == 1 else f"{format_number(step.from_hours)} hours"
+        when = f"At least {hours}" if step.from_hours else "At any time"
         fee = f", less {format_money(step.fee, digits)} for each passenger" if step.fee else ""
         yield f"{when} before a direction departs, {format_number(step.percent)}% of its fare comes back{fee}."
     if steps and steps[-1].from_hours:
@@ -54,7 +55,7 @@ def tax_in_words(row: models.Tax, digits: int) -> Iterator[str]:
     if row.judged_by == TICKET:
         yield "The outbound decides: if this row fits it, the inbound pays this row too."
     if row.max_flights:
-        flights = counted(row.max_flights, "flight")
+        flights = "flight" if row.max_flights == 1 else f"{row.max_flights} flights"
         yield f"It is due only on the first {flights} of the outbound and the last {flights} of the inbound."
     for cap, scope in ((row.max_per_direction, "direction"), (row.max_per_ticket, "ticket")):
         if cap is not None:
