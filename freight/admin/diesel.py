@@ -167,7 +167,7 @@ class DieselPriceAdmin(ModelAdmin):
         if context := getattr(response, "context_data", None):
             prices = dict(sorted((week.date, week.price) for week in context["cl"].result_list))
             context["chart"] = Chart("line", list(map(format_day, prices)), {"Price": list(prices.values())})
-            context["file_form"] = PriceFileForm(initial={"series": request.GET.get("series")})
+            context["file_form"] = PriceFileForm(request, initial={"series": request.GET.get("series")})
             context["staleness"] = [text for _, text in staleness(timezone.now(), reach_of(request.user, VIEW))]
             context["series"] = request.GET.get("series") or NATIONAL
             context["all_series"] = [(series, list_url(series)) for series in _all_series()]

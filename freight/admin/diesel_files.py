@@ -73,7 +73,7 @@ class ReadPrices(ReadTask, kw_only=True):
 
 @page(post=EDIT)
 def upload(request: HttpRequest) -> HttpResponse:
-    given = cleaned(PriceFileForm(request.POST, request.FILES))
+    given = cleaned(PriceFileForm(request))
     task, file = ReadPrices(choices=given["choices"], series=given["series"]), given["file"]
     return start_reading(request, task, f"Diesel prices: {file.name}", file, back=reverse(_LIST))
 

@@ -72,7 +72,7 @@ def set_roles(user: User, roles: Iterable[tuple[Group, str | None]]) -> None:
 
 def roles_in_words(user: User) -> list[str]:
     limits = defaultdict(list)
-    for grant in user.grants.all():
+    for grant in Grant.objects.filter(user=user).select_related("role"):
         limits[grant.role.name].append(grant.limit)
     limited = (f"{role} of {' and '.join(sorted(names))}" for role, names in limits.items())
     return sorted([*(group.name for group in user.groups.all()), *limited])

@@ -118,7 +118,7 @@ class ImportView(ApiView):
         options = _options(request.POST, self.kind)
         once = idempotency_of(self, lambda: _form_digest(request))
         texts = {name: [text for text in request.POST.getlist(name) if text] for name in OPTIONS}
-        with chosen(texts, list(self.kind.tables)) as choices:
+        with chosen(texts, list(self.kind.tables), self.caller.books) as choices:
             sources = [
                 Source(upload.name or name, upload.file, None if name == WORKBOOK else name, choices)
                 for name, uploads in request.FILES.lists()

@@ -18,6 +18,11 @@ class Reach:
     def is_everything(self) -> bool:
         return self.names is None
 
+    @property
+    def stored(self) -> list[str] | None:
+        """For JSON, from which `of` reads it back."""
+        return None if self.names is None else sorted(self.names)
+
     def covers(self, kind: str, code: str | None = None) -> bool:
         """That book or, without a code, the whole kind."""
         return self.names is None or kind in self.names or (code is not None and f"{kind}/{code}" in self.names)

@@ -6,6 +6,7 @@ class SavedChoices(models.Model):
 
     name = models.CharField(max_length=100, unique=True)
     choices = models.JSONField()
+    reach = models.JSONField(null=True)  # The books of whoever first saved them, as the name may tell of any.
     saved_at = models.DateTimeField(auto_now=True)
 
     class Meta:

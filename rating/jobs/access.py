@@ -7,8 +7,7 @@ from rating.jobs.models import Job
 
 
 def note_reach(job: Job) -> None:
-    names = {permission: reach_of(job.user, permission).names for permission in (VIEW, job.permission)}
-    job.reach = {permission: None if each is None else sorted(each) for permission, each in names.items()}
+    job.reach = {permission: reach_of(job.user, permission).stored for permission in (VIEW, job.permission)}
 
 
 def may_see(user: Person, job: Job) -> bool:

@@ -312,3 +312,13 @@ def test_users_shows_edits_and_logs_the_grants(tariff, staff):
     added, changed = Change.objects.filter(subject="ann").order_by("pk")
     assert (added.after["roles"], changed.before["roles"]) == (words, words)
     assert changed.after["roles"] == "editor of fares, viewer"
+
+
+def test_saved_choices_are_offered_to_and_replaced_by_those_who_have_their_savers_books(api, tariff, limited, staff):
+    key, files = Api(books=["freight/acme"]), lanes("276,326,0,41,36")
+    api.publish("freight", "zebra", files, save_choices="zebra layout")
+    key.publish("freight", "acme", files, save_choices="acme layout", publish="false")
+    for client, offered in ((limited(("editor", "freight/acme")), ["acme"]), (staff("editor"), ["acme", "zebra"])):
+        assert re.findall(r">(\w+) layout<", client.get(f"/admin/books/{tariff.book_id}/rate/").text) == offered
+    assert "zebra" not in key.import_book("freight", "acme", files, choices="zebro layout").text
+    assert "Give another name" in key.import_book("freight", "acme", files, save_choices="zebra layout").text

@@ -66,9 +66,9 @@ class UserAdmin(auth_admin.UserAdmin[User], LoggedAdmin):  # type: ignore[misc]
     actions = ["lift_lock"]
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        return super().get_queryset(request).prefetch_related("groups", "grants__role")
+        return super().get_queryset(request).prefetch_related("groups")
 
-    def get_fieldsets(self, request: HttpRequest, obj: User | None = None) -> Any:
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         fieldsets = list(super().get_fieldsets(request, obj))
         if obj and not self.has_change_permission(request, obj):
             return [*fieldsets, (None, {"fields": ["roles"]})]

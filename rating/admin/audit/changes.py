@@ -48,7 +48,7 @@ class DaysFilter(RangeDateFilter):
 
 
 class BookFilter(RelatedDropdownFilter):
-    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[int, str]]:
+    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> Any:
         return [(book.pk, str(book)) for book in books_for(request.user, CHANGE_LOG)]
 
     def has_output(self) -> bool:

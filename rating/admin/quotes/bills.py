@@ -62,7 +62,7 @@ class BillsForm(RateFileForm):
 @page(get=EDIT, post=EDIT)
 def check_bills(request: HttpRequest) -> HttpResponse:
     kind = chosen_kind(request)
-    form = BillsForm(published_books(request, kind), request.POST or None, request.FILES or None)
+    form = BillsForm(published_books(request, kind), request)
     if form.is_valid():
         upload, book = form.cleaned_data.pop("file"), form.cleaned_data.pop("book")
         task, title = RateFile(book=book.pk, **form.cleaned_data), f"Check bills: {upload.name} with {book}"

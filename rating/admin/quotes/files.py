@@ -91,7 +91,7 @@ def file_page(
     task_type: type[RateFile] = RateFile,
 ) -> HttpResponse:
     """The form's fields, but for the file, are those of the task."""
-    form = form_type(request.POST or None, request.FILES or None)
+    form = form_type(request)
     if form.is_valid():
         upload = form.cleaned_data.pop("file")
         task = task_type(book=book.pk, **form.cleaned_data)

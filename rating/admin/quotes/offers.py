@@ -117,7 +117,7 @@ class OffersForm(RequestFileForm):
 @page(get=EDIT, post=EDIT)
 def compare_offers(request: HttpRequest) -> HttpResponse:
     kind = chosen_kind(request)
-    form = OffersForm(kind, caller_for(request.user, EDIT), request.POST or None, request.FILES or None)
+    form = OffersForm(kind, caller_for(request.user, EDIT), request)
     if form.is_valid():
         upload = form.cleaned_data.pop("file")
         task = CompareOffers(kind=kind.name, **form.cleaned_data)

@@ -24,7 +24,7 @@ About = dict[str, Callable[[HttpRequest, dict[str, Any]], Subject]]
 def subject_of(request: HttpRequest, options: dict[str, Any]) -> Subject:
     """Takes its own option out of those that the view is given."""
     about = options.pop("about", None)
-    return about(request, options) if about else _everything  # type: ignore[no-any-return]
+    return about(request, options) if about else _everything
 
 
 def may_here(request: HttpRequest, permission: str) -> bool:

@@ -59,9 +59,7 @@ class ImportFile(PreviewTask, kw_only=True):
 
 def upload(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
     target, tables = edit_target(request, version), version.book.get_kind().tables
-    form = UploadForm(
-        request.POST or None, request.FILES or None, initial={"table": request.GET.get("table", table.slug)}
-    )
+    form = UploadForm(request, initial={"table": request.GET.get("table", table.slug)})
     form.fields["table"].choices = [  # type: ignore[attr-defined]
         (WHOLE_BOOK, "Several tables, on sheets named after them"),
         *((slug, each.title) for slug, each in tables.items()),

@@ -5,12 +5,13 @@ from itertools import zip_longest
 from typing import Any
 
 from django import forms
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 from msgspec.structs import replace
 
+from rating.access.grants import reach_of
+from rating.access.roles import EDIT
 from rating.core.problems import InvalidRequest
-from rating.imports.models import SavedChoices
-from rating.imports.options import saved_choices
+from rating.imports.options import saved_choices, saved_names
 from rating.sheets.choices import PASS_OVER, Choices, row_numbers
 from rating.sheets.readings import ReadColumn, Reading
 
@@ -21,15 +22,16 @@ class FileForm(forms.Form):
     file = forms.FileField(help_text="CSV, TSV, XLSX or XLS, up to 200 MB.")
     choices = forms.ChoiceField(label="Read it with", required=False, help_text="Choices saved from an earlier file.")
 
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        names = list(SavedChoices.objects.values_list("name", flat=True))
+    def __init__(self, request: HttpRequest, **options: Any) -> None:
+        super().__init__(*(request.POST, request.FILES) if request.method == "POST" else (), **options)
+        self.reach = reach_of(request.user, EDIT)
+        names = saved_names(self.reach)
         self.fields["choices"].choices = [("", "No saved choices"), *zip(names, names, strict=True)]  # type: ignore[attr-defined]
         if not names:
             self.fields["choices"].widget = forms.HiddenInput()
 
     def clean_choices(self) -> Choices:
-        return saved_choices(name) if (name := self.cleaned_data["choices"]) else Choices()
+        return saved_choices(name, self.reach) if (name := self.cleaned_data["choices"]) else Choices()
 
 
 @dataclass

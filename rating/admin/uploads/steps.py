@@ -12,6 +12,7 @@ from django.urls import reverse
 from msgspec import convert
 from msgspec.structs import replace
 
+from rating.access.grants import reach_of
 from rating.access.roles import EDIT
 from rating.admin.shell.jobs import SMALL_UPLOAD_BYTES, own_job, run_as_job
 from rating.admin.shell.pages import page, show
@@ -120,7 +121,7 @@ def read_again(request: HttpRequest, job: Job, task: ReadTask, form: ChoicesForm
     """With the choices of a valid form."""
     choices = Choices() if "forget" in request.POST else form.choices()
     if name := form.cleaned_data["save_as"]:
-        save_choices(name, choices)
+        save_choices(name, choices, reach_of(request.user, EDIT))
         messages.success(request, f"Saved the choices as '{name}'. Pick them when you upload the next file.")
     return _start_again(job, replace(task, choices=choices, earlier=job.pk))
 

@@ -164,7 +164,7 @@ class ImpactFileForm(FileForm, DayForm):
 @page(get=EDIT, post=EDIT)
 def impact_of_file(request: HttpRequest, pk: int) -> HttpResponse:
     draft = find_draft(pk)
-    form = ImpactFileForm(request.POST or None, request.FILES or None)
+    form = ImpactFileForm(request)
     if form.is_valid():
         upload = form.cleaned_data.pop("file")
         task, title = MeasureFile(impact_of=pk, **form.cleaned_data), f"Impact of {draft.book} {draft} on {upload.name}"
