@@ -39,7 +39,7 @@ class PastOrdersForm(RequestFileForm):
 
 @page(get=EDIT, post=EDIT)
 def import_balances(request: HttpRequest, pk: int) -> HttpResponse:
-    book, form = find_programme(pk), BalancesForm(request.POST or None, request.FILES or None)
+    book, form = find_programme(pk), BalancesForm(request)
     if form.is_valid():
         upload, at = form.cleaned_data["file"], form.cleaned_data["at"]
         task = ImportBalances(book=book.pk, choices=form.cleaned_data["choices"], at=at)
