@@ -27,7 +27,7 @@ def test_the_pages_of_a_book(log_in, shoot, kind):
         page.goto(tab)
         name = f"{kind}-{page.locator('.rb-tabs [aria-current]').inner_text().split()[0].lower()}"
         shoot(page, name)
-        if page.locator("[data-rb-grid]").count():
+        if page.locator("[data-rb-grid] [aria-label^=Open]").count():
             page.locator("tbody tr").first.get_by_role("link").last.click()
             expect(page.get_by_role("button", name="Save to draft")).to_be_visible()
             shoot(page, f"{name}-row")
