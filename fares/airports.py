@@ -1,7 +1,7 @@
 """The airports that airportsdata knows, by IATA code."""
 
 import sys
-from functools import cache, lru_cache
+from functools import cache
 
 import airportsdata
 
@@ -21,7 +21,6 @@ def looks_like_airport(place: str) -> bool:
     return len(code := code_of(place)) == len(place) == 3 and code.isascii() and code.isalpha()
 
 
-@lru_cache(maxsize=4096)
 def _airport(place: str) -> tuple[str, str] | None:
     return _airports().get(code) if looks_like_airport(code := code_of(place)) else None
 
