@@ -2,12 +2,12 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import Group, Permission, User
 from django.db import transaction
 from django.http import HttpRequest
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
-from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminSelect2MultipleWidget
 
 from rating.access.grants import roles_in_words
 from rating.access.logins import is_locked_somewhere, unlock
@@ -60,7 +60,7 @@ class UserForm(GrantsForm, UserChangeForm):
 class UserAdmin(auth_admin.UserAdmin[User], LoggedAdmin):  # type: ignore[misc]
     form, add_form, change_password_form = UserForm, NewUserForm, AdminPasswordChangeForm
     add_fieldsets = ((None, {"fields": ["username", "email", "password1", "password2", "groups"]}),)  # type: ignore[assignment]
-    filter_horizontal = ["user_permissions"]
+    filter_horizontal = []
     list_display = ["username", "roles", "is_superuser", "is_active", "last_login", "lock"]
     readonly_fields = ["roles"]
     actions = ["lift_lock"]
@@ -108,7 +108,8 @@ class UserAdmin(auth_admin.UserAdmin[User], LoggedAdmin):  # type: ignore[misc]
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name != "groups":
-            return super().formfield_for_manytomany(db_field, request, **kwargs)
+            options = {"widget": UnfoldAdminSelect2MultipleWidget, "help_text": "Beyond the roles, and for all books."}
+            return db_field.formfield(queryset=Permission.objects.select_related("content_type"), **options)
         about = "Viewers see rates; editors also change drafts; publishers also publish; auditors read all history."
         return db_field.formfield(
             widget=UnfoldAdminCheckboxSelectMultipleWidget, label="Roles for everything", help_text=about
