@@ -12,10 +12,11 @@ from fares.calculator.after_sale import Sale
 from fares.follow_ups import Change, Refund
 from fares.services.after_sale import NothingChanges, ticket_of
 from fares.words.trips import trip_in_words
+from rating.access.grants import caller_for
 from rating.access.roles import HISTORY
 from rating.admin.quotes.try_it import RequestForm
 from rating.admin.shell.breakdowns import breakdown
-from rating.admin.shell.pages import caller_of, page, show
+from rating.admin.shell.pages import page, show
 from rating.core.codec import decode, encode
 from rating.core.problems import Problem
 from rating.history.models import Calculation
@@ -30,7 +31,7 @@ _NOT_CHANGED = ("adults", "children", "infants", "other_passengers", "cabin", "r
 def after_sale(request: HttpRequest, pk: UUID) -> HttpResponse:
     stored = get_object_or_404(Calculation.objects.select_related("book", "version__book"), pk=pk, kind="fares")
     book = stored.book
-    rater = Rater(book.get_kind(), caller_of(request))
+    rater = Rater(book.get_kind(), caller_for(request.user, HISTORY))
     ticket, paid = ticket_of(rater.original(stored))
     now = f"{timezone.now().astimezone(book.zone):%Y-%m-%d %H:%M}"
     form = RequestForm(rater.kind, request.GET, _as_json(ticket) | {"at": now}, book.notation, hide=_NOT_CHANGED)
