@@ -186,5 +186,5 @@ def test_a_file_is_rated_with_mapped_headers(visit, editor, tariff):
     mapping = {"file-column-1": "destination", "file-value-at": "5 Jan 2026"}
     page = visit(editor, f"/admin/books/{tariff.book_id}/rate/").press("Preview", file=file)
     page = page.press("Read again", **mapping).press("Rate the file")
-    assert "Overcharged: 1 request, by 5.00 USD." in page.text
-    assert "Download bills-rated.xlsx" in page.text
+    assert "No single cause found 45.00 40.00 +5.00" in page.text
+    assert "Download every row" in page.text
