@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.operations.conftest import with_books
-from tests.servers import new_site
+from tests.servers import new_site, wait_until
 from tests.support import shipment
 
 IMPORT = "/api/v1/freight/books/acme/import/"
@@ -65,7 +65,7 @@ def test_a_request_that_is_cut_off_changes_nothing(server):
     for number, (path, content_type, framing, sent) in enumerate(cut):
         with begin(server, path, content_type, f"X-Request-ID: cut-{number}\r\n{framing}", sent):
             time.sleep(0.2)
-    assert server.call("GET", "/healthz")[0] == 200
+    wait_until(lambda: server.log.read_text().count('"request_id":"cut-') >= len(cut))
     lines = [json.loads(line) for line in server.log.read_text().splitlines() if '"cut-' in line]
     assert ([line["status"] for line in lines], stored()) == ([400] * len(cut), before)
 
