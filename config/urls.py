@@ -6,6 +6,8 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 from rating.admin import sign_on
 from rating.api.health import health
 
+admin.autodiscover()
+
 urlpatterns = [
     path("api/v1/", include("rating.api.urls")),
     path("api/v1/schema/", SpectacularJSONAPIView.as_view(), name="schema"),

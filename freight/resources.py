@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from itertools import pairwise
+from operator import lt
 
 from freight import models
 from freight.calculator.accessorials import EITHER, GIVEN, PER_UNIT
@@ -82,7 +83,8 @@ class Lanes(TableResource):
     def warnings(self, change: RowChange, notation: Notation) -> Iterable[Finding]:
         if not change.after or (change.before and change.before.breaks == change.after.breaks):
             return
-        for lighter, heavier in pairwise(change.after.breaks.ascending()):
+        amounts = change.after.breaks.amounts()
+        for lighter, heavier in pairwise(change.after.breaks.ascending() if any(map(lt, amounts, amounts[1:])) else ()):
             if heavier.rate > lighter.rate:
                 cheaper, dearer = (format_number(each.rate, notation.digits) for each in (lighter, heavier))
                 weight = f"{heavier.weight:,} {units_of(notation).weight}"

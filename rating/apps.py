@@ -1,12 +1,29 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django.apps import AppConfig
+from django.contrib.admin import autodiscover
+from django.contrib.admin.apps import SimpleAdminConfig
+from django.contrib.admin.checks import check_admin_app, check_dependencies
 from django.core import checks
 from django.db.models.signals import post_migrate, post_save, pre_migrate
 
 
+class LateAdminConfig(SimpleAdminConfig):
+    """The admin's modules are a third of a command's start, so only the URLs and the system checks import them."""
+
+    def ready(self) -> None:
+        checks.register(check_dependencies, checks.Tags.admin)
+        checks.register(_check_admin, checks.Tags.admin)
+
+
+def _check_admin(**options: Any) -> Sequence[checks.CheckMessage]:
+    autodiscover()
+    return check_admin_app(**options)
+
+
 class RatingConfig(AppConfig):
-    name = "rating"
+    name, default = "rating", True
 
     def ready(self) -> None:
         from rating.checks import check_declarations

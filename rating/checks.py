@@ -37,6 +37,7 @@ def _error(number: int, about: Any, message: str, hint: str) -> Error:
 
 
 def _models_without_a_table() -> Iterator[Error]:
+    admin.autodiscover()
     used = {table.model for kind in KINDS.values() for table in kind.rate_tables}
     for model in apps.get_models():
         if issubclass(model, RateRow) and model not in {*used, SettingRow}:

@@ -96,6 +96,8 @@ def _row_warnings(table: Table, changes: list[RowChange], notation: Notation) ->
 def _moves(column: Column, old: Any, new: Any, notation: Notation) -> Iterator[tuple[str, str]]:
     pairs: list[tuple[Any, Any, Any]]
     if isinstance(new, Breaks):
+        if new.has_weights_of(old) and not any(map(is_large_move, old.amounts(), new.amounts())):
+            return
         before = old.rates()
         pairs = [(weight, before.pop(weight, None), rate) for weight, rate in new.rates().items()]
         if before:

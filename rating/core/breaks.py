@@ -60,10 +60,21 @@ class Breaks(str):
         return [*map(_read_part, self.split())]
 
     def rates(self) -> dict[int, Decimal]:
-        return {each.weight: each.rate for each in self.ascending()}
+        return dict(zip(self.weights(), self.amounts(), strict=True))
 
     def weights(self) -> list[int]:
-        return [each.weight for each in self.ascending()]
+        return [*map(int, self._numbers()[::2])]
+
+    def amounts(self) -> list[Decimal]:
+        """The rates alone, from the lightest break on."""
+        return [*map(Decimal, self._numbers()[1::2])]
+
+    def has_weights_of(self, other: "Breaks") -> bool:
+        return self._numbers()[::2] == other._numbers()[::2]
+
+    def _numbers(self) -> list[str]:
+        # For a pass over a whole table, this is quicker than `ascending`, and leaves its known breaks to the quotes.
+        return self.replace(":", " ").split()
 
 
 @lru_cache(maxsize=2**15)

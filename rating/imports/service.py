@@ -23,6 +23,7 @@ from rating.books.review import review_draft
 from rating.books.timeline import Timeline, find_book
 from rating.books.unattended import merged
 from rating.core.callers import Caller
+from rating.core.collector import collector_paused
 from rating.core.findings import Finding, Findings, Level, notice
 from rating.core.problems import UnknownBook
 from rating.core.times import parse_when, start_of
@@ -210,6 +211,7 @@ def book_to_import_into(kind: AnyKind, code: str) -> Book:
         return drafts.new_book(kind, code)
 
 
+@collector_paused()
 def import_book(kind: AnyKind, code: str, sources: Sequence[Source], options: ImportOptions, by: Caller) -> Imported:
     return ImportAsNewDraft(book_to_import_into(kind, code), options).read(sources).save(by)
 

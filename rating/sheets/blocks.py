@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Container, Iterator, Sequence
 from itertools import islice
+from operator import itemgetter
 
 from rating.sheets.cells import Cell, NumberedRow, Span, is_blank
 
@@ -13,9 +14,11 @@ class Block:
     """Rows may differ in length. None is padded, so that one wide row costs no more than itself."""
 
     def __init__(self, rows: Sequence[NumberedRow], width: int) -> None:
-        self.numbers = [number for number, _ in rows]
-        self._full: list[Sequence[Cell]] = list(islice(zip(*(cells for _, cells in rows), strict=False), width))
-        self._longer = {place: cells for place, (_, cells) in enumerate(rows) if len(cells) > len(self._full)}
+        self.numbers: list[int] = list(map(itemgetter(0), rows))
+        lists: list[list[Cell]] = list(map(itemgetter(1), rows))
+        self._full: list[Sequence[Cell]] = list(islice(zip(*lists, strict=False), width))
+        full = len(self._full)
+        self._longer = {place: cells for place, cells in enumerate(lists) if len(cells) > full}
         self._first_rows: dict[Place, dict[Cell, int]] = {}
         self._distinct: dict[Place, list[Cell]] = {}
 

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any
 
 from charset_normalizer import from_bytes
@@ -17,6 +17,8 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 2**20
 # An apostrophe in front keeps a spreadsheet from running the text. Text that has its own gets one more.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+FORMULA_STARTS = frozenset("'=+-@\t\r")
+_ESCAPED = re.compile("'[-=+@\t\r]|=\"")
 _GUARDED = re.compile(r'="([^"]*)"')  # How exports keep a spreadsheet from taking a code for a number.
 NOT_A_SHEET = "This is not a CSV, TSV, XLSX or XLS file. Save it as XLSX."
 
@@ -42,6 +44,10 @@ def _sample(file: IO[bytes]) -> bytes:
 
 
 def text_lines(file: IO[bytes]) -> Iterator[str]:
+    return chain.from_iterable(_line_blocks(file))
+
+
+def _line_blocks(file: IO[bytes]) -> Iterator[list[str]]:
     # The first that fits, however odd its text looks: the library's own ranking takes a UTF-8 € for Windows-1252.
     fitting = from_bytes(_sample(file), cp_isolation=_ENCODINGS, threshold=1e6)
     match = min(fitting, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
@@ -51,7 +57,7 @@ def text_lines(file: IO[bytes]) -> Iterator[str]:
     encoding = "utf-8-sig" if match.encoding == "utf_8" else match.encoding
     text = io.TextIOWrapper(file, encoding, newline="")
     try:
-        yield from iter(text.readline, "")
+        yield from iter(lambda: text.readlines(2**15), [])
     except UnicodeError:
         raise Unreadable("The file mixes character encodings. Save it as CSV UTF-8, or as XLSX.") from None
     finally:
@@ -74,22 +80,23 @@ def open_delimited(file: IO[bytes], score: HeaderScore) -> Grid:
 
 
 def _rows(file: IO[bytes], separator: str) -> Iterator[NumberedRow]:
-    number, quoted = 0, 0
+    number, escaped = 0, False
 
-    def lines() -> Iterator[str]:
-        nonlocal quoted
-        for line in text_lines(file):
-            quoted = quoted or "'" in line or "=" in line
-            yield line
+    def blocks() -> Iterator[list[str]]:
+        nonlocal escaped
+        for lines in _line_blocks(file):
+            escaped = escaped or bool(_ESCAPED.search("".join(lines)))
+            yield lines
         # A quote that is never closed would swallow the rest of the file, and this with it.
-        yield "\0"
+        yield ["\0"]
 
     cells: list[Any] = []
+    reader = csv.reader(chain.from_iterable(blocks()), delimiter=separator, skipinitialspace=True)
     try:
-        for number, cells in enumerate(csv.reader(lines(), delimiter=separator, skipinitialspace=True), 1):
+        for number, cells in enumerate(reader, 1):
             if cells and cells[-1].endswith("\0"):
                 break
-            yield number, list(map(_unescape_formula, cells)) if quoted else cells  # type: ignore[misc]
+            yield number, list(map(_unescape_formula, cells)) if escaped else cells  # type: ignore[misc]
     except csv.Error:
         raise Unreadable("A cell is far too long. Look for a quote that is never closed.", number + 1) from None
     if cells != ["\0"]:

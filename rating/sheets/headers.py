@@ -90,7 +90,8 @@ class HeaderSearch:
 
     def _filled(self, grid: Grid) -> Iterator[NumberedRow]:
         skipped = set(self._choices.skip_rows)
-        return (row for row in grid.rows if not all(map(is_blank, row[1])) and row[0] not in skipped)
+        rows = (row for row in grid.rows if row[1] and not (is_blank(row[1][0]) and all(map(is_blank, row[1]))))
+        return (row for row in rows if row[0] not in skipped) if skipped else rows
 
     def _header(self, head: list[NumberedRow]) -> tuple[int, int, list[str]]:
         """Its first and last row, as indexes into `head`, and its texts."""

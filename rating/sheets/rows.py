@@ -42,7 +42,8 @@ class TableRows:
 
     def __iter__(self) -> Iterator[NumberedRow]:
         notes, last = self._footnotes, self._headed.header_row
-        for row in self._chosen_rows():
+        leaves_out = self._headed.grid.hidden_rows or self._choices.skip_rows
+        for row in self._chosen_rows() if leaves_out else self._headed.rows:
             number, cells = row
             is_sparse = len(cells) < 2 or not cells[0] or not cells[1] or cells[0] == cells[1]
             if is_sparse and self._may_have_notes and _is_note(cells, bool(notes) or number > last + 1):

@@ -11,8 +11,6 @@ from tablib import Dataset
 from rating.sheets.cells import Grid, Sheet, Unreadable, plain_cell, refuse_large_upload
 from rating.sheets.choices import Choices
 from rating.sheets.delimited import NOT_A_SHEET, open_delimited
-from rating.sheets.xls import xls_sheets
-from rating.sheets.xlsx import Workbook
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".xlsm", ".xls")
 _OTHER_FORMATS = (b"%pdf", b"<?xml", b"<!doctype", b"<html", b"<table", b"{")
@@ -33,8 +31,12 @@ class Source:
         self.file.seek(0)
         path = PurePath(self.name)
         if start.startswith(b"PK\x03\x04"):
+            from rating.sheets.xlsx import Workbook  # Here, so that commands start sooner.
+
             return Workbook(self.file).sheets()
         if start.startswith(b"\xd0\xcf\x11\xe0"):
+            from rating.sheets.xls import xls_sheets
+
             return xls_sheets(self.file)
         if start.lstrip().lower().startswith(_OTHER_FORMATS) or path.suffix.lower() not in ("", *SUFFIXES):
             raise Unreadable(NOT_A_SHEET)

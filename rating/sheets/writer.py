@@ -13,11 +13,9 @@ from shutil import copyfileobj
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-import xlsxwriter
-
 from rating.core.problems import TooLarge
 from rating.sheets.cells import Marked, Percentage, cell_text
-from rating.sheets.delimited import escape_formula
+from rating.sheets.delimited import FORMULA_STARTS, escape_formula
 
 XLSX_ROWS = 1_048_576
 XLSX_CHARACTERS = 32_767
@@ -50,7 +48,10 @@ def _csv_text(value: Value) -> str:
 def write_csv(file: IO[bytes], output: Output, *, separator: str = ",") -> None:
     with TemporaryFile() as written, TextIOWrapper(written, "utf-8", newline="") as text:
         rows = chain([output.headers], output.rows)
-        csv.writer(text, delimiter=separator).writerows(map(_csv_text, row) for row in rows)
+        csv.writer(text, delimiter=separator).writerows(
+            [value if type(value) is str and value[:1] not in FORMULA_STARTS else _csv_text(value) for value in row]
+            for row in rows
+        )
         text.seek(0)
         # Excel needs the byte order mark to read UTF-8, and many programs take it for part of the first header.
         if not all(block.isascii() for block in iter(lambda: written.read(2**20), b"")):
@@ -60,6 +61,8 @@ def write_csv(file: IO[bytes], output: Output, *, separator: str = ",") -> None:
 
 
 def write_xlsx(file: IO[bytes], outputs: Iterable[Output]) -> None:
+    import xlsxwriter  # Here, so that commands start sooner.
+
     with xlsxwriter.Workbook(file, {"constant_memory": True, "remove_timezone": True, "use_zip64": True}) as workbook:
         writer = _SheetWriter(workbook)
         for output in outputs:

@@ -15,6 +15,7 @@ from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.books.filters import RowFilter
 from rating.books.models import Version
+from rating.core.collector import collector_paused
 from rating.core.problems import InvalidRequest
 from rating.imports.previews import Preview
 from rating.jobs.tasks import Work
@@ -27,6 +28,7 @@ class AdjustRates(PreviewTask, kw_only=True):
     adjustment: Adjustment
     left_out: set[str] = set()  # Keys.
 
+    @collector_paused()
     def run(self, work: Work) -> PreviewResult:
         version = find_version(self.version)
         content, table = Content.of(version), version.book.get_kind().tables[self.table]

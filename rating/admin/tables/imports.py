@@ -19,6 +19,7 @@ from rating.admin.versions.differences import difference_context
 from rating.books.bases import require_readable_bases
 from rating.books.content import Content
 from rating.books.models import Version
+from rating.core.collector import collector_paused
 from rating.core.findings import Level
 from rating.core.problems import VersionConflict
 from rating.imports.service import Import
@@ -39,6 +40,7 @@ class UploadForm(FileForm):
 class ImportFile(PreviewTask, kw_only=True):
     replace: bool
 
+    @collector_paused()
     def run(self, work: Work) -> PreviewResult:
         version = find_version(self.version)
         table, run = chosen_table(version, self.table), Import(Content.of(version), self.replace)

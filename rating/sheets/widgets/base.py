@@ -83,7 +83,7 @@ class Widget(widgets.Widget):
         return marks_shown(cells) if self.numeric else set()
 
     def clean(self, value: Any, row: Any = None, **kwargs: Any) -> Any:
-        return self.parse(value, kwargs.get("notation", Notation()))
+        return self.parse(value, kwargs.get("notation") or Notation())
 
     def render(self, value: Any, obj: Any = None, **kwargs: Any) -> str:
-        return "" if value in (None, "") else self.text(value, kwargs.get("notation", Notation()))
+        return "" if value in (None, "") else self.text(value, kwargs.get("notation") or Notation())
