@@ -1,7 +1,7 @@
 """What changed between two contents, row by row, matched on the rows' keys."""
 
-from collections import Counter
-from itertools import islice
+from itertools import chain, islice
+from operator import attrgetter, countOf
 
 from msgspec import Struct
 
@@ -19,12 +19,12 @@ class Difference:
         """By key, in key order."""
         if table not in self._changes:
             before, after = self._unequal(table)
-            keys = sorted(before.keys() | after.keys())
+            keys = sorted(before | after)  # Which is quick, as each side is mostly in order.
             if table == "settings" and self.old.book.currency and self.old.size(table):
                 # A version from before a setting existed has its default.
                 is_default, rows = self.new.kind.settings_table.is_default, before | after
                 keys = [k for k in keys if (k in before and k in after) or not is_default(rows[k], self.new.notation)]
-            changes = {key: RowChange(key, before.get(key), after.get(key)) for key in keys}
+            changes = dict(zip(keys, map(RowChange, keys, map(before.get, keys), map(after.get, keys)), strict=True))
             if table == "settings" and self.old.book.currency and table in self.old.row_sets:
                 changes = {key: change for key, change in changes.items() if not self._goes_without_saying(change)}
             self._changes[table] = changes
@@ -48,10 +48,8 @@ class Difference:
                 {row.key: row for row in storage.rows_missing_from(table, new_set, old_set)},
             )
         old, new = self.old.rows(slug), self.new.rows(slug)
-        return (
-            {key: row for key, row in old.items() if new.get(key) != row},
-            {key: row for key, row in new.items() if old.get(key) != row},
-        )
+        after = {key: row for key, row in new.items() if old.get(key) != row}
+        return {key: row for key, row in old.items() if key in after or key not in new}, after
 
     def extended_to(self, new: Content, changed_table: str) -> "Difference":
         """To a content that differs from this one's in one table only, without comparing the rest again."""
@@ -70,10 +68,9 @@ class Difference:
         return any(self.of(table) for table in tables or self.new.kind.tables)
 
     def counts(self, *tables: str) -> dict[str, int]:
-        outcomes = Counter(
-            change.outcome for table in tables or self.new.kind.tables for change in self.of(table).values()
-        )
-        return {outcome: outcomes[outcome] for outcome in ("added", "changed", "removed")}
+        changes = [*chain.from_iterable(self.of(table).values() for table in tables or self.new.kind.tables)]
+        added, removed = (countOf(map(attrgetter(side), changes), None) for side in ("before", "after"))
+        return {"added": added, "changed": len(changes) - added - removed, "removed": removed}
 
 
 ROWS_LOGGED = 50

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any
 
 from rating.books.checks import row_faults
@@ -84,9 +85,12 @@ class TableMerge:
         lacking = [
             name for name, column in self._table.columns.items() if name not in self._read.values and not column.key
         ]
-        starters = self._table.starters
-        for key in rows.keys() & self._old.keys() if lacking else ():
-            old, columns = self._old[key], self._table.columns
+        if not lacking:
+            return
+        starters, columns, of_lacking = self._table.starters, self._table.columns, attrgetter(*lacking)
+        for key, old in self._old.items():
+            if key not in rows or of_lacking(old) == of_lacking(rows[key]):
+                continue
             # Of a row that nobody entered, only what the sheet cannot do without is kept.
             kept = [name for name in lacking if columns[name].required] if old == starters.get(key) else lacking
             rows[key] = rows[key]._replace(**{name: getattr(old, name) for name in kept})
@@ -98,8 +102,8 @@ class TableMerge:
         name, given = self._table.breaks.attribute, set(self._read.weights)
         kept: set[int] = set()
         mixed: list[str] = []
-        for key in rows.keys() & self._old.keys():
-            before, after = getattr(self._old[key], name), getattr(rows[key], name)
+        for key, old in self._old.items():
+            before, after = getattr(old, name), getattr(rows.get(key, old), name)
             if before == after or given.issuperset(weights := before.weights()):
                 continue
             if len(given) == 1 or min(given) > weights[0]:

@@ -8,6 +8,7 @@ from itertools import repeat
 from typing import Any, TypeAlias
 
 from import_export.resources import ModelResource
+from msgspec import Struct
 
 from rating.core.findings import Finding
 from rating.core.names import key_part
@@ -26,8 +27,7 @@ _DESCRIPTIVE = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class RowChange:
+class RowChange(Struct, frozen=True, gc=False):
     key: str
     before: Row | None
     after: Row | None
@@ -137,7 +137,7 @@ class Table(Columns, ModelResource):
         """Rows from whole columns of values. A column left out is blank."""
         filled = {name: values.get(name, [default] * count) for name, default in self.defaults.items()}
         parts = [map(_key_maker(self.columns[name]), filled[name]) for name in self.key_columns]
-        keys = ["/".join(key).rstrip("/") or "*" for key in zip(*parts, strict=True)]
+        keys = [key.rstrip("/") or "*" for key in map("/".join, zip(*parts, strict=True))]
         return map(tuple.__new__, repeat(self.row_type), zip(keys, *filled.values(), strict=True))
 
     def row(self, **values: Any) -> Row:
