@@ -22,7 +22,7 @@ def looks_like_airport(place: str) -> bool:
 
 
 def _airport(place: str) -> tuple[str, str] | None:
-    return _airports().get(code) if looks_like_airport(code := code_of(place)) else None
+    return _airports().get(code) if len(code := code_of(place)) == 3 else None
 
 
 def is_airport(place: str) -> bool:

@@ -22,7 +22,7 @@ from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.core.findings import Finding
 from rating.core.quotes import Facts, within_limit
-from rating.kinds import Kind, Link, Lookup
+from rating.kinds import Kind, Link, Lookup, Shares
 
 
 class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
@@ -63,6 +63,9 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
 
     def total(self, rates: Tariff, request: FaresRequest, facts: FaresFacts) -> int:
         return within_limit(price_ticket(rates, request, facts)[1].total)
+
+    def total_with_shares(self, rates: Tariff, request: FaresRequest, facts: FaresFacts) -> tuple[int, Shares]:
+        return groups.total_with_shares(rates, request, facts)
 
     def group_shares(self, rates: Tariff, request: FaresRequest, result: FaresResult) -> dict[str, dict[str, int]]:
         return groups.group_shares(result)

@@ -20,7 +20,7 @@ from rating.books.models import Version
 from rating.core.findings import Finding
 from rating.core.money import format_money
 from rating.core.quotes import Facts
-from rating.kinds import Kind, Link, Lookup
+from rating.kinds import Kind, Link, Lookup, Shares
 
 
 class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
@@ -48,6 +48,10 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
     )
     mistakes, trials = mistakes.MISTAKES, staticmethod(mistakes.trials)
     group_names, group_shares = staticmethod(groups.group_names), staticmethod(groups.group_shares)
+
+    def total_with_shares(self, rates: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> tuple[int, Shares]:
+        result = self.calculate(rates, request, facts)
+        return result.total, groups.group_shares(rates, request, result)
 
     def load(self, content: Content) -> Programme:
         return load_programme(content)

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 RatesT = TypeVar("RatesT")
 RequestT = TypeVar("RequestT", bound=Request)
 FactsT = TypeVar("FactsT", bound=Facts)
+Shares = dict[str, dict[str, int]]  # For each grouping, the weights by which its names share a total.
 
 
 @dataclass(slots=True)
@@ -176,6 +177,10 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
         """That of `calculate`, with its refusals. Comparisons and trials need no lines, so it may skip those."""
         return self.calculate(rates, request, facts).total
 
+    def total_with_shares(self, rates: RatesT, request: RequestT, facts: FactsT) -> tuple[int, Shares]:
+        """As `total`, and as cheaply, with the groups that only pricing shows. Impact needs no more of a result."""
+        return self.total(rates, request, facts), {}
+
     def trials(self, right: Rated[RatesT, RequestT, FactsT], lookup: Lookup) -> Iterable[Trial]:
         """Each single mistake that this calculation leaves room for. Runs only for a bill that differs from it."""
         return ()
@@ -185,7 +190,7 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
         return {}
 
     def group_shares(self, rates: RatesT, request: RequestT, result: Any) -> dict[str, dict[str, int]]:
-        """Groups that only a result shows. Its total is shared among each one's names by these weights."""
+        """The shares of a whole result. `total_with_shares` gives them without lines or text, and replaces this."""
         return {}
 
     def check(self, content: "Content", difference: "Difference") -> Iterable[Finding]:

@@ -1,6 +1,7 @@
 """The arithmetic of a ticket. Nothing here knows Django, the clock or the airport list."""
 
 from datetime import date
+from itertools import chain
 
 from msgspec import to_builtins
 
@@ -14,28 +15,37 @@ from rating.core.times import format_day
 
 def calculate(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> FaresResult:
     pricer, ticket = price_ticket(tariff, request, facts)
-    trip, offers, party = pricer.trip(facts.travel_days()), ticket.offers, pricer.party
-    options, extras = [offer.option for offer in offers], [charge for charges in ticket.extras for charge in charges]
-    payers = [(payer[1] if payer else 1, taxes) for payer, taxes in payers_taxes(pricer.legs[0], ticket)]
-    rejections = [leg.rejections(offer.day, trip, offer) for leg, offer in zip(pricer.legs, offers, strict=False)]
+    offers, fare, surcharges, rejected, rejected_count = ticket.offers, 0, 0, [], 0
+    for choice, day, offer in zip(pricer.choices, ticket.days, offers, strict=False):
+        fare += offer.option.total
+        surcharges += offer.total - offer.option.total
+        listed, count = choice.rejections(day, ticket.trip, offer)
+        rejected += listed
+        rejected_count += count
+    taxes = included_taxes = 0
+    for payer, each in payers_taxes(pricer.legs[0], ticket):
+        count = payer[1] if payer else 1
+        taxes += count * each.added
+        included_taxes += count * each.included
+    rules, extras = [offer.option.rule for offer in offers], list(chain.from_iterable(ticket.extras))
     return FaresResult(
         total=ticket.total,
-        fare=sum([option.total for option in options]),
-        surcharges=sum([offer.total - offer.option.total for offer in offers]),
-        taxes=sum([count * taxes.added for count, taxes in payers]),
-        extras=sum([charge.amount for charge in extras]),
-        included_taxes=sum([count * taxes.included for count, taxes in payers]),
+        fare=fare,
+        surcharges=surcharges,
+        taxes=taxes,
+        extras=sum([charge.amount for charge in extras]) if extras else 0,
+        included_taxes=included_taxes,
         passengers={
-            passenger.name: FaresPassengerPrice(count, sum([offer.taxable[place] for offer in offers]) + taxes.added)
-            for place, ((passenger, count), taxes) in enumerate(zip(party, ticket.taxes, strict=True))
+            name: FaresPassengerPrice(count, sum([offer.taxable[place] for offer in offers], ticket.taxes[place].added))
+            for place, (name, count) in enumerate(pricer.legs[0].payers)
         },
-        outbound_fare_basis=options[0].fare.fare_basis if options else None,
-        inbound_fare_basis=options[1].fare.fare_basis if options[1:] else None,
-        change_fee=max([option.rule.change_fee for option in options], default=0),
-        refundable=all([option.rule.refundable for option in options] or [charge.row.refundable for charge in extras]),
+        outbound_fare_basis=offers[0].option.fare.fare_basis if offers else None,
+        inbound_fare_basis=offers[1].option.fare.fare_basis if offers[1:] else None,
+        change_fee=max([0, *[rule.change_fee for rule in rules]]),
+        refundable=all([rule.refundable for rule in rules] or [charge.row.refundable for charge in extras]),
         lines=explain(pricer.legs, ticket, tariff.digits),
-        rejected=[rejection for listed, _ in rejections for rejection in listed],
-        rejected_count=sum([count for _, count in rejections]),
+        rejected=rejected,
+        rejected_count=rejected_count,
     )
 
 
@@ -51,15 +61,15 @@ def price_ticket(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> tu
 
 def _no_fare(pricer: Pricer, days: list[date], cabin: str) -> Refusal:
     trip, sentences, rejected, in_all = pricer.trip(days), [], list[FaresRejection](), 0
-    for leg, day in zip(pricer.legs, days, strict=True):
-        if not leg.choose(day, trip):
-            reasons, count = leg.rejections(day, trip, None)
+    for choice, day in zip(pricer.choices, days, strict=True):
+        if not choice.choose(day, trip):
+            leg, (reasons, count) = choice.leg, choice.rejections(day, trip, None)
             rejected, in_all = rejected + reasons, in_all + count
-            sentences.append(f"There is no {cabin} fare for the {leg.direction}, {leg} on {format_day(day)}.")
+            sentences.append(f"There is no {cabin} fare for the {leg.direction}, {leg.name} on {format_day(day)}.")
             sentences += [f"{reason.fare_basis} {reason.detail}." for reason in reasons]
             if count > len(reasons):
                 sentences.append(f"And {count - len(reasons):,} more.")
-    subject = f"{cabin}, {pricer.legs[0]}"
+    subject = f"{cabin}, {pricer.legs[0].name}"
     return Refusal(
         "no_fare", " ".join(sentences), rejected=to_builtins(rejected), rejected_count=in_all, subject=subject
     )

@@ -49,7 +49,7 @@ def period_of(table: TaxTable, day: date) -> date:
 
 
 @lru_cache(maxsize=4096)
-def dues_on(route: Route, passenger: PassengerType | None, period: date) -> dict[str, list[Due]]:
+def dues_on(route: Route, period: date, passenger: PassengerType | None) -> dict[str, list[Due]]:
     """By code. None stands for the extras. Callers share the answer, and must not change it."""
     flown: dict[str, list[Due]] = {}
     for flight in range(len(route.starts)):

@@ -1,6 +1,6 @@
 """Vehicles, bags and whatever else a direction carries beside its passengers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from decimal import Decimal
 from math import ceil
@@ -31,8 +31,8 @@ class ExtraCharge(Struct, gc=False):
         return self.units * self.each
 
 
-def charge_extras(tariff: Tariff, leg: Leg, day: date) -> list[ExtraCharge]:
-    return [charge for entry in leg.extras for charge in _charges(tariff, leg, day, entry)]
+def charge_extras(tariff: Tariff, leg: Leg, day: date, entries: Iterable[FaresExtra]) -> list[ExtraCharge]:
+    return [charge for entry in entries for charge in _charges(tariff, leg, day, entry)]
 
 
 def _charges(tariff: Tariff, leg: Leg, day: date, entry: FaresExtra) -> Iterator[ExtraCharge]:
@@ -41,9 +41,11 @@ def _charges(tariff: Tariff, leg: Leg, day: date, entry: FaresExtra) -> Iterator
     def refusal(detail: str) -> Refusal:
         return Refusal("unknown_extra", detail, subject=code)
 
+    def where() -> str:
+        return f"on the {leg.direction}, {leg.name} on {format_day(day)}"
+
     if (markets := tariff.extras.get(code)) is None:
         raise refusal(f"This book has no extra '{entry.code}'.{suggest(code, tariff.extras)}")
-    where = f"on the {leg.direction}, {leg} on {format_day(day)}"
     ranked = [
         (_rank(places, row), row)
         for places, market in leg.markets
@@ -51,7 +53,7 @@ def _charges(tariff: Tariff, leg: Leg, day: date, entry: FaresExtra) -> Iterator
         if row.first_day <= day <= row.last_day
     ]
     if size is None and any(row.from_size is not None or row.per_size is not None for _, row in ranked):
-        raise refusal(f"The price of '{entry.code}' goes by its size. Give one {where}.")
+        raise refusal(f"The price of '{entry.code}' goes by its size. Give one {where()}.")
     rows = [row for _, row in sorted(ranked, key=lambda pair: pair[0]) if (row.from_size or 0) <= (size or 0)]
     # Each row takes the units from its count up that no better row has taken.
     charges, last = [], entry.quantity
@@ -63,7 +65,7 @@ def _charges(tariff: Tariff, leg: Leg, day: date, entry: FaresExtra) -> Iterator
             last = row.from_count - 1
     if last:
         of_size = "" if size is None else f" of size {format_number(size)}"
-        raise refusal(f"There is no price for {'the first ' if charges else ''}'{entry.code}'{of_size} {where}.")
+        raise refusal(f"There is no price for {'the first ' if charges else ''}'{entry.code}'{of_size} {where()}.")
     return reversed(charges)
 
 

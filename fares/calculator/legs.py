@@ -1,109 +1,95 @@
-"""One direction of a trip: its fares, their surcharges, and the choice among them."""
+"""One direction of a trip as the book has it: its fares, their surcharges and its route, for one party."""
 
 from collections.abc import Iterable
-from datetime import date
-from operator import attrgetter, le
+from operator import attrgetter
+from typing import cast
+from weakref import ref
 
 from msgspec import Struct
 
+from fares.calculator.dues import route_of
+from fares.calculator.memos import Memo
 from fares.calculator.party import ADULT, BUILT_IN, Party, PassengerType
-from fares.calculator.periods import hours_in_words, is_within
 from fares.calculator.places import Rank, code_of, ranked_markets
 from fares.calculator.rates import Fare, Price, Surcharge, Tariff
-from fares.calculator.rules import Rule, Trip
-from fares.calculator.types import Direction, FaresFacts, FaresOutbound, FaresRejection, FaresRequest
-from rating.core.problems import Refusal
+from fares.calculator.rules import Rule
+from fares.calculator.types import Direction
 
-REJECTIONS_LISTED = 5  # For each direction.
-_ADULT, _TOTAL = BUILT_IN[ADULT], attrgetter("total")
+_ADULT, _TOTAL, _TIMES = BUILT_IN[ADULT], attrgetter("total"), attrgetter("rule.times")
 
 
 class Option(Struct, gc=False):
-    """A fare that is on sale, and what the party would pay for it before surcharges."""
+    """A fare, and what the party would pay for it before surcharges."""
 
     fare: Fare
     rule: Rule
-    amounts: list[int]  # For one of each type in the party.
+    amounts: tuple[int, ...]  # For one of each type in the party.
     total: int
-    barred: str | None  # The field of the request that rules it out.
 
 
-class Offer(Struct, gc=False):
-    """An option on one day. Its lists have an item for each type in the party."""
+class Offer(Struct, gc=False, eq=False):
+    """An option with its surcharges. `surcharges` and `taxable` have an item for each type in the party."""
 
     option: Option
-    day: date
     surcharges: list[list[Surcharge]]
     taxable: tuple[int, ...]  # Fare plus surcharges for one passenger.
     total: int
 
 
-class _Day(Struct, gc=False):
-    """What a direction's own date settles, whatever the rest of the trip."""
+class Surcharged(Struct, gc=False):
+    """The rows that are due together on some days, and what follows from them as it is needed."""
 
-    failures: list[str | None]  # For each fare on sale, the column that rules out this day.
-    options: list[Option]  # Those that are left.
-    surcharges: list[tuple[Rank, Surcharge]]
-    undecided: list[Surcharge]  # Those that go by a time which the request does not give.
-    # As they are needed.
+    rows: list[tuple[Rank, Surcharge]]
     payable: dict[str, list[list[Surcharge]]]  # By rule, for each type in the party.
     offers: dict[str, Offer]  # By fare basis.
 
 
 class Leg:
-    """Holds all that the travel dates do not change, so that a calendar can ask it about many."""
+    """Holds all that no date changes. Requests share it, and nothing that it hands out may be changed."""
 
     def __init__(
         self,
         tariff: Tariff,
-        request: FaresRequest,
-        facts: FaresFacts,
         direction: Direction,
-        flight: FaresOutbound,
+        stops: Iterable[str],
+        countries: dict[str, str],
+        cabin: str,
         party: Party,
     ) -> None:
-        self.direction, self.party, self.extras = direction, party, flight.extras or []
-        self.clock, self._share = facts.departures[direction].clock, tariff.share
-        self.stops = [code_of(place) for place in flight.stops()]
-        self.names = [tariff.places.names_of(place, facts.countries) for place in self.stops]
-        self.markets = ranked_markets(self.names[0], self.names[-1], tariff.market_places)
-        self._options = self._on_sale(tariff, request, flight, facts.sale_day)
-        self._surcharges = [
+        self.direction, self.party, self._share = direction, party, tariff.share
+        self.stops, cabin = list(map(code_of, stops)), code_of(cabin)
+        self.name = f"{self.stops[0]} to {self.stops[-1]}"
+        self.payers = [(passenger.name, count) for passenger, count in party]
+        names = [tariff.places.names_of(place, countries) for place in self.stops]
+        self.markets = ranked_markets(names[0], names[-1], tariff.market_places)
+        self.route = route_of(tariff.taxes, names, cabin, is_inbound=direction == "inbound")
+        self.options = self._options(tariff, cabin)
+        self.has_timed_fares = any(map(_TIMES, self.options))
+        self.surcharges = [
             (rank, surcharge)
             for rank, market in self.markets
             for surcharge in tariff.surcharges.get(market, ())
             if direction == "outbound" or not surcharge.outbound_only
         ]
-        self._surcharged_rules = {surcharge.rule for _, surcharge in self._surcharges if surcharge.rule}
-        self._days: dict[date, _Day] = {}
-
-    def __str__(self) -> str:
-        return f"{self.stops[0]} to {self.stops[-1]}"
+        self.surcharged_rules = {surcharge.rule for _, surcharge in self.surcharges if surcharge.rule}
+        self._surcharged: dict[tuple[int, ...], Surcharged] = {}
 
     def best_rows(self, tariff: Tariff) -> Iterable[Fare]:
         """One of each fare basis."""
         lists = [fares for _, market in self.markets if (fares := tariff.fares.get(market))]
         return lists[0] if len(lists) == 1 else {fare.code: fare for fares in lists[::-1] for fare in fares}.values()
 
-    def _on_sale(self, tariff: Tariff, request: FaresRequest, flight: FaresOutbound, sold: date) -> list[Option]:
-        """The lowest first. Fares that are not yet on sale end here, so that nothing can name them."""
-        cabin, options, rules, party = code_of(request.cabin), [], tariff.rules, self.party
-        with_seats = None if flight.fare_bases is None else set(map(code_of, flight.fare_bases))
-        only_refundable = request.refundable
-        for fare in self.best_rows(tariff):
-            rule = rules[fare.rule]
-            if fare.cabin != cabin or sold < rule.first_sale_day:
-                continue
-            amounts, total = [], 0
-            for passenger, count in party:
-                amount = fare.amount if passenger is _ADULT else self.price(fare, rule, passenger)[0]
-                amounts.append(amount)
-                total += amount * count
-            barred = "refundable" if only_refundable and not rule.refundable else None
-            if with_seats is not None and fare.code not in with_seats:
-                barred = "fare_bases"
-            options.append(Option(fare, rule, amounts, total, barred))
-        return sorted(options, key=_TOTAL)
+    def _options(self, tariff: Tariff, cabin: str) -> list[Option]:
+        """The lowest first."""
+        fares = [fare for fare in self.best_rows(tariff) if fare.cabin == cabin]
+        rules, totals, columns = [tariff.rules[fare.rule] for fare in fares], [0] * len(fares), []
+        for passenger, count in self.party:
+            if passenger is _ADULT:
+                columns.append([fare.amount for fare in fares])
+            else:
+                columns.append([self.price(fare, rule, passenger)[0] for fare, rule in zip(fares, rules, strict=True)])
+            totals = [total + amount * count for total, amount in zip(totals, columns[-1], strict=True)]
+        return sorted(map(Option, fares, rules, zip(*columns, strict=True), totals), key=_TOTAL)
 
     def price(self, fare: Fare, rule: Rule, passenger: PassengerType) -> Price:
         """The type's own row, else its percent, else what it counts as."""
@@ -114,110 +100,52 @@ class Leg:
             return fare.amount, fare.key, None
         return self._share(fare.amount, percent), fare.key, percent
 
-    def choose(self, day: date, trip: Trip) -> Offer | None:
-        """The lowest fare plus surcharges for the party; on a tie, the first fare basis."""
-        best, known = None, self._days.get(day) or self._settle(day)
-        if self.clock is None:
-            self._refuse_what_needs_a_time(known, trip)
-        for option in known.options:
-            # Surcharges only add, so no later option can win.
-            if best and option.total > best.total:
-                break
-            if option.rule.fails_trip(trip):
-                continue
-            offer = known.offers.get(option.fare.code) or self._offer(option, day, known)
-            if best is None or (offer.total, option.fare.code) < (best.total, best.option.fare.code):
-                best = offer
-        return best
+    def surcharge(self, row: Surcharge, fare: int) -> int:
+        return row.amount if row.percent is None else self._share(fare, row.percent)
 
-    def _settle(self, day: date) -> _Day:
-        clock = self.clock
-        failures = [option.rule.fails_day(day, clock) for option in self._options]
-        options = [
-            option for option, fails in zip(self._options, failures, strict=True) if not (fails or option.barred)
-        ]
-        known = self._days[day] = _Day(failures, options, [], [], {}, {})
-        for rank, row in self._surcharges:
-            if not row.falls_on(day):
-                continue
-            if not row.times or (clock is not None and is_within(clock, row.times)):
-                known.surcharges.append((rank, row))
-            elif clock is None and any(passenger.rank_in(row.passengers) is not None for passenger, _ in self.party):
-                known.undecided.append(row)
-        return known
+    def under(self, places: tuple[int, ...]) -> Surcharged:
+        """When the rows at these places in `surcharges` are due."""
+        if (due := self._surcharged.get(places)) is None:
+            due = self._surcharged[places] = Surcharged([self.surcharges[place] for place in places], {}, {})
+        return due
 
-    def _refuse_what_needs_a_time(self, known: _Day, trip: Trip) -> None:
-        for option in known.options:
-            if not (option.rule.times or known.undecided) or option.rule.fails_trip(trip):
-                continue
-            reasons = [
-                f"{row.label} is due {hours_in_words(row.times)}"
-                for row in known.undecided
-                if row.rule in ("", option.fare.rule)
-            ]
-            if option.rule.times:
-                reasons.append(f"The fare {option.fare.fare_basis} {option.rule.demand('times')}")
-            if reasons:
-                detail = f"{reasons[-1]}, so the {self.direction} needs a time of day as well as a date."
-                raise Refusal("time_required", detail, subject=str(self))
+    def offer(self, option: Option, due: Surcharged) -> Offer:
+        if (offer := due.offers.get(option.fare.code)) is None:
+            payable, taxable, total = self._payable(option.fare, due), [], 0
+            for place, (_, count) in enumerate(self.party):
+                each = fare = option.amounts[place]
+                for row in payable[place]:
+                    each += self.surcharge(row, fare)
+                taxable.append(each)
+                total += each * count
+            offer = due.offers[option.fare.code] = Offer(option, payable, tuple(taxable), total)
+        return offer
 
-    def _payable(self, fare: Fare, known: _Day) -> list[list[Surcharge]]:
+    def _payable(self, fare: Fare, due: Surcharged) -> list[list[Surcharge]]:
         """Each type pays one row of each name: that with the best places, and then the closest `passengers`."""
-        rule = fare.rule if fare.rule in self._surcharged_rules else ""
-        if (payable := known.payable.get(rule)) is None:
-            payable = known.payable[rule] = []
+        rule = fare.rule if fare.rule in self.surcharged_rules else ""
+        if (payable := due.payable.get(rule)) is None:
+            payable = []
             for passenger, _ in self.party:
                 best: dict[str, tuple[Rank, int, Surcharge]] = {}
-                for rank, row in known.surcharges:
+                for rank, row in due.rows:
                     if row.rule not in ("", rule) or (closeness := passenger.rank_in(row.passengers)) is None:
                         continue
                     if row.code not in best or (rank, closeness) < best[row.code][:2]:
                         best[row.code] = rank, closeness, row
                 payable.append([row for _, _, row in best.values()])
+            due.payable[rule] = payable  # Only now, since another thread may read it.
         return payable
 
-    def surcharge(self, row: Surcharge, fare: int) -> int:
-        return row.amount if row.percent is None else self._share(fare, row.percent)
 
-    def _offer(self, option: Option, day: date, known: _Day) -> Offer:
-        payable, taxable, total = self._payable(option.fare, known), [], 0
-        for place, (_, count) in enumerate(self.party):
-            each = fare = option.amounts[place]
-            for row in payable[place]:
-                each += self.surcharge(row, fare)
-            taxable.append(each)
-            total += each * count
-        offer = known.offers[option.fare.code] = Offer(option, day, payable, tuple(taxable), total)
-        return offer
-
-    def rejections(self, day: date, trip: Trip, chosen: Offer | None) -> tuple[list[FaresRejection], int]:
-        """Why the fares that would have cost the party less failed, or without a chosen one, every fare.
-
-        Gives those nearest to the chosen price, or else the lowest, from the lowest up; and how many there are in all.
-        """
-        known, failed = self._days[day], []
-        for option, fails_day in zip(self._options, known.failures, strict=True):
-            if chosen and option.total >= chosen.total:
-                break
-            if option.barred == "fare_bases":
-                # The caller took it out, so this is news only when nothing is left.
-                column = None if chosen else option.barred
-            else:
-                column = fails_day or option.rule.fails_trip(trip) or option.barred
-            if column and (not chosen or self._costs_less(option, chosen, known)):
-                failed.append((option.total, option.fare.code, column, option))
-        failed.sort()
-        listed = failed[-REJECTIONS_LISTED:] if chosen else failed[:REJECTIONS_LISTED]
-        return [
-            FaresRejection(
-                option.fare.fare_basis, self.direction, column, option.rule.why_not(column, day, self.clock, trip)
-            )
-            for _, _, column, option in listed
-        ], len(failed)
-
-    def _costs_less(self, option: Option, chosen: Offer, known: _Day) -> bool:
-        # Under the same surcharges, a fare that is lower for everyone stays lower.
-        amounts, taken = option.amounts, chosen.option
-        if not self._surcharged_rules and (len(amounts) == 1 or all(map(le, amounts, taken.amounts))):
-            return option.total < taken.total
-        return self._offer(option, chosen.day, known).total < chosen.total
+@Memo
+def leg_of(
+    tariff: "ref[Tariff]",
+    direction: Direction,
+    stops: tuple[str, ...],
+    countries: tuple[tuple[str, str], ...],
+    cabin: str,
+    party: Party,
+) -> Leg:
+    """The reference is weak so that this keeps no version in memory."""
+    return Leg(cast(Tariff, tariff()), direction, stops, dict(countries), cabin, party)

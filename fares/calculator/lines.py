@@ -1,12 +1,14 @@
 """A ticket's lines, in words. Passengers who pay the same under one row share a line."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
 from decimal import Decimal
 from functools import lru_cache
 from operator import attrgetter
 
 from fares.calculator.extras import ExtraCharge
 from fares.calculator.legs import Leg, Offer
+from fares.calculator.memos import Memo
 from fares.calculator.party import party_in_words
 from fares.calculator.periods import SHORT_WEEKDAYS, listed
 from fares.calculator.pricing import Ticket
@@ -51,25 +53,38 @@ def _priced(amount: int, digits: int, percent: Decimal | None = None, base: int 
     return f"at {format_money(amount, digits)} ({_percent_text(percent)}% of {format_money(base, digits)})"
 
 
-def payers_taxes(leg: Leg, ticket: Ticket) -> list[tuple[Payer, Taxes]]:
-    of_passengers = zip(_passengers(leg), ticket.taxes, strict=True)
-    return [*of_passengers, (None, ticket.taxes_on_extras)] if ticket.taxes_on_extras else [*of_passengers]
+def payers_taxes(leg: Leg, ticket: Ticket) -> tuple[tuple[Payer, Taxes], ...]:
+    of_passengers = tuple(zip(leg.payers, ticket.taxes, strict=True))
+    return (*of_passengers, (None, ticket.taxes_on_extras)) if ticket.taxes_on_extras else of_passengers
 
 
 def explain(legs: Sequence[Leg], ticket: Ticket, digits: int) -> list[FaresLine]:
-    fares: list[tuple[Payer, Item]] = []
-    for leg, offer in zip(legs, ticket.offers, strict=False):
-        fares += _fares(leg, offer, digits)
-        fares += sorted(_surcharges(leg, offer, digits), key=_source)
-    extras = [
-        extra_line(leg, charge, digits) for leg, charges in zip(legs, ticket.extras, strict=True) for charge in charges
-    ]
-    payers, taxes = payers_taxes(legs[0], ticket), list[tuple[Payer, Item]]()
+    """Tickets share the lines that name no date, so nothing may change one."""
+    lines: list[FaresLine] = []
+    for leg, offer, day in zip(legs, ticket.offers, ticket.days, strict=False):
+        lines += as_lines(_fares(leg, offer, day, digits))
+        lines += _surcharge_lines[leg, offer, digits]
+    for leg, charges in zip(legs, ticket.extras, strict=True):
+        for charge in charges:
+            lines.append(extra_line(leg, charge, digits))
+    return lines + _tax_lines[tuple(legs), payers_taxes(legs[0], ticket), tuple(map(bool, ticket.extras)), digits]
+
+
+@Memo
+def _surcharge_lines(leg: Leg, offer: Offer, digits: int) -> list[FaresLine]:
+    return as_lines(sorted(_surcharges(leg, offer, digits), key=_source))
+
+
+@Memo
+def _tax_lines(
+    legs: tuple[Leg, ...], payers: tuple[tuple[Payer, Taxes], ...], with_extras: tuple[bool, ...], digits: int
+) -> list[FaresLine]:
+    taxes: list[tuple[Payer, Item]] = []
     for position, leg in enumerate(legs):
         owed = [
             (payer, _tax(leg, charge, digits))
             for payer, each in payers
-            if payer or ticket.extras[position]
+            if payer or with_extras[position]
             for charge in each.charges[position]
         ]
         taxes += sorted(owed, key=_source)
@@ -77,20 +92,16 @@ def explain(legs: Sequence[Leg], ticket: Ticket, digits: int) -> list[FaresLine]
         for relief in sorted(each.reliefs, key=_RELIEF_ORDER) if each.reliefs else ():
             if not relief.due.tax.included:
                 taxes.append((payer, _relief(legs[relief.direction], relief, digits)))
-    return as_lines(fares) + extras + as_lines(taxes)
+    return as_lines(taxes)
 
 
 def _source(paid: tuple[Payer, Item]) -> str:
     return paid[1][4]
 
 
-def _passengers(leg: Leg) -> list[Payer]:
-    return [(passenger.name, count) for passenger, count in leg.party]
-
-
-def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:
-    fare, day = offer.option.fare, offer.day
-    what = f"Fare {fare.fare_basis}, {leg} on {SHORT_WEEKDAYS[day.weekday()]} {format_day(day)}"
+def _fares(leg: Leg, offer: Offer, day: date, digits: int) -> Iterator[tuple[Payer, Item]]:
+    fare = offer.option.fare
+    what = f"Fare {fare.fare_basis}, {leg.name} on {SHORT_WEEKDAYS[day.weekday()]} {format_day(day)}"
     for passenger, count in leg.party:
         amount, key, percent = leg.price(fare, offer.option.rule, passenger)
         words = _priced(amount, digits, percent, fare.amount)
@@ -98,7 +109,7 @@ def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:
 
 
 def _surcharges(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:
-    for payer, fare, rows in zip(_passengers(leg), offer.option.amounts, offer.surcharges, strict=True):
+    for payer, fare, rows in zip(leg.payers, offer.option.amounts, offer.surcharges, strict=True):
         for row in rows:
             amount = leg.surcharge(row, fare)
             words = _priced(amount, digits, row.percent, fare)

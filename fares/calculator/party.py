@@ -1,6 +1,6 @@
 """Who travels: the three types that every book has, and those that a book adds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from functools import lru_cache
 
@@ -25,7 +25,7 @@ def type_order(name: str) -> tuple[int, str]:
     return BUILT_IN_TYPES.index(name) if name in BUILT_IN_TYPES else len(BUILT_IN_TYPES), name
 
 
-class PassengerType(Struct, frozen=True, gc=False):
+class PassengerType(Struct, frozen=True, gc=False, cache_hash=True):
     name: str
     counts_as: str
     percent: Decimal | None = None
@@ -38,16 +38,28 @@ class PassengerType(Struct, frozen=True, gc=False):
 
 
 BUILT_IN = {name: PassengerType(name, name) for name in BUILT_IN_TYPES}
-Party = list[tuple[PassengerType, int]]
+Party = tuple[tuple[PassengerType, int], ...]
 
 
-def party_of(counts: Mapping[str, int], types: Mapping[str, PassengerType]) -> Party:
+@lru_cache(maxsize=1024)
+def counts_of(*passengers: tuple[str, int]) -> tuple[tuple[str, int], ...]:
+    """By type, in the order of a ticket's lines."""
+    counts = dict.fromkeys(sorted([word_of(name) for name, _ in passengers], key=type_order), 0)
+    for name, count in passengers:
+        counts[word_of(name)] += count
+    return tuple(counts.items())
+
+
+def party_of(counts: Iterable[tuple[str, int]], types: Mapping[str, PassengerType]) -> Party:
     """Without the types of which nobody travels."""
-    for name in counts:
+    party = []
+    for name, count in counts:
         if name not in types:
             detail = f"This book has no passenger type '{name}'. It has {listed(list(types))}.{suggest(name, types)}"
             raise Refusal("unknown_passenger", detail, subject=name)
-    return [(types[name], count) for name, count in counts.items() if count]
+        if count:
+            party.append((types[name], count))
+    return tuple(party)
 
 
 def number_counted_as(built_in: str, party: Party) -> int:

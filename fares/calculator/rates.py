@@ -75,7 +75,7 @@ class Surcharge(Levy, kw_only=True):
         return (
             day.weekday() in self.days
             and self.first_day <= day <= self.last_day
-            and not span_holding(day, self.except_dates)
+            and not (self.except_dates and span_holding(day, self.except_dates))
         )
 
 
@@ -120,7 +120,7 @@ class RefundStep(Struct, gc=False):
     fee: int
 
 
-class Tariff(Struct, kw_only=True):
+class Tariff(Struct, kw_only=True, eq=False, weakref=True):
     fares: ByMarket[Fare]
     surcharges: ByMarket[Surcharge]
     rules: dict[str, Rule]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import date, time
 from decimal import Decimal
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -33,7 +34,7 @@ class Trip(Struct, gc=False):
     inbound: date | None
 
 
-class Rule(Struct, kw_only=True, frozen=True):
+class Rule(Struct, kw_only=True, frozen=True, eq=False):
     """The defaults restrict nothing."""
 
     source: str = ""
@@ -68,7 +69,7 @@ class Rule(Struct, kw_only=True, frozen=True):
         return None
 
     def fails_trip(self, trip: Trip) -> str | None:
-        """The column that rules out the whole trip. A fare that is not yet on sale never gets this far."""
+        """The column that rules out the whole trip."""
         outbound, inbound = trip.outbound, trip.inbound
         if self.season:
             (start, end), day = self.season, (outbound.month, outbound.day)
@@ -76,6 +77,8 @@ class Rule(Struct, kw_only=True, frozen=True):
                 return "season_from" if day < start else "season_to"
         if trip.sold > self.last_sale_day:
             return "last_sale_day"
+        if trip.sold < self.first_sale_day:
+            return "first_sale_day"
         if self.advance_days and (outbound - trip.sold).days < self.advance_days:
             return "advance_days"
         if inbound is None:
@@ -88,7 +91,7 @@ class Rule(Struct, kw_only=True, frozen=True):
 
     def demand(self, column: str) -> str:
         """What that column asks, in words that follow 'This fare'."""
-        return _DEMANDS[column](self)
+        return _demand(self, column)
 
     def why_not(self, column: str, day: date, clock: time | None, trip: Trip) -> str:
         """The demand and how the trip misses it, for an agent to read to a customer."""
@@ -141,6 +144,11 @@ def terms_in_words(refundable: bool, change_fee: int, digits: int, has_scale: bo
         f"a change costs {format_money(change_fee, digits)} for each passenger" if change_fee else "changes are free"
     )
     return f"is {'' if refundable else 'not '}{'sold as ' if has_scale else ''}refundable, and {changes}"
+
+
+@lru_cache(maxsize=1024)
+def _demand(rule: Rule, column: str) -> str:
+    return _DEMANDS[column](rule)
 
 
 def _season(rule: Rule) -> str:

@@ -6,6 +6,7 @@ from datetime import date
 from msgspec import Struct
 
 from fares.calculator.dues import Due, Route, dues_on
+from fares.calculator.memos import Memo
 from fares.calculator.party import PassengerType
 from rating.core.money import divide_half_up, percent_of
 
@@ -27,25 +28,35 @@ class Relief(Struct, gc=False):
     is_for_ticket: bool
 
 
-class Taxes(Struct, gc=False):
+class Taxes(Struct, gc=False, eq=False):
     """Of one payer."""
 
     charges: list[list[Charge]]  # For each direction.
     reliefs: list[Relief]
-    added: int
-    included: int
+    added_by_direction: list[int]
+    added: int = 0
+    included: int = 0
 
 
-def count_taxes(
-    routes: Sequence[Route], passenger: PassengerType | None, bases: Sequence[int], periods: Sequence[date]
-) -> Taxes:
-    """`bases` is what one such passenger pays in each direction before taxes. None stands for the extras."""
-    there = dues_on(routes[0], passenger, periods[0])
-    back = dues_on(routes[1], passenger, periods[1]) if routes[1:] else {}
-    taxes, steps, codes = Taxes([[] for _ in bases], [], 0, 0), routes[0].table.steps, there | back
+@Memo
+def taxes_of(routes: tuple[tuple[Route, date], ...], passenger: PassengerType | None, bases: tuple[int, ...]) -> Taxes:
+    """Each direction has its route and period, and a base: what one such passenger pays in it before taxes.
+
+    None stands for the extras.
+    """
+    there = dues_on(*routes[0], passenger)
+    back = dues_on(*routes[1], passenger) if routes[1:] else {}
+    taxes, steps, codes = Taxes([[] for _ in bases], [], [0] * len(bases)), routes[0][0].table.steps, there | back
     for code in sorted(codes, key=steps.__getitem__) if steps else codes:
         dues = there.get(code, ())
         _count_code((dues, dues if dues and dues[0].tax.by_ticket else back.get(code, ())), bases, taxes)
+    for direction, charges in enumerate(taxes.charges):
+        for charge in charges:
+            if charge.due.tax.included:
+                taxes.included += charge.paid
+            else:
+                taxes.added_by_direction[direction] += charge.paid
+    taxes.added = sum(taxes.added_by_direction)
     return taxes
 
 
@@ -63,11 +74,6 @@ def _count_code(directions: Sequence[Sequence[Due]], bases: Sequence[int], taxes
     if ticket and (cap := ticket[0].due.tax.max_per_ticket) is not None and (excess := _cut_to(cap, ticket)):
         direction = 0 if directions[0] else 1
         taxes.reliefs.append(Relief(directions[direction][0], excess, cap, direction, True))
-    for charge in ticket:
-        if charge.due.tax.included:
-            taxes.included += charge.paid
-        else:
-            taxes.added += charge.paid
 
 
 def _charge(due: Due, base: int, earlier: list[Charge]) -> Charge:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from fares.calculator.party import type_order, word_of
+from fares.calculator.party import counts_of
 from rating.core.problems import InvalidRequest
 from rating.core.quotes import Facts, Line, Name, Request, Result
 from rating.core.times import parse_when
@@ -53,8 +53,8 @@ class FaresOutbound(Struct, kw_only=True, forbid_unknown_fields=True):
     fare_bases: FareBases | None = None
     extras: Extras | None = None
 
-    def stops(self) -> list[str]:
-        return [self.origin, *(self.via or ()), self.destination]
+    def stops(self) -> tuple[str, ...]:
+        return (self.origin, *self.via, self.destination) if self.via else (self.origin, self.destination)
 
 
 class FaresInbound(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -95,12 +95,8 @@ class FaresRequest(Request, kw_only=True):
                     detail = f"Give a number from 0 to {MAX_SIZE:,}, with at most {_SIZE_DECIMALS} decimals."
                     raise InvalidRequest.of(f"{direction}.extras[{place}].size", detail)
 
-    def counts(self) -> dict[str, int]:
-        """The passengers by type, in the order of a ticket's lines."""
-        counts = dict.fromkeys(sorted(map(word_of, self.passengers), key=type_order), 0)
-        for name, count in self.passengers.items():
-            counts[word_of(name)] += count
-        return counts
+    def counts(self) -> tuple[tuple[str, int], ...]:
+        return counts_of(*self.passengers.items())
 
     def flights(self) -> dict[Direction, FaresOutbound]:
         """Each direction, with all its places."""
@@ -122,7 +118,7 @@ def _is_a_size(size: Decimal) -> bool:
     return size.is_finite() and 0 <= size <= MAX_SIZE and abs(int(size.as_tuple().exponent)) <= _SIZE_DECIMALS
 
 
-class LocalDeparture(Struct, omit_defaults=True, gc=False):
+class LocalDeparture(Struct, frozen=True, omit_defaults=True, gc=False):
     """When a direction leaves, by the calendar and the clock at its origin."""
 
     day: date

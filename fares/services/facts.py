@@ -3,7 +3,7 @@
 import re
 from base64 import b64decode
 from datetime import date, datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from io import BytesIO
 from zoneinfo import ZoneInfo
 
@@ -11,16 +11,17 @@ from msgspec.structs import replace
 
 from fares.airports import airport_country, airport_zone, is_airport
 from fares.calculator.departures import Departure, zone_named
-from fares.calculator.party import ADULT, INFANT, number_counted_as
+from fares.calculator.party import ADULT, INFANT, number_counted_as, party_of
 from fares.calculator.places import code_of
 from fares.calculator.rates import Tariff
-from fares.calculator.types import FaresFacts, FaresOutbound, FaresRequest
+from fares.calculator.types import FaresFacts, FaresOutbound, FaresRequest, LocalDeparture
 from fares.models import KeptZone
-from rating.core.problems import InvalidRequest
+from rating.core.problems import InvalidRequest, Refusal
 from rating.core.quotes import Facts
 from rating.core.times import FIRST_YEAR, LAST_YEAR
 
 _BETWEEN_CODES = re.compile(r"[\s/|>+-]+")
+_ADULTS_ONLY = {ADULT}
 
 
 def look_up(tariff: Tariff, request: FaresRequest, time: Facts, *, in_any_order: bool = False) -> FaresFacts:
@@ -34,8 +35,7 @@ def look_up(tariff: Tariff, request: FaresRequest, time: Facts, *, in_any_order:
         if tariff.names_countries and tariff.has_airports:
             countries |= {code_of(place): country for place in flight.stops() if (country := airport_country(place))}
         zones[direction] = zone_at(tariff, flight.origin)
-        departure = Departure.of(flight.departs, zone_named(zones[direction]))
-        departures[direction] = departure.as_fact()
+        departure, departures[direction] = _departure(flight.departs, zone_named(zones[direction]))
         in_order.append(departure)
     if request.inbound and not (in_any_order or in_order[1].can_follow(in_order[0])):
         detail = f"The inbound ({request.inbound.departs}) must be after the outbound ({request.outbound.departs})."
@@ -49,6 +49,12 @@ def look_up(tariff: Tariff, request: FaresRequest, time: Facts, *, in_any_order:
         sale_day=_sale_day(time, in_order[0].zone),
         countries=countries,
     )
+
+
+@lru_cache(maxsize=8192)
+def _departure(departs: str, zone: ZoneInfo) -> tuple[Departure, LocalDeparture]:
+    departure = Departure.of(departs, zone)
+    return departure, departure.as_fact()
 
 
 def zone_at(tariff: Tariff, place: str) -> str:
@@ -65,13 +71,12 @@ def _is_several(place: str) -> bool:
 
 
 def _check_infants(tariff: Tariff, request: FaresRequest) -> None:
-    if request.passengers.keys() == {ADULT}:
+    if (most := tariff.infants_per_adult) is None or request.passengers.keys() == _ADULTS_ONLY:
         return
-    counts, types, most = request.counts(), tariff.passenger_types, tariff.infants_per_adult
-    # An unknown type is for the calculator to refuse.
-    if most is None or not counts.keys() <= types.keys():
-        return
-    party = [(types[name], count) for name, count in counts.items()]
+    try:
+        party = party_of(request.counts(), tariff.passenger_types)
+    except Refusal:
+        return  # An unknown type is for the calculator to refuse.
     if number_counted_as(INFANT, party) > most * number_counted_as(ADULT, party):
         detail = f"There are more infants than the adults may take, which is {most} each."
         raise InvalidRequest.of("passengers.infant", detail)

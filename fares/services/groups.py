@@ -1,7 +1,13 @@
 """What totals of many tickets are broken down by."""
 
+from itertools import zip_longest
+
+from fares.calculator import price_ticket
 from fares.calculator.places import code_of
-from fares.calculator.types import FaresRequest, FaresResult
+from fares.calculator.rates import Tariff
+from fares.calculator.types import FaresFacts, FaresRequest, FaresResult
+from rating.core.quotes import within_limit
+from rating.kinds import Shares
 
 
 def group_names(request: FaresRequest) -> dict[str, str]:
@@ -18,3 +24,12 @@ def group_shares(result: FaresResult) -> dict[str, dict[str, int]]:
             name = fares[line.direction] or "Extras only"
             shares[name] = shares.get(name, 0) + line.amount
     return {"fare": shares}
+
+
+def total_with_shares(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> tuple[int, Shares]:
+    """A fare has its direction's part of the ticket, with the surcharges, taxes and extras."""
+    ticket, shares = price_ticket(tariff, request, facts)[1], dict[str, int]()
+    for offer, part in zip_longest(ticket.offers, ticket.parts):
+        name = offer.option.fare.fare_basis if offer else "Extras only"
+        shares[name] = shares.get(name, 0) + part
+    return within_limit(ticket.total), {"fare": shares}

@@ -14,7 +14,7 @@ from rating.core.times import format_day
 def trip_in_words(request: FaresRequest, facts: FaresFacts | None) -> list[tuple[str, str]]:
     return [
         *((name.title(), flight_in_words(name, flight, facts)) for name, flight in request.flights().items()),
-        ("Passengers", party_in_words(*(counts for counts in request.counts().items() if counts[1]))),
+        ("Passengers", party_in_words(*(counts for counts in request.counts() if counts[1]))),
         ("Cabin", request.cabin + (", refundable fares only" if request.refundable else "")),
         *([("Day of sale", format_day(facts.sale_day))] if facts else []),
     ]

@@ -1,5 +1,6 @@
 import io
 from collections import Counter
+from contextlib import suppress
 from datetime import date, timedelta, timezone
 
 import pytest
@@ -49,6 +50,40 @@ def test_the_choice_of_fare_and_every_amount_agree_with_brute_force():
             outcomes.update({line.code for line in result.lines})
     met = {"fare", "surcharge", "extra", "tax", "tax_cap", "included_tax", "no_fare", "time_required", "unknown_extra"}
     assert {outcome for outcome, times in outcomes.items() if times >= 20} == met
+
+
+def test_the_total_alone_is_that_of_the_whole_result_and_has_its_refusals():
+    def outcome(work, *given):
+        try:
+            return work(*given)
+        except Refusal as refusal:
+            return refusal.as_json()
+
+    for _, _, content, requests in drawn(30, 10):
+        tariff = FARES.load(content)
+        for request in requests:
+            given = arguments(content, request, tariff)
+            result, total, shared = (
+                outcome(work, *given) for work in (FARES.calculate, FARES.total, FARES.total_with_shares)
+            )
+            if isinstance(result, dict):
+                assert result == total == shared
+                continue
+            assert result.total == total == shared[0] == sum(shared[1]["fare"].values())
+            if all(line.direction for line in result.lines):
+                fares = {"outbound": result.outbound_fare_basis, "inbound": result.inbound_fare_basis}
+                by_lines = Counter()
+                for line in result.lines:
+                    by_lines[fares[line.direction] or "Extras only"] += line.amount
+                assert Counter(shared[1]["fare"]) == by_lines
+
+
+def test_a_price_does_not_depend_on_what_was_priced_before():
+    for _, _, content, requests in drawn(10, 30):
+        tariff = FARES.load(content)
+        for request in requests:
+            with suppress(Refusal):
+                assert price(content, request, tariff) == price(content, request)
 
 
 def test_a_refund_agrees_with_brute_force_and_never_exceeds_what_was_paid():
