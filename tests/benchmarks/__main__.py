@@ -6,7 +6,19 @@ import sqlite3
 import subprocess
 import sys
 
-PARTS = ("compared", "engine", "interfaces", "scale", "sealing", "freight", "contracts", "fares", "loyalty", "offers")
+PARTS = (
+    "compared",
+    "engine",
+    "interfaces",
+    "scale",
+    "sealing",
+    "freight",
+    "contracts",
+    "fares",
+    "loyalty",
+    "features",
+    "offers",
+)
 
 print(
     f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"

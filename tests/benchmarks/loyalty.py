@@ -8,16 +8,12 @@ import os
 from datetime import UTC, date, datetime, timedelta
 from random import Random
 from statistics import median
-from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
 from timeit import timeit
 
-import django
-from django.core.management import call_command
 from django.db import connection, transaction
 
-from tests.benchmarks.tools import megabytes
-from tests.servers import scratch_database
+from tests.benchmarks.tools import django_here, megabytes
 
 SEED_MEMBERS, SEED_ENTRIES, ORDERS_TIMED = 200, 1_000, 200
 START = datetime(2023, 1, 1, tzinfo=UTC)
@@ -160,7 +156,6 @@ def run(options):
     from tests.loyalty.shop import Shop
     from tests.support import Api
 
-    call_command("migrate", verbosity=0)
     print(f"Database: {connection.vendor}. Times for a member are medians of 40 calls.")
     shop = Shop(Api()).publish(promos=PROMOS, expiry_months=12, pending_days=14)
     time_calculator(shop)
@@ -182,15 +177,7 @@ def main():
     parser.add_argument("--entries", type=int, default=1_000_000)
     parser.add_argument("--member-entries", type=int, default=10_000)
     options = parser.parse_args()
-    with TemporaryDirectory() as home, scratch_database() as url:
-        os.environ.update(
-            RATEBOOK_HOME=home,
-            DATABASE_URL=url,
-            DJANGO_SETTINGS_MODULE="config.settings",
-            RATEBOOK_ALLOWED_HOSTS="testserver",
-            RATEBOOK_LOG_LEVEL="warning",
-        )
-        django.setup()
+    with django_here():
         run(options)
 
 

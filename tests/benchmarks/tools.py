@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -10,9 +11,13 @@ import threading
 import time
 import uuid
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import urlencode
 
-from tests.servers import group_of, wait_until
+import django
+from django.core.management import call_command
+
+from tests.servers import group_of, scratch_database, wait_until
 
 _SCRIPT = """
 local bodies, turn = {}, 0
@@ -33,6 +38,22 @@ def seconds(work, *arguments, **options):
     started = time.perf_counter()
     work(*arguments, **options)
     return time.perf_counter() - started
+
+
+@contextlib.contextmanager
+def django_here():
+    """Sets Django up in this process, on a new database."""
+    with TemporaryDirectory() as home, scratch_database() as url:
+        os.environ.update(
+            RATEBOOK_HOME=home,
+            DATABASE_URL=url,
+            DJANGO_SETTINGS_MODULE="config.settings",
+            RATEBOOK_ALLOWED_HOSTS="testserver",
+            RATEBOOK_LOG_LEVEL="warning",
+        )
+        django.setup()
+        call_command("migrate", verbosity=0)
+        yield
 
 
 def load(url, authorization, bodies, folder, connections, duration):
