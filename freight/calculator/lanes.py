@@ -10,21 +10,19 @@ from rating.core.problems import Refusal
 
 def find_lane(base: RateBase, shipment: Shipment, classes: list[str], weight: int) -> tuple[str, list[LaneRow]]:
     """The lane's key, and its row for each item."""
-    lanes = base.lanes
-    fitting = lanes.between(shipment.origin, shipment.destination, base.zones)
-    for _, _, start, end in fitting:
-        lane, rows = lanes[start][end], []
+    fitting = base.lanes.between(shipment.origin, shipment.destination, base.zones)
+    for _, _, start, end, lane in fitting:
+        rows = []
         for freight_class in classes:
             if (row := _row_for(base, lane, freight_class, weight)) is None:
                 break
             rows.append(row)
         else:
-            key = f"{start}/{end}"
-            return lanes.written.get(key, key) if lanes.written else key, rows
+            return lane.written or f"{start}/{end}", rows
     if not fitting:
         raise _no_lane(base, shipment.origin, shipment.destination)
-    _, _, start, end = fitting[0]
-    raise _no_rate(base, start, end, classes, weight, others=len(fitting) - 1)
+    _, _, start, end, lane = fitting[0]
+    raise _no_rate(base, lane.written or f"{start}/{end}", lane, classes, weight, others=len(fitting) - 1)
 
 
 def _row_for(base: RateBase, row: LaneRow | None, freight_class: str, weight: int) -> LaneRow | None:
@@ -53,8 +51,7 @@ def _no_lane(base: RateBase, origin: str, destination: str) -> Refusal:
     return Refusal("no_lane", detail, subject=f"{origin} to {destination}")
 
 
-def _no_rate(base: RateBase, start: str, end: str, classes: list[str], weight: int, others: int) -> Refusal:
-    lane, key = base.lanes[start][end], base.lanes.written.get(f"{start}/{end}", f"{start}/{end}")
+def _no_rate(base: RateBase, key: str, lane: LaneRow, classes: list[str], weight: int, others: int) -> Refusal:
     number, lacking = next(each for each in enumerate(classes, 1) if not _row_for(base, lane, each[1], weight))
     offered = {row.freight_class for row in lane.chain()}
     if ANY_CLASS in offered:

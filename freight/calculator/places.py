@@ -9,18 +9,21 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from operator import itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
 from freight.calculator.countries import DIGITS, LONGEST, sortable
 from rating.core.names import fold, key_part
 
 T = TypeVar("T")
+Route = tuple[int, int, str, str, T]  # The ranks of its two ends, their keys, and its value.
 
 # From most to least specific. Outside the US and Canada, prefixes and their ranges rank below zero, the longest lowest.
 CODE, CODE_RANGE, PREFIX, PREFIX_RANGE, ZONE, COUNTRY, ANY = range(7)
 RANGES = frozenset({CODE_RANGE, PREFIX_RANGE, *range(1 - 2 * LONGEST, 0, 2)})
 ANYWHERE = "*"
 
+_ENDS = itemgetter(0, 1, 2, 3)
 _END = r"[0-9]{3}(?:[0-9]{2})?|[A-Z][0-9][A-Z](?: [0-9][A-Z][0-9])?"
 _POSTAL = re.compile(rf"({_END})(?:-({_END}))?")
 _OF_COUNTRY = re.compile(r"([A-Z]{2}):([^-]+)(?:-(.+))?")
@@ -179,6 +182,10 @@ class Places(dict[str, T]):
         return Spans(ranges) if ranges else None, any(span.rank == ZONE for span in spans)
 
 
+def ranked(routes: list[Route[T]]) -> list[Route[T]]:
+    return sorted(routes, key=_ENDS) if len(routes) > 1 else routes
+
+
 class Routes(Places[Places[T]], Generic[T]):
     """Values by origin, then by destination."""
 
@@ -191,22 +198,22 @@ class Routes(Places[Places[T]], Generic[T]):
             self[origin] = Places()
         return self[origin]
 
-    def between(self, origin: str, destination: str, zones: Zones) -> list[tuple[int, int, str, str]]:
-        """The ranks and keys of both ends of each route that fits, the most specific first."""
+    def between(self, origin: str, destination: str, zones: Zones) -> list[Route[T]]:
+        """Each route that fits, the most specific first."""
         try:
             outbound, inbound = self._filed
         except AttributeError:
             outbound, inbound = self._filed = self._file()
         found = []
         for start_rank, start in outbound.fitting(origin, zones):
-            for end_rank, end in outbound[start].fitting(destination, zones):
-                found.append((start_rank, end_rank, start, end))
+            ends = outbound[start]
+            for end_rank, end in ends.fitting(destination, zones):
+                found.append((start_rank, end_rank, start, end, ends[end]))
         if inbound:
             for end_rank, end in inbound.fitting(destination, zones):
                 for start_rank, start in inbound[end].fitting(origin, zones):
-                    found.append((start_rank, end_rank, start, end))
-        found.sort()
-        return found
+                    found.append((start_rank, end_rank, start, end, self[start][end]))
+        return ranked(found)
 
     def _file(self) -> "tuple[Places[Places[T]], Routes[None]]":
         """Where each destination draws its own ranges of origins, thousands of them can hold one code.

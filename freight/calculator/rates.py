@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from datetime import date, tzinfo
 from decimal import Decimal
 from fractions import Fraction
+from typing import Protocol
 
 from msgspec import Struct
 
-from freight.calculator.places import Places, Routes, Zones
+from freight.calculator.places import Places, Route, Routes, Zones
 from freight.calculator.units import Units
 from rating.core.breaks import Breaks
 
@@ -26,16 +27,18 @@ class LaneRow(Struct, gc=False):
     base_charge: int
     breaks: Breaks
     sibling: "LaneRow | None"
+    written: str = ""  # The lane's key in its table, if its places are indexed under another.
 
     def chain(self) -> list["LaneRow"]:
         return [*self.sibling.chain(), self] if self.sibling else [self]
 
 
-class Lanes(Routes[LaneRow]):
-    __slots__ = ("written",)
+class Lanes(Protocol):
+    """`Routes`, or whatever answers as they would."""
 
-    def __init__(self) -> None:
-        self.written: dict[str, str] = {}  # A lane's key in its table, where its places are indexed under another.
+    def __len__(self) -> int: ...
+    def fitting(self, code: str, zones: Zones) -> list[tuple[int, str]]: ...
+    def between(self, origin: str, destination: str, zones: Zones) -> list[Route[LaneRow]]: ...
 
 
 class FactorRow(Struct, gc=False):

@@ -14,7 +14,6 @@ from rating.core.times import format_day
 
 T = TypeVar("T", bound=Term)
 _PERIODS_NAMED = 5
-_EVERYWHERE = [(ANY, ANY, ANYWHERE, ANYWHERE)]
 
 
 def no_terms(tariff: Tariff, customer: str, day: date) -> Refusal:
@@ -58,11 +57,15 @@ def fitting_rows(routes: Routes[list[T]], shipment: Shipment, zones: Zones) -> l
     day = shipment.day
     # Most customers' terms hold everywhere, and then there is nothing to look up.
     is_everywhere = len(routes) == 1 and len(routes.get(ANYWHERE, ())) == 1 and ANYWHERE in routes[ANYWHERE]
-    fitting = _EVERYWHERE if is_everywhere else routes.between(shipment.origin, shipment.destination, zones)
+    fitting = (
+        [(ANY, ANY, ANYWHERE, ANYWHERE, routes[ANYWHERE][ANYWHERE])]
+        if is_everywhere
+        else routes.between(shipment.origin, shipment.destination, zones)
+    )
     ranked = [
         ((start_rank, end_rank, row.precedence), row)
-        for start_rank, end_rank, start, end in fitting
-        for row in routes[start][end]
+        for start_rank, end_rank, _, _, rows in fitting
+        for row in rows
         if row.first_day <= day <= row.last_day
     ]
     ranked.sort(key=itemgetter(0))

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
-from functools import cache, partial
 from typing import Any, TypeVar
 
 from freight import models
@@ -19,8 +18,6 @@ from freight.calculator.rates import (
     Exact,
     FactorRow,
     FuelRow,
-    LaneRow,
-    Lanes,
     PalletRow,
     Service,
 )
@@ -31,21 +28,6 @@ from rating.core.names import fold, split_list
 from rating.tables.table import Row
 
 T = TypeVar("T")
-
-
-def index_lanes(rows: Iterable[models.Lane], digits: int, geography: Geography) -> Lanes:
-    lanes = Lanes()
-    # These caches also make the rows share their keys and amounts.
-    key_of, minor = cache(geography.key), cache(partial(to_minor, digits=digits))
-    leaving = cache(lambda origin: lanes.leaving(key_of(origin)))
-    is_respelt = cache(lambda place: key_of(place) != place_key(place))
-    for row in rows:
-        ends, end = leaving(row.origin), key_of(row.destination)
-        base_charge = minor(row.base_charge) if row.base_charge else 0
-        ends[end] = LaneRow(row.freight_class, minor(row.minimum), base_charge, row.breaks, ends.get(end))
-        if is_respelt(row.origin) or is_respelt(row.destination):
-            lanes.written[f"{key_of(row.origin)}/{end}"] = f"{place_key(row.origin)}/{place_key(row.destination)}"
-    return lanes
 
 
 def index_zones(rows: Iterable[models.Zone], home: str) -> BookZones:

@@ -8,6 +8,7 @@ from freight.calculator.geography import abroad
 from freight.calculator.rates import EVERYONE, Contract, FuelScale, RateBase, SizeRules, Tariff
 from freight.calculator.units import UNITS, exact
 from freight.services import indexes
+from freight.services.lanes import index_lanes, page_lanes
 from rating.books.content import Content
 from rating.core.breaks import RATE_DECIMALS
 
@@ -71,7 +72,7 @@ def _contracts(content: Content) -> dict[str, list[Contract]]:
 
 def _rate_base(content: Content, name: str | None) -> RateBase:
     zones = content.indexed("zones", indexes.index_zones, abroad(content.settings.country))
-    lanes = content.indexed("lanes", indexes.index_lanes, content.notation.digits, zones.geography)
+    lanes = content.indexed("lanes", index_lanes, content.notation.digits, zones.geography, page=page_lanes)
     return RateBase(lanes, zones, content.indexed("class_factors", indexes.index_factors), name)
 
 

@@ -2,14 +2,14 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 from zoneinfo import ZoneInfo
 
-from rating.books import storage
+from rating.books import pages, storage
+from rating.books.memory import MEMORY, Index
 from rating.books.models import Book, Version
 from rating.sheets.widgets import Notation
 from rating.tables.bases import code_and_number
@@ -20,16 +20,7 @@ from rating.tables.table import Row
 T = TypeVar("T")
 Rows = dict[str, Row]
 
-
-@dataclass(eq=False)
-class Index:
-    """A table as its calculator wants it. It lives for as long as a loaded version holds it."""
-
-    value: Any
-    size: int
-    digest: str
-
-
+# An index lives for as long as a loaded version holds it.
 _INDEXES: WeakValueDictionary[Any, Index] = WeakValueDictionary()
 _BUILDING: WeakValueDictionary[Any, threading.Lock] = WeakValueDictionary()
 _bookkeeping = threading.Lock()
@@ -156,9 +147,14 @@ class Content:
     def size(self, table: str) -> int:
         return self.stored[table].size if table in self.row_sets else len(self.rows(table))
 
-    def indexed(self, table: str, build: Callable[..., T], *arguments: Any) -> T:
-        """`build(rows, *arguments)`, shared with every loaded version that has the same rows and arguments."""
-        row_set = self.stored.get(table)
+    def indexed(
+        self, table: str, build: Callable[..., T], *arguments: Any, page: Callable[..., Index | None] | None = None
+    ) -> T:
+        """`build(rows, *arguments)`, shared with every loaded version that has the same rows and arguments.
+
+        A large table that can no longer change is first offered to `page(sealed_rows, *arguments)`, to read on demand.
+        """
+        row_set, size = self.stored.get(table), self.size(table)
         digest = row_set.digest if row_set else ""
         # The digest alone would not do: it leaves out the columns that were added since.
         identity = (digest, row_set and row_set.pk, build, arguments)
@@ -166,7 +162,12 @@ class Content:
             building = _BUILDING.setdefault(identity, threading.Lock())
         # Books that share a base may all be asked for at once.
         with building:
-            index = _INDEXES.get(identity) or Index(build(self.as_stored(table), *arguments), self.size(table), digest)
+            index = _INDEXES.get(identity)
+            if not index and page and digest and size > pages.PAGE_ROWS:
+                index = page(pages.SealedRows(self.kind.tables[table], self.row_sets[table]), *arguments)
+            if not index:
+                MEMORY.make_room(size)  # First, so that two large tables are not held at once.
+                index = Index(build(self.as_stored(table), *arguments), size)
             if digest:
                 _INDEXES[identity] = index
         self.indexes.append(index)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from itertools import repeat
 from operator import itemgetter
 from typing import Any
@@ -19,6 +19,7 @@ from rating.tables.table import Row, Table
 
 WRITE_CHUNK = 5_000
 READ_CHUNK = 20_000
+_VALUES_KEPT = 2**15  # Of each column.
 ABANDONED_AFTER = timedelta(days=2)
 
 
@@ -30,10 +31,6 @@ def _column_names(table: Table) -> tuple[str, ...]:
     return tuple(field.column for field in _fields(table))
 
 
-def _select(table: Table) -> str:
-    return f'SELECT {column_list(_column_names(table))} FROM "{table.model._meta.db_table}" WHERE row_set_id = %s'
-
-
 def _reader(field: Any) -> Callable[[Any], Any] | None:
     """Turns what the database gives into a value, once for each distinct one, so that rows share their objects."""
     if field.name == "key":
@@ -41,17 +38,19 @@ def _reader(field: Any) -> Callable[[Any], Any] | None:
     if isinstance(field, BreaksField):
         return Breaks  # Nearly every row has its own.
     convert = getattr(field, "from_db_value", field.to_python)
-    return cache(lambda raw: None if raw is None else convert(raw))
+    return lru_cache(_VALUES_KEPT)(lambda raw: None if raw is None else convert(raw))
 
 
 class _Query:
     def __init__(self, table: Table) -> None:
         self._row_type = table.row_type
         self._readers = [_reader(field) for field in _fields(table)]
+        columns = column_list(_column_names(table))
+        self._select = f'SELECT {columns} FROM "{table.model._meta.db_table}" WHERE row_set_id = %s'
 
-    def __call__(self, sql: str, parameters: Sequence[Any]) -> list[Row]:
+    def __call__(self, condition: str, parameters: Sequence[Any]) -> list[Row]:
         with connection.cursor() as cursor:
-            cursor.execute(sql, parameters)
+            cursor.execute(f"{self._select} AND {condition}", parameters)
             raw = cursor.fetchall()
         columns = (
             map(read, map(itemgetter(index), raw)) if read else map(itemgetter(index), raw)
@@ -60,10 +59,17 @@ class _Query:
         return list(map(tuple.__new__, repeat(self._row_type), zip(*columns, strict=True)))
 
 
+_query_of = cache(_Query)
+
+
+def rows_where(table: Table, row_set: int, condition: str, *parameters: Any) -> list[Row]:
+    return _query_of(table)(condition, [row_set, *parameters])
+
+
 def scan(table: Table, row_set: int) -> Iterator[Row]:
     """In key order, holding one chunk at a time."""
-    query, after = _Query(table), ""
-    while rows := query(f'{_select(table)} AND "key" > %s ORDER BY "key" LIMIT {READ_CHUNK}', [row_set, after]):
+    after = ""
+    while rows := rows_where(table, row_set, f'"key" > %s ORDER BY "key" LIMIT {READ_CHUNK}', after):
         yield from rows
         if len(rows) < READ_CHUNK:
             return
@@ -71,9 +77,8 @@ def scan(table: Table, row_set: int) -> Iterator[Row]:
 
 
 def fetch(table: Table, row_set: int, keys: Iterable[str]) -> Iterator[Row]:
-    query = _Query(table)
     for chunk in chunked((key for key in keys if "\0" not in key), 500):
-        yield from query(f'{_select(table)} AND "key" IN ({", ".join(["%s"] * len(chunk))})', [row_set, *chunk])
+        yield from rows_where(table, row_set, f'"key" IN ({", ".join(["%s"] * len(chunk))})', *chunk)
 
 
 def new_keys(table: Table, row_set: RowSet) -> dict[str, str]:
@@ -101,7 +106,7 @@ def rows_missing_from(table: Table, row_set: int, other: int) -> list[Row]:
         f'other."{field.column}" {same if field.null else "="} {name}."{field.column}"' for field in _fields(table)
     )
     absent = f"NOT EXISTS (SELECT 1 FROM {name} other WHERE other.row_set_id = %s AND {equal})"
-    return _Query(table)(f"{_select(table)} AND {absent}", [row_set, other])
+    return rows_where(table, row_set, absent, other)
 
 
 def _prepared(table: Table, row_set: int, rows: Sequence[Row]) -> list[tuple[Any, ...]]:

@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 import pytest
 
 from rating.books import publication
-from rating.books.cache import loaded_rates, rows_held
+from rating.books.cache import loaded_rates
 from rating.books.content import Content
+from rating.books.memory import MEMORY
 from rating.books.models import Version
 from rating.core.callers import COMMAND_LINE
 from rating.core.problems import VersionConflict
@@ -88,9 +89,9 @@ def test_books_that_share_a_base_load_it_once_even_at_the_same_time(api, monkeyp
     assert built == [200]
 
     first = loaded_rates(version("a", 1))
-    held, second = rows_held(), loaded_rates(version("b", 1))
+    held, second = MEMORY.rows, loaded_rates(version("b", 1))
     assert first.general.base.lanes is second.general.base.lanes
-    assert rows_held() - held < 1_100  # A version counts for 1,000 rows by itself.
+    assert MEMORY.rows - held < 200  # A version counts for 100 rows by itself.
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from rating.books import cache, storage
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.books.digests import table_digest
+from rating.books.memory import MEMORY
 from rating.books.merge import BOTH, MINE, THEIRS, Clash, Merge
 from rating.books.models import Book, Version
 from rating.core.breaks import Breaks
@@ -74,11 +75,11 @@ def test_the_hash_is_of_values_in_a_fixed_form_and_leaves_blanks_out():
 
 
 def test_a_process_holds_a_bounded_number_of_versions(api, settings):
-    settings.RATEBOOK_CACHED_ROWS = 3_500
+    settings.RATEBOOK_CACHED_ROWS = 350
     for year in range(2001, 2009):
         api.publish("freight", "acme", lanes(f"276,326,0,{year - 1960},36"), effective=f"{year}-01-01")
     assert [price(api, at=f"{year}-06-01") for year in (*range(2001, 2009), 2001)] == [*range(4100, 4900, 100), 4100]
-    assert cache.rows_held() <= 3_500
+    assert MEMORY.rows <= 350
 
 
 def test_a_new_fuel_table_reloads_no_lanes(api, tariff):

@@ -1,0 +1,77 @@
+"""The one bound on the rates that a process keeps: loaded versions, and the pages of tables that are read on demand."""
+
+import threading
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from itertools import count
+from random import Random
+from typing import Any
+
+from django.conf import settings
+
+_DRAWN = 3
+tick = count().__next__
+
+
+@dataclass(eq=False)
+class Index:
+    """Rows as their calculator wants them. Loaded versions that have the same rows share one."""
+
+    value: Any
+    size: int  # In rows.
+
+
+@dataclass(eq=False, slots=True)
+class Kept:
+    """An entry of a dictionary, which is deleted when its room is needed."""
+
+    holder: dict[Any, Any]
+    key: Any
+    size: int
+    indexes: Collection[Index] = ()  # Each counts once, however many hold it.
+    used: int = field(default_factory=tick)
+
+
+class Memory:
+    """Of a few entries drawn by lot, the one used longest ago makes room.
+
+    Strictly the oldest would be the very one that a round of all carriers needs next, so that each would be a miss.
+    """
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self._kept: list[Kept] = []
+        self._holders = Counter[Index]()
+        self._random, self._lock = Random(0), threading.RLock()
+
+    def keep(self, kept: Kept, value: Any) -> None:
+        """The latest always stays."""
+        with self._lock:
+            self._count(kept, 1)
+            self.make_room(0)
+            self._kept.append(kept)
+            kept.holder[kept.key] = value
+
+    def make_room(self, rows: int) -> None:
+        with self._lock:
+            while self._kept and self.rows + rows > settings.RATEBOOK_CACHED_ROWS:
+                drawn = self._random.choices(range(len(self._kept)), k=_DRAWN)
+                place = min(drawn, key=lambda place: self._kept[place].used)
+                dropped, self._kept[place] = self._kept[place], self._kept[-1]
+                self._kept.pop()
+                dropped.holder.pop(dropped.key, None)
+                self._count(dropped, -1)
+
+    def _count(self, kept: Kept, sign: int) -> None:
+        self.rows += sign * kept.size
+        for index in kept.indexes:
+            if index not in self._holders:
+                self.rows += index.size
+            self._holders[index] += sign
+            if not self._holders[index]:
+                del self._holders[index]
+                self.rows -= index.size
+
+
+MEMORY = Memory()

@@ -1,0 +1,80 @@
+"""A sealed set's rows, read a range of keys at a time, so that memory follows what is asked and not what exists."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.db import connection
+
+from rating.books import storage
+from rating.tables.table import Row, Table
+
+PAGE_ROWS = 128  # Few enough to read for one quote, and enough that reading them outweighs the query.
+
+_BETWEEN = '"key" >= %s AND "key" < %s'
+# It hops along the index from one head to the next. "0" is the character after the slash.
+_HEADS = """
+WITH RECURSIVE firsts ("key") AS (
+    SELECT min("key") FROM {table} WHERE row_set_id = %(set)s
+    UNION ALL
+    SELECT (SELECT min("key") FROM {table} WHERE row_set_id = %(set)s AND "key" >= {head} || '0')
+    FROM firsts WHERE "key" IS NOT NULL
+)
+SELECT {head},
+    (SELECT "{column}" FROM {table} WHERE row_set_id = %(set)s AND "key" = firsts."key"),
+    (SELECT count(*) FROM (
+        SELECT 1 FROM {table} WHERE row_set_id = %(set)s AND "key" >= firsts."key" AND "key" < {head} || '0'
+        ORDER BY "key" LIMIT {most}
+    ) AS own)
+FROM firsts WHERE "key" IS NOT NULL
+"""
+
+
+class Run(NamedTuple):
+    """The rows whose keys are from `low` and below `high`."""
+
+    low: str
+    high: str
+    size: int  # Counted only until it is more than a page.
+    heads: list[str]  # What they hold in the first column of the key.
+
+
+class SealedRows:
+    """For a table in which every key has two parts or more. The first is its head."""
+
+    def __init__(self, table: Table, row_set: int) -> None:
+        self._table, self._row_set = table, row_set
+
+    def runs(self) -> Iterator[Run]:
+        """All the rows. Neighbouring heads share a run, as far as they fit in one page."""
+        run = None
+        for part, head, size in sorted(self._heads(), key=lambda found: f"{found[0]}/"):
+            if run and run.size + size <= PAGE_ROWS:
+                run = Run(run.low, f"{part}0", run.size + size, [*run.heads, head])
+                continue
+            if run:
+                yield run
+            run = Run(f"{part}/", f"{part}0", size, [head])
+        if run:
+            yield run
+
+    def _heads(self) -> list[tuple[str, str, int]]:
+        find = "instr" if connection.vendor == "sqlite" else "strpos"
+        sql = _HEADS.format(
+            table=self._table.model._meta.db_table,
+            most=PAGE_ROWS + 1,
+            column=self._table.key_columns[0],
+            head=f"""substr(firsts."key", 1, {find}(firsts."key", '/') - 1)""",
+        )
+        with connection.cursor() as cursor:
+            cursor.execute(sql, {"set": self._row_set})
+            return list(cursor.fetchall())
+
+    def count(self, run: Run) -> int:
+        sql = f"SELECT count(*) FROM {self._table.model._meta.db_table} WHERE row_set_id = %s AND {_BETWEEN}"
+        with connection.cursor() as cursor:
+            cursor.execute(sql, [self._row_set, run.low, run.high])
+            return int(cursor.fetchone()[0])
+
+    def between(self, low: str, high: str, condition: str = "TRUE") -> list[Row]:
+        """`condition` is SQL about the table's columns."""
+        return storage.rows_where(self._table, self._row_set, f"{_BETWEEN} AND {condition}", low, high)
