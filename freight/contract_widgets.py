@@ -53,7 +53,8 @@ class WorldPlaceWidget(PlaceWidget):
             return f"{country}:{ANYWHERE}"
         if country in NORTH_AMERICA:
             found = postal_place(f"{country}:{super().parse(local, notation)}", home)
-            return text if not found else f"{country}:{found}" if home else found
+            # It keeps its country even at home, because the book may be given another.
+            return f"{country}:{found}" if found else text
         if ends := _NUMERIC_RANGE.fullmatch(local):
             local = "-".join(ends.groups())
         if found := local_place(country or home, _CROSSED_OUT.sub(r"\1", local) if local[:1].isdigit() else local):
@@ -89,7 +90,7 @@ class WorldZoneNameWidget(WorldPlaceWidget):
     def parse(self, cell: Cell, notation: Notation) -> Any:
         name = super().parse(cell, notation)
         if name == ANYWHERE or not (abroad(notation.country) or split_country(name)[0]):
-            return ZoneNameWidget().parse(name if split_country(cell_text(cell))[0] else cell, notation)
+            return ZoneNameWidget().parse(cell, notation)
         return name
 
 

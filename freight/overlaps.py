@@ -31,14 +31,16 @@ def overlaps(content: Content, difference: Difference, zones: BookZones) -> Iter
     ties = Ties(zones) if tables else None
     for table in tables:
         assert ties
-        for pair in (pair for claims in _claims(content, table, zones.geography) for pair in ties.among(claims)):
+        groups, places = _claims(content, table, zones.geography)
+        for pair in (pair for claims in groups for pair in ties.among(claims)):
             other, blamed = _by_blame(difference, table, [claim.key for claim in pair])
             detail = (
                 f"{blamed} and {other} are equally specific, and some shipments fit both. "
                 "Narrow one of them, so that their origins or their destinations no longer overlap."
             )
             yield fault(detail, table=table, key=blamed)
-        for keys in _written_twice(content, table, zones.geography) if zones.geography.home else ():
+        may_repeat = zones.geography.home or any(":" in place for place in places)
+        for keys in _written_twice(content, table, zones.geography) if may_repeat else ():
             other, blamed = _by_blame(difference, table, keys)
             detail = f"{blamed} and {other} have the same places, with and without the country. Write them alike."
             yield fault(detail, table=table, key=blamed)
@@ -55,9 +57,15 @@ def _by_blame(difference: Difference, table: str, keys: Iterable[str]) -> list[s
     return sorted(keys, key=lambda key: (key in difference.of(table), key))
 
 
-def _claims(content: Content, table: str, geography: Geography) -> Iterable[Iterable[Claim]]:
-    """Groups within which no two rows may tie."""
-    key_of = cache(lambda place: geography.key(place or ANYWHERE))
+def _claims(content: Content, table: str, geography: Geography) -> tuple[Iterable[Iterable[Claim]], set[str]]:
+    """Groups within which no two rows may tie, and every place that the table names."""
+    places = set()
+
+    @cache
+    def key_of(place: str) -> str:
+        places.add(place)
+        return geography.key(place or ANYWHERE)
+
     is_wide = cache(lambda place: can_overlap(key_of(place)))
     groups = defaultdict(list)
     for row in content.scan(table):
@@ -66,7 +74,7 @@ def _claims(content: Content, table: str, geography: Geography) -> Iterable[Iter
             groups[_RIVALS[table](row)].append(
                 Claim(key_of(row.origin), key_of(row.destination), freight_class, row.key)
             )
-    return groups.values()
+    return groups.values(), places
 
 
 def _written_twice(content: Content, table: str, geography: Geography) -> Iterator[list[str]]:

@@ -63,7 +63,7 @@ def test_a_prefix_fits_the_ranges_and_zones_that_hold_all_of_its_codes():
 def test_a_north_american_book_can_name_other_countries():
     tariff = Tariff(lanes=to("MX:64", "MX:*", "CA:*", "US:*", "US:640"))
     assert [winner(tariff, code) for code in ("MX:64000", "MX:01000", "m5v 2t6", "27606", "64000", "US:64000")] == [
-        *("mx:64", "mx:*", "ca:*", "us:*", "640", "640")
+        *("mx:64", "mx:*", "ca:*", "us:*", "us:640", "us:640")
     ]
 
 
@@ -213,6 +213,25 @@ def test_places_that_got_us_zeros_before_the_country_was_set_stop_the_publishing
     assert ["leading zeros of 01010, 020-022, 080." in str(finding) for finding in review.findings] == [True]
     with pytest.raises(Problem):
         publication.publish(review, COMMAND_LINE, accept_warnings=False)
+
+
+@pytest.mark.parametrize("country", ["none", "US"])
+def test_a_place_keeps_its_country_when_the_book_is_given_another(country):
+    before = Tariff(
+        settings=f"setting,value\ncountry,{country}\n",
+        lanes=to("US:276", "ca:m5v", "South", "*"),
+        zones="zone,places\nSouth,US:320-349\n",
+    )
+    after = Tariff(before, settings="setting,value\ncountry,DE\n")
+    for tariff in (before, after):
+        assert [winner(tariff, code) for code in ("US:27606", "CA:M5V 2T6", "US:32606", "DE:27606", "DE:32606")] == [
+            *("us:276", "ca:m5v", "south", "*", "*")
+        ]
+
+
+def test_a_north_american_lane_cannot_be_written_with_and_without_its_country():
+    assert "with and without" in " ".join(Tariff(Tariff(lanes=to("US:276")), lanes=to("276")).faults)
+    assert "with and without" in " ".join(Tariff(lanes=to("M5V", "CA:M5V")).faults)
 
 
 def test_zeros_that_were_imported_with_their_country_are_not_doubted():
