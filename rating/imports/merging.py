@@ -88,12 +88,21 @@ class TableMerge:
         if not lacking:
             return
         starters, columns, of_lacking = self._table.starters, self._table.columns, attrgetter(*lacking)
+        keeping = []
         for key, old in self._old.items():
             if key not in rows or of_lacking(old) == of_lacking(rows[key]):
                 continue
             # Of a row that nobody entered, only what the sheet cannot do without is kept.
             kept = [name for name in lacking if columns[name].required] if old == starters.get(key) else lacking
             rows[key] = rows[key]._replace(**{name: getattr(old, name) for name in kept})
+            keeping.append(key)
+        # An export leaves out a rare column that is blank throughout, so such a file may mean "none" and not "keep".
+        if keeping and set(lacking) <= set(self._table.rare_columns):
+            detail = (
+                f"The file lacks {', '.join(columns[name].column_name for name in lacking)}, which would be kept in "
+                f"{counted(len(keeping), 'row')} such as {min(keeping)}. To clear it, add the column with blank cells."
+            )
+            self._report(warning(detail))
 
     def _keep_lacking_breaks(self, rows: Rows) -> None:
         """Several breaks from the lightest on are a row's whole scale. Any others correct some of its rates."""

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from freight.calculator.places import postal_code
+from freight.resources import Lanes
 from freight.widgets import ClassWidget, PlaceWidget, PostalCodeWidget
 from rating.sheets.widgets import Notation
 from tests.freight.support import FLAT_LANE, FREIGHT, LANES, Tariff
@@ -156,3 +157,15 @@ def test_a_weight_in_kilograms_is_not_taken_for_pounds(api, tmp_path):
         tmp_path, "at,origin,destination,Weight (lb)\n2027-01-05,276,326,600 kg\n2027-01-05,276,326,600\n"
     )
     assert [row["total"] for row in rows] == ["", "216.00"]
+
+
+def test_an_export_without_base_charges_does_not_silently_keep_later_ones():
+    plain = Tariff(lanes="origin,destination,minimum,0\n276,326,0,40\n")
+    exported = Lanes().export(plain.content.scan("lanes"), as_text=True).csv
+    charged = Tariff(plain, lanes="origin,destination,base_charge\n276,326,12\n")
+    assert (Tariff(plain, lanes=exported).warnings, "base_charge" in exported) == ([], False)
+    assert "lacks base_charge, which would be kept in 1 row" in " ".join(Tariff(charged, lanes=exported).warnings)
+    cleared = Tariff(charged, lanes="origin,destination,base_charge\n276,326,\n")
+    for again in (cleared, Tariff(charged, lanes=exported, replace=True)):
+        assert again.content.rows("lanes") == plain.content.rows("lanes")
+    assert Tariff(charged, lanes="origin,destination,0\n276,326,41\n").warnings == []
