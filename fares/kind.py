@@ -67,9 +67,6 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
     def total_with_shares(self, rates: Tariff, request: FaresRequest, facts: FaresFacts) -> tuple[int, Shares]:
         return groups.total_with_shares(rates, request, facts)
 
-    def group_shares(self, rates: Tariff, request: FaresRequest, result: FaresResult) -> dict[str, dict[str, int]]:
-        return groups.group_shares(result)
-
     def check(self, content: Content, difference: Difference) -> Iterable[Finding]:
         return check(content, difference)
 

@@ -9,6 +9,7 @@ from fares.widgets import CountedWidget, PlaceWidget, RouteWidget
 from rating.core.names import fold, split_list
 from rating.core.problems import InvalidRequest
 from rating.quotes.files.layouts import FileLayout, Values
+from rating.quotes.files.summaries import Words
 from rating.sheets.columns import Column
 from rating.sheets.widgets import BooleanWidget, IntegerWidget, ListWidget, Notation, TextWidget, WhenWidget, Widget
 
@@ -32,7 +33,7 @@ def _optional(widget: Widget, note: str, *aliases: str, resembles: str = "") -> 
 class Trips(FileLayout):
     """A row is a whole trip."""
 
-    request_noun = "trip"
+    words = Words("trip")
     results = {"total": True, "fare": True, "surcharges": True, "taxes": True}
     results |= {"outbound_fare_basis": False, "inbound_fare_basis": False, "extras": True, "included_taxes": True}
 

@@ -47,7 +47,7 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
         Link("Liability", "loyalty-liability", permission=HISTORY),
     )
     mistakes, trials = mistakes.MISTAKES, staticmethod(mistakes.trials)
-    group_names, group_shares = staticmethod(groups.group_names), staticmethod(groups.group_shares)
+    group_names = staticmethod(groups.group_names)
 
     def total_with_shares(self, rates: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> tuple[int, Shares]:
         result = self.calculate(rates, request, facts)

@@ -8,6 +8,7 @@ from rating.core.money import MAX_AMOUNT, to_major, to_minor
 from rating.core.names import split_list
 from rating.core.problems import InvalidRequest
 from rating.quotes.files.layouts import FileLayout, IdWidget, Values
+from rating.quotes.files.summaries import Words
 from rating.sheets.columns import Column, Columns
 from rating.sheets.widgets import (
     DateWidget,
@@ -110,7 +111,7 @@ class PastOrders(Orders):
     """Orders to post to the ledger, and refunds of them."""
 
     results = {"total": False, "tier": False, "eligible": True, "status": False}
-    request_noun, verb, past_verb = "order", "post", "Posted"
+    words = Words("order", "post", "Posted")
     identity = ("reference", "refund")
 
     reference = Column(

@@ -189,10 +189,6 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
         """By what totals are broken down, such as {"lane": "276 to 326"}, as far as the request alone says."""
         return {}
 
-    def group_shares(self, rates: RatesT, request: RequestT, result: Any) -> dict[str, dict[str, int]]:
-        """The shares of a whole result. `total_with_shares` gives them without lines or text, and replaces this."""
-        return {}
-
     def check(self, content: "Content", difference: "Difference") -> Iterable[Finding]:
         """Faults and warnings that span rows or tables. Runs outside any transaction, once each row is right."""
         return ()
@@ -237,6 +233,9 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
         """Runs each time the demo starts, once the example books exist and before any quote."""
         return
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _registered, (self.name,)  # Another process has its own.
+
     @cached_property
     def sent_type(self) -> type[Request]:
         return with_bill(self.request_type)
@@ -268,3 +267,7 @@ KINDS: dict[str, AnyKind] = {}
 
 def register(kind: AnyKind) -> None:
     KINDS[kind.name] = kind
+
+
+def _registered(name: str) -> AnyKind:
+    return KINDS[name]

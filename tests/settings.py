@@ -18,3 +18,4 @@ DATABASES["default"]["TEST"] = {"NAME": str(RATEBOOK_HOME / "test.sqlite3") if _
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # Or each test's client lists all static files first.
 LOGGING["loggers"]["ratebook"]["level"] = "WARNING"
+RATEBOOK_CORES = 1  # Another process would not find the test database. Tests of real processes have their own site.

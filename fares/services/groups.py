@@ -5,7 +5,7 @@ from itertools import zip_longest
 from fares.calculator import price_ticket
 from fares.calculator.places import code_of
 from fares.calculator.rates import Tariff
-from fares.calculator.types import FaresFacts, FaresRequest, FaresResult
+from fares.calculator.types import FaresFacts, FaresRequest
 from rating.core.quotes import within_limit
 from rating.kinds import Shares
 
@@ -13,17 +13,6 @@ from rating.kinds import Shares
 def group_names(request: FaresRequest) -> dict[str, str]:
     """A market is both ways between its places."""
     return {"market": " and ".join(sorted((code_of(request.outbound.origin), code_of(request.outbound.destination))))}
-
-
-def group_shares(result: FaresResult) -> dict[str, dict[str, int]]:
-    """A fare has its direction's part of the ticket, with the surcharges, taxes and extras."""
-    fares = {"outbound": result.outbound_fare_basis, "inbound": result.inbound_fare_basis}
-    shares: dict[str, int] = {}
-    for line in result.lines:
-        if line.direction:
-            name = fares[line.direction] or "Extras only"
-            shares[name] = shares.get(name, 0) + line.amount
-    return {"fare": shares}
 
 
 def total_with_shares(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> tuple[int, Shares]:

@@ -92,5 +92,4 @@ class PostOrders(RateFile, kw_only=True):
 
     def check(self, source: Source, work: Work) -> Checked:
         run = OrdersPreview(find_programme(self.book), work.caller, earn=self.purpose == "earn")
-        run.on_progress = work.progress
-        return run.check(source, self.format)
+        return run.check(source, self.format, work.progress)

@@ -21,10 +21,11 @@ from rating.books.timeline import Timeline
 from rating.core.callers import Caller
 from rating.core.names import counted
 from rating.core.problems import Problem
+from rating.quotes.files.interruptions import Progress
 from rating.quotes.files.layouts import Values
 from rating.quotes.files.requests import FileRequest
-from rating.quotes.files.runs import Summary
 from rating.quotes.files.spool import Spool
+from rating.quotes.files.summaries import Summary
 from rating.sheets.sources import Source
 
 
@@ -38,8 +39,10 @@ class DryRun(PastOrdersRun):
         self._outcomes: deque[Outcome] = deque()
         self._balances: dict[str, int] = {}
 
-    def run(self, source: Source, output: AbstractContextManager[IO[bytes]], file_format: str) -> Summary:
-        summary = super().run(source, output, file_format)
+    def run(
+        self, source: Source, output: AbstractContextManager[IO[bytes]], file_format: str, on_progress: Progress
+    ) -> Summary:
+        summary = super().run(source, output, file_format, on_progress)
         summary.notices.append("This was a dry run, and nothing was posted. A real one would say:")
         return summary
 

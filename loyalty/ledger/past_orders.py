@@ -19,28 +19,33 @@ from rating.core.codec import decode, encode
 from rating.core.names import counted
 from rating.core.problems import InvalidRequest, NotFound, Problem
 from rating.core.times import end_of, parse_when, start_of
+from rating.quotes.files.interruptions import Progress
 from rating.quotes.files.layouts import Values
-from rating.quotes.files.requests import FileRequest
-from rating.quotes.files.runs import FileRun, Summary
+from rating.quotes.files.parts import Part, parts_of
+from rating.quotes.files.requests import FileRequest, RequestFile
+from rating.quotes.files.runs import Answer, FileRun
 from rating.quotes.files.spool import Spool
+from rating.quotes.files.summaries import Summary
 from rating.sheets.sources import Source
 
 PAST_ORDERS = PastOrders()
 Outcome = Mapping[str, Any] | Problem
 
 
-class PastOrdersRun(FileRun):
+class PastOrdersRun(FileRun[Summary]):
     """Without `earn` the orders only count toward tiers, since the opening balances hold their points."""
 
-    at_once = POSTED_AT_ONCE
+    at_once, has_own_order = POSTED_AT_ONCE, True
 
     def __init__(self, book: Book, by: Caller, *, earn: bool) -> None:
         super().__init__(book, PAST_ORDERS, by)
         self._order_type = LoyaltyOrder if earn else SpendOnlyOrder
         self._repeated, self._refunds = Counter[str](), 0
 
-    def run(self, source: Source, output: AbstractContextManager[IO[bytes]], file_format: str) -> Summary:
-        summary = super().run(source, output, file_format)
+    def run(
+        self, source: Source, output: AbstractContextManager[IO[bytes]], file_format: str, on_progress: Progress
+    ) -> Summary:
+        summary = super().run(source, output, file_format, on_progress)
         summary.rated -= self._repeated.total() + self._refunds
         summary.besides = counted(self._refunds, "refund") if self._refunds else ""
         for kind, count in self._repeated.items():
@@ -51,6 +56,17 @@ class PastOrdersRun(FileRun):
 
     def log(self, source: Source, summary: Summary) -> None:
         log_change(self.by, LedgerAction.ORDERS_POSTED, book=self.book, subject=source.name, note=summary.lines()[0])
+
+    def new_summary(self, file: RequestFile) -> Summary:
+        return Summary(self.layout.words, 0, self.book.unit)
+
+    def parts(self, file: RequestFile, spool: Spool) -> Iterator[Part]:
+        return parts_of(self.in_order(file.requests(self.book.code, spool.references()), spool), self.at_once)
+
+    def answers(self, part: Part, file: RequestFile, summary: Summary) -> Iterator[tuple[FileRequest, Answer]]:
+        outcomes = iter(self.process([request.body for request in part.items if not request.problem]))
+        for request in part.items:
+            yield request, self.answer(request, request.problem or next(outcomes), file, summary)
 
     def in_order(self, requests: Iterable[FileRequest], spool: Spool) -> Iterator[FileRequest]:
         return spool.sorted(requests, self._position)
@@ -65,6 +81,7 @@ class PastOrdersRun(FileRun):
         )
 
     def process(self, bodies: list[Values]) -> list[Outcome]:
+        """Commits them."""
         ledger, outcomes = Ledger(self.by), list[Posted | Problem]()
         # A refund is read once the orders before it are posted.
         for _, run in groupby(bodies, lambda body: "refund" in body):

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
+
 from rating.books.cache import loaded_rates
 from rating.books.models import Version
 from rating.core.codec import decode, encode
 from rating.core.problems import Problem
 from rating.core.quotes import Facts, Request, Result
 from rating.history.models import Calculation
-from rating.kinds import KINDS, AnyKind, Lookup
+from rating.kinds import KINDS, AnyKind, AnyOperation, Lookup
 
 Outcome = Result | Problem
 
@@ -21,6 +23,25 @@ Outcome = Result | Problem
 class Replay:
     matches: bool
     outcome: Outcome
+    request: Request | None = None  # If it was computed again.
+
+
+class Stored(Struct, gc=False):
+    """What a replay needs of a calculation. It is much quicker to make than the model."""
+
+    kind: str
+    follow_up: str | None
+    book_id: int
+    version_id: int | None
+    reference: str | None
+    request: str
+    facts: str
+    result: str
+    total: int | None
+
+    @property
+    def operation(self) -> AnyOperation:
+        return KINDS[self.kind].operations[self.follow_up]
 
 
 def attempt(kind: AnyKind, rates: Any, request: Request, time: Facts, lookup: Lookup) -> Outcome:
@@ -31,7 +52,7 @@ def attempt(kind: AnyKind, rates: Any, request: Request, time: Facts, lookup: Lo
         return problem.with_traceback(None)
 
 
-def stored_request(calculation: Calculation) -> tuple[Request, Facts]:
+def stored_request(calculation: Calculation | Stored) -> tuple[Request, Facts]:
     operation = calculation.operation
     request = decode(calculation.request, operation.sent_type)
     if not calculation.version_id:
@@ -45,7 +66,7 @@ def stored_outcome(calculation: Calculation) -> Outcome:
     return decode(calculation.result, calculation.operation.result_type)
 
 
-def replay(calculation: Calculation, version: Version | None) -> Replay:
+def replay(calculation: Calculation | Stored, version: Version | None) -> Replay:
     """`version` is the calculation's own, which the caller may have at hand."""
     if version is None:
         # No version was in force, so there is nothing to compute again.
@@ -59,7 +80,7 @@ def replay(calculation: Calculation, version: Version | None) -> Replay:
     text = encode(body).decode()
     wording = KINDS[calculation.kind].wording
     same = text == calculation.result or _agrees(json.loads(calculation.result), json.loads(text), wording)
-    return Replay(same and total == calculation.total, outcome)
+    return Replay(same and total == calculation.total, outcome, request)
 
 
 def _agrees(stored: Any, again: Any, wording: Collection[str]) -> bool:
@@ -72,7 +93,7 @@ def _agrees(stored: Any, again: Any, wording: Collection[str]) -> bool:
     return bool(stored == again)
 
 
-def stored_problem(calculation: Calculation) -> Problem:
+def stored_problem(calculation: Calculation | Stored) -> Problem:
     body = json.loads(calculation.result)
     status, code = body.pop("status"), body.pop("code")
     problem = Problem(**body)

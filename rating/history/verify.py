@@ -2,36 +2,65 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from uuid import UUID
+
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
 
 from rating.books.digests import digest_again, version_hash
 from rating.books.models import Version
+from rating.cores import Cores
 from rating.db.guards import missing_guards
 from rating.history.models import Calculation
-from rating.history.replay import replay, stored_request
+from rating.history.replay import Stored, replay, stored_request
 from rating.kinds import KINDS
 from rating.tables.models import RowSet
 
-_CHUNK = 2_000
+_PART = 1_000
+_Part = tuple[int | None, Q]  # A version's id, and some of its calculations.
 
 
 def verify(on_progress: Callable[[int], None] = lambda count: None) -> Iterator[str]:
     """One sentence for each thing that differs. `on_progress` is told how many more calculations were replayed."""
-    yield from (f"The trigger {name} is missing. Run 'ratebook migrate'." for name in missing_guards())
-    versions = Version.objects.exclude(number=None).select_related("book").in_bulk()
-    yield from _verify_versions(list(versions.values()))
-    remaining = Calculation.objects.order_by("id")
-    chunk = list(remaining[:_CHUNK])
-    while chunk:
-        for calculation in chunk:
-            if calculation.version_id and calculation.version_id not in versions:
-                # Published while this ran.
-                versions |= Version.objects.select_related("book").in_bulk([calculation.version_id])
-            if difference := _verify_calculation(calculation, versions.get(calculation.version_id)):
-                yield f"Calculation {calculation.pk} {difference}."
-        on_progress(len(chunk))
-        chunk = list(remaining.filter(id__gt=chunk[-1].pk)[:_CHUNK])
+    with Cores(Calculation.objects.all()[: 1_000 * _PART].count()) as cores:
+        yield from (f"The trigger {name} is missing. Run 'ratebook migrate'." for name in missing_guards())
+        yield from _verify_versions(list(Version.objects.exclude(number=None).select_related("book")))
+        for count, differences in cores.map(_verify_part, _parts()):
+            yield from differences
+            on_progress(count)
     for kind in KINDS.values():
         yield from kind.verify()
+
+
+def _parts() -> Iterator[_Part]:
+    """Version by version, so that each is loaded once, in whatever order its calculations were made."""
+    for version_id in (None, *_versions_named()):
+        rest = own = Q(version_id=version_id)
+        while last := Calculation.objects.filter(rest).order_by("id").values_list("id", flat=True)[_PART - 1 : _PART]:
+            yield version_id, rest & Q(id__lte=last[0])
+            rest = own & Q(id__gt=last[0])
+        yield version_id, rest
+
+
+def _versions_named() -> Iterator[int]:
+    """By calculations, whether they exist or not."""
+    ids = Calculation.objects.exclude(version=None).order_by("version_id").values_list("version_id", flat=True)
+    version_id = ids.first()
+    while version_id is not None:
+        yield version_id
+        version_id = ids.filter(version_id__gt=version_id).first()
+
+
+def _verify_part(part: _Part) -> tuple[int, list[str]]:
+    version_id, wanted = part
+    version = Version.objects.filter(pk=version_id).select_related("book").first() if version_id else None
+    rows = (
+        Calculation.objects.filter(wanted)
+        .order_by("id")
+        .values_list(Cast("id", TextField()), *Stored.__struct_fields__)
+    )
+    found = ((pk, _verify_calculation(Stored(*values), version)) for pk, *values in rows)
+    return len(rows), [f"Calculation {UUID(pk)} {difference}." for pk, difference in found if difference]
 
 
 def _verify_versions(versions: list[Version]) -> Iterator[str]:
@@ -46,13 +75,13 @@ def _verify_versions(versions: list[Version]) -> Iterator[str]:
             yield f"The rates of {version.book} {version} are not those that were published."
 
 
-def _verify_calculation(calculation: Calculation, version: Version | None) -> str | None:
+def _verify_calculation(calculation: Stored, version: Version | None) -> str | None:
     if version is None and (calculation.version_id or calculation.total is not None):
         return "has lost its version"
     try:
-        if not replay(calculation, version).matches:
+        if not (again := replay(calculation, version)).matches:
             return "differs from its replay"
-        request, _ = stored_request(calculation)
+        request = again.request or stored_request(calculation)[0]
     except Exception as error:  # Altered rows can break a calculator in any way, and the rest must still be checked.
         return f"cannot be replayed ({error})"
     if request.reference != calculation.reference or (version and version.book_id != calculation.book_id):

@@ -13,7 +13,8 @@ from django.core.management.base import CommandError, CommandParser
 from rating.core.findings import Rejected
 from rating.imports.options import OPTIONS, chosen
 from rating.management.base import RatebookCommand, replacing, showing_progress
-from rating.quotes.files.runs import FileRun, Summary
+from rating.quotes.files.runs import FileRun, S
+from rating.quotes.files.summaries import Summary
 from rating.sheets.choices import Choices
 from rating.sheets.readings import UnclearFile
 from rating.sheets.sources import Source
@@ -70,12 +71,13 @@ class FileCommand(SheetCommand):
             raise CommandError(f"{output} is the input, which the output would replace. Name another file.")
         return replacing(output)
 
-    def run_sheet(self, run: FileRun, options: dict[str, Any]) -> Summary:
+    def run_sheet(self, run: FileRun[S], options: dict[str, Any]) -> S:
         suffix = options["output"].suffix.lower() if options["output"] else ""
         if suffix in (".xls", ".ods", ".xlsm"):
             raise CommandError("The output can be .xlsx or .csv.")
-        with self.source(options) as source, showing_progress("Rating") as run.on_progress:
-            return run.run(source, self.target(options), suffix[1:] if suffix in (".xlsx", ".tsv") else "csv")
+        file_format = suffix[1:] if suffix in (".xlsx", ".tsv") else "csv"
+        with self.source(options) as source, showing_progress("Rating") as on_progress:
+            return run.run(source, self.target(options), file_format, on_progress)
 
     def report(self, summary: Summary, options: dict[str, Any]) -> None:
         """Exits 1 if any request failed."""

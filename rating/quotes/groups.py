@@ -19,12 +19,17 @@ class Groups:
     def __init__(self) -> None:
         self._sums: dict[str, dict[str | None, list[int]]] = {}
 
-    def add(self, grouping: str, name: str, totals: Iterable[int]) -> None:
+    def add(self, grouping: str, name: str | None, totals: Iterable[int], count: int = 1) -> None:
         if (sums := self._sums.get(grouping)) is None:
             sums = self._sums[grouping] = {}
         key = name if name in sums or len(sums) < _MOST_NAMES else None
         known = sums.get(key)
-        sums[key] = list(map(add, known, (1, *totals))) if known else [1, *totals]
+        sums[key] = list(map(add, known, (count, *totals))) if known else [count, *totals]
+
+    def absorb(self, other: "Groups") -> None:
+        for grouping, sums in other._sums.items():
+            for name, (count, *totals) in sums.items():
+                self.add(grouping, name, totals, count)
 
     def largest(self, size: Callable[[list[int]], int]) -> dict[str, list[Group]]:
         """By grouping. The rest are one group at the end, so that each grouping comes to the whole."""

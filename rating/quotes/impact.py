@@ -5,36 +5,50 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import partial
 from heapq import heappush, heappushpop
 from itertools import islice
-from typing import IO, Any
-from uuid import UUID
+from typing import IO, Any, NamedTuple, TypeVar
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q, QuerySet, TextField
+from django.db.models.functions import Cast
 from msgspec import to_builtins
 
-from rating.books.cache import loaded_rates
 from rating.books.content import Content
+from rating.books.held import HeldRates
 from rating.books.models import Version
 from rating.core.codec import decode
 from rating.core.money import apportion, to_major
 from rating.core.problems import Problem, Refusal
-from rating.core.quotes import Facts, Request, Result, time_facts
+from rating.core.quotes import Facts, Request, time_facts
+from rating.cores import Cores
+from rating.db.bulk import chunked
+from rating.history.ids import hyphenated
 from rating.history.models import Calculation
-from rating.history.replay import Outcome, attempt
+from rating.history.replay import Outcome
 from rating.history.search import Search
-from rating.kinds import Lookup
+from rating.kinds import AnyKind, Lookup, Shares
 from rating.quotes.groups import Groups
 from rating.quotes.repricing import move
-from rating.sheets.writer import Output, Value, write_csv
+from rating.sheets.writer import Value, csv_line, write_lines
 
+T = TypeVar("T")
 SAMPLE = 100_000
 MOVERS = 10
 COLUMNS = ("before", "after", "change", "error")
-_CHUNK = 5_000
+_CHUNK, _PART = 5_000, 1_000
+_Stored = tuple[str, str | None, str, str]  # An id, a reference, a request and its facts.
 # The histogram's bounds for the size of a change, in percent.
 _BOUNDS = (1, 2, 5, 10, 25)
 _SIZES = ("under 1%", "1 to 2%", "2 to 5%", "5 to 10%", "10 to 25%", "25% or more")
+
+
+class Price(NamedTuple):
+    total: int
+    shares: Shares
+
+
+Priced = Price | Problem
 
 
 class Comparison:
@@ -42,82 +56,104 @@ class Comparison:
 
     def __init__(self, draft: Version, replaced: Version | None, on: date | None, now: datetime) -> None:
         """Requests are moved to the day `on`, or keep their own dates."""
-        self.kind = draft.book.get_kind()
-        self._before, self._after = replaced and loaded_rates(replaced), loaded_rates(draft)
-        self.content = Content.of(draft)
-        self.digits = 0 if self.kind.unit else self.content.notation.digits
+        self.book, self.kind, content = draft.book, draft.book.get_kind(), Content.of(draft)
+        self._before, self._after = HeldRates(replaced) if replaced else None, HeldRates(draft)
+        self.notation, self.zone = content.notation, content.zone
+        self.digits = 0 if self.kind.unit else self.notation.digits
         self._time = time_facts(on.isoformat(), draft.book.zone, now) if on else None
         self._lookup = Lookup(draft.book_id, now, revisiting=on is None)
 
-    def rate(self, request_json: str, facts_json: str) -> tuple[Request, Outcome, Outcome]:
-        return self.rate_at(decode(request_json, self.kind.sent_type), decode(facts_json, Facts))
+    def stored(self, request_json: str, facts_json: str) -> tuple[Request, Facts]:
+        return decode(request_json, self.kind.sent_type), decode(facts_json, Facts)
 
-    def rate_at(self, request: Request, time: Facts) -> tuple[Request, Outcome, Outcome]:
-        kind = self.kind
+    def rate(self, request_json: str, facts_json: str) -> tuple[Request, Outcome, Outcome]:
+        """With the results' lines."""
+        return self._both(self.kind.calculate, *self.stored(request_json, facts_json))
+
+    def price(self, request: Request, time: Facts) -> tuple[Request, Priced, Priced]:
+        return self._both(self._price, request, time)
+
+    def _price(self, rates: Any, request: Request, facts: Facts) -> Price:
+        return Price(*self.kind.total_with_shares(rates, request, facts))
+
+    def _both(self, rate: Callable[..., T], request: Request, time: Facts) -> tuple[Request, T | Problem, T | Problem]:
         if len(self._lookup.memo) > SAMPLE:
             self._lookup.memo.clear()
         if self._time:
-            request, time = move(kind, self._after, request, time.day, self._time.day), self._time
-        after = attempt(kind, self._after, request, time, self._lookup)
+            request, time = move(self.kind, self._after.rates, request, time.day, self._time.day), self._time
+        after = self._attempt(rate, self._after.rates, request, time)
         if self._before is None:
             return request, Refusal("no_version", "No version is in force yet."), after
-        return request, attempt(kind, self._before, request, time, self._lookup), after
+        return request, self._attempt(rate, self._before.rates, request, time), after
 
-    def parts(self, request: Request, before: Result, after: Result) -> Iterator[tuple[str, str, tuple[int, int]]]:
-        """Each grouping, a name in it, and that name's part of the two totals."""
-        old, new = (
-            self.kind.group_shares(self._before, request, before),
-            self.kind.group_shares(self._after, request, after),
-        )
-        for grouping, name in self.kind.group_names(request).items():
-            if grouping not in old:
-                yield grouping, name, (before.total, after.total)
-        for grouping, weights in old.items():
-            # A request that moves to another group, such as another fare, counts for the one that it had.
-            later = apportion(after.total, new[grouping] if new[grouping].keys() == weights.keys() else weights)
-            for name, part in apportion(before.total, weights).items():
-                yield grouping, name, (part, later[name])
+    def _attempt(self, rate: Callable[..., T], rates: Any, request: Request, time: Facts) -> T | Problem:
+        try:
+            return rate(rates, request, self.kind.look_up(rates, request, time, self._lookup))
+        except Problem as problem:
+            return problem.with_traceback(None)
 
 
 @dataclass
 class Impact:
-    comparison: Comparison
+    kind: AnyKind
     found: int = 0
     before: int = 0  # Of the requests that both can rate.
     after: int = 0
     outcomes: Counter[str] = field(default_factory=Counter)
     _groups: Groups = field(default_factory=Groups)
     _bins: Counter[int] = field(default_factory=Counter)
-    _movers: list[tuple[int, str, dict[str, Any]]] = field(default_factory=list)
+    _movers: list[tuple[int, str, dict[str, Any]]] = field(default_factory=list)  # A heap.
     _switched: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: {"lost": [], "gained": []})
 
-    def add(self, pk: UUID | int, request: Request, before: Outcome, after: Outcome) -> None:
+    def add(self, pk: str | int, request: Request, before: Priced, after: Priced) -> None:
         """`pk` is a stored request's id, or the number of its row in a file."""
         if isinstance(before, Problem) or isinstance(after, Problem):
             self._add_refused(pk, request, before, after)
             return
         self.before, self.after = self.before + before.total, self.after + after.total
-        for part in self.comparison.parts(request, before, after):
-            self._groups.add(*part)
+        self._add_to_groups(request, before, after)
         change = after.total - before.total
         self.outcomes["up" if change > 0 else "down" if change else "same"] += 1
         if change:
             size = bisect_right(_BOUNDS, abs(change) * 100 // before.total) if before.total else len(_BOUNDS)
             self._bins[size + 1 if change > 0 else -size - 1] += 1
             if len(self._movers) < MOVERS or abs(change) > self._movers[0][0]:
-                mover = (abs(change), str(pk), self._mover(pk, request, before.total, after.total))
-                (heappush if len(self._movers) < MOVERS else heappushpop)(self._movers, mover)
+                self._keep((abs(change), str(pk), self._mover(pk, request, before.total, after.total)))
 
-    def _add_refused(self, pk: Any, request: Request, before: Outcome, after: Outcome) -> None:
+    def _keep(self, mover: tuple[int, str, dict[str, Any]]) -> None:
+        (heappush if len(self._movers) < MOVERS else heappushpop)(self._movers, mover)
+
+    def _add_to_groups(self, request: Request, before: Price, after: Price) -> None:
+        for grouping, name in self.kind.group_names(request).items():
+            if grouping not in before.shares:
+                self._groups.add(grouping, name, (before.total, after.total))
+        for grouping, weights in before.shares.items():
+            # A request that moves to another group, such as another fare, counts for the one that it had.
+            new = after.shares[grouping]
+            later = apportion(after.total, new if new.keys() == weights.keys() else weights)
+            for name, part in apportion(before.total, weights).items():
+                self._groups.add(grouping, name, (part, later[name]))
+
+    def _add_refused(self, pk: Any, request: Request, before: Priced, after: Priced) -> None:
         old, new = (None if isinstance(outcome, Problem) else outcome.total for outcome in (before, after))
         outcome = "lost" if old is not None else "gained" if new is not None else "refused"
         self.outcomes[outcome] += 1
         if outcome != "refused" and len(self._switched[outcome]) < MOVERS // 2:
             self._switched[outcome].append(self._mover(pk, request, old, new))
 
+    def absorb(self, other: "Impact") -> None:
+        self.before, self.after = self.before + other.before, self.after + other.after
+        self.outcomes.update(other.outcomes)
+        self._bins.update(other._bins)
+        self._groups.absorb(other._groups)
+        for mover in other._movers:
+            self._keep(mover)
+        for outcome, movers in other._switched.items():
+            self._switched[outcome] = [*self._switched[outcome], *movers][: MOVERS // 2]
+
     def _mover(self, pk: Any, request: Request, before: int | None, after: int | None) -> dict[str, Any]:
         names: dict[str, Any] = {"row": pk} if isinstance(pk, int) else {"id": str(pk)}
-        names |= {"name": self.comparison.kind.name_request(request), "reference": request.reference}
+        names |= {"name": self.kind.name_request(request), "reference": request.reference}
         return names | {"before": before, "after": after}
 
     def as_json(self) -> dict[str, Any]:
@@ -154,32 +190,47 @@ def measure(
     counts = calculations.aggregate(
         named=Count("reference", distinct=True, filter=~unnamed), unnamed=Count("id", filter=unnamed)
     )
-    impact = Impact(comparison, sum(counts.values()))
+    impact = Impact(comparison.kind, sum(counts.values()))
+    total = min(impact.found, SAMPLE)
 
-    def compared() -> Iterator[list[Value]]:
-        for done, (pk, reference, sent, facts) in enumerate(islice(_latest(calculations), SAMPLE)):
-            on_progress(done, min(impact.found, SAMPLE))
-            request, before, after = comparison.rate(sent, facts)
-            impact.add(pk, request, before, after)
-            yield [str(pk), reference, comparison.kind.name_request(request), *cells(before, after, comparison.digits)]
+    def lines() -> Iterator[str]:
+        yield csv_line(("calculation", "reference", "request", *COLUMNS))
+        with Cores(total) as cores:
+            parts = chunked(islice(_latest(calculations), SAMPLE), _PART)
+            for text, own in cores.map(partial(_measure_part, comparison), parts):
+                impact.absorb(own)
+                on_progress(impact.outcomes.total(), total)
+                yield text
 
-    write_csv(rows, Output("impact", ("calculation", "reference", "request", *COLUMNS), compared()))
+    write_lines(rows, lines())
     return impact
 
 
-def cells(before: Outcome, after: Outcome, digits: int) -> list[Value]:
+def _measure_part(comparison: Comparison, stored: list[_Stored]) -> tuple[str, Impact]:
+    impact, lines = Impact(comparison.kind), []
+    for pk, reference, sent, facts in stored:
+        request, before, after = comparison.price(*comparison.stored(sent, facts))
+        impact.add(pk, request, before, after)
+        name = comparison.kind.name_request(request)
+        lines.append(csv_line([pk, reference, name, *cells(before, after, comparison.digits)]))
+    return "".join(lines), impact
+
+
+def cells(before: Priced, after: Priced, digits: int) -> list[Value]:
     """Under COLUMNS."""
-    old, new = (None if isinstance(each, Problem) else to_major(each.total, digits) for each in (before, after))
-    problem = next((each for each in (after, before) if isinstance(each, Problem)), None)
-    return [old, new, None if old is None or new is None else new - old, problem.detail[:500] if problem else None]
+    old = None if isinstance(before, Problem) else to_major(before.total, digits)
+    new = None if isinstance(after, Problem) else to_major(after.total, digits)
+    if old is not None and new is not None:
+        return [old, new, new - old, None]
+    return [old, new, None, next(each for each in (after, before) if isinstance(each, Problem)).detail[:500]]
 
 
-def _latest(calculations: QuerySet[Calculation]) -> Iterator[tuple[UUID, str | None, str, str]]:
+def _latest(calculations: QuerySet[Calculation]) -> Iterator[_Stored]:
     """The newest first, and of those with one reference only the newest."""
     remaining, seen = calculations, set[str | None]()
-    while chunk := list(remaining.values_list("id", "reference", "request", "facts")[:_CHUNK]):
-        for row in chunk:
-            if not row[1] or row[1] not in seen:
-                seen.add(row[1])
-                yield row
+    while chunk := list(remaining.values_list(Cast("id", TextField()), "reference", "request", "facts")[:_CHUNK]):
+        for pk, reference, request, facts in chunk:
+            if not reference or reference not in seen:
+                seen.add(reference)
+                yield hyphenated(pk.replace("-", "")), reference, request, facts
         remaining = calculations.filter(id__lt=chunk[-1][0])

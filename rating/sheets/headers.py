@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
+from typing import Any
 
 from rating.core.names import fold
 from rating.core.problems import TooLarge
@@ -45,6 +46,10 @@ class HeadedSheet:
     titles: list[NumberedRow]
     rows: Iterator[NumberedRow]  # Below the header, without empty or skipped rows and repeats of the header.
     grid: Grid
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process is handed the rows that it is to parse."""
+        return vars(self) | {"rows": (), "grid": replace(self.grid, rows=())}
 
 
 def _texts(cells: Sequence[Cell]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import csv
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -11,6 +11,7 @@ from io import TextIOWrapper
 from itertools import chain, islice
 from shutil import copyfileobj
 from tempfile import TemporaryFile
+from types import SimpleNamespace
 from typing import IO, Any
 
 from rating.core.problems import TooLarge
@@ -45,13 +46,24 @@ def _csv_text(value: Value) -> str:
     return "" if value is None else str(value)
 
 
+@cache
+def _line_writer(separator: str) -> Callable[[list[str]], str]:
+    return csv.writer(SimpleNamespace(write=str), delimiter=separator).writerow  # It returns what `write` does.
+
+
+def csv_line(row: Sequence[Value], separator: str = ",") -> str:
+    return _line_writer(separator)(
+        [value if type(value) is str and value[:1] not in FORMULA_STARTS else _csv_text(value) for value in row]
+    )
+
+
 def write_csv(file: IO[bytes], output: Output, *, separator: str = ",") -> None:
+    write_lines(file, (csv_line(row, separator) for row in chain([output.headers], output.rows)))
+
+
+def write_lines(file: IO[bytes], lines: Iterable[str]) -> None:
     with TemporaryFile() as written, TextIOWrapper(written, "utf-8", newline="") as text:
-        rows = chain([output.headers], output.rows)
-        csv.writer(text, delimiter=separator).writerows(
-            [value if type(value) is str and value[:1] not in FORMULA_STARTS else _csv_text(value) for value in row]
-            for row in rows
-        )
+        text.writelines(lines)
         text.seek(0)
         # Excel needs the byte order mark to read UTF-8, and many programs take it for part of the first header.
         if not all(block.isascii() for block in iter(lambda: written.read(2**20), b"")):

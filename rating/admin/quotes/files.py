@@ -58,21 +58,19 @@ class RateFile(CheckedUpload, kw_only=True):
     format: str
     tolerance: str = ""
 
-    def file_run(self, book: Book, by: Caller) -> FileRun:
+    def file_run(self, book: Book, by: Caller) -> FileRun[Any]:
         return RatingRun(book, by, read_tolerance(self.tolerance, book))
 
-    def _file_run(self, work: Work) -> FileRun:
-        run = self.file_run(Book.objects.get(pk=self.book), work.caller)
-        run.on_progress = work.progress
-        return run
+    def _file_run(self, work: Work) -> FileRun[Any]:
+        return self.file_run(Book.objects.get(pk=self.book), work.caller)
 
     def check(self, source: Source, work: Work) -> Checked:
-        return self._file_run(work).check(source, self.format)
+        return self._file_run(work).check(source, self.format, work.progress)
 
     def use(self, source: Source, work: Work) -> JobResult:
         run = self._file_run(work)
-        name = f"{PurePath(source.name).stem}-{run.layout.past_verb.lower()}.{self.format}"
-        summary = run.run(source, work.output(name), self.format)
+        name = f"{PurePath(source.name).stem}-{run.layout.words.past_verb.lower()}.{self.format}"
+        summary = run.run(source, work.output(name), self.format, work.progress)
         verdict = Verdict.of_counts(summary.rated, summary.failed)
         if isinstance(summary, BillSummary) and summary.outcome:
             url = reverse("bills-outcome", args=[work.job.pk])

@@ -57,22 +57,20 @@ class CompareOffers(CheckedUpload, kw_only=True):
         return False
 
     def _run(self, work: Work) -> OffersRun:
-        run = OffersRun(find_offers(KINDS[self.kind], self.against, self.on, timezone.now(), work.caller), work.caller)
-        run.on_progress = work.progress
-        return run
+        return OffersRun(find_offers(KINDS[self.kind], self.against, self.on, timezone.now(), work.caller), work.caller)
 
     def check(self, source: Source, work: Work) -> Checked:
-        return self._run(work).check(source, self.format)
+        return self._run(work).check(source, self.format, work.progress)
 
     def use(self, source: Source, work: Work) -> JobResult:
-        run = self._run(work)
-        summary = run.run(source, work.output(f"{PurePath(source.name).stem}-compared.{self.format}"), self.format)
+        output = work.output(f"{PurePath(source.name).stem}-compared.{self.format}")
+        summary = self._run(work).run(source, output, self.format, work.progress)
         return OffersResult(
             lines=summary.lines(),
             notices=summary.notices,
             url=reverse("offers-outcome", args=[work.job.pk]),
-            verdict=Verdict.of_counts(run.standings.requests, summary.failed),
-            standings=run.standings,
+            verdict=Verdict.of_counts(summary.standings.requests, summary.failed),
+            standings=summary.standings,
         )
 
 

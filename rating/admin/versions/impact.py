@@ -186,18 +186,16 @@ class MeasureFile(CheckedUpload, kw_only=True):
 
     def _run(self, draft: Version, work: Work) -> ImpactRun:
         now = timezone.now()
-        run = ImpactRun(Comparison(draft, _replaced(draft), self.on, now), work.caller, now)
-        run.on_progress = work.progress
-        return run
+        return ImpactRun(Comparison(draft, _replaced(draft), self.on, now), work.caller, now)
 
     def check(self, source: Source, work: Work) -> Checked:
-        return self._run(find_version(self.impact_of), work).check(source, "csv")
+        return self._run(find_version(self.impact_of), work).check(source, "csv", work.progress)
 
     def use(self, source: Source, work: Work) -> JobResult:
         draft = find_version(self.impact_of)
         state, run = _state(draft, _replaced(draft)), self._run(draft, work)
-        summary = run.run(source, work.output(f"impact-of-draft-{draft.pk}.csv"), "csv")
-        measured = run.impact.as_json() | {"unreadable": summary.failed}
+        summary = run.run(source, work.output(f"impact-of-draft-{draft.pk}.csv"), "csv", work.progress)
+        measured = summary.impact.as_json() | {"unreadable": summary.failed}
         return MeasuredImpact(measured=measured, state=state, url=f"{work.job.back_url}#impact")
 
 

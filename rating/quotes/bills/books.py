@@ -1,7 +1,5 @@
 """The books that a file's rows may name."""
 
-from functools import cache
-
 from django.utils import timezone
 
 from rating.books.content import Content
@@ -23,7 +21,7 @@ class FileBooks:
         self._books = {book.code: book for book in Book.objects.within(reach).filter(kind=own.kind)}
         names = [fold(book.name) for book in self._books.values()]
         self._codes = {name: code for name, code in zip(names, self._books, strict=True) if names.count(name) == 1}
-        self._is_metric = cache(_is_metric)
+        self._metric: dict[str, bool] = {}
 
     def code(self, named: str | None) -> str:
         """From a book's code or its name."""
@@ -44,7 +42,8 @@ class FileBooks:
             return InvalidRequest.of("book", f"'{code}' is not like '{own.code}'. {OTHER_UNITS}")
         return None
 
-
-def _is_metric(book: Book) -> bool:
-    version = Timeline.of(book).base_for(timezone.now())
-    return bool(version and Content.of(version).notation.metric)
+    def _is_metric(self, book: Book) -> bool:
+        if book.code not in self._metric:
+            version = Timeline.of(book).base_for(timezone.now())
+            self._metric[book.code] = bool(version and Content.of(version).notation.metric)
+        return self._metric[book.code]

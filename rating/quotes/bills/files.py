@@ -1,6 +1,6 @@
 """A reference's rows as its bills: the one that stands, its credits, and any duplicates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import Enum, auto
@@ -14,7 +14,7 @@ from rating.kinds import AnyKind
 from rating.quotes.bills.books import FileBooks
 from rating.quotes.bills.layouts import amounts_of, bill_layout, part_column
 from rating.quotes.files.requests import FileRequest, RequestFile, Row
-from rating.quotes.files.spool import Spool
+from rating.quotes.files.spool import Packed, Spool, unpack
 from rating.sheets.sources import Source
 from rating.sheets.widgets import Notation
 
@@ -52,7 +52,7 @@ class Bill(FileRequest):
 
     def __str__(self) -> str:
         return (
-            f"invoice {self.invoice} in row {self.numbers[0]}" if self.invoice else f"the bill in row {self.numbers[0]}"
+            f"invoice {self.invoice} in row {self.first_row}" if self.invoice else f"the bill in row {self.first_row}"
         )
 
 
@@ -62,12 +62,14 @@ class BillFile(RequestFile):
     ) -> None:
         """Without `books`, a row's book only tells its reference from another's."""
         self._kind, self._books = kind, books
-        self._code = books.code if books else lambda named: fold(named or "")
         super().__init__(bill_layout(kind), source, notation, spool)
         for name in amounts_of(kind):
             self.reading.absent.pop(part_column(name), None)
         if self.has("invoice") and not self.has("reference"):
             self.notices.append("There is no column reference, so each row stands alone, whatever its invoice.")
+
+    def _code(self, named: str | None) -> str:
+        return self._books.code(named) if self._books else fold(named or "")
 
     @cached_property
     def parts(self) -> dict[str, int]:
@@ -101,8 +103,8 @@ class BillFile(RequestFile):
                 row.values["book"] = book
         return list(bills.values())
 
-    def requests(self, book: str) -> Iterator[Bill]:
-        for rows in self.by_reference():
+    def requests(self, book: str, references: Iterable[Packed]) -> Iterator[Bill]:
+        for rows in self.parsed(map(unpack, references)):
             bills = [self._bill(own, book) for own in self.split(rows)]
             if len(bills) > 1 or bills[0].role is Role.CREDIT:
                 for code in dict.fromkeys(bill.book for bill in bills):
@@ -110,7 +112,7 @@ class BillFile(RequestFile):
             yield from bills
 
     def _bill(self, rows: list[Row], book: str) -> Bill:
-        bill = Bill([row.given[0] for row in rows], book=book)
+        bill = Bill([row.given for row in rows], book=book)
         if not self._own_columns:
             self.fill(bill, rows, book)
             return bill

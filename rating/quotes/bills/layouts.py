@@ -50,7 +50,9 @@ def bill_layout(kind: AnyKind) -> FileLayout:
             for name, is_money in amounts_of(kind).items()
         },
     }
-    layout: FileLayout = type(type(own).__name__, (type(own),), columns)()
+    layout = type(own)()
+    for name, column in columns.items():
+        column.column_name, layout.fields[name] = name, column
     return layout
 
 

@@ -1,11 +1,13 @@
 """What the check of a file of bills found, in a size that does not grow with the file."""
 
 from bisect import insort
+from typing import TypeVar
 
 from msgspec import Struct
 
 from rating.core.bills import Status
 
+K = TypeVar("K")
 KEPT = {Status.OVER: 100, Status.DUPLICATE: 50, Status.UNDER: 25, Status.ERROR: 25}  # The worst of each.
 
 
@@ -18,6 +20,12 @@ class Sum(Struct):
         self.count += 1
         self.billed += billed
         self.difference += difference
+
+
+def _absorb(sums: dict[K, Sum], others: dict[K, Sum]) -> None:
+    for key, other in others.items():
+        own = sums.get(key) or Sum()
+        sums[key] = Sum(own.count + other.count, own.billed + other.billed, own.difference + other.difference)
 
 
 class Case(Struct, kw_only=True):
@@ -69,3 +77,14 @@ class Outcome(Struct):
         kept = self.worst.setdefault(case.status, [])
         insort(kept, case, key=lambda each: -abs(each.difference or each.billed))
         del kept[KEPT[case.status] :]
+
+    def absorb(self, other: "Outcome") -> None:
+        _absorb(self.statuses, other.statuses)
+        for status, sums in other.causes.items():
+            _absorb(self.causes.setdefault(status, {}), sums)
+        for book, by_status in other.books.items():
+            _absorb(self.books.setdefault(book, {}), by_status)
+        for cases in other.worst.values():
+            for case in cases:
+                self.keep(case)
+        self.credits, self.credited = self.credits + other.credits, self.credited + other.credited

@@ -17,6 +17,8 @@ from rating.core.callers import Caller
 from rating.core.names import counted
 from rating.core.problems import Problem
 from rating.db.outages import logged_outage
+from rating.quotes.files.parts import Part
+from rating.quotes.files.summaries import Summary
 from rating.quotes.models import StoredPart
 from rating.quotes.service import Quote, Rater
 from rating.sheets.cells import Unreadable
@@ -107,16 +109,18 @@ class ResumedRating:
         content = file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         file.seek(0)
         self._run = sha256(f"{book.pk} {by.identity} {content}".encode()).hexdigest()
-        self._book, self._by, self._position, self._taken_over = book, by, 0, 0
+        self._book, self._by = book, by
 
-    def rate_part(self, rate: Callable[[Rater], Sequence[Quote | Problem]]) -> Sequence[Quote | Problem]:
-        rater = _PartRater(self._book.get_kind(), self._by)
+    def rate_part(
+        self, part: Part, rate: Callable[[Rater], Sequence[Quote | Problem]], summary: Summary
+    ) -> Sequence[Quote | Problem]:
+        rater = _PartRater(self._book.get_kind(), self._by, now=part.now)
         outcomes = rate(rater)
         with transaction.atomic():
-            part, _ = StoredPart.objects.select_for_update().get_or_create(run=self._run, position=self._position)
-            earlier_ids = rater.store_unless_among(part.calculations)
-            part.save()
-        self._position, self._taken_over = self._position + 1, self._taken_over + len(earlier_ids)
+            stored, _ = StoredPart.objects.select_for_update().get_or_create(run=self._run, position=part.position)
+            earlier_ids = rater.store_unless_among(stored.calculations)
+            stored.save()
+        summary.taken_over += len(earlier_ids)
         for outcome in outcomes if earlier_ids else ():
             if isinstance(outcome, Quote):
                 outcome.id = earlier_ids.get(outcome.id, outcome.id)
@@ -124,9 +128,10 @@ class ResumedRating:
                 outcome.extra["calculation"] = earlier_ids[pk]
         return outcomes
 
-    def finish(self) -> list[str]:
-        """Call it once the output is safe. Returns notices."""
+    def finish(self, summary: Summary) -> None:
+        """Call it once the output is safe."""
         with transaction.atomic():
             StoredPart.objects.filter(run=self._run).delete()
-        taken_over = counted(self._taken_over, "calculation")
-        return [f"Took over {taken_over} that an interrupted run had stored."] if self._taken_over else []
+        if summary.taken_over:
+            taken_over = counted(summary.taken_over, "calculation")
+            summary.notices.append(f"Took over {taken_over} that an interrupted run had stored.")

@@ -12,11 +12,11 @@ from rating.core.bills import Tolerance
 from rating.core.callers import Caller
 from rating.core.codec import decode, encode, with_fields
 from rating.core.problems import InvalidRequest, Problem
-from rating.db.bulk import chunked
+from rating.cores import Cores
 from rating.quotes.bills.outcomes import Outcome
 from rating.quotes.bills.runs import BillSummary
 from rating.quotes.files.interruptions import Progress, ResumedRating, Tally
-from rating.quotes.files.runs import REQUESTS_AT_ONCE
+from rating.quotes.files.parts import REQUESTS_AT_ONCE, Part, parts_of
 from rating.quotes.service import CheckedQuote, Quote, Rater, outcome_json
 from rating.sheets.delimited import text_lines
 from rating.sheets.sources import Source
@@ -36,23 +36,29 @@ def rate_json_lines(
     on_progress: Progress,
     tolerance: Tolerance,
 ) -> BillSummary:
-    summary = BillSummary.of(book)
-    rating = ResumedRating(book, caller, source.file)
+    summary, rating = BillSummary.of(book), ResumedRating(book, caller, source.file)
     with Tally(book, caller, source.name, on_progress, "line") as tally, output as target:
         # Counting them also finds text that cannot be read, before anything is stored.
         tally.begin(sum(1 for _ in _lines(source)), at_once=REQUESTS_AT_ONCE)
-        for lines in chunked(_lines(source), REQUESTS_AT_ONCE):
-            outcomes = rating.rate_part(partial(_quote_each, book=book, lines=lines, tolerance=tolerance))
-            tally.add(len(lines))
-            target.writelines(encode(outcome_json(outcome)) + b"\n" for outcome in outcomes)
-            totals = [outcome.result.total for outcome in outcomes if isinstance(outcome, Quote)]
-            summary.rated, summary.total = summary.rated + len(totals), summary.total + sum(totals)
-            summary.failed = summary.failed_rows = summary.failed + len(outcomes) - len(totals)
-            for quote in (outcome for outcome in outcomes if isinstance(outcome, CheckedQuote)):
-                summary.outcome, billed = summary.outcome or Outcome(), quote.result.total + quote.difference
-                summary.outcome.count(quote.status, book.code, billed, quote.difference, quote.cause)
-    summary.notices += rating.finish()
+        with Cores(tally.total) as cores:
+            rate = partial(_rate_part, book, rating, tolerance)
+            for replies, own in cores.map(rate, parts_of(_lines(source)), lambda done: tally.add(len(done[0]))):
+                target.writelines(replies)
+                summary.absorb(own)
+    rating.finish(summary)
     return summary
+
+
+def _rate_part(book: Book, rating: ResumedRating, tolerance: Tolerance, part: Part) -> tuple[list[bytes], BillSummary]:
+    summary = BillSummary.of(book)
+    outcomes = rating.rate_part(part, partial(_quote_each, book=book, lines=part.items, tolerance=tolerance), summary)
+    totals = [outcome.result.total for outcome in outcomes if isinstance(outcome, Quote)]
+    summary.rated, summary.total = len(totals), sum(totals)
+    summary.failed = summary.failed_rows = len(outcomes) - len(totals)
+    for quote in (outcome for outcome in outcomes if isinstance(outcome, CheckedQuote)):
+        summary.outcome, billed = summary.outcome or Outcome(), quote.result.total + quote.difference
+        summary.outcome.count(quote.status, book.code, billed, quote.difference, quote.cause)
+    return [encode(outcome_json(outcome)) + b"\n" for outcome in outcomes], summary
 
 
 def _lines(source: Source) -> Iterator[str]:

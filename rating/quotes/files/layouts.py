@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 from rating.core.problems import InvalidRequest
+from rating.quotes.files.summaries import Words
 from rating.sheets.cells import Cell, quoted
 from rating.sheets.columns import Column, Columns
 from rating.sheets.numbers import COMMA
@@ -43,7 +44,7 @@ class FileLayout(Columns):
 
     slug = "file"
     line_noun = "line"
-    request_noun, verb, past_verb = "request", "rate", "Rated"  # For the summary.
+    words = Words()  # For the summary.
     identity: tuple[str, ...] = ("reference",)  # Rows that share these are one request, if they have the first.
     # The result's fields that are added to the output, and whether each is money. `total` is among them.
     results: Mapping[str, bool] = {"total": True}

@@ -1,14 +1,16 @@
 """A sheet of orders, shipments or trips, read into requests."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from rating.core.findings import Finding, Findings, Level, fault, notice
 from rating.core.problems import InvalidRequest, Problem
 from rating.db.bulk import chunked
 from rating.quotes.files.layouts import FileLayout, Values
-from rating.quotes.files.spool import Spool
-from rating.sheets.cells import NumberedRow, Unreadable, is_blank
+from rating.quotes.files.parts import REQUESTS_AT_ONCE
+from rating.quotes.files.spool import Packed, Spool, unpack
+from rating.sheets.cells import Cell, NumberedRow, Unreadable, cell_text, is_blank
 from rating.sheets.columns import Target
 from rating.sheets.reader import SheetReader
 from rating.sheets.readings import Reading, UnclearFile
@@ -16,14 +18,19 @@ from rating.sheets.sources import Source
 from rating.sheets.widgets import Notation
 
 _AT_ONCE = 5_000
+_ZERO = re.compile("[0.,]*")
 
 
 @dataclass
 class FileRequest:
-    numbers: list[int]  # Its rows.
+    rows: list[NumberedRow]
     whole: Values = field(default_factory=dict)
     body: Values = field(default_factory=dict)
     problem: Problem | None = None
+
+    @property
+    def first_row(self) -> int:
+        return self.rows[0][0]
 
 
 @dataclass(slots=True)
@@ -37,7 +44,7 @@ class RequestFile:
     """Gathers what the reader makes of a sheet's rows into requests. Raises UnclearFile if it cannot be read."""
 
     def __init__(self, layout: FileLayout, source: Source, notation: Notation, spool: Spool) -> None:
-        self.layout, self._spool = layout, spool
+        self.layout = layout
         self.findings = findings = Findings()
         self._reader = reader = SheetReader(layout, findings, notation=notation, choices=source.choices)
         self.rows = 0
@@ -45,13 +52,13 @@ class RequestFile:
         try:
             for rows in chunked(reader.open(source), _AT_ONCE):
                 reader.survey(rows)
-                spool.add(zip(self._references(rows), rows, strict=True))
+                spool.add(self._references(rows), rows)
                 self.rows += len(rows)
         except Unreadable as error:
             findings.add(fault(str(error), table=source.name, row=error.row))
         else:
             if reader.settle():
-                self._find_amounts_by_line(findings)
+                self._find_amounts_by_line(spool, findings)
         UnclearFile.refuse(findings, reader.reading)
         self.notices = [str(found.located(table=None)) for found in findings.first(Level.NOTICE)]
         self.notation, self.separator = reader.notation, reader.headed.grid.separator
@@ -83,8 +90,8 @@ class RequestFile:
                 references.append(None)  # The row stands alone, and gets its reason when it is parsed.
         return references
 
-    def _parsed(self, groups: Iterator[list[NumberedRow]]) -> Iterator[list[Row]]:
-        for chunk in chunked(groups, _AT_ONCE):
+    def parsed(self, references: Iterable[list[NumberedRow]]) -> Iterator[list[Row]]:
+        for chunk in chunked(references, REQUESTS_AT_ONCE):
             given = [row for group in chunk for row in group]
             parsed = self._reader.parse(self._reader.block(given))
             names, faults = list(parsed.values), parsed.faults
@@ -95,14 +102,23 @@ class RequestFile:
             for group in chunk:
                 yield [next(rows) for _ in group]
 
-    def _find_amounts_by_line(self, findings: Findings) -> None:
+    def _find_amounts_by_line(self, spool: Spool, findings: Findings) -> None:
         """An amount that differs between the rows of any request is each line's own throughout the file."""
         read = {target.column.attribute: heading for target, heading in self._reader.meanings.read.items()}
         names = [name for name in self.layout.by_line if name in read]
         differing: dict[str, int] = {}
         repeated: dict[str, int] = {}
         later: set[str] = set()
-        references = self._parsed(group for group in self._spool.requests() if group[1:]) if names else ()
+
+        def may_tell_more(rows: list[NumberedRow]) -> bool:
+            for name in names if rows[1:] else ():
+                first, *rest = (cells[read[name].index : read[name].index + 1] for _, cells in rows)
+                is_repeated = name in repeated and rest.count(first) == len(rest)
+                if name not in differing and not is_repeated and not _are_blank_or_zero(first, rest):
+                    return True
+            return False
+
+        references = self.parsed(filter(may_tell_more, map(unpack, spool.references()))) if names else ()
         for rows in (rows for of_reference in references for rows in self.split(of_reference)):
             for name in names:
                 amounts = [row.values[name] for row in rows if name in row.values and not row.faults]
@@ -112,7 +128,7 @@ class RequestFile:
                     later.add(name)
         # Where one request has it on a later row alone, another that repeats it does not repeat the whole's.
         differing |= {name: row for name, row in repeated.items() if name in later}
-        noun, line = self.layout.request_noun, self.layout.line_noun
+        noun, line = self.layout.words.noun, self.layout.line_noun
         for name, row in differing.items():
             self._by_line.add(name)
             detail = f"It differs between the rows of one {noun}, so it was read as each {line}'s own."
@@ -124,16 +140,13 @@ class RequestFile:
                 )
                 findings.add(notice(detail, row=row, column=read[name].text))
 
-    def by_reference(self) -> Iterator[list[Row]]:
-        return self._parsed(self._spool.requests())
-
     def split(self, rows: list[Row]) -> list[list[Row]]:
         """The rows of one reference, as those of each of its requests."""
         return [rows]
 
-    def requests(self, book: str) -> Iterator[FileRequest]:
-        for rows in self.by_reference():
-            self.fill(request := FileRequest([row.given[0] for row in rows]), rows, book)
+    def requests(self, book: str, references: Iterable[Packed]) -> Iterator[FileRequest]:
+        for rows in self.parsed(map(unpack, references)):
+            self.fill(request := FileRequest([row.given for row in rows]), rows, book)
             yield request
 
     def fill(self, request: FileRequest, rows: list[Row], book: str, leave_out: Collection[str] = ()) -> None:
@@ -145,6 +158,12 @@ class RequestFile:
             request.whole, request.body = whole, self.layout.body(book, own, lines, self.notation)
         except Problem as problem:
             request.problem = problem.with_traceback(None)
+
+
+def _are_blank_or_zero(first: list[Cell], rest: list[list[Cell]]) -> bool:
+    """Of the cells of one column, which short rows lack. The first may be anything if the rest are blank."""
+    later = {cell for cells in rest for cell in cells if cell != ""}
+    return not later or all(_ZERO.fullmatch(cell_text(cell)) for cell in (*first, *later))
 
 
 def _refuse_faults(rows: list[Row]) -> None:

@@ -1,11 +1,10 @@
 """Rating a whole sheet: the same rows back, with prices and reasons."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
-from dataclasses import dataclass, field
-from decimal import Decimal
-from typing import IO, Any, ClassVar
+from dataclasses import dataclass
+from functools import partial
+from typing import IO, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from django.utils import timezone
 
@@ -14,102 +13,101 @@ from rating.books.models import Book
 from rating.books.timeline import Timeline
 from rating.core.callers import Caller
 from rating.core.findings import warning
-from rating.core.money import format_money, to_major
+from rating.core.money import to_major
 from rating.core.names import counted
-from rating.core.problems import Problem, TooLarge
-from rating.db.bulk import chunked
+from rating.core.problems import Problem
+from rating.cores import Cores
 from rating.quotes.files.interruptions import Progress, Tally
-from rating.quotes.files.layouts import FileLayout, Values
+from rating.quotes.files.layouts import FileLayout
+from rating.quotes.files.outputs import AnsweredSheet, refuse_unwritable
+from rating.quotes.files.parts import REQUESTS_AT_ONCE, Part, likely_requests, parts_of
 from rating.quotes.files.requests import FileRequest, RequestFile
 from rating.quotes.files.spool import Spool
-from rating.sheets.cells import Broken, Cell, Span, cell_text
-from rating.sheets.columns import header_key
-from rating.sheets.numbers import COMMA, POINT
+from rating.quotes.files.summaries import Summary
 from rating.sheets.readings import SAMPLE_SIZE, Checked
 from rating.sheets.rows import listed
 from rating.sheets.sources import Source
 from rating.sheets.widgets import Notation
-from rating.sheets.writer import XLSX_CHARACTERS, XLSX_ROWS, Output, Value, Verbatim, write_csv, write_xlsx
+from rating.sheets.writer import XLSX_CHARACTERS
 
-REQUESTS_AT_ONCE = 500
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d{1,4})?")
-_SIGNED_NUMBER = re.compile(r"[-+][$€£]?[\d.,]+%?")
-Answer = tuple[int, list[Any]]  # A row's number, and the cells that are added to it.
+S = TypeVar("S", bound=Summary)
+Answer = list[list[Any]]  # The cells that are added to each row of a request.
 
 
-@dataclass
-class Summary:
-    layout: FileLayout
-    digits: int
-    unit: str
-    rated: int = 0
-    besides: str = ""  # What else was done, such as "2 refunds".
-    failed: int = 0
-    failed_rows: int = 0
-    total: int = 0
-    notices: list[str] = field(default_factory=list)
-
-    def lines(self) -> list[str]:
-        noun = self.layout.request_noun
-        done = " and ".join(filter(None, (counted(self.rated, noun), self.besides)))
-        lines = [f"{self.layout.past_verb} {done}: {self.amount(self.total)} in all."]
-        if self.failed:
-            lines.append(
-                f"Could not {self.layout.verb} {counted(self.failed, noun)} on {counted(self.failed_rows, 'row')}."
-            )
-        return lines
-
-    def amount(self, amount: int) -> str:
-        return f"{format_money(amount, self.digits)} {self.unit}"
+class _Answered(NamedTuple):
+    rows: list[tuple[int, str | bytes]]
+    summary: Any
 
 
 @dataclass
-class FileRun:
-    """A subclass says what is done with each request."""
+class FileRun(Generic[S]):
+    """A subclass says what is done with each request. What it finds goes into the summary of the part."""
 
     book: Book
     layout: FileLayout
     by: Caller
-    on_progress: Progress = lambda done, total: None
     at_once: ClassVar[int] = REQUESTS_AT_ONCE
     is_dry: ClassVar[bool] = False  # It stores nothing.
+    has_own_order: ClassVar[bool] = False  # Its parts depend on each other, so one process does them all.
 
-    def process(self, bodies: list[Values]) -> list[Mapping[str, Any] | Problem]:
-        """Commits the requests. Gives each one's `results`, `version` and `calculation`, or its Problem."""
+    def new_summary(self, file: Any) -> S:
         raise NotImplementedError
 
-    def run(self, source: Source, output: AbstractContextManager[IO[bytes]], file_format: str) -> Summary:
+    def answers(self, part: Part, file: Any, summary: S) -> Iterable[tuple[FileRequest, Answer]]:
+        """For each of the part's requests. Whatever is to be stored has been before the first is given."""
+        raise NotImplementedError
+
+    def run(
+        self, source: Source, output: AbstractContextManager[IO[bytes]], file_format: str, on_progress: Progress
+    ) -> S:
         """A row that cannot be rated gets its reason and does not stop the rest."""
-        tally = Tally(self.book, self.by, source.name, self.on_progress, is_dry=self.is_dry)
-        with tally, output as target, closing(Spool()) as spool:
+        tally = Tally(self.book, self.by, source.name, on_progress, is_dry=self.is_dry)
+        to_share = 0 if self.has_own_order else likely_requests(source.file)
+        with tally, output as target, closing(Spool()) as spool, Cores(to_share) as cores:
             file = self.open(source, spool)
-            _refuse_unwritable(file, spool, file_format)
-            summary = self.new_summary(file)
+            refuse_unwritable(file, spool, file_format)
+            summary, sheet = self.new_summary(file), AnsweredSheet(file, self.added_headers(file), file_format)
             summary.notices = file.notices
             tally.begin(file.rows, at_once=self.at_once)
-            for requests in chunked(self.in_order(file.requests(self.book.code), spool), self.at_once):
-                answers = self.answers(requests, file, summary)
-                tally.add(sum(len(request.numbers) for request in requests))
-                spool.answer(answers)
-            self._write(file, spool, target, file_format)
+            answered = cores.map(
+                partial(self._answer_part, file, sheet), self.parts(file, spool), lambda done: tally.add(len(done.rows))
+            )
+            sheet.write(target, self._in_file_order(answered, spool, summary))
         return summary
 
-    def check(self, source: Source, file_format: str) -> Checked:
+    def _answer_part(self, file: RequestFile, sheet: AnsweredSheet, part: Part) -> _Answered:
+        summary = self.new_summary(file)
+        rows = [
+            (number, sheet.pack(cells, added))
+            for request, answer in self.answers(part, file, summary)
+            for (number, cells), added in zip(request.rows, answer, strict=True)
+        ]
+        return _Answered(rows, summary)
+
+    def _in_file_order(self, answered: Iterable[_Answered], spool: Spool, summary: S) -> Iterator[Any]:
+        for part in answered:
+            summary.absorb(part.summary)
+            spool.answer(part.rows)
+            if not self.has_own_order:
+                yield from spool.answered(below=part.rows[0][0])
+        yield from spool.answered()
+
+    def check(self, source: Source, file_format: str, on_progress: Progress) -> Checked:
         """Reads the whole file and stores nothing. Each request that cannot be read is a warning."""
         layout, sound, done = self.layout, 0, 0
         with closing(Spool()) as spool:
             file = self.open(source, spool)
-            _refuse_unwritable(file, spool, file_format)
+            refuse_unwritable(file, spool, file_format)
             shown = {name: column for name, column in layout.columns.items() if column.per_request and file.has(name)}
             sample = [["Rows", *(column.label for column in shown.values())]]
-            for request in file.requests(self.book.code):
-                self.on_progress(done := done + len(request.numbers), file.rows)
+            for request in file.requests(self.book.code, spool.references()):
+                on_progress(done := done + len(request.rows), file.rows)
                 if request.problem:
-                    file.findings.add(warning(request.problem.detail, row=request.numbers[0]))
+                    file.findings.add(warning(request.problem.detail, row=request.first_row))
                 elif request.body and (sound := sound + 1) <= SAMPLE_SIZE:
                     texts = (column.show(request.whole.get(name), file.notation) for name, column in shown.items())
-                    sample.append([listed(request.numbers), *texts])
-        lines = [f"Ready to {layout.verb}: {counted(sound, layout.request_noun)}, of {counted(file.rows, 'row')}."]
+                    sample.append([listed([number for number, _ in request.rows]), *texts])
+        lines = [f"Ready to {layout.words.verb}: {counted(sound, layout.words.noun)}, of {counted(file.rows, 'row')}."]
         return Checked(file.findings, file.reading, lines, sample)
 
     @property
@@ -120,97 +118,27 @@ class FileRun:
     def open(self, source: Source, spool: Spool) -> RequestFile:
         return RequestFile(self.layout, source, self.notation, spool)
 
-    def new_summary(self, file: RequestFile) -> Summary:
-        digits = file.notation.digits if self.layout.results["total"] else 0
-        return Summary(self.layout, digits, self.book.get_kind().unit or file.notation.currency)
+    def parts(self, file: RequestFile, spool: Spool) -> Iterable[Part]:
+        return parts_of(spool.references())
 
-    def answers(self, requests: Sequence[Any], file: RequestFile, summary: Summary) -> Iterator[Answer]:
-        """Whatever is to be stored has been by the time that this returns."""
-        outcomes = iter(self.process([request.body for request in requests if not request.problem]))
-        return (row for each in requests for row in self.answer(each, each.problem or next(outcomes), file, summary))
-
-    def in_order(self, requests: Iterable[FileRequest], spool: Spool) -> Iterable[FileRequest]:
-        """As they are to be processed."""
-        return requests
-
-    def added_headers(self) -> list[str]:
+    def added_headers(self, file: Any) -> list[str]:
         return [*self.layout.results, "version", "calculation", "error"]
 
     def answer(
         self, request: FileRequest, outcome: Mapping[str, Any] | Problem, file: RequestFile, summary: Summary
-    ) -> Iterator[Answer]:
-        """Amounts go on a request's first row only, so that a column of them can be summed."""
+    ) -> Answer:
+        """Under `added_headers`. Amounts go on a request's first row only, so that a column of them can be summed."""
         blanks = [None] * len(self.layout.results)
         if isinstance(outcome, Problem):
             summary.failed += 1
-            summary.failed_rows += len(request.numbers)
-            yield from (
-                (number, [*blanks, None, outcome.extra.get("calculation"), outcome.detail[:XLSX_CHARACTERS]])
-                for number in request.numbers
-            )
-            return
+            summary.failed_rows += len(request.rows)
+            reason = (outcome.extra.get("calculation"), outcome.detail[:XLSX_CHARACTERS])
+            return [[*blanks, None, *reason] for _ in request.rows]
         summary.rated += 1
         summary.total += outcome["total"]
-        amounts: list[Any] = [
+        amounts: Sequence[Any] = [
             to_major(outcome[name], file.notation.digits) if is_money else outcome[name]
             for name, is_money in self.layout.results.items()
         ]
-        for position, number in enumerate(request.numbers):
-            yield number, [*(blanks if position else amounts), outcome["version"], outcome["calculation"], None]
-
-    def _write(self, file: RequestFile, spool: Spool, target: IO[bytes], file_format: str) -> None:
-        taken = set(map(header_key, file.headers))
-        headers = list(file.headers)
-        for name in self.added_headers():
-            while header_key(name) in taken:
-                name = f"rated_{name}"
-            headers.append(name)
-        to_workbook, width = file_format == "xlsx", len(file.headers)
-        decimal_comma = not to_workbook and file.separator in (";", "\t") and file.notation.marks == COMMA
-        numeric = {index for name, index in file.known.items() if self.layout.columns[name].widget.numeric}
-        typed = numeric if to_workbook and file.notation.marks == POINT else set()
-        rows = (
-            [
-                _carried(cell, index in typed)
-                for index, cell in enumerate([*given, *[""] * (width - len(given))][:width])
-            ]
-            + [_result(value, decimal_comma) for value in added]
-            for given, added in spool.answered()
-        )
-        if to_workbook:
-            write_xlsx(target, [Output("rated", headers, rows)])
-        else:
-            write_csv(
-                target,
-                Output("rated", headers, rows),
-                separator="\t" if file_format == "tsv" else file.separator or ",",
-            )
-
-
-def _refuse_unwritable(file: RequestFile, spool: Spool, file_format: str) -> None:
-    if file_format != "xlsx":
-        return
-    advice = "Nothing was stored. Have the file given back as CSV."
-    if file.rows >= XLSX_ROWS:
-        raise TooLarge(f"A sheet of a workbook holds at most {XLSX_ROWS:,} rows, with its header. {advice}")
-    if spool.row_with_long_cell or max(map(len, file.headers)) > XLSX_CHARACTERS:
-        where = f"Row {spool.row_with_long_cell}" if spool.row_with_long_cell else "The header"
-        raise TooLarge(f"{where} has a cell of more than {XLSX_CHARACTERS:,} characters, a workbook's limit. {advice}")
-
-
-def _carried(cell: Cell, as_number: bool) -> Value:
-    if isinstance(cell, str):
-        if as_number and _PLAIN_NUMBER.fullmatch(cell):
-            return Decimal(cell)
-        return Verbatim(cell) if _SIGNED_NUMBER.fullmatch(cell) else cell
-    if isinstance(cell, Broken | Span):
-        return cell_text(cell)
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
-
-
-def _result(value: Any, decimal_comma: bool) -> Value:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if decimal_comma and isinstance(value, Decimal):
-        return Verbatim(f"{value:f}".replace(".", ","))
-    return value  # type: ignore[no-any-return]
+        stored = (outcome["version"], outcome["calculation"], None)
+        return [[*amounts, *stored], *([*blanks, *stored] for _ in request.rows[1:])]

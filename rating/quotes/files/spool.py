@@ -2,60 +2,70 @@
 
 import pickle
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, groupby
+from operator import itemgetter, length_hint
 from typing import Any, TypeVar
 
 from rating.core.problems import TooLarge
-from rating.sheets.cells import MAX_UNPACKED_BYTES, Cell, NumberedRow, cell_text
+from rating.sheets.cells import MAX_UNPACKED_BYTES, NumberedRow
 from rating.sheets.writer import XLSX_CHARACTERS
 
 T = TypeVar("T")
+Packed = list[bytes]  # The rows of one reference. Each entry has some that stood together in the file.
+_first, _second = itemgetter(0), itemgetter(1)
+
+
+def unpack(reference: Packed) -> list[NumberedRow]:
+    return list(chain.from_iterable(map(pickle.loads, reference)))
 
 
 class Spool:
     def __init__(self) -> None:
-        self._size = 0
+        self._size = self._answered_below = 0
         self.row_with_long_cell: int | None = None  # The first that a workbook could not hold.
         # With no name, SQLite makes a private temporary file and deletes it on closing.
         self._database = sqlite3.connect("")
         self._database.executescript(
             """
             PRAGMA journal_mode = OFF;
-            CREATE TABLE input (number INTEGER PRIMARY KEY, reference TEXT, cells BLOB);
+            CREATE TABLE input (number INTEGER PRIMARY KEY, reference, rows BLOB);
             CREATE TABLE queue (position TEXT, item BLOB);
-            CREATE TABLE added (number INTEGER PRIMARY KEY, cells BLOB);
+            CREATE TABLE output (number INTEGER PRIMARY KEY, row);
             """
         )
 
     def close(self) -> None:
         self._database.close()
 
-    def add(self, rows: Iterable[tuple[str | None, NumberedRow]]) -> None:
-        packed = ((number, reference, self._packed(number, cells)) for reference, (number, cells) in rows)
+    def add(self, references: Iterable[str | None], rows: Sequence[NumberedRow]) -> None:
+        """A row with no reference stands alone."""
+        self._measure(rows)
+        named = [(reference or row[0], row) for reference, row in zip(references, rows, strict=True)]
+        runs = [(reference, list(map(_second, run))) for reference, run in groupby(named, _first)]
+        packed = [(run[0][0], reference, pickle.dumps(run)) for reference, run in runs]
         self._database.executemany("INSERT INTO input VALUES (?, ?, ?)", packed)
 
-    def _packed(self, number: int, cells: list[Cell]) -> bytes:
+    def _measure(self, rows: Sequence[NumberedRow]) -> None:
         # A workbook keeps a text once, however many rows have it, but the output repeats it.
-        packed = pickle.dumps(cells)
-        self._size += len(packed)
+        lengths = list(map(length_hint, chain.from_iterable(map(_second, rows))))
+        self._size += sum(lengths) + len(lengths)
         if self._size > MAX_UNPACKED_BYTES:
             raise TooLarge(f"The rows of a file may hold at most {MAX_UNPACKED_BYTES // 2**30} GB of text in all.")
-        if len(packed) > XLSX_CHARACTERS and any(len(cell_text(cell)) > XLSX_CHARACTERS for cell in cells):
-            self.row_with_long_cell = self.row_with_long_cell or number
-        return packed
+        if not self.row_with_long_cell and max(lengths) > XLSX_CHARACTERS:
+            self.row_with_long_cell = next(row for row, cells in rows if max(map(length_hint, cells)) > XLSX_CHARACTERS)
 
-    def requests(self) -> Iterator[list[NumberedRow]]:
-        """In the order of their first rows. A row with no reference stands alone."""
-        rows = self._database.execute(
+    def references(self) -> Iterator[Packed]:
+        """In the order of their first rows."""
+        self._database.execute("CREATE INDEX IF NOT EXISTS by_reference ON input (reference)")
+        runs = self._database.execute(
             """
-            SELECT min(number) OVER (PARTITION BY coalesce(reference, number)) AS first, number, cells
-            FROM input ORDER BY first, number
+            SELECT first.number, each.rows FROM input first JOIN input each USING (reference)
+            WHERE first.number = (SELECT min(number) FROM input WHERE reference = first.reference)
+            ORDER BY first.number, each.number
             """
         )
-        for _, group in groupby(rows, itemgetter(0)):
-            yield [(number, pickle.loads(cells)) for _, number, cells in group]
+        return (list(map(_second, own)) for _, own in groupby(runs, _first))
 
     def sorted(self, items: Iterable[T], key: Callable[[T], str]) -> Iterator[T]:
         self._database.executemany(
@@ -65,12 +75,11 @@ class Spool:
             pickle.loads(item) for (item,) in self._database.execute("SELECT item FROM queue ORDER BY position, rowid")
         )
 
-    def answer(self, rows: Iterable[tuple[int, list[Any]]]) -> None:
-        packed = ((number, pickle.dumps(cells)) for number, cells in rows)
-        self._database.executemany("INSERT INTO added VALUES (?, ?)", packed)
+    def answer(self, rows: Iterable[tuple[int, str | bytes]]) -> None:
+        self._database.executemany("INSERT INTO output VALUES (?, ?)", rows)
 
-    def answered(self) -> Iterator[tuple[list[Cell], list[Any]]]:
-        rows = self._database.execute(
-            "SELECT input.cells, added.cells FROM input JOIN added USING (number) ORDER BY number"
-        )
-        return ((pickle.loads(given), pickle.loads(added)) for given, added in rows)
+    def answered(self, below: int = 2**62) -> Iterator[Any]:
+        """The output's next rows, in the file's order."""
+        span, self._answered_below = (self._answered_below, below), below
+        rows = self._database.execute("SELECT row FROM output WHERE number >= ? AND number < ? ORDER BY number", span)
+        return map(_first, rows)

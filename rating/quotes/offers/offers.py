@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from datetime import date, datetime
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from rating.books.cache import loaded_rates
 from rating.books.content import Content
-from rating.books.models import Version
+from rating.books.held import HeldRates
 from rating.books.timeline import Timeline, find_book
 from rating.core.callers import Caller
 from rating.core.problems import InvalidRequest, NotFound, Problem
@@ -38,13 +38,12 @@ class Offer:
             drafts = ", ".join(f"{self.book.code}/draft-{draft.pk}" for draft in self.book.versions.filter(number=None))
             raise NotFound(f"{self.book} has no published version.{drafts and f' Its drafts are {drafts}.'}")
         content = Content.of(typical)
-        self.notation, self._loaded = content.notation, dict[int, Any]()
+        self.notation, self._terms = content.notation, dict[str | None, tuple[Facts, Any]]()
         self.lookup = Lookup(self.book.pk, now, revisiting=on is None)
         self._time_of = partial(time_facts, zone=content.zone, now=now)
         self._on = self._time_of(on.isoformat()) if on else None
-        self._terms = lru_cache(_REMEMBERED)(self._terms_at)
-        if self.version:
-            self._rates(self.version)  # A draft with faults is refused before any row is read.
+        # A draft with faults is refused here, before any row is read.
+        self._held = HeldRates(self.version) if self.version else None
 
     @property
     def title(self) -> str:
@@ -56,7 +55,7 @@ class Offer:
         if len(lookup.memo) > _REMEMBERED:
             lookup.memo.clear()
         try:
-            time, rates = self._terms(request.at)
+            time, rates = self._terms.get(request.at) or self._terms_at(request.at)
             if self._on:
                 request, time = move(kind, rates, request, time.day, self._on.day), self._on
             return kind.total(rates, request, kind.look_up(rates, request, time, lookup))
@@ -65,12 +64,11 @@ class Offer:
 
     def _terms_at(self, at: str | None) -> tuple[Facts, Any]:
         time = self._time_of(at)
-        return time, self._rates(self.version or self._timeline.require((self._on or time).at))
-
-    def _rates(self, version: Version) -> Any:
-        if version.pk not in self._loaded:
-            self._loaded[version.pk] = loaded_rates(version)
-        return self._loaded[version.pk]
+        rates = self._held.rates if self._held else loaded_rates(self._timeline.require((self._on or time).at))
+        if len(self._terms) > _REMEMBERED:
+            self._terms.clear()
+        self._terms[at] = time, rates
+        return time, rates
 
 
 def find_offers(kind: AnyKind, names: Sequence[str], on: date | None, now: datetime, by: Caller) -> list[Offer]:

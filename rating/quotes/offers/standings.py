@@ -1,6 +1,7 @@
 """How offers stand against each other. Sums cover only the requests that all of them can rate."""
 
 from collections.abc import Sequence
+from operator import add
 
 from msgspec import Struct
 
@@ -16,6 +17,10 @@ class Gap(Struct):
     example: str
     row: int
     count: int = 0
+
+
+def _joined(first: Gap | None, second: Gap) -> Gap:
+    return Gap(first.example, first.row, first.count + second.count) if first else second
 
 
 class Standing(Struct):
@@ -56,6 +61,20 @@ class Standings(Struct):
     def add_unreadable(self, row: int, problem: Problem) -> None:
         self.unreadable = self.unreadable or Gap(problem.detail[:300], row)
         self.unreadable.count += 1
+
+    def add_to_day(self, day: str, totals: list[int]) -> None:
+        known = self.by_day.get(day)
+        self.by_day[day] = list(map(add, known, totals)) if known else totals
+
+    def absorb(self, later: "Standings") -> None:
+        self.requests, self.common = self.requests + later.requests, self.common + later.common
+        self.cheapest_each_time += later.cheapest_each_time
+        self.unreadable = _joined(self.unreadable, later.unreadable) if later.unreadable else self.unreadable
+        for day, totals in later.by_day.items():
+            self.add_to_day(day, totals)
+        for own, other in zip(self.offers, later.offers, strict=True):
+            own.rated, own.total, own.wins = own.rated + other.rated, own.total + other.total, own.wins + other.wins
+            own.gaps |= {code: _joined(own.gaps.get(code), gap) for code, gap in other.gaps.items()}
 
     def lines(self) -> list[str]:
         lines = [

@@ -16,7 +16,7 @@ from django.utils import timezone
 from loyalty.models import Entry
 from rating.jobs.runner import fail_dead_jobs
 from rating.models import Calculation, Change, Job, StoredPart
-from rating.quotes.files import runs
+from rating.quotes.files import outputs
 from rating.quotes.files.interruptions import Tally
 from tests.support import lanes, shipment
 
@@ -125,7 +125,7 @@ def test_a_job_is_resumed_from_its_page(visit, staff, tariff, stop_after, worker
 
 def test_what_a_workbook_cannot_hold_is_refused_before_anything_is_stored(tariff, tmp_path, monkeypatch):
     long_cell = f"origin,destination,weight,date,remark\n276,326,100,2026-01-05,{'x' * 32_768}"
-    monkeypatch.setattr(runs, "XLSX_ROWS", 1200)
+    monkeypatch.setattr(outputs, "XLSX_ROWS", 1200)
     for text, words in ((SHEET, "at most 1,200 rows"), (long_cell, "Row 2 has a cell of more than 32,767")):
         with pytest.raises(CommandError, match=words):
             rate(tmp_path, text, output="out.xlsx")
