@@ -19,7 +19,7 @@ from rating.books.difference import Difference
 from rating.books.models import Version
 from rating.core.findings import Finding
 from rating.core.money import format_money
-from rating.core.quotes import Facts
+from rating.core.quotes import Facts, within_limit
 from rating.kinds import Kind, Link, Lookup, Shares
 
 
@@ -49,10 +49,6 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
     mistakes, trials = mistakes.MISTAKES, staticmethod(mistakes.trials)
     group_names = staticmethod(groups.group_names)
 
-    def total_with_shares(self, rates: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> tuple[int, Shares]:
-        result = self.calculate(rates, request, facts)
-        return result.total, groups.group_shares(rates, request, result)
-
     def load(self, content: Content) -> Programme:
         return load_programme(content)
 
@@ -61,6 +57,12 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
 
     def calculate(self, rates: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> LoyaltyResult:
         return calculator.calculate(rates, request, facts)
+
+    def total(self, rates: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> int:
+        return within_limit(calculator.rate_order(rates, request, facts).total)
+
+    def total_with_shares(self, rates: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> tuple[int, Shares]:
+        return groups.total_with_shares(rates, request, facts)
 
     def check(self, content: Content, difference: Difference) -> Iterable[Finding]:
         return checks.check(content, difference)

@@ -4,35 +4,17 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from loyalty.calculator.rates import EVERY_CATEGORY, Occasion, Programme, PromoRule
-from rating.core.money import format_money, format_number
 from rating.core.quotes import Line
 
 Bonus = tuple[PromoRule, int, int]  # The promo, its whole bonus, and what the member's cap leaves of that.
-_PROMO, _MEMBER_CAP, _BONUS_CAP = "promo", "member_cap", "bonus_cap"
-
-
-def promo_lines(programme: Programme, occasion: Occasion, spend: dict[str, int], names: dict[str, str]) -> list[Line]:
-    """`spend` and `names` are by category key."""
-    bonuses, lines = _bonuses(programme, occasion, spend), []
-    for key, amount in spend.items():
-        for promo, whole, given in bonuses.get(key, ()):
-            spent, source = format_money(amount, programme.digits), f"promos:{promo.key}"
-            label = f"{promo.name}: {format_number(promo.multiplier)}x on {spent} of {names[key]}"
-            lines.append(Line(_PROMO, label, whole, source))
-            if given < whole:
-                label = f"{promo.name} gives one member at most {programme.member_caps[promo.folded_name]:,} points"
-                lines.append(Line(_MEMBER_CAP, label, given - whole, source))
-    cap = programme.bonus_cap
-    if cap is not None and (excess := sum([line.amount for line in lines]) - cap) > 0:
-        lines.append(Line(_BONUS_CAP, f"The bonus is capped at {cap:,} points", -excess, "settings:bonus_cap"))
-    return lines
+PROMO, MEMBER_CAP = "promo", "member_cap"  # The codes of their lines.
 
 
 def bonuses_kept(programme: Programme, lines: Iterable[Line]) -> Counter[str]:
     """What each promo gave in a result, by its folded name. They share the order's cap in that order."""
     given: Counter[str] = Counter()
     for line in lines:
-        if line.code in (_PROMO, _MEMBER_CAP):
+        if line.code in (PROMO, MEMBER_CAP):
             given[programme.promo_names[line.source.removeprefix("promos:")]] += line.amount
     if (room := programme.bonus_cap) is not None:
         for name in sorted(given):
@@ -41,7 +23,7 @@ def bonuses_kept(programme: Programme, lines: Iterable[Line]) -> Counter[str]:
     return +given
 
 
-def _bonuses(programme: Programme, occasion: Occasion, spend: dict[str, int]) -> dict[str, Collection[Bonus]]:
+def bonuses_of(programme: Programme, occasion: Occasion, spend: dict[str, int]) -> dict[str, Collection[Bonus]]:
     """Each category's. They draw on the member's caps in name order."""
     promos, bonuses = programme.promos, {}
     left = programme.member_caps and {**programme.member_caps, **occasion.caps_left}

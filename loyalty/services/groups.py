@@ -2,10 +2,13 @@
 
 from collections import Counter
 
+from loyalty.calculator import rate_order
 from loyalty.calculator.discounts import amounts_paid
 from loyalty.calculator.rates import Programme, category_key
-from loyalty.calculator.types import LoyaltyRequest, LoyaltyResult
+from loyalty.calculator.types import LoyaltyFacts, LoyaltyRequest, LoyaltyResult
 from rating.core.money import apportion
+from rating.core.quotes import within_limit
+from rating.kinds import Shares
 
 
 def group_names(request: LoyaltyRequest) -> dict[str, str]:
@@ -27,3 +30,17 @@ def group_shares(rates: Programme, request: LoyaltyRequest, result: LoyaltyResul
     if spend:
         points.update(apportion(max(result.total - points.total(), 0), spend))
     return {"tier": {result.tier: 1}, "category": dict(points) or {"No goods": 1}}
+
+
+def total_with_shares(rates: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> tuple[int, Shares]:
+    """A category has the points of its own promos, and a part of the rest by its spend."""
+    earning, points, spend = rate_order(rates, request, facts), dict[str, int](), {}
+    for key, name in earning.names.items():
+        spend[name] = earning.spend.get(key, 0)
+        for promo, _, given in earning.bonuses.get(key, ()):
+            if promo in rates.promos.get(key, ()):
+                points[name] = points.get(name, 0) + given
+    total = within_limit(earning.total)
+    for name, part in apportion(max(total - sum(points.values()), 0), spend).items():
+        points[name] = points.get(name, 0) + part
+    return total, {"tier": {earning.tier.name: 1}, "category": points or {"No goods": 1}}
