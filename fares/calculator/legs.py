@@ -8,7 +8,7 @@ from weakref import ref
 from msgspec import Struct
 
 from fares.calculator.dues import route_of
-from fares.calculator.memos import Memo
+from fares.calculator.memos import memo, take_room
 from fares.calculator.party import ADULT, BUILT_IN, Party, PassengerType
 from fares.calculator.places import Rank, code_of, ranked_markets
 from fares.calculator.rates import Fare, Price, Surcharge, Tariff
@@ -107,6 +107,7 @@ class Leg:
         """When the rows at these places in `surcharges` are due."""
         if (due := self._surcharged.get(places)) is None:
             due = self._surcharged[places] = Surcharged([self.surcharges[place] for place in places], {}, {})
+            take_room(4 + len(places) // 8)
         return due
 
     def offer(self, option: Option, due: Surcharged) -> Offer:
@@ -119,6 +120,7 @@ class Leg:
                 taxable.append(each)
                 total += each * count
             offer = due.offers[option.fare.code] = Offer(option, payable, tuple(taxable), total)
+            take_room(1 + len(taxable))
         return offer
 
     def _payable(self, fare: Fare, due: Surcharged) -> list[list[Surcharge]]:
@@ -135,10 +137,11 @@ class Leg:
                         best[row.code] = rank, closeness, row
                 payable.append([row for _, _, row in best.values()])
             due.payable[rule] = payable  # Only now, since another thread may read it.
+            take_room(len(payable))
         return payable
 
 
-@Memo
+@memo(size=lambda leg: 20 + len(leg.options) * len(leg.party) + len(leg.surcharges))
 def leg_of(
     tariff: "ref[Tariff]",
     direction: Direction,

@@ -6,9 +6,11 @@ from decimal import Decimal
 from functools import lru_cache
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from fares.calculator.extras import ExtraCharge
 from fares.calculator.legs import Leg, Offer
-from fares.calculator.memos import Memo
+from fares.calculator.memos import memo
 from fares.calculator.party import party_in_words
 from fares.calculator.periods import SHORT_WEEKDAYS, listed
 from fares.calculator.pricing import Ticket
@@ -62,20 +64,31 @@ def explain(legs: Sequence[Leg], ticket: Ticket, digits: int) -> list[FaresLine]
     """Tickets share the lines that name no date, so nothing may change one."""
     lines: list[FaresLine] = []
     for leg, offer, day in zip(legs, ticket.offers, ticket.days, strict=False):
-        lines += as_lines(_fares(leg, offer, day, digits))
-        lines += _surcharge_lines[leg, offer, digits]
+        what = f"Fare {offer.option.fare.fare_basis}, {leg.name} on {_with_weekday(day)}"
+        for line in _offer_lines[leg, offer, digits]:
+            lines.append(replace(line, label=what + line.label) if line.code == "fare" else line)
     for leg, charges in zip(legs, ticket.extras, strict=True):
         for charge in charges:
             lines.append(extra_line(leg, charge, digits))
     return lines + _tax_lines[tuple(legs), payers_taxes(legs[0], ticket), tuple(map(bool, ticket.extras)), digits]
 
 
-@Memo
-def _surcharge_lines(leg: Leg, offer: Offer, digits: int) -> list[FaresLine]:
-    return as_lines(sorted(_surcharges(leg, offer, digits), key=_source))
+@lru_cache(maxsize=1024)
+def _with_weekday(day: date) -> str:
+    return f"{SHORT_WEEKDAYS[day.weekday()]} {format_day(day)}"
 
 
-@Memo
+def _size(lines: list[FaresLine]) -> int:
+    return 4 + 2 * len(lines)
+
+
+@memo(_size)
+def _offer_lines(leg: Leg, offer: Offer, digits: int) -> list[FaresLine]:
+    """The label of a fare lacks its start, which names the day."""
+    return as_lines([*_fares(leg, offer, digits), *sorted(_surcharges(leg, offer, digits), key=_source)])
+
+
+@memo(_size)
 def _tax_lines(
     legs: tuple[Leg, ...], payers: tuple[tuple[Payer, Taxes], ...], with_extras: tuple[bool, ...], digits: int
 ) -> list[FaresLine]:
@@ -99,13 +112,12 @@ def _source(paid: tuple[Payer, Item]) -> str:
     return paid[1][4]
 
 
-def _fares(leg: Leg, offer: Offer, day: date, digits: int) -> Iterator[tuple[Payer, Item]]:
+def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:
     fare = offer.option.fare
-    what = f"Fare {fare.fare_basis}, {leg.name} on {SHORT_WEEKDAYS[day.weekday()]} {format_day(day)}"
     for passenger, count in leg.party:
         amount, key, percent = leg.price(fare, offer.option.rule, passenger)
         words = _priced(amount, digits, percent, fare.amount)
-        yield (passenger.name, count), ("fare", what, words, amount, f"fares:{key}", leg.direction, None)
+        yield (passenger.name, count), ("fare", "", words, amount, f"fares:{key}", leg.direction, None)
 
 
 def _surcharges(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:

@@ -6,7 +6,7 @@ from datetime import date
 from msgspec import Struct
 
 from fares.calculator.dues import Due, Route, dues_on
-from fares.calculator.memos import Memo
+from fares.calculator.memos import memo
 from fares.calculator.party import PassengerType
 from rating.core.money import divide_half_up, percent_of
 
@@ -38,7 +38,7 @@ class Taxes(Struct, gc=False, eq=False):
     included: int = 0
 
 
-@Memo
+@memo(size=lambda taxes: 8 + sum(map(len, taxes.charges)))
 def taxes_of(routes: tuple[tuple[Route, date], ...], passenger: PassengerType | None, bases: tuple[int, ...]) -> Taxes:
     """Each direction has its route and period, and a base: what one such passenger pays in it before taxes.
 

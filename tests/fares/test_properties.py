@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import to_builtins
 
+from fares.calculator import memos
 from fares.calculator.after_sale import RefundFacts, Sale
 from fares.calculator.calendar import calendar
+from fares.calculator.legs import leg_of
 from fares.calculator.periods import end_of_stay
 from fares.calculator.refunds import refund
 from rating.core.problems import Problem, Refusal
@@ -84,6 +86,21 @@ def test_a_price_does_not_depend_on_what_was_priced_before():
         for request in requests:
             with suppress(Refusal):
                 assert price(content, request, tariff) == price(content, request)
+
+
+def test_what_requests_share_is_bounded_by_its_size_and_gives_the_same_prices_when_full(monkeypatch):
+    fares = "fare_basis,origin,destination,amount\n" + "".join(f"F{n},MIA,LGA,{100 + n}\n" for n in range(300))
+    content, kept = content_of(fares=fares), []
+    tariff = FARES.load(content)
+    requests = [trip(passengers={"adult": count}) for count in range(1, 400)]
+    expected = [price(content, request) for request in requests]
+    monkeypatch.setattr(memos, "ROOM", 1_000)
+    memos.take_room(10**9)
+    for request, result in zip(requests, expected, strict=True):
+        assert price(content, request, tariff) == result
+        kept.append(sum(len(leg.options) for leg in leg_of.values()))
+    assert 300 <= max(kept) <= 1_500
+    assert kept != sorted(kept), "It starts afresh."
 
 
 def test_a_refund_agrees_with_brute_force_and_never_exceeds_what_was_paid():
