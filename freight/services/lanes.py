@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import accumulate
 
 from freight import models
@@ -16,7 +16,6 @@ from rating.core.money import to_minor
 _IS_ZIP = "(length(destination) IN (3, 5) AND ltrim(destination, '0123456789') = '')"  # A code or a prefix.
 _MOST_OVERLAPPING = 32
 _PAGE_WEIGHT = 3  # Rows that a page counts for by itself.
-_ORIGINS_IN_A_ROW = 4  # As many take the room of one.
 
 
 @lru_cache(maxsize=8)
@@ -50,19 +49,23 @@ class _Pages(dict[str, Routes[LaneRow]]):
     Those of the latter that go to a ZIP code or prefix are paged by its leading digits. All else is on the page "".
     """
 
-    __slots__ = ("_high", "_index", "_low", "_rows", "lead")
-
     def __init__(
         self, rows: pages.SealedRows, run: pages.Run, index: partial[Routes[LaneRow]], *, has_zips: bool
     ) -> None:
-        self._rows, self._low, self._high, self._index = rows, run.low, run.high, index
-        self.lead = sum(run.size > pages.PAGE_ROWS * times for times in (1, 10, 100)) if has_zips else 0
+        self._rows, self._run, self._index, self._has_zips = rows, run, index, has_zips
+
+    @cached_property
+    def lead(self) -> int:
+        """How many digits name a page."""
+        size = self._rows.count(self._run) if self._has_zips and self._run.size > pages.PAGE_ROWS else 0
+        return sum(size > pages.PAGE_ROWS * times for times in (1, 10, 100))
 
     def __missing__(self, digits: str) -> Routes[LaneRow]:
+        low, high = self._run.low, self._run.high
         if digits:
-            rows = self._rows.between(self._low + digits, f"{self._low}{digits}~", _IS_ZIP)
+            rows = self._rows.between(low + digits, f"{low}{digits}~", _IS_ZIP)
         else:
-            rows = self._rows.between(self._low, self._high, f"NOT {_IS_ZIP}" if self.lead else "TRUE")
+            rows = self._rows.between(low, high, f"NOT {_IS_ZIP}" if self.lead else "TRUE")
         page = self._index(rows)
         MEMORY.keep(Kept(self, digits, _PAGE_WEIGHT + len(page) + len(rows)), page)
         return page
@@ -94,7 +97,7 @@ def page_lanes(rows: pages.SealedRows, digits: int, geography: Geography) -> Ind
     has_two_spellings = len(lanes) < sum(len(run.heads) for run in runs)
     if has_two_spellings or _deepest_overlap(lanes) > _MOST_OVERLAPPING:
         return None
-    return Index(lanes, len(runs) + len(lanes) // _ORIGINS_IN_A_ROW)
+    return Index(lanes, _PAGE_WEIGHT * len(runs) + len(lanes) // 2)  # An origin takes half a row's room.
 
 
 def _deepest_overlap(origins: Iterable[str]) -> int:

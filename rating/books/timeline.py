@@ -128,3 +128,10 @@ def cached_timeline(kind: AnyKind, code: str, cache_token: str | None) -> Timeli
     if known is None or known[0] != cache_token:
         known = _timelines[name] = cache_token, Timeline.of(find_book(kind, code))
     return known[1]
+
+
+def cache_timelines(kind: AnyKind, codes: Iterable[str], cache_token: str | None) -> None:
+    """Those of many books in two queries, for `cached_timeline` to find."""
+    stale = [code for code in codes if (known := _timelines.get((kind.name, code))) is None or known[0] != cache_token]
+    for book in Book.objects.filter(kind=kind.name, code__in=stale).prefetch_related("versions") if stale else ():
+        _timelines[kind.name, book.code] = cache_token, Timeline.of(book, book.versions.all())

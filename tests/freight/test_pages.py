@@ -46,7 +46,8 @@ def test_random_books_rate_alike_a_page_at_a_time(api, monkeypatch, settings, pa
         paged, whole = published(api, f"book{seed}", files), Tariff(replace=True, **files).loaded
         met[type(paged.general.base.lanes)] += 1
         for request in (random_request(random) | {"diesel_price": "4"} for _ in range(40)):
-            assert (found := outcome(paged, request)) == outcome(whole, request), request
+            found = outcome(paged, request)
+            assert found == outcome(whole, request), request
             met["refused" if isinstance(found, dict) else "rated"] += 1
     assert met[PagedLanes] > 20
     assert met["rated"] > 150
