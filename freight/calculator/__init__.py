@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from math import ceil
 
 from freight.calculator.accessorials import add_accessorials
-from freight.calculator.carriage import by_lanes, by_pallets
-from freight.calculator.fuel import fuel_line
+from freight.calculator.carriage import Carriage, by_lanes, by_pallets
+from freight.calculator.fuel import add_fuel
 from freight.calculator.geography import locate
 from freight.calculator.rates import EVERYONE, Tariff
 from freight.calculator.shipment import Item, Shipment, converted
 from freight.calculator.terms import no_terms
-from freight.calculator.types import FreightFacts, FreightLine, FreightRequest, FreightResult
+from freight.calculator.types import FreightFacts, FreightLine, FreightRequest, FreightResult, Lines
 from freight.calculator.units import UNITS, Measure
 from rating.core.money import format_money
 from rating.core.names import fold
 from rating.core.problems import Refusal
+from rating.core.quotes import within_limit
 
 
 def customer_of(request: FreightRequest) -> str:
@@ -22,16 +23,31 @@ def customer_of(request: FreightRequest) -> str:
 
 
 def calculate(tariff: Tariff, request: FreightRequest, facts: FreightFacts) -> FreightResult:
-    return _price(tariff, request, facts, _shipment(tariff, request, facts))
+    lines: list[FreightLine] = []
+    total, carriage, accessorials, fuel = _price(tariff, request, facts, lines)
+    return FreightResult(
+        total=total,
+        lines=lines,
+        linehaul=carriage.linehaul,
+        break_index=carriage.break_index,
+        rated_weight=carriage.rated_weight,
+        discount=carriage.discount,
+        net=carriage.net,
+        accessorials=accessorials,
+        fuel=fuel,
+        notices=carriage.notices,
+    )
 
 
 def total_of(tariff: Tariff, request: FreightRequest, facts: FreightFacts) -> int:
+    return within_limit(_price(tariff, request, facts, None)[0])
+
+
+def _price(
+    tariff: Tariff, request: FreightRequest, facts: FreightFacts, lines: Lines
+) -> tuple[int, Carriage, int, int]:
+    """The total and its parts: the carriage, the accessorials and the fuel."""
     shipment = _shipment(tariff, request, facts)
-    shipment.is_explained = False
-    return _price(tariff, request, facts, shipment).total
-
-
-def _price(tariff: Tariff, request: FreightRequest, facts: FreightFacts, shipment: Shipment) -> FreightResult:
     contract = tariff.contract_of(shipment.customer, facts.day) if shipment.customer else tariff.general
     if contract is None:
         raise no_terms(tariff, request.customer or "", facts.day)
@@ -39,9 +55,9 @@ def _price(tariff: Tariff, request: FreightRequest, facts: FreightFacts, shipmen
         weight, most = (f"{each:,} {tariff.units.weight}" for each in (shipment.weight, tariff.maximum_weight))
         raise Refusal("too_heavy", f"The shipment weighs {weight}, and this book's maximum_weight is {most}.")
 
-    carriage = (by_pallets if tariff.pallets else by_lanes)(tariff, contract.base, shipment)
-    lines, net = carriage.lines, carriage.net
-    if contract.source and contract.base is not tariff.general.base and carriage.break_index is not None:
+    carriage = (by_pallets if tariff.pallets else by_lanes)(tariff, contract.base, shipment, lines)
+    net, is_by_weight = carriage.net, carriage.break_index is not None
+    if lines is not None and contract.source and contract.base is not tariff.general.base and is_by_weight:
         lines.insert(0, FreightLine("contract", f"By contract, the rates of {contract.base.name}", 0, contract.source))
 
     accessorials = bearing_fuel = fuel = 0
@@ -50,23 +66,11 @@ def _price(tariff: Tariff, request: FreightRequest, facts: FreightFacts, shipmen
             tariff, shipment, request.accessorials, carriage.weight, net, lines
         )
     if contract.fuel.rows:
-        lines.append(fuel_line(contract.fuel, request, facts, net + bearing_fuel, tariff.digits))
-        fuel = lines[-1].amount
+        fuel = add_fuel(contract.fuel, request, facts, net + bearing_fuel, tariff.digits, lines)
     if (total := net + accessorials + fuel) < 0:
         detail = f"The amounts that were given bring the total to {format_money(total, tariff.digits)}, below zero."
         raise Refusal("invalid_accessorial", detail)
-    return FreightResult(
-        total=total,
-        lines=lines,
-        linehaul=carriage.linehaul,
-        break_index=carriage.break_index,
-        rated_weight=carriage.rated_weight,
-        discount=carriage.discount,
-        net=net,
-        accessorials=accessorials,
-        fuel=fuel,
-        notices=carriage.notices,
-    )
+    return total, carriage, accessorials, fuel
 
 
 def _shipment(tariff: Tariff, request: FreightRequest, facts: FreightFacts) -> Shipment:

@@ -2,10 +2,10 @@
 
 from decimal import Decimal
 
-from freight.calculator.rates import EVERYONE, AccessorialRow, Service, Tariff
+from freight.calculator.rates import EVERYONE, AccessorialRow, Exact, Service, Services, Tariff
 from freight.calculator.shipment import Shipment
-from freight.calculator.terms import fitting_rows
-from freight.calculator.types import FreightAccessorial, FreightLine
+from freight.calculator.terms import rows_between
+from freight.calculator.types import FreightAccessorial, FreightLine, Lines
 from freight.calculator.units import Measure, exact, format_measure
 from rating.core.money import divide_half_up, format_money, format_number, percent_of
 from rating.core.names import counted, fold
@@ -23,6 +23,7 @@ EITHER, ORIGIN, DESTINATION, CROSSING = ENDS = ("either", "origin", "destination
 NEEDS = {PER_UNIT: "quantity", GIVEN: "amount"}  # What a request gives for a basis.
 
 Asked = dict[str, FreightAccessorial | None]  # By folded code, with any quantity or amount.
+_NONE = Services()
 
 
 def add_accessorials(
@@ -31,19 +32,20 @@ def add_accessorials(
     entries: list[str | FreightAccessorial],
     weight: int,
     net: int,
-    lines: list[FreightLine],
+    lines: Lines,
 ) -> tuple[int, int]:
     """Adds their lines. Returns their sum, and the part of it that bears fuel."""
-    asked, total, bearing_fuel = _asked(entries), 0, 0
-    for code, (row, reason) in _due(tariff, shipment, asked).items():
-        amount, working = _charge(tariff, shipment, row, _required(row, asked.get(code), reason), weight, net)
+    asked, total, bearing_fuel = _asked(entries) if entries else {}, 0, 0
+    for code, row, reason in _due(tariff, shipment, asked):
+        figure = _required(row, asked.get(code), reason)
+        amount, bounded = _charge(tariff, shipment, row, figure, weight, net), ""
         if row.minimum is not None and amount < row.minimum:
-            amount, working = row.minimum, f"{working}, raised to its minimum"
+            amount, bounded = row.minimum, ", raised to its minimum"
         elif row.maximum is not None and amount > row.maximum:
-            amount, working = row.maximum, f"{working}, held to its maximum"
-        lines.append(
-            FreightLine("accessorial", f"{row.name}{reason}{working}", amount, row.source, accessorial=row.code)
-        )
+            amount, bounded = row.maximum, ", held to its maximum"
+        if lines is not None:
+            label = f"{row.name}{reason}{_working(tariff, shipment, row, figure, weight, net)}{bounded}"
+            lines.append(FreightLine("accessorial", label, amount, row.source, accessorial=row.code))
         total += amount
         bearing_fuel += amount if row.bears_fuel else 0
     return total, bearing_fuel
@@ -60,30 +62,30 @@ def _asked(entries: list[str | FreightAccessorial]) -> Asked:
     return asked
 
 
-def _due(tariff: Tariff, shipment: Shipment, asked: Asked) -> dict[str, tuple[AccessorialRow, str]]:
-    """By code: the row to charge, and why if it was not asked for."""
-    general = tariff.accessorials.get(EVERYONE, {})
-    own = tariff.accessorials.get(shipment.customer, {}) if shipment.customer else {}
-    due = {}
+def _due(tariff: Tariff, shipment: Shipment, asked: Asked) -> list[tuple[str, AccessorialRow, str]]:
+    """Each code with the row to charge, and why if it was not asked for."""
+    general = tariff.accessorials.get(EVERYONE, _NONE)
+    own = tariff.accessorials.get(shipment.customer, general)
+    due, longest = [], _longest_side(shipment)
     for code in asked:
-        if (row := _best_row(tariff, shipment, own.get(code), general.get(code))) is None:
+        if (row := _best_row(tariff, shipment, longest, own.get(code), general.get(code))) is None:
             raise _unknown(code, general | own)
-        due[code] = row, ""
-    for code, service in (general | own).items():
-        if code not in asked and (service.can_apply_unasked or (code in general and general[code].can_apply_unasked)):
-            row = _best_row(tariff, shipment, own.get(code), general.get(code))
-            if row and (reason := _why_unasked(tariff, shipment, row)):
-                due[code] = row, reason
+        due.append((code, row, ""))
+    for code in own.unasked:
+        row = None if code in asked else _best_row(tariff, shipment, longest, own.get(code), general.get(code))
+        if row and (reason := _why_unasked(tariff, shipment, longest, row)):
+            due.append((code, row, reason))
     return due
 
 
-def _best_row(tariff: Tariff, shipment: Shipment, *services: Service | None) -> AccessorialRow | None:
-    for service in services:
-        for row in (service.everywhere or fitting_rows(service, shipment, tariff.zones)) if service else ():
-            is_long_enough = not row.from_length or row.from_length <= _longest_side(shipment)
-            if is_long_enough and row.first_day <= shipment.day <= row.last_day:
+def _best_row(
+    tariff: Tariff, shipment: Shipment, longest: Measure, own: Service | None, general: Service | None
+) -> AccessorialRow | None:
+    if service := own or general:
+        for row in service.everywhere or rows_between(service, shipment, tariff.zones):
+            if row.first_day <= shipment.day <= row.last_day and (not row.from_length or row.from_length <= longest):
                 return row
-    return None
+    return _best_row(tariff, shipment, longest, None, general) if own and own is not general else None
 
 
 def _longest_side(shipment: Shipment) -> Measure:
@@ -94,14 +96,14 @@ def _longest_side(shipment: Shipment) -> Measure:
     return longest
 
 
-def _why_unasked(tariff: Tariff, shipment: Shipment, row: AccessorialRow) -> str | None:
+def _why_unasked(tariff: Tariff, shipment: Shipment, longest: Measure, row: AccessorialRow) -> str | None:
     if row.places:
-        at_origin = row.applies_at != DESTINATION and row.places.fitting(shipment.origin, tariff.zones)
-        at_destination = row.applies_at != ORIGIN and row.places.fitting(shipment.destination, tariff.zones)
+        at_origin = row.applies_at != DESTINATION and row.places.holds(shipment.origin, tariff.zones)
+        at_destination = row.applies_at != ORIGIN and row.places.holds(shipment.destination, tariff.zones)
         if not (at_origin or at_destination) or (at_origin and at_destination and row.applies_at == CROSSING):
             return None
         return f" at {shipment.origin if at_origin else shipment.destination}"
-    return f" for a side of {format_measure(_longest_side(shipment))} {tariff.units.side}" if row.from_length else None
+    return f" for a side of {format_measure(longest)} {tariff.units.side}" if row.from_length else None
 
 
 def _unknown(code: str, offered: dict[str, Service]) -> Refusal:
@@ -134,26 +136,48 @@ def _required(row: AccessorialRow, entry: FreightAccessorial | None, reason: str
 
 def _charge(
     tariff: Tariff, shipment: Shipment, row: AccessorialRow, figure: Decimal | int, weight: int, net: int
-) -> tuple[int, str]:
-    """The amount before its bounds, and its working."""
+) -> int:
+    """The amount before its bounds."""
     # Most bases are the rate as a percentage of something: a price per 100 lb is that percent of a price per lb.
-    digits, major = tariff.digits, 10**tariff.digits
+    major = 10**tariff.digits
     if row.basis == FLAT:
-        return percent_of(100 * major, row.rate), ""
+        return percent_of(100 * major, row.rate)
     if row.basis == GIVEN:
-        return int(figure), ", as given"
+        return int(figure)
     if row.basis == PERCENT:
-        return percent_of(net, row.rate), f": {format_number(row.rate)}% of {format_money(net, digits)}"
-    rate = format_number(row.rate, digits)
+        return percent_of(net, row.rate)
     if row.basis == PER_CWT:
-        units = tariff.units
-        return percent_of(weight * major, row.rate), f": {weight:,} {units.weight} at {rate}/{units.name_of(100)}"
+        return percent_of(weight * major, row.rate)
     if row.basis == PER_PIECE:
-        pieces = sum(item.pieces for item in shipment.items)
-        return percent_of(100 * pieces * major, row.rate), f": {counted(pieces, 'piece')} at {rate}"
-    charged = max(exact(figure) - exact(row.free_units), 0)
+        return percent_of(100 * _pieces(shipment) * major, row.rate)
+    return divide_half_up(*(_units_charged(row, figure) * exact(row.rate) * major).as_integer_ratio())
+
+
+def _working(
+    tariff: Tariff, shipment: Shipment, row: AccessorialRow, figure: Decimal | int, weight: int, net: int
+) -> str:
+    if row.basis == FLAT:
+        return ""
+    if row.basis == GIVEN:
+        return ", as given"
+    if row.basis == PERCENT:
+        return f": {format_number(row.rate)}% of {format_money(net, tariff.digits)}"
+    rate = format_number(row.rate, tariff.digits)
+    if row.basis == PER_CWT:
+        return f": {weight:,} {tariff.units.weight} at {rate}/{tariff.units.name_of(100)}"
+    if row.basis == PER_PIECE:
+        return f": {counted(_pieces(shipment), 'piece')} at {rate}"
     working = format_number(Decimal(figure)) + (f" less {format_number(row.free_units)} free" if row.free_units else "")
     if row.unit_step:
-        charged = -(-charged // exact(row.unit_step))
-        working += f", which is {counted(charged, 'step')} of {format_number(row.unit_step)},"
-    return divide_half_up(*(charged * exact(row.rate) * major).as_integer_ratio()), f": {working} at {rate}"
+        working += f", which is {counted(int(_units_charged(row, figure)), 'step')} of {format_number(row.unit_step)},"
+    return f": {working} at {rate}"
+
+
+def _pieces(shipment: Shipment) -> int:
+    return sum(item.pieces for item in shipment.items)
+
+
+def _units_charged(row: AccessorialRow, quantity: Decimal | int) -> Exact:
+    """Or whole steps of them, if the row has a step."""
+    charged = max(exact(quantity) - exact(row.free_units), 0)
+    return -(-charged // exact(row.unit_step)) if row.unit_step else charged

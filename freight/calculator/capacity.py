@@ -1,6 +1,6 @@
 """Cubic and linear-foot rules: a bulky shipment is rated again by the room that it takes, and pays the higher net."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil
 
 from freight.calculator.lanes import find_lane
@@ -8,30 +8,38 @@ from freight.calculator.linehaul import Priced, best_break
 from freight.calculator.rates import EVERYONE, CapacityRule, DiscountRow, Exact, RateBase, Tariff
 from freight.calculator.shipment import Shipment
 from freight.calculator.size import is_measured, lacks_floor_area, length_of, space_of, volume_of
-from freight.calculator.types import FreightLine
+from freight.calculator.types import FreightLine, Lines
 from freight.calculator.units import format_measure
 from rating.core.money import format_money
 from rating.core.problems import Refusal
 
 
-def rules_for(tariff: Tariff, customer: str) -> list[CapacityRule]:
-    return [*(tariff.capacity.get(EVERYONE, {}) | tariff.capacity.get(customer, {})).values()]
+def rules_for(tariff: Tariff, customer: str) -> Iterable[CapacityRule]:
+    general = tariff.capacity.get(EVERYONE, {})
+    return (general | tariff.capacity[customer] if customer and customer in tariff.capacity else general).values()
 
 
-def capacity_line(
-    tariff: Tariff, base: RateBase, shipment: Shipment, weight: int, net: int, discounts: Sequence[DiscountRow]
-) -> FreightLine | None:
+def add_capacity(
+    tariff: Tariff,
+    base: RateBase,
+    shipment: Shipment,
+    weight: int,
+    net: int,
+    discounts: Sequence[DiscountRow],
+    lines: Lines,
+) -> int:
     """What the dearest rule that applies adds to the net, if any does."""
-    length, line = length_of(tariff, shipment), None
+    length, added, dearest = length_of(tariff, shipment), 0, None
     for rule in rules_for(tariff, shipment.customer):
         if (volume := _bulky_volume(tariff, shipment, rule, weight, length)) is not None:
             bulk = ceil(max(weight, volume * rule.weight_per_volume, length * rule.weight_per_length))
             again = _rate_again(tariff, base, shipment, rule, bulk, discounts if rule.is_discounted else ())
-            if again.net - net > (line.amount if line else 0):
-                line = FreightLine(
-                    "capacity", _label(tariff, rule, volume, length, again), again.net - net, rule.source
-                )
-    return line
+            if again.net - net > added:
+                added, dearest = again.net - net, (rule, volume, again)
+    if dearest and lines is not None:
+        rule, volume, again = dearest
+        lines.append(FreightLine("capacity", _label(tariff, rule, volume, length, again), added, rule.source))
+    return added
 
 
 def _bulky_volume(tariff: Tariff, shipment: Shipment, rule: CapacityRule, weight: int, length: Exact) -> Exact | None:
@@ -90,8 +98,9 @@ def unjudged_rules(tariff: Tariff, shipment: Shipment) -> list[str]:
     """A notice for each rule that needs dimensions which the request lacks."""
     if all(map(is_measured, shipment.items)):
         return []
-    return [
-        f"The capacity rule '{rule.name}' could not be judged without all dimensions, so the bill may be higher."
-        for rule in rules_for(tariff, shipment.customer)
-        if _goes_by_volume(rule) or (_goes_by_length(rule) and lacks_floor_area(shipment))
-    ]
+    notices = []
+    for rule in rules_for(tariff, shipment.customer):
+        if _goes_by_volume(rule) or (_goes_by_length(rule) and lacks_floor_area(shipment)):
+            lack = "could not be judged without all dimensions, so the bill may be higher."
+            notices.append(f"The capacity rule '{rule.name}' {lack}")
+    return notices

@@ -4,23 +4,22 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from freight.calculator.capacity import capacity_line, unjudged_rules
+from freight.calculator.capacity import add_capacity, unjudged_rules
 from freight.calculator.classes import classify
 from freight.calculator.explanation import explain
 from freight.calculator.lanes import find_lane
 from freight.calculator.linehaul import best_break
-from freight.calculator.pallets import pallet_line
+from freight.calculator.pallets import pallet_line, pallet_rate
 from freight.calculator.rates import ANY_CLASS, DiscountRow, RateBase, Tariff
 from freight.calculator.shipment import Shipment
 from freight.calculator.size import chargeable_weight, lacks_floor_area
 from freight.calculator.terms import fitting_terms
-from freight.calculator.types import FreightLine
+from freight.calculator.types import Lines
 from rating.core.money import MAX_AMOUNT
 from rating.core.problems import Refusal
 
 
 class Carriage(Struct, gc=False):
-    lines: list[FreightLine]  # They come to the net.
     notices: list[str]
     weight: int  # Chargeable, but without deficit weight.
     rated_weight: int
@@ -30,8 +29,7 @@ class Carriage(Struct, gc=False):
     net: int
 
 
-def by_lanes(tariff: Tariff, base: RateBase, shipment: Shipment) -> Carriage:
-    lines: list[FreightLine] = []
+def by_lanes(tariff: Tariff, base: RateBase, shipment: Shipment, lines: Lines) -> Carriage:
     classes: list[str] = []
     for item in shipment.items:
         has_class = item.freight_class or item.length
@@ -45,19 +43,15 @@ def by_lanes(tariff: Tariff, base: RateBase, shipment: Shipment) -> Carriage:
     priced = best_break(tariff, base, rows, classes, shipment.weights, weight, discounts)
     if priced.linehaul > MAX_AMOUNT:
         raise Refusal("amount_too_large", f"The linehaul is above the limit of {MAX_AMOUNT:,} minor units.")
-    if shipment.is_explained:
+    notices: list[str] = []
+    if lines is not None:
         explain(tariff, base, shipment, lane, rows, classes, chargeable, priced, lines)
-    else:
-        lines.append(FreightLine("net", "", priced.net, ""))
-
+        if shipment.customer or tariff.capacity or tariff.size_rules:
+            notices = _notices(tariff, shipment, priced.terms)
     net = priced.net
-    if tariff.capacity and (line := capacity_line(tariff, base, shipment, weight, net, discounts)):
-        lines.append(line)
-        net += line.amount
-    notices = (
-        _notices(tariff, shipment, priced.terms) if shipment.customer or tariff.capacity or tariff.size_rules else []
-    )
-    return Carriage(lines, notices, weight, priced.rated_weight, priced.index, priced.linehaul, priced.discount, net)
+    if tariff.capacity:
+        net += add_capacity(tariff, base, shipment, weight, net, discounts, lines)
+    return Carriage(notices, weight, priced.rated_weight, priced.index, priced.linehaul, priced.discount, net)
 
 
 def _notices(tariff: Tariff, shipment: Shipment, discount: DiscountRow | None) -> list[str]:
@@ -69,17 +63,23 @@ def _notices(tariff: Tariff, shipment: Shipment, discount: DiscountRow | None) -
     return notices
 
 
-def by_pallets(tariff: Tariff, base: RateBase, shipment: Shipment) -> Carriage:
+def by_pallets(tariff: Tariff, base: RateBase, shipment: Shipment, lines: Lines) -> Carriage:
     """For a tariff that has pallet rates. The lanes rate what none of them fits."""
-    if (line := pallet_line(tariff, shipment)) is None:
+    if (rate := pallet_rate(tariff, shipment)) is None:
         if not base.lanes:
             route = f"{shipment.origin} to {shipment.destination}"
             detail = f"No pallet rate fits this shipment from {route}, and the book has no lanes."
             raise Refusal("no_lane", f"{detail} Pallet rates need the packaging 'pallet' on every item.", subject=route)
-        return by_lanes(tariff, base, shipment)
-    pallets = Carriage([line], [], shipment.weight, shipment.weight, None, line.amount, 0, line.amount)
+        return by_lanes(tariff, base, shipment, lines)
+    if tariff.takes_cheaper and _is_cheaper_by_lanes(tariff, base, shipment, rate.amount):
+        return by_lanes(tariff, base, shipment, lines)
+    if lines is not None:
+        lines.append(pallet_line(rate, tariff.digits))
+    return Carriage([], shipment.weight, shipment.weight, None, rate.amount, 0, rate.amount)
+
+
+def _is_cheaper_by_lanes(tariff: Tariff, base: RateBase, shipment: Shipment, amount: int) -> bool:
     try:
-        lanes = by_lanes(tariff, base, shipment) if tariff.takes_cheaper else pallets
+        return by_lanes(tariff, base, shipment, None).net < amount
     except Refusal:
-        return pallets
-    return lanes if lanes.net < pallets.net else pallets
+        return False

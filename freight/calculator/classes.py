@@ -8,12 +8,12 @@ from operator import itemgetter
 from freight.calculator.rates import ANY_CLASS, Tariff
 from freight.calculator.shipment import Item, Shipment
 from freight.calculator.terms import owners
-from freight.calculator.types import CLASS_NAMES, FreightLine
+from freight.calculator.types import CLASS_NAMES, FreightLine, Lines
 from freight.calculator.units import exact
 from rating.core.money import format_money
 
 
-def classify(tariff: Tariff, shipment: Shipment, item: Item, number: int, lines: list[FreightLine]) -> str:
+def classify(tariff: Tariff, shipment: Shipment, item: Item, number: int, lines: Lines) -> str:
     """The class to rate the item at, or blank."""
     if item.freight_class:
         freight_class = CLASS_NAMES[item.freight_class]
@@ -22,7 +22,7 @@ def classify(tariff: Tariff, shipment: Shipment, item: Item, number: int, lines:
     return _by_fak(tariff, shipment, freight_class, number, lines) if tariff.fak else freight_class
 
 
-def _by_density(tariff: Tariff, item: Item, number: int, day: date, lines: list[FreightLine]) -> str:
+def _by_density(tariff: Tariff, item: Item, number: int, day: date, lines: Lines) -> str:
     if not (item.length and item.width and item.height):
         return ANY_CLASS
     space = exact(item.length) * exact(item.width) * exact(item.height) * item.pieces
@@ -30,19 +30,20 @@ def _by_density(tariff: Tariff, item: Item, number: int, day: date, lines: list[
     density = Decimal(exact(item.weight) * tariff.units.sides_per_length**3 * 10_000 // space).scaleb(-4)
     for _, band in reversed(tariff.density[: bisect_right(tariff.density, density, key=itemgetter(0))]):
         if band.first_day <= day <= band.last_day:
-            # Cut, not rounded, so that 5.999 is never shown as the 6 that it missed.
-            shown = f"{format_money(int(density * 100), 2)} {tariff.units.density}"
-            label = f"Item {number} is class {band.freight_class}, at {shown}"
-            lines.append(FreightLine("class", label, 0, band.source))
+            if lines is not None:
+                # Cut, not rounded, so that 5.999 is never shown as the 6 that it missed.
+                shown = f"{format_money(int(density * 100), 2)} {tariff.units.density}"
+                label = f"Item {number} is class {band.freight_class}, at {shown}"
+                lines.append(FreightLine("class", label, 0, band.source))
             return band.freight_class
     return ANY_CLASS
 
 
-def _by_fak(tariff: Tariff, shipment: Shipment, freight_class: str, number: int, lines: list[FreightLine]) -> str:
+def _by_fak(tariff: Tariff, shipment: Shipment, freight_class: str, number: int, lines: Lines) -> str:
     for owner in owners(shipment.customer):
         for fak in tariff.fak[owner].get(freight_class, ()) if owner in tariff.fak else ():
             if fak.first_day <= shipment.day <= fak.last_day:
-                if fak.freight_class != freight_class:
+                if lines is not None and fak.freight_class != freight_class:
                     label = f"Item {number}, of class {freight_class}, is rated as class {fak.freight_class} (FAK)"
                     lines.append(FreightLine("class", label, 0, fak.source))
                 return fak.freight_class

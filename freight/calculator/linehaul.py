@@ -55,15 +55,26 @@ def best_break(
     charges = _charges(tariff, weight, weights, scales)
     if not tariff.has_deficit_weight:
         del charges[:-1]
-    # Of equal costs, the lightest break wins.
-    if discounts:
-        offers = [_priced(charge, base_charge, minimum, discounts) for charge in reversed(charges)]
-        best = min(offers, key=lambda offer: _cost(offer, base_charge))
-    else:
-        best = _priced(min(charges), base_charge, minimum, discounts)
+    best = _cheapest(charges, base_charge, minimum, discounts)
     best.scales, best.base_charge = scales, base_charge
     if best.rated_weight > weight >= scales[0][0].weight:
-        best.saving = _priced(charges[-1], base_charge, minimum, discounts).net - best.net
+        best.saving = _priced(charges[-1], base_charge, minimum, _terms_at(charges[-1], discounts)).net - best.net
+    return best
+
+
+def _cheapest(charges: list[Charge], base_charge: int, minimum: int, discounts: Sequence[DiscountRow]) -> Priced:
+    """Of equal costs, the lightest break wins."""
+    if not discounts:
+        return _priced(min(charges), base_charge, minimum, None)
+    best = None
+    for charge in reversed(charges):
+        terms = _terms_at(charge, discounts)
+        # On the same terms, only a lower charge can cost less.
+        if best is None or terms is not best.terms or charge[0] < best.charge:
+            offer = _priced(charge, base_charge, minimum, terms)
+            if best is None or _cost(offer, base_charge) < _cost(best, base_charge):
+                best = offer
+    assert best
     return best
 
 
@@ -78,24 +89,34 @@ def _charges(tariff: Tariff, weight: int, weights: list[int], scales: list[Scale
             amount = (rated_weight * step.scaled_rate + bias) // divisor  # `charge_for`, without the call.
         else:
             # Each item pays its own rate, and the deficit pays the lowest of them.
-            rates = [scale[index].scaled_rate for scale in scales]
-            deficit = tariff.charge_for(rated_weight - sum(weights), min(rates))
-            amount = sum(map(tariff.charge_for, weights, rates)) + deficit
+            amount, deficit, lowest = 0, rated_weight, step.scaled_rate
+            for item, scale in enumerate(scales):
+                rate = scale[index].scaled_rate
+                amount += (weights[item] * rate + bias) // divisor
+                deficit -= weights[item]
+                lowest = rate if rate < lowest else lowest
+            amount += (deficit * lowest + bias) // divisor
         charges.append((amount, index, rated_weight))
         if step.weight <= weight:
             break
     return charges
 
 
-def _priced(at_break: Charge, base_charge: int, minimum: int, discounts: Sequence[DiscountRow]) -> Priced:
+def _terms_at(charge: Charge, discounts: Sequence[DiscountRow]) -> DiscountRow | None:
+    for terms in discounts:
+        if terms.from_weight <= charge[2]:
+            return terms
+    return None
+
+
+def _priced(at_break: Charge, base_charge: int, minimum: int, terms: DiscountRow | None) -> Priced:
     charge, index, rated_weight = at_break
     linehaul = charge + base_charge if charge + base_charge > minimum else minimum
-    for terms in discounts:
-        if terms.from_weight <= rated_weight:
-            discount = percent_of(linehaul, terms.percent)
-            net = max(linehaul - discount, terms.absolute_minimum)
-            return Priced(index, rated_weight, charge, linehaul, terms, discount, net)
-    return Priced(index, rated_weight, charge, linehaul, None, 0, linehaul)
+    if terms is None:
+        return Priced(index, rated_weight, charge, linehaul, None, 0, linehaul)
+    discount = percent_of(linehaul, terms.percent)
+    net = max(linehaul - discount, terms.absolute_minimum)
+    return Priced(index, rated_weight, charge, linehaul, terms, discount, net)
 
 
 def _cost(offer: Priced, base_charge: int) -> tuple[int, int | Decimal]:

@@ -1,5 +1,7 @@
 """Prices by the pallet, whatever the class."""
 
+from msgspec import Struct
+
 from freight.calculator.rates import PalletRow, Tariff
 from freight.calculator.shipment import Item, Shipment
 from freight.calculator.terms import fitting_terms
@@ -9,16 +11,28 @@ from rating.core.money import format_money
 from rating.core.names import counted
 
 
-def pallet_line(tariff: Tariff, shipment: Shipment) -> FreightLine | None:
-    if any(item.packaging != PALLET for item in shipment.items):
-        return None
+class PalletRate(Struct, gc=False):
+    row: PalletRow
+    count: int
+    amount: int
+
+
+def pallet_rate(tariff: Tariff, shipment: Shipment) -> PalletRate | None:
+    for item in shipment.items:
+        if item.packaging != PALLET:
+            return None
     count = sum(item.pieces for item in shipment.items)
     for row in fitting_terms(tariff.pallets, shipment, tariff.zones):
         if row.from_pallets <= count <= (row.to_pallets or count) and all(_takes(row, item) for item in shipment.items):
-            each = f" at {format_money(row.price, tariff.digits)}" if row.is_per_pallet else ""
-            label = f"{counted(count, 'pallet')}{each}{row.customer and f' for {row.customer}'}"
-            return FreightLine("pallets", label, row.price * count if row.is_per_pallet else row.price, row.source)
+            return PalletRate(row, count, row.price * count if row.is_per_pallet else row.price)
     return None
+
+
+def pallet_line(rate: PalletRate, digits: int) -> FreightLine:
+    row = rate.row
+    each = f" at {format_money(row.price, digits)}" if row.is_per_pallet else ""
+    label = f"{counted(rate.count, 'pallet')}{each}{row.customer and f' for {row.customer}'}"
+    return FreightLine("pallets", label, rate.amount, row.source)
 
 
 def _takes(row: PalletRow, item: Item) -> bool:

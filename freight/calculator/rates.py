@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import date, tzinfo
 from decimal import Decimal
 from fractions import Fraction
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 from msgspec import Struct
 
-from freight.calculator.places import Places, Route, Routes, Zones
+from freight.calculator.places import Area, Route, Routes, Zones
 from freight.calculator.units import Units
 from rating.core.breaks import Breaks
 
@@ -96,21 +96,35 @@ class AccessorialRow(Term, kw_only=True):
     minimum: int | None
     maximum: int | None
     bears_fuel: bool
-    places: Places[None]
+    places: Area | None
     applies_at: str
     from_length: Exact
     free_units: Decimal
     unit_step: Decimal | None
 
 
-class Service(Routes[list[AccessorialRow]]):
-    """One customer's rows for one code."""
+TermT = TypeVar("TermT", bound=Term)
 
-    __slots__ = ("can_apply_unasked", "everywhere")
+
+class Terms(Routes[list[TermT]], Generic[TermT]):
+    """One customer's rows of a table or, of the accessorials, for one code. Each list is in order of precedence."""
+
+    __slots__ = ("everywhere",)
 
     def __init__(self) -> None:
-        self.can_apply_unasked = False
-        self.everywhere: list[AccessorialRow] | None = None  # All its rows in order, if none is for some lanes only.
+        self.everywhere: list[TermT] | None = None  # All the rows, if none is for some lanes only.
+
+
+Service = Terms[AccessorialRow]
+
+
+class Services(dict[str, Service]):
+    """One customer's, by folded code."""
+
+    __slots__ = ("unasked",)
+
+    def __init__(self) -> None:
+        self.unasked: tuple[str, ...] = ()  # The codes that can apply to it unasked, by its own rows or everyone's.
 
 
 class ClassRow(Dated, kw_only=True, gc=False):
@@ -139,7 +153,7 @@ class FuelRow(Struct, gc=False):
     source: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class FuelScale:
     rows: list[FuelRow]  # By price.
     step: tuple[Decimal, Decimal] | None  # Price and percent.
@@ -175,10 +189,10 @@ class Tariff:
     density: list[tuple[Decimal, ClassRow]]  # By lower bound.
     # These five are by customer.
     fak: dict[str, dict[str, list[ClassRow]]]  # Then by each class covered, the latest first.
-    discounts: dict[str, Routes[list[DiscountRow]]]
+    discounts: dict[str, Terms[DiscountRow]]
     capacity: dict[str, dict[str, CapacityRule]]  # Then by folded name.
-    pallets: dict[str, Routes[list[PalletRow]]]
-    accessorials: dict[str, dict[str, Service]]  # Then by folded code.
+    pallets: dict[str, Terms[PalletRow]]
+    accessorials: dict[str, Services]
     size_rules: SizeRules | None
     trailer_width: Exact
     takes_cheaper: bool  # Of a pallet rate and the lanes.
@@ -199,4 +213,7 @@ class Tariff:
     def contract_of(self, customer: str, day: date) -> Contract | None:
         if not customer:
             return self.general
-        return next((each for each in self.contracts.get(customer, ()) if each.first_day <= day <= each.last_day), None)
+        for contract in self.contracts.get(customer, ()):
+            if contract.first_day <= day <= contract.last_day:
+                return contract
+        return None

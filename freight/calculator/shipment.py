@@ -34,7 +34,6 @@ class Shipment(Struct, gc=False):
     linear_length: Measure | None
     weights: list[int]  # Each item's, rounded up.
     weight: int  # Their sum.
-    is_explained: bool = True  # Or only its total is wanted.
 
 
 def converted(request: FreightRequest, given: Units, wanted: Units) -> tuple[list[ConvertedItem], Fraction | None]:

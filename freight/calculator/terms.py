@@ -3,16 +3,14 @@
 from collections.abc import Mapping
 from datetime import date
 from operator import itemgetter
-from typing import TypeVar
 
-from freight.calculator.places import ANY, ANYWHERE, Routes, Zones
-from freight.calculator.rates import EVERYONE, Tariff, Term
+from freight.calculator.places import Zones
+from freight.calculator.rates import EVERYONE, Tariff, Terms, TermT
 from freight.calculator.shipment import Shipment
 from rating.core.names import fold
 from rating.core.problems import Refusal
 from rating.core.times import format_day
 
-T = TypeVar("T", bound=Term)
 _PERIODS_NAMED = 5
 
 
@@ -43,30 +41,22 @@ def owners(customer: str) -> tuple[str, ...]:
     return (customer, EVERYONE) if customer else (EVERYONE,)
 
 
-def fitting_terms(by_customer: Mapping[str, Routes[list[T]]], shipment: Shipment, zones: Zones) -> list[T]:
+def fitting_terms(by_customer: Mapping[str, Terms[TermT]], shipment: Shipment, zones: Zones) -> list[TermT]:
     """In the order in which they apply: the customer's before everyone's, and then by their places."""
-    return [
-        row
-        for owner in owners(shipment.customer)
-        if owner in by_customer
-        for row in fitting_rows(by_customer[owner], shipment, zones)
-    ]
+    rows, day = [], shipment.day
+    for owner in owners(shipment.customer):
+        if terms := by_customer.get(owner):
+            for row in terms.everywhere or rows_between(terms, shipment, zones):
+                if row.first_day <= day <= row.last_day:
+                    rows.append(row)
+    return rows
 
 
-def fitting_rows(routes: Routes[list[T]], shipment: Shipment, zones: Zones) -> list[T]:
-    day = shipment.day
-    # Most customers' terms hold everywhere, and then there is nothing to look up.
-    is_everywhere = len(routes) == 1 and len(routes.get(ANYWHERE, ())) == 1 and ANYWHERE in routes[ANYWHERE]
-    fitting = (
-        [(ANY, ANY, ANYWHERE, ANYWHERE, routes[ANYWHERE][ANYWHERE])]
-        if is_everywhere
-        else routes.between(shipment.origin, shipment.destination, zones)
-    )
-    ranked = [
-        ((start_rank, end_rank, row.precedence), row)
-        for start_rank, end_rank, _, _, rows in fitting
-        for row in rows
-        if row.first_day <= day <= row.last_day
-    ]
+def rows_between(terms: Terms[TermT], shipment: Shipment, zones: Zones) -> list[TermT]:
+    """Of any day, in the order in which they apply."""
+    routes = terms.between(shipment.origin, shipment.destination, zones)
+    if len(routes) == 1:
+        return routes[0][4]
+    ranked = [((start, end, row.precedence), row) for start, end, _, _, rows in routes for row in rows]
     ranked.sort(key=itemgetter(0))
     return [row for _, row in ranked]

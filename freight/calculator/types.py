@@ -127,6 +127,9 @@ class FreightLine(Line, omit_defaults=True, gc=False):
     percent: Annotated[Decimal, _number("On the fuel line: the surcharge.", MAX_AMOUNT, 28)] | None = None
 
 
+Lines = list[FreightLine] | None  # What each step adds its lines to. With None, only amounts are wanted.
+
+
 class FreightResult(Result, kw_only=True):
     lines: list[FreightLine]  # type: ignore[assignment]
     linehaul: Annotated[int, Meta(description="The charge by weight, the lane's minimum, or the pallet rate.")]

@@ -1,16 +1,19 @@
 """Each table as the calculator searches it. Versions that have the same rows share these."""
 
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
-from typing import Any, TypeVar
+from operator import attrgetter
+from typing import Any
 
 from freight import models
 from freight.calculator.factors import FACTOR_DECIMALS
 from freight.calculator.geography import BookZones, Geography, postal_place
-from freight.calculator.places import ANYWHERE, Places, Routes, place_key
+from freight.calculator.places import ANYWHERE, Area, place_key
 from freight.calculator.rates import (
+    EVERYONE,
     AccessorialRow,
     CapacityRule,
     ClassRow,
@@ -19,15 +22,15 @@ from freight.calculator.rates import (
     FactorRow,
     FuelRow,
     PalletRow,
-    Service,
+    Services,
+    Terms,
+    TermT,
 )
 from freight.calculator.types import CLASSES
 from freight.calculator.units import exact
 from rating.core.money import to_minor
 from rating.core.names import fold, split_list
 from rating.tables.table import Row
-
-T = TypeVar("T")
 
 
 def index_zones(rows: Iterable[models.Zone], home: str) -> BookZones:
@@ -63,9 +66,12 @@ def _lateness(row: Row) -> int:
     return -int(row.first_day.toordinal()) if row.first_day else 0
 
 
-def _file(routes: Routes[list[T]], row: Row, geography: Geography, term: T) -> None:
+def _file(terms: Terms[TermT], row: Row, geography: Geography, term: TermT) -> None:
     origin, destination = (geography.key(place or ANYWHERE) for place in (row.origin, row.destination))
-    routes.leaving(origin).setdefault(destination, []).append(term)
+    rows = terms.leaving(origin).setdefault(destination, [])
+    insort(rows, term, key=attrgetter("precedence"))
+    is_only_route = len(terms) == len(terms[origin]) == 1
+    terms.everywhere = rows if is_only_route and origin == destination == ANYWHERE else None
 
 
 def _measure(number: Decimal | None) -> Exact | None:
@@ -74,8 +80,8 @@ def _measure(number: Decimal | None) -> Exact | None:
 
 def index_discounts(
     rows: Iterable[models.Discount], digits: int, geography: Geography
-) -> dict[str, Routes[list[DiscountRow]]]:
-    discounts: dict[str, Routes[list[DiscountRow]]] = defaultdict(Routes)
+) -> dict[str, Terms[DiscountRow]]:
+    discounts: dict[str, Terms[DiscountRow]] = defaultdict(Terms)
     for row in rows:
         term = DiscountRow(
             **_dated("discounts", row),
@@ -89,10 +95,8 @@ def index_discounts(
     return dict(discounts)
 
 
-def index_pallets(
-    rows: Iterable[models.PalletRate], digits: int, geography: Geography
-) -> dict[str, Routes[list[PalletRow]]]:
-    pallets: dict[str, Routes[list[PalletRow]]] = defaultdict(Routes)
+def index_pallets(rows: Iterable[models.PalletRate], digits: int, geography: Geography) -> dict[str, Terms[PalletRow]]:
+    pallets: dict[str, Terms[PalletRow]] = defaultdict(Terms)
     for row in rows:
         term = PalletRow(
             **_dated("pallets", row),
@@ -109,10 +113,9 @@ def index_pallets(
     return dict(pallets)
 
 
-def index_accessorials(
-    rows: Iterable[models.Accessorial], digits: int, geography: Geography
-) -> dict[str, dict[str, Service]]:
-    services: dict[str, dict[str, Service]] = defaultdict(lambda: defaultdict(Service))
+def index_accessorials(rows: Iterable[models.Accessorial], digits: int, geography: Geography) -> dict[str, Services]:
+    services: dict[str, Services] = defaultdict(Services)
+    unasked: dict[str, set[str]] = defaultdict(set)
     for row in rows:
         term = AccessorialRow(
             **_dated("accessorials", row),
@@ -125,19 +128,23 @@ def index_accessorials(
             minimum=None if row.minimum is None else to_minor(row.minimum, digits),
             maximum=None if row.maximum is None else to_minor(row.maximum, digits),
             bears_fuel=row.fuel,
-            places=Places((geography.key(place), None) for place in split_list(row.places)),
+            places=Area(map(geography.key, split_list(row.places))) if row.places else None,
             applies_at=row.applies_at,
             from_length=exact(row.from_length or 0),
             free_units=row.free_units or Decimal(0),
             unit_step=row.unit_step,
         )
-        service = services[fold(row.customer)][fold(row.code)]
-        service.can_apply_unasked |= bool(row.places or row.from_length)
-        _file(service, row, geography, term)
-    for service in (service for by_code in services.values() for service in by_code.values()):
-        if service.keys() == {ANYWHERE} == service[ANYWHERE].keys():
-            service.everywhere = sorted(service[ANYWHERE][ANYWHERE], key=lambda term: term.precedence)
-    return {customer: dict(by_code) for customer, by_code in services.items()}
+        customer, code = fold(row.customer), fold(row.code)
+        _file(services[customer].setdefault(code, Terms()), row, geography, term)
+        if row.places or row.from_length:
+            unasked[customer].add(code)
+    general, common = services.get(EVERYONE, Services()), unasked[EVERYONE]
+    usual = tuple(code for code in general if code in common)
+    for customer, own in services.items():
+        # Lines come in the order of everyone's codes, and then of the customer's.
+        more = unasked[customer] - common
+        own.unasked = tuple(code for code in general | own if code in common or code in more) if more else usual
+    return dict(services)
 
 
 def classes_covered(fak: models.Fak) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from datetime import date
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from freight.calculator.geography import abroad
@@ -13,6 +14,8 @@ from rating.books.content import Content
 from rating.core.breaks import RATE_DECIMALS
 
 FUEL_STEPS = ("fuel_step_price", "fuel_step_percent")
+_FUEL_TERMS = (*FUEL_STEPS, "fuel_lag_days", "diesel_series")  # Both settings and columns of `contracts`.
+_fuel_cells = attrgetter(*_FUEL_TERMS)
 
 
 def load_tariff(content: Content) -> Tariff:
@@ -80,19 +83,18 @@ def fuel_scales(content: Content) -> dict[str, list[tuple[Any, FuelScale]]]:
     """By customer: each row of `contracts` with its scale. Whoever has fuel rows and no contract has None."""
     settings, bands = content.settings, content.indexed("fuel", indexes.index_fuel)
 
-    def scale(customer: str, row: Any) -> FuelScale:
-        def given(name: str, otherwise: Any) -> Any:
-            return otherwise if row is None or getattr(row, name) in (None, "") else getattr(row, name)
-
+    @cache
+    def shared_scale(owner: str, *cells: Any) -> FuelScale:
         # The book's steps go on from the book's last band, and say nothing of a customer's own.
-        is_own = customer != EVERYONE and customer in bands
-        price, percent = (given(name, None if is_own else getattr(settings, name)) for name in FUEL_STEPS)
-        return FuelScale(
-            bands[customer] if is_own else bands.get(EVERYONE, []),
-            None if price is None or percent is None else (price, percent),
-            given("fuel_lag_days", settings.fuel_lag_days),
-            given("diesel_series", settings.diesel_series),
-        )
+        terms: dict[str, Any] = {name: getattr(settings, name) for name in _FUEL_TERMS}
+        terms |= dict.fromkeys(FUEL_STEPS if owner else ())
+        terms |= {name: cell for name, cell in zip(_FUEL_TERMS, cells, strict=False) if cell not in (None, "")}
+        price, percent, lag_days, series = terms.values()
+        step = None if price is None or percent is None else (price, percent)
+        return FuelScale(bands.get(owner, []), step, lag_days, series)
+
+    def scale(customer: str, row: Any) -> FuelScale:
+        return shared_scale(customer if customer in bands else EVERYONE, *(_fuel_cells(row) if row else ()))
 
     rows = {customer: [None] for customer in (EVERYONE, *bands)} | content.indexed("contracts", indexes.index_contracts)
     return {customer: [(row, scale(customer, row)) for row in own] for customer, own in rows.items()}

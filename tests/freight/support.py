@@ -66,18 +66,18 @@ class Tariff:
     def loaded(self):
         return FREIGHT.load(self.content)
 
-    def rate(self, request):
+    def rate(self, request, work=FREIGHT.calculate):
         assert not self.faults
         request = decode(encode({"book": "test", **request}), FREIGHT.request_type)
         if request.at is None:
-            return FREIGHT.calculate(self.loaded, request, FACTS)
+            return work(self.loaded, request, FACTS)
         facts = FREIGHT.look_up(self.loaded, request, time_facts(request.at, UTC, FACTS.at), Lookup(0, FACTS.at))
-        return FREIGHT.calculate(self.loaded, request, facts)
+        return work(self.loaded, request, facts)
 
     def lines(self, request):
         return [(line.label, line.amount, line.source) for line in self.rate(request).lines]
 
-    def refusal(self, request):
+    def refusal(self, request, work=FREIGHT.calculate):
         with pytest.raises(Problem) as raised:
-            self.rate(request)
+            self.rate(request, work)
         return raised.value.code, raised.value.detail

@@ -15,7 +15,7 @@ from rating.imports.exports import book_outputs
 from rating.sheets.writer import write_sheet
 from tests.freight import plain
 from tests.freight.random_books import SHAPES, RandomBook, random_request, sheets, without_ties
-from tests.freight.support import Tariff
+from tests.freight.support import FREIGHT, Tariff
 
 randoms = st.randoms(use_true_random=True)
 LINES = "class class_factor weight chargeable_weight deficit base_charge minimum discount absolute_minimum capacity"
@@ -38,6 +38,7 @@ def compare(book, random, met):
         request = random_request(random)
         if isinstance(expected := plain.outcome(book, request), str):
             assert tariff.refusal(request)[0] == expected, request
+            assert tariff.refusal(request, FREIGHT.total) == tariff.refusal(request), request
             met[expected] += 1
             continue
         result = asdict(tariff.rate(request))
@@ -47,6 +48,7 @@ def compare(book, random, met):
             assert key in tariff.content.bases.get(line.base, tariff.content).rows(table)
             met[line.code] += 1
         assert result == expected, request
+        assert tariff.rate(request, FREIGHT.total_with_shares) == (result["total"], {}), request
 
 
 def test_the_calculator_agrees_with_the_plain_rules():
