@@ -19,6 +19,7 @@ class Standing(NamedTuple):
     last_years_spend: int = 0  # Only where tiers go by calendar year.
     assigned: str | None = None
     at_least: bool = False  # Whether spend can lift the member above the assigned tier.
+    assigned_through: date | None = None
 
     @property
     def spend(self) -> int:

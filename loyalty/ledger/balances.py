@@ -59,9 +59,7 @@ def as_expiry(day: date | None, points: int | None) -> LoyaltyExpiry | None:
 
 def next_expiry_at(member: Member, at: datetime, day: date) -> LoyaltyExpiry | None:
     """As it stood then. The days after the next entry have changed since, so that entry kept what they showed."""
-    later = Entry.objects.filter(member=member, posted_at__gt=at, redating=None).order_by("posted_at", "id")
-    following = later.values_list("day", "prior_expiry_day", "prior_expiry_points").first()
-    through, last_day, points = following or (NEVER, None, None)
+    through, last_day, points = sql.expiry_before_next_entry(member, at) or (NEVER, None, None)
     return next(iter(sql.expiries(member, day, through)), None) or as_expiry(last_day, points)
 
 

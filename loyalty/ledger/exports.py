@@ -1,12 +1,12 @@
 """Every member's points as a sheet that another programme can take as its opening balances."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import date, datetime
 
-from loyalty.calculator.standing import earned_through, tier_of
+from loyalty.calculator.rates import Programme
+from loyalty.calculator.standing import Standing, earned_through, tier_of
 from loyalty.ledger import sql
-from loyalty.ledger.assignments import assignment_on
 from loyalty.ledger.balances import DAY, carried_forward, programme_at
 from loyalty.ledger.clock import correct_programme
 from loyalty.ledger.lots import lots_where
@@ -36,37 +36,53 @@ def _rows(timeline: Timeline, now: datetime, on_progress: Callable[[int, int], N
     total, done, after = members.count(), 0, ""
     while chunk := list(members.filter(code__gt=after)[:_MEMBERS_AT_ONCE]):
         with sql.snapshot():
-            held = defaultdict(list)
-            live = lots_where(member__in=chunk, ends__gt=day_in(timeline.book, now)).exclude(unspent=0, pledged=0)
-            for member_id, *lot in live.values_list("member", "matures", "ends", "unspent", "pledged"):
-                held[member_id].append(tuple(lot))
-            rows = [row for member in chunk for row in _rows_of(timeline, member, held[member.pk], now)]
+            rows = list(_rows_of_members(timeline, chunk, now))
         yield from rows
         done, after = done + len(chunk), chunk[-1].code
         on_progress(done, total)
 
 
-def _rows_of(timeline: Timeline, member: Member, lots: list[Held], now: datetime) -> Iterator[list[Value]]:
-    last = sql.last_entry(member)
-    at = max(now, last.posted_at) if last else now
-    programme, day = programme_at(timeline, at), day_in(timeline.book, at)
-    points: Counter[tuple[date, date]] = Counter()
-    for matures, expires, unspent, pledged in lots:
-        if expires > day:
-            points[expires, max(matures, day)] += unspent + (pledged if matures > day else 0)
-    standing = sql.standing_of(programme, member.book_id, member.code, at, day)
-    assignment = assignment_on(member, day) if standing.assigned else None
+def _rows_of_members(timeline: Timeline, members: list[Member], now: datetime) -> Iterator[list[Value]]:
+    book, held, last_entries = timeline.book, defaultdict(list), sql.last_entries(members)
+    live = lots_where(member__in=[member.pk for member in members], ends__gt=day_in(book, now))
+    for pk, *lot in live.exclude(unspent=0, pledged=0).values_list("member", "matures", "ends", "unspent", "pledged"):
+        held[pk].append(tuple(lot))
+    # Those with an entry that is dated ahead have a present of their own.
+    by_present, rows, notation = defaultdict(list), dict[int, list[list[Value]]](), book.notation
+    for member in members:
+        by_present[max(now, last.posted_at) if (last := last_entries.get(member.pk)) else now].append(member)
+    for at, together in by_present.items():
+        programme, day = programme_at(timeline, at), day_in(book, at)
+        standings = sql.standings(programme, book.pk, [member.code for member in together], at, day)
+        never = NO_LAST_DAY if programme.expiry_months else None  # An import reads a blank as the usual expiry.
+        for member in together:
+            code = _MEMBER.text(member.code, notation)
+            tier, tier_last_day = _tier(programme, member, standings[member.code], day)
+            rows[member.pk] = [
+                [code, points, never if last_day == NEVER else last_day, tier, first_day, tier_last_day]
+                for points, last_day, first_day in _parts(member, last_entries.get(member.pk), held[member.pk], day)
+            ]
+    return (row for member in members for row in rows[member.pk])
+
+
+def _tier(programme: Programme, member: Member, standing: Standing, day: date) -> tuple[str, date | None]:
+    """With its last day."""
     tier = tier_of(programme, standing)
-    if assignment and fold(assignment.tier) == tier.folded_name:
-        tier_last_day = assignment.last_day
-    else:
-        tier_last_day = earned_through(programme, tier, sql.spend_by_day(member, day))
-    # An import reads a blank as the usual expiry.
-    never = NO_LAST_DAY if programme.expiry_months else None
+    if standing.assigned and fold(standing.assigned) == tier.folded_name:
+        return tier.name, standing.assigned_through
+    return tier.name, earned_through(programme, tier, sql.spend_by_day(member, day))
+
+
+def _parts(
+    member: Member, last: sql.LastEntry | None, lots: list[Held], day: date
+) -> Iterator[tuple[int, date | None, date | None]]:
+    """Points, with their last day and, if they are pending, their first."""
+    points: defaultdict[tuple[date, date], int] = defaultdict(int)
+    for matures, expires, unspent, pledged in lots:
+        if expires > day and (count := unspent + (pledged if matures > day else 0)):
+            points[expires, max(matures, day)] += count
     debt = min(carried_forward(member, last, day).available, 0) if last and last.available < 0 else 0
-    code = _MEMBER.text(member.code, timeline.book.notation)
-    if debt or not +points:
-        yield [code, debt, None, tier.name, None, tier_last_day]
-    for (expires, matures), count in sorted((+points).items()):
-        last_day = never if expires == NEVER else expires - DAY
-        yield [code, count, last_day, tier.name, matures if matures > day else None, tier_last_day]
+    if debt or not points:
+        yield debt, None, None
+    for (expires, matures), count in sorted(points.items()):
+        yield count, NEVER if expires == NEVER else expires - DAY, matures if matures > day else None

@@ -3,7 +3,7 @@
 The ORM takes ten times as long to build one of these as SQLite takes to run it, which would triple a posting's time.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -44,6 +44,10 @@ def _run(sql: str, *parameters: Any) -> list[Any]:
     with connection.cursor() as cursor:
         cursor.execute(sql, [adapt(value) if isinstance(value, datetime) else value for value in parameters])
         return cursor.fetchall() if cursor.description else []
+
+
+def _places(values: Sized) -> str:
+    return ", ".join(["%s"] * len(values))
 
 
 @contextmanager
@@ -103,12 +107,24 @@ def closed_through(book_id: int) -> date | None:
 
 
 def last_entry(member: Member, at: datetime = _END_OF_TIME) -> LastEntry | None:
-    sql = f"""SELECT posted_at, day, available, pending FROM loyalty_entry e
-        WHERE member_id = %s AND posted_at <= %s AND {_NOT_REDATED} ORDER BY posted_at DESC, id DESC LIMIT 1"""
-    if not (rows := _run(sql, member.pk, at)):
-        return None
-    posted_at, day, available, pending = rows[0]
-    return LastEntry(posted_at.replace(tzinfo=UTC), day, available, pending)
+    return last_entries([member], at).get(member.pk)
+
+
+def last_entries(members: Sequence[Member], at: datetime = _END_OF_TIME) -> dict[int, LastEntry]:
+    """By the member's id."""
+    sql = f"""SELECT m.id, posted_at, day, available, pending FROM loyalty_member m JOIN loyalty_entry l ON l.id =
+          (SELECT id FROM loyalty_entry e WHERE member_id = m.id AND posted_at <= %s AND {_NOT_REDATED}
+           ORDER BY posted_at DESC, id DESC LIMIT 1)
+        WHERE m.id IN ({_places(members)})"""
+    rows = _run(sql, at, *(member.pk for member in members))
+    return {pk: LastEntry(posted_at.replace(tzinfo=UTC), *rest) for pk, posted_at, *rest in rows}
+
+
+def expiry_before_next_entry(member: Member, at: datetime) -> tuple[date, date | None, int | None] | None:
+    """The day of the first entry after that time, and the next expiry's last day and points just before it."""
+    sql = f"""SELECT day, prior_expiry_day, prior_expiry_points FROM loyalty_entry e
+        WHERE member_id = %s AND posted_at > %s AND {_NOT_REDATED} ORDER BY posted_at, id LIMIT 1"""
+    return next(iter(_run(sql, member.pk, at)), None)
 
 
 def matured_and_expired(member: Member, after: date, through: date) -> DayChange:
@@ -132,22 +148,29 @@ def days_with_expiry(member: Member, after: date, before: date) -> dict[date, Da
 
 
 def standing_of(programme: Programme, book_id: int, member: str, at: datetime, day: date) -> Standing:
-    """The spend is 0 before a first order. Days are added up already, less entries after `at`."""
+    """The spend is 0 before a first order."""
+    return standings(programme, book_id, [member], at, day).get(member, Standing())
+
+
+def standings(
+    programme: Programme, book_id: int, members: Sequence[str], at: datetime, day: date
+) -> dict[str, Standing]:
+    """By the member's code. Days are added up already, less entries after `at`."""
     spend = f"""(SELECT coalesce(sum(spend), 0) FROM loyalty_memberday
            WHERE member_id = m.id AND day > %s AND day <= %s)
         - (SELECT coalesce(sum(spend), 0) FROM loyalty_entry e
            WHERE member_id = m.id AND at > %s AND sale_day > %s AND sale_day <= %s AND {_NOT_REDATED})"""
     earlier_eve, eve = spend_periods(programme, day)
     periods = [(eve, day), (earlier_eve, eve)] if earlier_eve < eve else [(eve, day)]
-    sql = f"""SELECT a.tier, a.last_day, a.at_least, {", ".join([spend] * len(periods))}
+    sql = f"""SELECT m.code, a.tier, a.last_day, a.at_least, {", ".join([spend] * len(periods))}
         FROM loyalty_member m LEFT JOIN loyalty_assignment a ON a.id =
           (SELECT id FROM loyalty_assignment WHERE member_id = m.id AND day <= %s ORDER BY day DESC, id DESC LIMIT 1)
-        WHERE m.book_id = %s AND m.code = %s"""
-    if not (rows := _run(sql, *(value for days in periods for value in (*days, at, *days)), day, book_id, member)):
-        return Standing()
-    [(tier, last_day, at_least, current, *last_year)] = rows
-    assigned = tier if tier and day <= (last_day or day) else None
-    return Standing(int(current), int(sum(last_year)), assigned, bool(at_least))
+        WHERE m.book_id = %s AND m.code IN ({_places(members)})"""
+    rows, found = _run(sql, *(value for days in periods for value in (*days, at, *days)), day, book_id, *members), {}
+    for code, tier, last_day, at_least, current, *last_year in rows:
+        assigned = tier if tier and day <= (last_day or day) else None
+        found[code] = Standing(int(current), int(sum(last_year)), assigned, bool(at_least), last_day)
+    return found
 
 
 def spend_by_day(member: Member, through: date) -> Iterator[tuple[date, int]]:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -162,3 +162,19 @@ def test_a_dry_run_gives_the_real_outcome_lists_who_differs_and_posts_nothing(sh
     assert [row["total"] for row in rows] == [row["total"] for row in real]
     with pytest.raises(CommandError, match="goes with --dry-run"):
         run("post_orders", "shop", text=HISTORY, options=["--earn", "--compare", old])
+
+
+def test_an_export_reads_many_members_at_once_and_each_at_their_own_present(shop, django_assert_max_num_queries):
+    shop.publish(pending_days=1)
+    now = timezone.now()
+    for number in range(30):
+        shop.adjust(None, 5, f"m{number:02}")
+    shop.order(now.isoformat(), 1_000, "m07")
+    shop.adjust((now + timedelta(hours=23, minutes=59)).isoformat(), 1, "m07")
+    shop.send("assignment", assignment="a", member="m09", tier="staff", last_day="2999-01-01")
+    timeline = Timeline.of(shop.book)
+    with django_assert_max_num_queries(15):
+        rows = list(balances_sheet(timeline, timezone.now()).rows)
+    assert [row[0] for row in rows] == sorted(row[0] for row in rows)
+    assert sum(row[1] for row in rows if row[0] == "m07") == 16
+    assert [row[3::2] for row in rows if row[0] == "m09"] == [["staff", date(2999, 1, 1)]]
