@@ -1,13 +1,16 @@
 """Weight breaks: the rates of one row, each from a lowest weight."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
-from functools import lru_cache
+from functools import cache, lru_cache
+from operator import methodcaller
+from typing import TypeVar
 
 from msgspec import Struct
 
 from rating.core.money import format_number
 
+T = TypeVar("T")
 RATE_DECIMALS = 4
 _BREAKS_KEPT = 80_000  # About 25 MB.
 
@@ -55,6 +58,13 @@ class Breaks(str):
     def joined(cls, parts: Iterable[str]) -> "Breaks":
         """The parts come lightest first."""
         return cls(" ".join(filter(None, parts)))
+
+    @staticmethod
+    def by_weight(rows: Iterable["Breaks"], write: Callable[[Decimal], T]) -> Callable[[int], Iterator[T | None]]:
+        """For a sheet: gives a weight's column, with None where a row lacks it. Each distinct rate is written once."""
+        written = cache(lambda text: text and write(Decimal(text)))
+        rates = [dict(zip(numbers := iter(row._numbers()), numbers, strict=True)) for row in rows]
+        return lambda weight: map(written, map(methodcaller("get", str(weight)), rates))
 
     def ascending(self) -> list[Break]:
         return [*map(_read_part, self.split())]

@@ -16,7 +16,7 @@ from rating.tables.settings import SettingsTable
 from rating.tables.table import Row, ShownColumn, Table
 
 TEMPLATE_ROWS = 3
-_ROWS_AT_ONCE = 5_000  # So that memory stays flat.
+_ROWS_AT_ONCE = 20_000  # So that memory stays flat.
 
 
 def _note(shown: ShownColumn) -> str:

@@ -5,7 +5,8 @@ sheet with any fault changes nothing.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
+from operator import attrgetter
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
@@ -18,6 +19,7 @@ from tablib import Dataset
 from rating.books.content import Content
 from rating.books.models import Book
 from rating.books.timeline import find_book, version_to_export
+from rating.core.breaks import Breaks
 from rating.core.callers import COMMAND_LINE
 from rating.core.findings import Level
 from rating.core.problems import InvalidRequest, Problem
@@ -25,6 +27,7 @@ from rating.imports.merging import TableMerge
 from rating.imports.service import Import, ImportAsNewDraft, Imported, ImportOptions, book_to_import_into
 from rating.kinds import KINDS, AnyKind
 from rating.sheets.cells import Sheet
+from rating.sheets.columns import Column
 from rating.sheets.reader import ReadSheet, SheetReader
 from rating.sheets.sources import dataset_sheet
 from rating.sheets.widgets import PERCENT, Notation
@@ -150,19 +153,25 @@ class TableResource(Table):
         if as_text and any(column.percent_if for column in self.columns.values()):
             return [self.texts(row, columns, notation) for row in rows]
 
-        def writer(shown: ShownColumn) -> Callable[[Any], Value]:
-            write = shown.column.widget.text if as_text else shown.column.widget.cell
-            return cache(lambda value: None if value is None or value == "" else write(value, notation))
+        def writer(column: Column) -> Callable[[Any], Value]:
+            return partial(column.widget.text if as_text else column.widget.cell, notation=notation)
 
-        writers = [writer(shown) for shown in columns]
-        cells = [
-            [write(value) for write, value in zip(writers, self.values(row, columns), strict=True)] for row in rows
-        ]
-        for place, column in enumerate(shown.column for shown in columns):
-            for row, written in zip(rows, cells, strict=True) if column.percent_if else ():
-                if column.is_percent(row._asdict()):
-                    written[place] = PERCENT.cell(getattr(row, column.attribute), notation)
-        return cells
+        def cells_of(column: Column) -> Iterable[Value]:
+            write, value_of = writer(column), attrgetter(column.attribute)
+            cells = map(
+                cache(lambda value: None if value is None or value == "" else write(value)), map(value_of, rows)
+            )
+            if not column.percent_if:
+                return cells
+            return (
+                PERCENT.cell(value_of(row), notation) if column.is_percent(row._asdict()) else cell
+                for row, cell in zip(rows, cells, strict=True)
+            )
+
+        if self.breaks:
+            rates_from = Breaks.by_weight(map(attrgetter(self.breaks.attribute), rows), writer(self.breaks))
+        filled = (cells_of(each.column) if each.weight is None else rates_from(each.weight) for each in columns)
+        return zip(*filled, strict=True)
 
 
 class SettingsResource(SettingsTable, TableResource):
@@ -179,4 +188,4 @@ class SettingsResource(SettingsTable, TableResource):
     def _cells(
         self, rows: list[Row], columns: Sequence[ShownColumn], notation: Notation, as_text: bool
     ) -> Iterable[Sequence[Value]]:
-        return [self.cells(row, notation) for row in rows]
+        return [self.texts(row, columns, notation) if as_text else self.cells(row, notation) for row in rows]

@@ -1,5 +1,6 @@
 """Downloading a table, a whole book or a template."""
 
+from collections.abc import Iterator
 from typing import IO
 
 from django.http import HttpRequest, HttpResponseBase
@@ -13,11 +14,13 @@ from rating.books.content import Content
 from rating.books.filters import RowFilter
 from rating.books.models import Version
 from rating.core.problems import NotFound
+from rating.db.bulk import chunked
 from rating.imports.exports import book_outputs, table_output, template_output
 from rating.sheets.writer import write_sheet, write_xlsx
-from rating.tables.table import Table
+from rating.tables.table import Row, Table
 
 WHOLE_BOOK = "*"
+_FETCHED_AT_ONCE = 5_000
 
 
 def chosen_table(version: Version, slug: str) -> Table | None:
@@ -43,14 +46,15 @@ class ExportRates(Export, kw_only=True):
             write_xlsx(file, book_outputs(content, "xlsx"))
             return
         table = content.kind.tables[self.table]
-        kept = set(self.filter.keys(content, table)) if self.filter else None
-        output = table_output(
-            table,
-            lambda: (row for row in content.scan(table.slug) if kept is None or row.key in kept),
-            content.notation,
-            self.format,
-        )
-        write_sheet(file, output, self.format)
+        kept = sorted(self.filter.keys(content, table)) if self.filter else None
+
+        def rows() -> Iterator[Row]:
+            if kept is None:
+                return content.scan(table.slug)
+            fetched = (content.fetch(table.slug, keys) for keys in chunked(kept, _FETCHED_AT_ONCE))
+            return (found[key] for found in fetched for key in sorted(found))
+
+        write_sheet(file, table_output(table, rows, content.notation, self.format), self.format)
 
 
 def export(request: HttpRequest, version: Version, table: Table) -> HttpResponseBase:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from functools import cache
 from itertools import islice
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
@@ -22,12 +23,15 @@ from rating.books.models import Version
 from rating.books.timeline import predecessor
 from rating.core.money import format_move
 from rating.core.names import natural
+from rating.db.bulk import chunked
+from rating.imports.resources import TableResource
 from rating.sheets.widgets import Notation
 from rating.sheets.writer import Output, Value, write_sheet
 from rating.tables.table import Row, RowChange, ShownColumn, Table
 
 PAGE_SIZE = 50
 _FITTING_COLUMNS = 8
+_CHANGES_AT_ONCE = 10_000
 
 
 def cells_beside(
@@ -145,13 +149,20 @@ class ExportDifference(Export, kw_only=True):
 
 def _changed_cells(difference: Difference) -> Iterator[list[Value]]:
     for slug, table in difference.new.kind.tables.items():
-        plain = {
-            column.column_name for column in table.columns.values() if not column.widget.numeric or slug == "settings"
-        }
-        for change in difference.of(slug).values():
-            old, new = (table.texts_by_header(row, difference.new.notation) for row in (change.before, change.after))
-            for header in old | new:
-                texts = old.get(header), new.get(header)
-                if texts[0] != texts[1]:
-                    cells = (Decimal(text.rstrip("%")) if text and header not in plain else text for text in texts)
-                    yield [slug, change.key, change.outcome, header, *cells]
+        for changes in chunked(difference.of(slug).values(), _CHANGES_AT_ONCE):
+            yield from _cells_changed_by(changes, cast(TableResource, table), difference.new.notation)
+
+
+def _cells_changed_by(changes: Sequence[RowChange], table: TableResource, notation: Notation) -> Iterator[list[Value]]:
+    rows = [row for change in changes for row in (change.before, change.after) if row]
+    columns = table.shown_columns(rows)
+    written = iter(table.export(rows, notation=notation, columns=columns, as_text=True))
+    number = cache(lambda text: Decimal(text.rstrip("%")) if text else None)
+    headers = [(shown.header, shown.column.widget.numeric and table.slug != "settings") for shown in columns]
+    blank = [None] * len(columns)
+    for change in changes:
+        sides = [next(written) if row else blank for row in (change.before, change.after)]
+        place = table.slug, change.key, change.outcome
+        for (header, is_numeric), old, new in zip(headers, *sides, strict=True):
+            if old != new and (old or new):
+                yield [*place, header, number(old), number(new)] if is_numeric else [*place, header, old, new]
