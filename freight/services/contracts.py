@@ -9,10 +9,12 @@ from functools import cache
 from freight.models import Contract
 from freight.services.indexes import index_contracts
 from rating.books.content import Content
+from rating.books.filters import with_days_soon
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
 from rating.core.names import counted, fold, natural
 from rating.core.times import end_of, format_day
+from rating.kinds import KINDS
 from rating.tables.table import Row
 
 CUSTOMER_TABLES = ("contracts", "discounts", "fak", "capacity", "pallets", "fuel", "accessorials")
@@ -51,16 +53,17 @@ def covers(row: Row, day: date) -> bool:
 
 def ending_soon(now: datetime) -> Iterator[tuple[Version, str, str]]:
     """A warning for each contract after whose last day nothing takes over, with its version and customer."""
-    for book in Book.objects.filter(kind="freight"):
-        timeline = Timeline.of(book)
-        if (version := timeline.in_force(now)) and "contracts" in version.row_sets:
-            ending = list(_unrenewed(timeline, version, now.astimezone(book.zone).date()))
-            name = book.name or book.code
-            for customer, last_day in ending[:_WARNED_OF]:
-                text = f"The contract of {customer} with {name} ends on {format_day(last_day)}."
-                yield version, customer, f"{text} Later pickups are refused unless it is renewed."
-            if more := len(ending[_WARNED_OF:]):
-                yield version, "", f"Within {WARNED_BEFORE.days} days, {name} loses {counted(more, 'more contract')}."
+    timelines = Timeline.of_each(Book.objects.filter(kind="freight"))
+    in_force = {version: timeline for timeline in timelines if (version := timeline.in_force(now))}
+    for version in with_days_soon(in_force, KINDS["freight"].tables["contracts"], "last_day", now, WARNED_BEFORE):
+        timeline, book = in_force[version], version.book
+        ending = list(_unrenewed(timeline, version, now.astimezone(book.zone).date()))
+        name = book.name or book.code
+        for customer, last_day in ending[:_WARNED_OF]:
+            text = f"The contract of {customer} with {name} ends on {format_day(last_day)}."
+            yield version, customer, f"{text} Later pickups are refused unless it is renewed."
+        if more := len(ending[_WARNED_OF:]):
+            yield version, "", f"Within {WARNED_BEFORE.days} days, {name} loses {counted(more, 'more contract')}."
 
 
 def _unrenewed(timeline: Timeline, version: Version, today: date) -> Iterator[tuple[str, date]]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from rating.audit.actions import LoggedAction
 from rating.audit.log import log_change
 from rating.books.checks import is_large_move
 from rating.books.content import Content
-from rating.books.models import Book
+from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
 from rating.core.callers import Caller
 from rating.core.findings import Findings, Level, warning
@@ -189,13 +190,23 @@ def _require_same(seen: Mapping[Week, Decimal | None], current: Mapping[Week, De
 def books_by_series(now: datetime, **chosen: Any) -> dict[str, set[str]]:
     """The codes of the books that need each series, now or in a scheduled version."""
     using = defaultdict(set)
-    for book in Book.objects.filter(kind="freight", **chosen):
-        timeline, today = Timeline.of(book), now.astimezone(book.zone).date()
+    for timeline in Timeline.of_each(Book.objects.filter(kind="freight", **chosen)):
+        book, today = timeline.book, now.astimezone(timeline.book.zone).date()
         for version in filter(None, [] if book.is_retired(now) else [timeline.latest_by(now), *timeline.after(now)]):
-            for row, scale in (each for scales in fuel_scales(Content.of(version)).values() for each in scales):
-                if scale.needs_price and not (row and row.last_day and row.last_day < today):
-                    using[scale.series].add(book.code)
+            for series, last_day in _last_needs(version, version.content_hash).items():
+                if last_day >= today:
+                    using[series].add(book.code)
     return dict(using)
+
+
+@lru_cache(maxsize=4096)
+def _last_needs(version: Version, _content_hash: str) -> dict[str, date]:
+    """The last day on which it needs each series. The hash is for the cache, as an id that is rolled back recurs."""
+    last_days: dict[str, date] = {}
+    for row, scale in (each for scales in fuel_scales(Content.of(version)).values() for each in scales):
+        if scale.needs_price:
+            last_days[scale.series] = max(last_days.get(scale.series, date.min), (row and row.last_day) or date.max)
+    return last_days
 
 
 def staleness(now: datetime, reach: Reach) -> Iterator[tuple[str, str]]:

@@ -17,6 +17,7 @@ from rating.admin.shell.breakdowns import source_url
 from rating.admin.shell.charts import Chart
 from rating.admin.shell.pages import STAFF, caller_of, page, show
 from rating.admin.shell.subjects import may_here
+from rating.books.filters import with_days_soon
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
 from rating.core.callers import Caller
@@ -26,31 +27,30 @@ from rating.history.search import Search
 from rating.history.totals import daily_totals
 from rating.imports.examples import DEMO_CODE
 from rating.kinds import KINDS
+from rating.sheets.columns import Column
+from rating.tables.table import Table
 
 DAYS_CHARTED = 30
 SOON = timedelta(days=45)
 _REFUSALS_READ = 2_000
 _SHOWN = 10
+Event = tuple[date, Book, str, str | None]  # With its words, and where it leads.
 
 
 @page(get=STAFF)
 def home(request: HttpRequest) -> HttpResponse:
     now, context = timezone.now(), dict[str, Any]()
     if may_here(request, VIEW):
-        reach, books = (
-            reach_of(request.user, VIEW),
-            books_for(request.user, VIEW).prefetch_related("versions").in_bulk(),
-        )
+        reach, timelines = reach_of(request.user, VIEW), Timeline.of_each(books_for(request.user, VIEW))
+        events = [*(event for each in timelines for event in _events(each, now)), *_ending_rows(timelines, now)]
         own_kinds = [kind for kind in KINDS.values() if reach_of(request.user, EDIT).covers(kind.name)]
-        drafts = [version for book in books.values() for version in book.versions.all() if version.is_draft]
+        drafts = [version for each in timelines for version in each.book.versions.all() if version.is_draft]
         context |= {
-            "kinds": [] if books else [(kind, reverse(f"{kind.name}-new")) for kind in own_kinds],
+            "kinds": [] if timelines else [(kind, reverse(f"{kind.name}-new")) for kind in own_kinds],
             "alerts": [alert for kind in KINDS.values() for alert in kind.alerts(now, reach)],
             "awaiting": [draft for draft in drafts if draft.submitted_by],
             "mine": [draft for draft in drafts if _is_with(draft, request) and not draft.submitted_by],
-            "soon": sorted(
-                (event for book in books.values() for event in _events(book, now)), key=lambda event: event[0]
-            )[:_SHOWN],
+            "soon": sorted(events, key=lambda event: event[0])[:_SHOWN],
         }
     context["examples"] = books_for(request.user, EDIT).filter(is_example=True, code=DEMO_CODE)
     if may_here(request, HISTORY):
@@ -65,8 +65,8 @@ def _is_with(draft: Version, request: HttpRequest) -> bool:
     return draft.owner_id == request.user.pk or bool(draft.sent_back_by and took_part)
 
 
-def _events(book: Book, now: datetime) -> Iterator[tuple[date, Book, str, str | None]]:
-    timeline = Timeline.of(book, book.versions.all())
+def _events(timeline: Timeline, now: datetime) -> Iterator[Event]:
+    book = timeline.book
     for version in timeline.after(now):
         assert version.effective_at
         day = version.effective_at.astimezone(book.zone).date()
@@ -78,20 +78,23 @@ def _events(book: Book, now: datetime) -> Iterator[tuple[date, Book, str, str | 
             "The book is retired",
             reverse("book", args=[book.pk]),
         )
-    if in_force := timeline.in_force(now):
-        yield from _ending_rows(in_force, now.astimezone(book.zone).date())
 
 
-def _ending_rows(version: Version, today: date) -> Iterator[tuple[date, Book, str, str | None]]:
-    for table in version.book.get_kind().rate_tables:
-        for name, column in table.columns.items():
-            if column.ends and table.slug in version.row_sets:
-                soon = {"row_set_id": version.row_sets[table.slug], f"{name}__range": (today, today + SOON)}
-                for key, day in (
-                    table.model._default_manager.filter(**soon).order_by(name).values_list("key", name)[:_SHOWN]
-                ):
-                    words = f"{column.label} of the {table.noun} {key}"
-                    yield day, version.book, words, source_url(version, f"{table.slug}:{key}")
+def _ending_rows(timelines: list[Timeline], now: datetime) -> Iterator[Event]:
+    in_force = [version for timeline in timelines if (version := timeline.in_force(now))]
+    for kind in KINDS.values():
+        versions = [version for version in in_force if version.book.kind == kind.name]
+        for table in kind.rate_tables:
+            for column in (column for column in table.columns.values() if column.ends):
+                for version in with_days_soon(versions, table, column.attribute, now, SOON):
+                    yield from _ending_in(version, table, column, now.astimezone(version.book.zone).date())
+
+
+def _ending_in(version: Version, table: Table, column: Column, today: date) -> Iterator[Event]:
+    name = column.attribute
+    soon = {"row_set_id": version.row_sets[table.slug], f"{name}__range": (today, today + SOON)}
+    for key, day in table.model._default_manager.filter(**soon).order_by(name).values_list("key", name)[:_SHOWN]:
+        yield day, version.book, f"{column.label} of the {table.noun} {key}", source_url(version, f"{table.slug}:{key}")
 
 
 def _charts(reach: Reach, books: dict[int, Book], today: date) -> dict[str, Any]:

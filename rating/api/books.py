@@ -61,8 +61,8 @@ class BookList(Struct):
     results: list[BookSummary]
 
 
-def _summary(book: Book) -> dict[str, Any]:
-    in_force = Timeline.of(book).in_force(timezone.now())
+def _summary(timeline: Timeline) -> dict[str, Any]:
+    book, in_force = timeline.book, timeline.in_force(timezone.now())
     plain = {name: getattr(book, name) for name in ("kind", "code", "name", "needs_approval", "retired_from")}
     return plain | {
         "currency": book.currency or None,
@@ -76,8 +76,9 @@ class BooksView(ApiView):
 
     @documented("List books", {200: BookList})
     def get(self, request: Request) -> HttpResponse:
-        books = [book for book in Book.objects.filter(kind=self.kind.name) if self.caller.may_use(book.kind, book.code)]
-        return reply(BookList([BookSummary(**_summary(book)) for book in books]))
+        timelines = Timeline.of_each(Book.objects.filter(kind=self.kind.name))
+        usable = (each for each in timelines if self.caller.may_use(self.kind.name, each.book.code))
+        return reply(BookList([BookSummary(**_summary(each)) for each in usable]))
 
 
 class BookView(ApiView):
@@ -88,7 +89,9 @@ class BookView(ApiView):
         book = find_book(self.kind, code)
         versions = book.versions.exclude(number=None).order_by("number").values(*PublishedVersion.__struct_fields__)
         hidden = _NAMING_OTHERS if self.caller.customers else {}
-        return reply(BookDetail(**_summary(book), versions=[PublishedVersion(**each | hidden) for each in versions]))
+        return reply(
+            BookDetail(**_summary(Timeline.of(book)), versions=[PublishedVersion(**each | hidden) for each in versions])
+        )
 
 
 def _import_form(kind: AnyKind) -> dict[str, Any]:

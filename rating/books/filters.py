@@ -1,7 +1,8 @@
 """Finding rows of a stored table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from functools import reduce
 from operator import or_
 from typing import Any, cast
@@ -9,6 +10,7 @@ from typing import Any, cast
 from django.db.models import Q, QuerySet, TextField
 
 from rating.books.content import Content
+from rating.books.models import Version
 from rating.core.names import fold, key_part, natural
 from rating.core.problems import InvalidRequest
 from rating.sheets.columns import Column
@@ -26,6 +28,17 @@ def filterable(table: Table) -> list[Column]:
         if column.key
         or (not column.widget.numeric and (column.widget.choices or isinstance(column.widget, TextWidget)))
     ]
+
+
+def with_days_soon(
+    versions: Iterable[Version], table: Table, column: str, now: datetime, within: timedelta
+) -> list[Version]:
+    """Those that may have such a day in the column, whatever their zone. It spares a query for each of the others."""
+    row_sets = {version: version.row_sets[table.slug] for version in versions if table.slug in version.row_sets}
+    days = (now - timedelta(days=2)).date(), (now + within + timedelta(days=2)).date()
+    rows = table.model._default_manager.filter(row_set__in=row_sets.values(), **{f"{column}__range": days})
+    found = set(rows.values_list("row_set", flat=True).distinct())
+    return [version for version, row_set in row_sets.items() if row_set in found]
 
 
 def _is_text(table: Table, column: Column) -> bool:

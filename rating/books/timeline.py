@@ -7,7 +7,7 @@ from datetime import datetime
 from operator import attrgetter
 from secrets import token_hex
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from rating.books.models import Book, CacheToken, Version
 from rating.core.problems import NotFound, Refusal, UnknownBook
@@ -32,6 +32,11 @@ class Timeline:
             version.effective_at: version for version in sorted(standing, key=attrgetter("effective_at", "number"))
         }
         return cls(book, list(by_start.values()), [start for start in by_start if start])
+
+    @classmethod
+    def of_each(cls, books: QuerySet[Book]) -> list["Timeline"]:
+        """In two queries."""
+        return [cls.of(book, book.versions.all()) for book in books.prefetch_related("versions")]
 
     @classmethod
     def around(cls, draft: Version) -> "Timeline":

@@ -4,6 +4,8 @@ import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from rating.models import Version
 from tests.support import lanes, shipment
@@ -73,3 +75,17 @@ def test_calculations_are_found_and_exported_as_people_ask_for_them(found):
     assert found("reference=PRO-7781&partly=1") == ["PRO-77810", "PRO-7781"]
     assert found("reference=PRO-7781") == found("customer=harbor  FOODS") == ["PRO-7781"]
     assert found("reference=zoë") == found("reference={id}") == ["ZOË"]
+
+
+@pytest.mark.parametrize("path", ["/admin/", "/admin/freight/dieselprice/", "/api/v1/freight/books/"])
+def test_more_books_take_no_more_queries(api, staff, path):
+    client, counts = api.client if "api" in path else staff("admin"), []
+    files = {"contracts": "customer,last_day\nAcme,2999-01-01", "fuel": "from_price,percent\n3,20\n4,30"}
+    for codes in ("a", "bcd"):
+        for code in codes:
+            api.publish("freight", code, lanes("276,326,0,40,36") | files)
+        client.get(path)
+        with CaptureQueriesContext(connection) as queries:
+            assert client.get(path).status_code == 200
+        counts.append(len(queries))
+    assert counts[0] == counts[1]
