@@ -17,7 +17,7 @@ PARTS = (
     "fares",
     "loyalty",
     "features",
-    "offers",
+    "bulk",
 )
 
 print(
