@@ -72,10 +72,10 @@ def shop(rater: Rater, body: bytes) -> FreightComparison:
 
 def _codes(rater: Rater, named: list[str] | None) -> list[str]:
     """A named book that is unknown, or barred to the key, refuses the whole request."""
-    if named:
-        return list(dict.fromkeys(rater.timeline(code).book.code for code in named))
-    codes = Book.objects.filter(kind=rater.kind.name).values_list("code", flat=True)
-    return [code for code in codes if rater.caller.may_use(rater.kind.name, code)]
+    every = Book.objects.filter(kind=rater.kind.name).values_list("code", flat=True)
+    codes = named or [code for code in every if rater.caller.may_use(rater.kind.name, code)]
+    rater.expect(codes)
+    return list(dict.fromkeys(rater.timeline(code).book.code for code in codes))
 
 
 def _offer(rater: Rater, request: FreightRequest, fields: dict[str, Raw]) -> FreightOffer | None:

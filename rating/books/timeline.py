@@ -137,6 +137,7 @@ def cached_timeline(kind: AnyKind, code: str, cache_token: str | None) -> Timeli
 
 def cache_timelines(kind: AnyKind, codes: Iterable[str], cache_token: str | None) -> None:
     """Those of many books in two queries, for `cached_timeline` to find."""
-    stale = [code for code in codes if (known := _timelines.get((kind.name, code))) is None or known[0] != cache_token]
-    for book in Book.objects.filter(kind=kind.name, code__in=stale).prefetch_related("versions") if stale else ():
-        _timelines[kind.name, book.code] = cache_token, Timeline.of(book, book.versions.all())
+    names = ((kind.name, code.strip().lower()) for code in codes)
+    if stale := [name[1] for name in names if (known := _timelines.get(name)) is None or known[0] != cache_token]:
+        for timeline in Timeline.of_each(Book.objects.filter(kind=kind.name, code__in=stale)):
+            _timelines[kind.name, timeline.book.code] = cache_token, timeline

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from rating.books.cache import loaded_rates
 from rating.books.models import Version
-from rating.books.timeline import Timeline, cached_timeline, current_cache_token
+from rating.books.timeline import Timeline, cache_timelines, cached_timeline, current_cache_token
 from rating.core.bills import Status, Tolerance
 from rating.core.callers import Caller, Scope
 from rating.core.codec import Json, decode
@@ -154,6 +154,10 @@ class Rater:
         if not (stored := visible.filter(pk=request.calculation, book=timeline.book).first()):
             raise NotFound(f"This key sees no calculation {request.calculation} in the book '{timeline.book.code}'.")
         return stored
+
+    def expect(self, codes: Iterable[str]) -> None:
+        """Spares a caller who will ask about many books the queries for each."""
+        cache_timelines(self.kind, codes, self._stamp)
 
     def original(self, stored: Calculation) -> Original:
         if stored.version is None or stored.total is None:

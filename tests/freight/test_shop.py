@@ -1,4 +1,6 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from rating.history.models import Calculation
 from tests.freight.support import shipment
@@ -71,3 +73,16 @@ def test_a_code_that_no_book_can_read_is_a_bad_request(api, carriers):
 def test_a_bad_request_is_refused_whole_even_with_no_book_to_ask(api, fields):
     reply = api.post("freight/shop/", shipment(**fields))
     assert (reply.status_code, reply.json()["errors"][0]["field"]) == (400, *fields)
+
+
+def test_a_publication_costs_the_next_comparison_no_queries_for_each_book(api):
+    def queries_with(books):
+        for number in books:
+            api.publish("freight", f"carrier{number}", {"lanes": lanes(30)})
+        shop(api)
+        api.publish("freight", "carrier0", {"lanes": lanes(books[-1])})
+        with CaptureQueriesContext(connection) as queries:
+            assert shop(api)["quotes"][0]["result"]["total"] == books[-1] * 100
+        return len(queries)
+
+    assert queries_with(range(3)) == queries_with(range(3, 9))
