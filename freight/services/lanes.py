@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from decimal import Decimal
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import accumulate
 
 from freight import models
@@ -14,8 +14,10 @@ from rating.books.memory import MEMORY, Index, Kept
 from rating.core.money import to_minor
 
 _IS_ZIP = "(length(destination) IN (3, 5) AND ltrim(destination, '0123456789') = '')"  # A code or a prefix.
+_PREFIXES = 1_000
 _MOST_OVERLAPPING = 32
 _PAGE_WEIGHT = 3  # Rows that a page counts for by itself.
+_REST, _UNMEASURED = -1, -1
 
 
 @lru_cache(maxsize=8)
@@ -43,31 +45,37 @@ def index_lanes(rows: Iterable[models.Lane], digits: int, geography: Geography) 
     return lanes
 
 
-class _Pages(dict[str, Routes[LaneRow]]):
+class _Pages(dict[int, Routes[LaneRow]]):
     """The lanes of a few origins, or of one that has many.
 
-    Those of the latter that go to a ZIP code or prefix are paged by its leading digits. All else is on the page "".
+    Those of the latter that go to a ZIP code or prefix are paged by that prefix. All else is on the page `_REST`.
     """
+
+    __slots__ = ("_high", "_index", "_low", "_rows", "has_rest", "width")
 
     def __init__(
         self, rows: pages.SealedRows, run: pages.Run, index: partial[Routes[LaneRow]], *, has_zips: bool
     ) -> None:
-        self._rows, self._run, self._index, self._has_zips = rows, run, index, has_zips
+        self._rows, self._low, self._high, self._index = rows, run.low, run.high, index
+        self.width = _UNMEASURED if has_zips and run.size > pages.PAGE_ROWS else 0  # How many prefixes share a page.
+        self.has_rest = True
 
-    @cached_property
-    def lead(self) -> int:
-        """How many digits name a page."""
-        size = self._rows.count(self._run) if self._has_zips and self._run.size > pages.PAGE_ROWS else 0
-        return sum(size > pages.PAGE_ROWS * times for times in (1, 10, 100))
+    def measure(self) -> None:
+        # Prefixes are unevenly used, so the usual page is given a third of the room.
+        count, *ends = self._rows.extent(f"{self._low}0", f"{self._low}:")
+        prefixes = [(end or "").removeprefix(self._low)[:3] for end in ends]
+        span = abs(int(prefixes[1]) - int(prefixes[0])) if all(map(str.isdecimal, prefixes)) else _PREFIXES
+        self.width = min(1 + span * pages.PAGE_ROWS // (3 * count), _PREFIXES) if count else 0
 
-    def __missing__(self, digits: str) -> Routes[LaneRow]:
-        low, high = self._run.low, self._run.high
-        if digits:
-            rows = self._rows.between(low + digits, f"{low}{digits}~", _IS_ZIP)
+    def __missing__(self, number: int) -> Routes[LaneRow]:
+        if number == _REST:
+            rows = self._rows.between(self._low, self._high, f"NOT {_IS_ZIP}" if self.width else "TRUE")
+            self.has_rest = bool(rows)
         else:
-            rows = self._rows.between(low, high, f"NOT {_IS_ZIP}" if self.lead else "TRUE")
+            first, last = number * self.width, min((number + 1) * self.width, _PREFIXES) - 1
+            rows = self._rows.between(f"{self._low}{first:03}", f"{self._low}{last:03}~", _IS_ZIP)
         page = self._index(rows)
-        MEMORY.keep(Kept(self, digits, _PAGE_WEIGHT + len(page) + len(rows)), page)
+        MEMORY.keep(Kept(self, number, _PAGE_WEIGHT + len(page) + len(rows)), page)
         return page
 
 
@@ -79,9 +87,13 @@ class PagedLanes(Places[_Pages]):
     def between(self, origin: str, destination: str, zones: Zones) -> list[Route[LaneRow]]:
         found = []
         for start_rank, start in self.fitting(origin, zones):
-            paged = self[start]
-            for digits in (destination[: paged.lead], "") if paged.lead else ("",):
-                if ends := paged[digits].get(start):
+            if (paged := self[start]).width == _UNMEASURED:
+                paged.measure()
+            numbers = [_REST] if paged.has_rest else []
+            if paged.width and destination.isdigit():
+                numbers.append(int(destination[:3]) // paged.width)
+            for number in numbers:
+                if ends := paged[number].get(start):
                     for end_rank, end in ends.fitting(destination, zones):
                         found.append((start_rank, end_rank, start, end, ends[end]))
         return ranked(found)
@@ -89,11 +101,11 @@ class PagedLanes(Places[_Pages]):
 
 def page_lanes(rows: pages.SealedRows, digits: int, geography: Geography) -> Index | None:
     """None for lanes that have to be held all at once."""
-    lanes, key_of, runs = PagedLanes(), _keys_in(geography), list(rows.runs())
+    lanes, runs = PagedLanes(), list(rows.runs())
     index = partial(index_lanes, digits=digits, geography=geography)
     for run in runs:
         paged = _Pages(rows, run, index, has_zips=not geography.home and not geography.shadowing)
-        lanes.update((key_of(origin)[0], paged) for origin in run.heads)
+        lanes.update(dict.fromkeys(map(geography.key, run.heads), paged))
     has_two_spellings = len(lanes) < sum(len(run.heads) for run in runs)
     if has_two_spellings or _deepest_overlap(lanes) > _MOST_OVERLAPPING:
         return None

@@ -8,7 +8,7 @@ from django.db import connection
 from rating.books import storage
 from rating.tables.table import Row, Table
 
-PAGE_ROWS = 128  # Few enough to read for one quote, and enough that reading them outweighs the query.
+PAGE_ROWS = 64  # Few enough to read for one quote, and enough that reading them outweighs the query.
 
 _BETWEEN = '"key" >= %s AND "key" < %s'
 # It hops along the index from one head to the next. "0" is the character after the slash.
@@ -69,11 +69,14 @@ class SealedRows:
             cursor.execute(sql, {"set": self._row_set})
             return list(cursor.fetchall())
 
-    def count(self, run: Run) -> int:
-        sql = f"SELECT count(*) FROM {self._table.model._meta.db_table} WHERE row_set_id = %s AND {_BETWEEN}"
+    def extent(self, low: str, high: str) -> tuple[int, str | None, str | None]:
+        """How many keys are from `low` and below `high`, and the first and last of them."""
+        rows = f"FROM {self._table.model._meta.db_table} WHERE row_set_id = %s AND {_BETWEEN}"
+        sql = ", ".join(f"(SELECT {what} {rows})" for what in ("count(*)", 'min("key")', 'max("key")'))
         with connection.cursor() as cursor:
-            cursor.execute(sql, [self._row_set, run.low, run.high])
-            return int(cursor.fetchone()[0])
+            cursor.execute(f"SELECT {sql}", [self._row_set, low, high] * 3)
+            count, first, last = cursor.fetchone()
+        return count, first, last
 
     def between(self, low: str, high: str, condition: str = "TRUE") -> list[Row]:
         """`condition` is SQL about the table's columns."""

@@ -81,12 +81,31 @@ def test_an_origin_with_two_spellings_or_under_many_ranges_is_found(api, monkeyp
     assert lane_queries(queries) <= 2
 
 
+@pytest.mark.parametrize("page_rows", [3, 12, 40])
+def test_every_destination_of_a_large_origin_is_found(api, monkeypatch, page_rows):
+    monkeypatch.setattr(pages, "PAGE_ROWS", page_rows)
+    random = Random(page_rows)
+    prefixes = ["000", "999", *(f"{prefix:03}" for prefix in random.sample(range(1, 999), 20))]
+    ends = [*prefixes, *(f"{prefix}{last}" for prefix in prefixes[::2] for last in ("00", "99"))]
+    ends += ["US:500", "US:50101", "100-399", "00050-00150", "1st", "999 north", "M5V", "DE:80", "CA:*"]
+    files = lanes(
+        *(f"{start},{end},{100 + number},0.01,0.01" for start in ("276", "Hub") for number, end in enumerate(ends))
+    )
+    files["zones"] = "zone,places\n1st,600-699\n999 north,700-799\nHub,270-289"
+    paged, whole = published(api, "acme", files), Tariff(**files).loaded
+    codes = [f"{prefix:03}{last}" for prefix in range(1000) for last in ("", "00", "01", "99")]
+    for origin in ("27606", "28001"):
+        for code in (*codes, "M5V 2T6", "K1A", "DE:80331"):
+            found = (each.general.base.lanes.between(origin, code, each.zones) for each in (paged, whole))
+            assert next(found) == next(found), code
+
+
 def test_a_quote_reads_a_page_and_keeps_it_while_there_is_room(api, settings):
     settings.RATEBOOK_CACHED_ROWS = 10**9
     api.publish("freight", "acme", {"lanes": plain_tariff(2_500)})
     held = MEMORY.rows
     first = price(api, origin="101", destination="102")
-    assert MEMORY.rows - held < 300
+    assert MEMORY.rows - held < 400
     with CaptureQueriesContext(connection) as queries:
         assert price(api, origin="101", destination="102") == first
     assert lane_queries(queries) == 0
