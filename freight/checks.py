@@ -63,7 +63,7 @@ def _unknown_zones(content: Content, difference: Difference, zones: BookZones) -
 
     @cache
     def complaint(place: str) -> str | None:
-        if (key := zones.geography.key(place)) in zones.spans or span_of(key).rank != ZONE:
+        if (key := zones.geography.key(place)) in zones.names or span_of(key).rank != ZONE:
             return None
         names = (row.zone for row in content.scan("zones"))
         hint = suggest(place, names) if next(hints, None) is not None else ""

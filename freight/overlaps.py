@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from decimal import Decimal
 from functools import cache
 
-from freight.calculator.geography import BookZones, Geography
+from freight.calculator.geography import BookZones, Geography, postal_place
 from freight.calculator.places import ANYWHERE, place_key
 from freight.calculator.rates import ANY_CLASS
 from freight.calculator.ties import Claim, Ties, can_overlap
@@ -26,13 +26,12 @@ _RIVALS: dict[str, Callable[[Row], Hashable]] = {
 
 
 def overlaps(content: Content, difference: Difference, zones: BookZones) -> Iterator[Finding]:
-    places_moved = difference.touches("zones") or "country" in difference.of("settings")
-    tables = [table for table in _RIVALS if places_moved or _gains_rows(difference, table)]
-    ties = Ties(zones) if tables else None
-    for table in tables:
-        assert ties
+    places_moved, ties = _moves_places(difference, zones.geography), Ties(zones)
+    for table in (table for table in _RIVALS if places_moved or _gains_rows(difference, table)):
         groups, places = _claims(content, table, zones.geography)
-        for pair in (pair for claims in groups for pair in ties.among(claims)):
+        changes = difference.of(table)
+        doubtful = (claims for claims in groups if places_moved or any(claim.key in changes for claim in claims))
+        for pair in (pair for claims in doubtful for pair in ties.among(claims)):
             other, blamed = _by_blame(difference, table, [claim.key for claim in pair])
             detail = (
                 f"{blamed} and {other} are equally specific, and some shipments fit both. "
@@ -46,6 +45,13 @@ def overlaps(content: Content, difference: Difference, zones: BookZones) -> Iter
             yield fault(detail, table=table, key=blamed)
     if difference.touches("fak"):
         yield from _fak_overlaps(content, difference)
+
+
+def _moves_places(difference: Difference, geography: Geography) -> bool:
+    """Whether a row that stays may hold other codes. None of them names a new zone, unless that name was a place."""
+    redrawn = any(change.before for change in difference.of("zones").values())
+    shadows = any(postal_place(row.zone, geography.home) for row in difference.written("zones"))
+    return redrawn or shadows or "country" in difference.of("settings")
 
 
 def _gains_rows(difference: Difference, table: str) -> bool:

@@ -1,6 +1,6 @@
 """What a place or a postal code means in one book, which has a country and zones of its own."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from freight.calculator.countries import NORTH_AMERICA, local_code, local_place, split_country
@@ -41,6 +41,8 @@ class Geography:
 
     def key(self, place: str) -> str:
         """What a place is indexed under. A zone's name comes first."""
+        if len(place) in (3, 5) and place.isdigit() and place.isascii() and not self.home and not self.shadowing:
+            return place
         written = place_key(place)
         if written in self.shadowing:
             return f"ZONE {written}"
@@ -48,7 +50,7 @@ class Geography:
 
 
 class BookZones(Zones):
-    def __init__(self, places: Mapping[str, list[str]], geography: Geography) -> None:
+    def __init__(self, places: Mapping[str, Callable[[], list[str]]], geography: Geography) -> None:
         super().__init__(places)
         self.geography = geography
 

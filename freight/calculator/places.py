@@ -7,8 +7,8 @@ when it holds all of what the request names, which matters when that is a whole 
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cache, lru_cache
 from itertools import accumulate
 from operator import itemgetter
 from typing import Generic, NamedTuple, TypeVar
@@ -23,6 +23,7 @@ Route = tuple[int, int, str, str, T]  # The ranks of its two ends, their keys, a
 CODE, CODE_RANGE, PREFIX, PREFIX_RANGE, ZONE, COUNTRY, ANY = range(7)
 RANGES = frozenset({CODE_RANGE, PREFIX_RANGE, *range(1 - 2 * LONGEST, 0, 2)})
 ANYWHERE = "*"
+_FEW_ZONES = 4  # So many are asked one by one.
 
 _ENDS = itemgetter(0, 1, 2, 3)
 _END = r"[0-9]{3}(?:[0-9]{2})?|[A-Z][0-9][A-Z](?: [0-9][A-Z][0-9])?"
@@ -124,23 +125,40 @@ class Spans:
 
 
 class Zones:
-    def __init__(self, places: Mapping[str, list[str]]) -> None:
+    """A book may have a zone for each customer, so each is worked out only when it is asked about."""
+
+    def __init__(self, places: Mapping[str, Callable[[], list[str]]]) -> None:
         """`places` gives each zone's list, all as keys. A zone may list other zones."""
-        self.spans = {zone: _joined(zone, _listed(zone, places)) for zone in places}
-        shelved = Spans(span for spans in self.spans.values() for span in spans)
+        self.names = places.keys()
+        self.spans_of = spans_of = cache(lambda zone: _joined(zone, _listed(zone, places)))
+        shelved = cache(lambda: Spans(span for zone in places for span in spans_of(zone)))
         # One quote asks about its two ends for the lane, each discount and each accessorial.
-        self.holding = lru_cache(1024)(lambda code: [span[2:] for span in shelved.holding(*bounds(code))])
+        self._all_holding = lru_cache(1024)(lambda code: [span.key for span in shelved().holding(*bounds(code))])
+
+    def holding(self, code: str, among: Collection[str]) -> list[str]:
+        if len(among) > _FEW_ZONES:
+            return [zone for zone in self._all_holding(code) if zone in among]
+        found, (low, high) = [], bounds(code)
+        for zone in among:
+            spans = self.spans_of(zone)
+            if (position := bisect_left(spans, (low + 1,))) and spans[position - 1].high >= high:
+                found.append(zone)
+        return found
 
 
-def _listed(zone: str, places: Mapping[str, list[str]]) -> Iterator[Span]:
+def _listed(zone: str, places: Mapping[str, Callable[[], list[str]]]) -> Iterator[Span]:
     seen, waiting = {zone}, [zone]
     while waiting:
-        for key in places.get(waiting.pop(), ()):
+        for key in places[name]() if (name := waiting.pop()) in places else ():
             if (span := span_of(key)).rank != ZONE:
                 yield span
             elif key not in seen:
                 seen.add(key)
                 waiting.append(key)
+
+
+def _zones_among(spans: list[Span]) -> Collection[str]:
+    return frozenset(span.key for span in spans if span.rank == ZONE) or ()
 
 
 def _joined(zone: str, spans: Iterable[Span]) -> list[Span]:
@@ -159,7 +177,7 @@ class Area:
 
     def __init__(self, keys: Iterable[str]) -> None:
         spans = sorted(map(span_of, keys))
-        self._zones = frozenset((ZONE, span.key) for span in spans if span.rank == ZONE)
+        self._zones = _zones_among(spans)
         self._lows = [span.low for span in spans]
         self._reach = [-1, *accumulate((span.high for span in spans), max)]  # How far the first so many get.
 
@@ -167,21 +185,21 @@ class Area:
         low, high = bounds(code)
         if self._reach[bisect_right(self._lows, low)] >= high:
             return True
-        return bool(self._zones) and not self._zones.isdisjoint(zones.holding(code))
+        return bool(self._zones and zones.holding(code, self._zones))
 
 
 class Places(dict[str, T]):
     """Values by the key of a place. Its ranges are shelved at the first look-up, so fill it before that."""
 
     __slots__ = ("_wide",)
-    _wide: tuple[Spans | None, bool]  # What is found by its span, and whether it names a zone.
+    _wide: tuple[Spans | None, Collection[str]]  # What is found by its span, and the zones that it names.
 
     def fitting(self, code: str, zones: Zones) -> list[tuple[int, str]]:
         """The rank and key of each place that holds the code, in no order."""
         try:
-            ranges, has_zones = self._wide
+            ranges, named = self._wide
         except AttributeError:
-            ranges, has_zones = self._wide = self._shelve()
+            ranges, named = self._wide = self._shelve()
         found = []
         if (prefix := code[:3]) in self:
             found.append((PREFIX, prefix))
@@ -189,16 +207,17 @@ class Places(dict[str, T]):
             found.append((CODE, code))
         if ranges:
             found += [span[2:] for span in ranges.holding(*bounds(code))]
-        if has_zones:
-            found += [zone for zone in zones.holding(code) if zone[1] in self]
+        if named:
+            for zone in zones.holding(code, named):
+                found.append((ZONE, zone))
         if ANYWHERE in self:
             found.append((ANY, ANYWHERE))
         return found
 
-    def _shelve(self) -> tuple[Spans | None, bool]:
+    def _shelve(self) -> tuple[Spans | None, Collection[str]]:
         spans = [span_of(key) for key in self if not (len(key) in (3, 5) and key.isdigit() and key.isascii())]
         ranges = [span for span in spans if span.rank not in (CODE, PREFIX, ZONE, ANY)]
-        return Spans(ranges) if ranges else None, any(span.rank == ZONE for span in spans)
+        return Spans(ranges) if ranges else None, _zones_among(spans)
 
 
 def ranked(routes: list[Route[T]]) -> list[Route[T]]:

@@ -2,12 +2,14 @@
 
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from freight.calculator.places import RANGES, ZONE, Zones, span_of
 
 Stretch = tuple[int, int]
+Stretches = Mapping[str, list[Stretch]]  # By place. Two places overlap exactly when their stretches do.
 
 
 class Claim(NamedTuple):
@@ -29,25 +31,30 @@ def can_overlap(place: str) -> bool:
 
 class Ties:
     def __init__(self, zones: Zones) -> None:
-        self._zones = _meeting_points(zones)
+        self._meeting_points = lru_cache(64)(partial(_meeting_points, zones))
 
     def among(self, claims: Iterable[Claim]) -> Iterator[tuple[Claim, Claim]]:
         """Each claim that ties with an earlier one, and that one."""
         groups: dict[tuple[int, int], dict[str, list[Claim]]] = defaultdict(lambda: defaultdict(list))
         for claim in claims:
             groups[span_of(claim.origin).rank, span_of(claim.destination).rank][claim.origin].append(claim)
-        for by_origin in groups.values():
-            yield from dict(self._sweep(by_origin)).items()
+        for (start_rank, end_rank), by_origin in groups.items():
+            ends = {claim.destination for claims in by_origin.values() for claim in claims}
+            if len(by_origin) > 1 or len(ends) > 1:
+                stretches = self._stretches(by_origin, start_rank), self._stretches(ends, end_rank)
+                yield from dict(self._sweep(by_origin, *stretches)).items()
 
-    def _stretches(self, place: str) -> list[Stretch]:
-        span = span_of(place)
-        return self._zones.get(place, []) if span.rank == ZONE else [span[:2]]
+    def _stretches(self, places: Iterable[str], rank: int) -> Stretches:
+        if rank == ZONE:
+            return self._meeting_points(frozenset(places))
+        return {place: [span_of(place)[:2]] for place in places}
 
-    def _sweep(self, by_origin: dict[str, list[Claim]]) -> Iterator[tuple[Claim, Claim]]:
+    @staticmethod
+    def _sweep(by_origin: dict[str, list[Claim]], starts: Stretches, ends: Stretches) -> Iterator[tuple[Claim, Claim]]:
         events = sorted(
             (point, is_end, origin)
             for origin in by_origin
-            for stretch in self._stretches(origin)
+            for stretch in starts[origin]
             for is_end, point in enumerate(stretch)
         )
         held = _Held()
@@ -57,7 +64,7 @@ class Ties:
                 held.release(taken.pop(origin, []))
                 continue
             for claim in by_origin[origin]:
-                for low, high in self._stretches(claim.destination):
+                for low, high in ends[claim.destination]:
                     if rival := held.rival(low, high, claim):
                         yield claim, rival
                     else:
@@ -89,12 +96,12 @@ class _Held:
             del held[bisect_left(held, entry)]
 
 
-def _meeting_points(zones: Zones) -> dict[str, list[Stretch]]:
-    """One point for each set of zones that meet somewhere, so that a zone of 1,000 ZIP codes costs as little as one."""
+def _meeting_points(zones: Zones, rivals: frozenset[str]) -> Stretches:
+    """One point for each set of the rivals that meet somewhere, so that 1,000 ZIP codes cost as little as one."""
     events = sorted(
         (point, is_end, zone)
-        for zone, spans in zones.spans.items()
-        for span in spans
+        for zone in rivals
+        for span in zones.spans_of(zone)
         for is_end, point in enumerate(span[:2])
     )
     within: set[str] = set()
@@ -105,7 +112,7 @@ def _meeting_points(zones: Zones) -> dict[str, list[Stretch]]:
             meetings[frozenset(within)] = None
         within ^= {zone}
         growing = not is_end
-    points = defaultdict(list)
+    points: dict[str, list[Stretch]] = {zone: [] for zone in rivals}
     for point, meeting in enumerate(meetings):
         for zone in meeting:
             points[zone].append((point, point))

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
 from freight import models
 from freight.calculator.factors import FACTOR_DECIMALS
 from freight.calculator.geography import BookZones, Geography, postal_place
-from freight.calculator.places import ANYWHERE, Area, place_key
+from freight.calculator.places import ANYWHERE, Area
 from freight.calculator.rates import (
     EVERYONE,
     AccessorialRow,
@@ -34,15 +35,16 @@ from rating.tables.table import Row
 
 
 def index_zones(rows: Iterable[models.Zone], home: str) -> BookZones:
-    listed = {row.zone: split_list(row.places) for row in rows}
+    listed = {row.zone: row.places for row in rows}
     geography = Geography.of(home, listed)
 
-    def key_within(zone: str, place: str) -> str:
+    def keys_within(zone: str) -> list[str]:
         # The zone M may well list the area M.
-        return (place_key(place) == place_key(zone) and postal_place(place, home)) or geography.key(place)
+        own = geography.key(zone)
+        keys = ((place, geography.key(place)) for place in split_list(listed[zone]))
+        return [(key == own and postal_place(place, home)) or key for place, key in keys]
 
-    keys = {geography.key(zone): [key_within(zone, place) for place in places] for zone, places in listed.items()}
-    return BookZones(keys, geography)
+    return BookZones({geography.key(zone): partial(keys_within, zone) for zone in listed}, geography)
 
 
 def index_factors(rows: Iterable[models.ClassFactor]) -> dict[str, list[FactorRow]]:

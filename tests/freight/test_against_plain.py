@@ -79,6 +79,20 @@ def test_a_tariff_is_refused_exactly_when_two_rows_could_tie(random):
     assert bool(faults) == plain.has_tie(book)
 
 
+def test_a_change_to_a_sound_tariff_is_refused_exactly_when_it_makes_a_tie():
+    met = Counter()
+    for random in map(Random, range(300)):
+        maker = RandomBook(random, ("zone", random.choice(SHAPES)))
+        book, table = without_ties(maker.make(lanes=3)), random.choice(("zones", "zones", "discounts", "accessorials"))
+        other = maker.make(lanes=3)[table]
+        changed = book | {table: other if table == "zones" else [*other[:1], *book[table][1:]]}
+        if changed[table]:
+            faults = Tariff(read(book), replace=True, **{table: sheets(changed)[table]}).faults
+            assert bool(faults) == bool(read(changed).faults), faults
+            met[table == "zones", bool(faults)] += 1
+    assert len(met) == 4
+
+
 @pytest.mark.parametrize("file_format", ["csv", "xlsx"])
 @settings(max_examples=15)
 @given(randoms)

@@ -1,5 +1,7 @@
 import pytest
 
+from freight.calculator import places
+from rating.books.content import Content
 from tests.freight.support import FLAT_LANE, LANES, Tariff
 
 HEAD = "origin,destination,class,minimum,0,500\n"
@@ -78,3 +80,28 @@ def test_only_a_new_row_for_everyone_is_a_warning():
         "fak, row 2, column customer",
     ]
     assert Tariff(first, discounts="customer,percent\n,51\n").warnings == []
+
+
+def test_a_new_zone_that_takes_the_name_of_a_place_is_checked_against_the_rows_that_stay():
+    settings, zones = "setting,value\ncountry,DE\n", "zone,places\nSüd,70-89\n"
+    before = Tariff(lanes=HEAD + "Süd,10,,0,5,4\n2,10,,0,5,4\n", zones=zones, settings=settings)
+    assert not before.faults
+    assert "equally specific" in Tariff(before, zones="zone,places\n2,80\n").faults[0]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"fuel": "from_price,percent\n0,20\n"},
+        {"zones": "zone,places\nNew,200-299\n", "discounts": "customer,origin,percent\nNew,New,5\n"},
+    ],
+)
+def test_lanes_and_zones_that_a_change_does_not_bear_on_are_not_checked_again(monkeypatch, change):
+    zones = "zone,places\nEast,100-299\nWest,800-999\n"
+    discounts = "customer,origin,percent\nAcme,East,5\nAcme,West,6\n"
+    before = Tariff(lanes=HEAD + "East,326,,0,5,4\nWest,326,,0,5,4\n", zones=zones, discounts=discounts)
+    scanned, scan = [], Content.scan
+    monkeypatch.setattr(Content, "scan", lambda content, table: scanned.append(table) or scan(content, table))
+    monkeypatch.setattr(places, "_joined", lambda zone, _: pytest.fail(f"{zone} was worked out."))
+    assert not Tariff(before, **change).faults
+    assert "lanes" not in scanned
