@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db import connection, transaction
 
+from rating.db.plans import in_index_order
 from rating.history.ids import day_of, first_id
 from rating.history.models import Calculation, DailyTotal
 
@@ -34,7 +35,7 @@ def _add_up(totals: Totals, after: UUID, before: UUID) -> tuple[int, UUID]:
     """Add one chunk. Returns its size and its last id."""
     quotes = Calculation.objects.filter(id__gt=after, id__lt=before, follow_up=None)
     chunk = quotes.order_by("id").values_list("id", "book", "total")
-    with connection.cursor() as cursor:
+    with in_index_order(), connection.cursor() as cursor:
         cursor.execute(*chunk[:_CHUNK].query.sql_with_params())
         rows = cursor.fetchall()
     for pk, book, amount in rows:

@@ -14,6 +14,7 @@ from msgspec.msgpack import Encoder, Ext
 
 from rating.audit.models import Change, ChangedRows
 from rating.books.models import Book, Version
+from rating.db.plans import in_index_order
 from rating.db.records import Record
 from rating.history.ids import hyphenated
 from rating.history.models import Calculation
@@ -113,7 +114,8 @@ class Series:
     ) -> list[Row]:
         where, values = self._within(span)
         order = f"ORDER BY {self._id} {'DESC' if descending else 'ASC'} LIMIT {limit} OFFSET {skip}"
-        return self._read(columns, f"{where} {order}", values)
+        with in_index_order():
+            return self._read(columns, f"{where} {order}", values)
 
     def _read(self, columns: Sequence[str], clauses: str, values: list[Any]) -> list[Row]:
         types = [self._fields[name].get_internal_type() for name in columns]

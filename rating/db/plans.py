@@ -1,0 +1,23 @@
+"""Holding PostgreSQL's planner to an index."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import connection, transaction
+
+
+@contextmanager
+def in_index_order() -> Iterator[None]:
+    """For reading the first rows of a range that an index has in order.
+
+    The statistics do not know the newest ids, so the planner expects few, and would read and sort them all each time.
+    """
+    if connection.vendor != "postgresql":
+        yield
+        return
+    is_nested = connection.in_atomic_block
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_sort = off")
+        yield
+        if is_nested:
+            cursor.execute("SET LOCAL enable_sort TO DEFAULT")
