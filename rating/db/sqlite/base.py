@@ -12,6 +12,13 @@ class DatabaseFeatures(features.DatabaseFeatures):
     minimum_database_version = (3, 35)  # For RETURNING.
 
 
+class Cursor(base.SQLiteCursorWrapper):
+    def convert_query(self, query: str, *, param_names: Any = None) -> str:
+        if param_names is None and "%%" not in query:
+            return query.replace("%s", "?")  # Django's regular expression takes a sixth of the time of a bulk insert.
+        return super().convert_query(query, param_names=param_names)  # type: ignore[misc, no-any-return]
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
     features_class = DatabaseFeatures
     _held: WriteLock | None = None
@@ -22,6 +29,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
             # SQLite gives its -wal and -shm files the mode of this one.
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
         return super().get_new_connection(conn_params)
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        return self.connection.cursor(factory=Cursor)
 
     def _start_transaction_under_autocommit(self) -> None:
         lock = lock_for(str(self.settings_dict["NAME"]))

@@ -1,4 +1,5 @@
 import os
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -6,6 +7,10 @@ from functools import cache
 
 from django.core.files import locks
 from django.db import OperationalError
+
+# SQLite lets go of the GIL at every step. Beside a busy thread, the writer would wait 5 ms each time to get it back,
+# and every other process would wait for the writer.
+_USUAL_SWITCH_SECONDS, _WRITING_SWITCH_SECONDS = sys.getswitchinterval(), 0.0001
 
 
 class WriteLock:
@@ -20,6 +25,7 @@ class WriteLock:
     def acquire(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         if self._threads.acquire(timeout=seconds):
+            sys.setswitchinterval(_WRITING_SWITCH_SECONDS)
             if locks.lock(self._file, locks.LOCK_EX | locks.LOCK_NB):
                 return
             waiting = self._waiter.submit(locks.lock, self._file, locks.LOCK_EX)
@@ -35,6 +41,7 @@ class WriteLock:
 
     def release(self) -> None:
         locks.unlock(self._file)
+        sys.setswitchinterval(_USUAL_SWITCH_SECONDS)
         self._threads.release()
 
 
