@@ -77,7 +77,7 @@ def _rate_batch(rater: Rater, body: bytes) -> dict[str, Any]:
     results, size = list[msgspec.Raw](), 0
     for some in chunked(requests, _RATED_AT_ONCE):
         # Without its brackets, a list is its items as they stand in a longer one.
-        encoded = encode(list(map(outcome_json, rater.quote_each(some))))[1:-1]
+        encoded = encode(list(map(outcome_json, rater.quote_each(some, as_json=True))))[1:-1]
         results.append(msgspec.Raw(encoded))
         if (size := size + len(encoded)) > MAX_REPLY_BYTES:
             raise TooLarge(

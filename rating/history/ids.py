@@ -21,8 +21,9 @@ def first_id(at: datetime) -> UUID:
 
 
 def ids_at(at: datetime) -> Iterator[str]:
-    """Ascending ids, as 32 hex digits."""
-    return map("{:032x}".format, count(_time_bits(at) | 1 << 63 | randbits(61)))
+    """Ascending ids, as 32 hex digits. They differ only in their last group, of 12."""
+    start = f"{_time_bits(at) >> 48 | 1 << 15 | randbits(14):020x}"
+    return map(f"{start}%012x".__mod__, count(randbits(47)))
 
 
 def hyphenated(digits: str) -> str:

@@ -30,7 +30,8 @@ class Recorder:
 
     def __init__(self, caller: str, now: datetime) -> None:
         self._caller, self._ids = caller, ids_at(now)
-        self._now = connections["default"].ops.adapt_datetimefield_value(now)
+        self._first_groups = hyphenated(next(self._ids))[:-12]
+        self._now = str(connections["default"].ops.adapt_datetimefield_value(now))
         self._rows: list[tuple[Any, ...]] = []
 
     def add(
@@ -41,11 +42,11 @@ class Recorder:
         request: Request,
         body: Json,
         facts: Facts,
-        outcome: Any,
+        outcome: bytes,
         total: int | None,
         follow_up: str | None = None,
     ) -> str:
-        """Returns its id."""
+        """`outcome` is the result or the refusal, as JSON. Returns its id."""
         pk = next(self._ids)
         self._rows.append(
             (
@@ -60,12 +61,12 @@ class Recorder:
                 __version__,
                 msgspec.json.format(body.encode() if isinstance(body, str) else body, indent=-1).decode(),
                 encode(facts).decode(),
-                encode(outcome).decode(),
+                outcome.decode(),
                 total,
                 follow_up,
             )
         )
-        return hyphenated(pk)
+        return self._first_groups + pk[-12:]
 
     def commit(self) -> None:
         """Inside a transaction, the rows become part of it."""

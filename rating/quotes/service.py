@@ -13,7 +13,7 @@ from rating.books.models import Version
 from rating.books.timeline import Timeline, cache_timelines, cached_timeline, current_cache_token
 from rating.core.bills import Status, Tolerance
 from rating.core.callers import Caller, Scope
-from rating.core.codec import Json, decode
+from rating.core.codec import Json, decode, encode
 from rating.core.problems import Forbidden, InvalidRequest, NotFound, Problem, Refusal
 from rating.core.quotes import Facts, FollowUpRequest, Request, time_facts
 from rating.history.models import Calculation
@@ -24,6 +24,7 @@ from rating.kinds import AnyFollowUp, AnyKind, Lookup, Original, Rated
 from rating.quotes.bills.causes import Inquiry, explain
 
 _NEAR_NOW = timedelta(days=1)
+_MOST_MOMENTS = 4_000
 _UNREAD: Any = object()
 
 
@@ -49,6 +50,15 @@ class CheckedQuote(Quote, gc=False):
     explanation: Annotated[str | None, msgspec.Meta(description="The cause, in words.")] = None
 
 
+class _Moment(msgspec.Struct, gc=False):
+    """What all requests with one `book` and `at` have in common."""
+
+    timeline: Timeline
+    time: Facts
+    lookup: Lookup
+    version: Version | None
+
+
 class Rater:
     """Rates requests for one caller at one moment. Nothing may be sent on before `store` has committed it."""
 
@@ -60,71 +70,94 @@ class Rater:
         self.kind, self.caller, self.now = kind, caller, now or timezone.now()
         self._stamp = current_cache_token() if cache_token is _UNREAD else cache_token
         self._history = Recorder(caller.name, self.now)
-        self._books: dict[str, tuple[Timeline, Lookup, Facts]] = {}
+        self._books: dict[str, tuple[Timeline, Lookup]] = {}
+        self._moments: dict[tuple[str, str | None], _Moment] = {}
         self._rates: dict[int, Any] = {}
         self._only_near_now = kind.guards_other_dates and not caller.has(Scope.HISTORY, Scope.RATES)
 
     def timeline(self, code: str) -> Timeline:
         return self._book(code)[0]
 
-    def _book(self, code: str) -> tuple[Timeline, Lookup, Facts]:
+    def _book(self, code: str) -> tuple[Timeline, Lookup]:
         if (known := self._books.get(code)) is None:
             self.caller.require_book(self.kind.name, code.strip().lower())
             timeline = cached_timeline(self.kind, code, self._stamp)
-            now = time_facts(None, timeline.book.zone, self.now)
-            known = self._books[code] = timeline, Lookup(timeline.book.pk, self.now), now
+            known = self._books[code] = timeline, Lookup(timeline.book.pk, self.now)
         return known
 
     def resolve(self, request: Request) -> tuple[Timeline, Facts, Lookup]:
         """The request's book and time, if the caller may ask about them."""
-        timeline, lookup, time = self._book(request.book)
-        if request.at is not None:
-            time = time_facts(request.at, timeline.book.zone, self.now)
-            if self._only_near_now and abs(time.at - self.now) > _NEAR_NOW:
-                raise Forbidden("A quote for more than a day from now needs a key with the history or rates scope.")
-        if self.caller.customers and self.kind.customer_of(request) not in ("", *self.caller.customers):
-            raise Forbidden(f"This key is limited to these customers: {', '.join(sorted(self.caller.customers))}.")
-        if self.caller.customers and (barred := self.kind.fields_barred_to_customers(request)):
-            raise Forbidden(f"A key that is limited to customers cannot send {' or '.join(barred)}.")
-        return timeline, time, lookup
+        moment = self._moment_of(request)
+        return moment.timeline, moment.time, moment.lookup
+
+    def _moment_of(self, request: Request) -> _Moment:
+        moment = self._moments.get((request.book, request.at)) or self._new_moment(request.book, request.at)
+        if customers := self.caller.customers:
+            if self.kind.customer_of(request) not in ("", *customers):
+                raise Forbidden(f"This key is limited to these customers: {', '.join(sorted(customers))}.")
+            if barred := self.kind.fields_barred_to_customers(request):
+                raise Forbidden(f"A key that is limited to customers cannot send {' or '.join(barred)}.")
+        return moment
+
+    def _new_moment(self, code: str, at: str | None) -> _Moment:
+        timeline, lookup = self._book(code)
+        time = time_facts(at, timeline.book.zone, self.now)
+        if self._only_near_now and abs(time.at - self.now) > _NEAR_NOW:
+            raise Forbidden("A quote for more than a day from now needs a key with the history or rates scope.")
+        if len(self._moments) >= _MOST_MOMENTS:
+            self._moments.clear()
+        moment = self._moments[code, at] = _Moment(timeline, time, lookup, timeline.in_force(time.at))
+        return moment
 
     def rates(self, version: Version) -> Any:
         if (rates := self._rates.get(version.id)) is None:
             rates = self._rates[version.id] = loaded_rates(version)
         return rates
 
-    def quote(self, body: Json) -> Quote:
-        """Raises a Problem. A Refusal is kept for `store` like a result, and names its `calculation`."""
+    def quote(self, body: Json, as_json: bool = False) -> Quote:
+        """Raises a Problem. A Refusal is kept for `store` like a result, and names its `calculation`.
+
+        For a quote that is only sent on, `as_json` gives the result as it is stored, so that it is encoded once.
+        """
         request: Any = decode(body, self.kind.sent_type)
         if request.billed is None:
-            return self.rate(request, body)
+            return self.rate(request, body, as_json=as_json)
         tolerance = self.tolerance if request.tolerance is None else Tolerance.sent(request.tolerance)
-        return self.rate(request, body, bill=(request.billed, tolerance))
+        return self.rate(request, body, bill=(request.billed, tolerance), as_json=as_json)
 
     def rate(
-        self, request: Request, body: Json, *, asked_for: str = "", bill: tuple[int, Tolerance] | None = None
+        self,
+        request: Request,
+        body: Json,
+        *,
+        asked_for: str = "",
+        bill: tuple[int, Tolerance] | None = None,
+        as_json: bool = False,
     ) -> Quote:
         """For a request that is already decoded from `body`. One at general rates may be `asked_for` a customer."""
-        timeline, facts, lookup = self.resolve(request)
-        kind, book, version = self.kind, timeline.book, None
+        moment = self._moment_of(request)
+        timeline, facts, lookup, version = moment.timeline, moment.time, moment.lookup, moment.version
+        kind, book = self.kind, timeline.book
         customer = asked_for or kind.customer_of(request)
         try:
-            version = timeline.require(facts.at)
+            version = version or timeline.require(facts.at)
             rates = self.rates(version)
             facts = kind.look_up(rates, request, facts, lookup)
             result = kind.calculate(rates, request, facts)
         except Refusal as refusal:
             refusal.extra["calculation"] = self._history.add(
-                book, version, customer, request, body, facts, refusal.as_json(), None
+                book, version, customer, request, body, facts, encode(refusal.as_json()), None
             )
             raise
-        pk = self._history.add(book, version, customer, request, body, facts, result, result.total)
-        quote = Quote(pk, kind.name, book.code, version.number, book.currency, self.now, request.reference, result)
+        pk = self._history.add(book, version, customer, request, body, facts, encoded := encode(result), result.total)
+        given = msgspec.Raw(encoded) if as_json else result
+        quote = Quote(pk, kind.name, book.code, version.number, book.currency, self.now, request.reference, given)
         if bill is None:
             return quote
         # Whoever may not ask about other dates may not learn their prices by trying bills either.
         right = Rated(rates, request, facts, result)
-        return _checked(quote, *bill, Inquiry(timeline, version, right, lookup, self.rates, not self._only_near_now))
+        inquiry = Inquiry(timeline, version, right, lookup, self.rates, not self._only_near_now)
+        return _checked(quote, result.total, *bill, inquiry)
 
     def follow_up(self, operation: AnyFollowUp, body: Json) -> Quote:
         """As `quote`, for a request about a stored calculation."""
@@ -143,10 +176,10 @@ class Rater:
             result = operation.calculate(rates, request, facts)
         except Refusal as refusal:
             refusal.extra["calculation"] = record(
-                book, version, customer, request, body, facts, refusal.as_json(), None
+                book, version, customer, request, body, facts, encode(refusal.as_json()), None
             )
             raise
-        pk = record(book, version, customer, request, body, facts, result, result.total)
+        pk = record(book, version, customer, request, body, facts, encode(result), result.total)
         return Quote(pk, book.kind, book.code, version.number, book.currency, self.now, request.reference, result)
 
     def _named_in(self, request: FollowUpRequest, timeline: Timeline) -> Calculation:
@@ -165,11 +198,11 @@ class Rater:
         result = decode(stored.result, stored.operation.result_type)
         return Original(*stored_request(stored), result, self.rates(stored.version))
 
-    def quote_each(self, bodies: Iterable[Json]) -> list[Quote | Problem]:
+    def quote_each(self, bodies: Iterable[Json], *, as_json: bool = False) -> list[Quote | Problem]:
         outcomes: list[Quote | Problem] = []
         for body in bodies:
             try:
-                outcomes.append(self.quote(body))
+                outcomes.append(self.quote(body, as_json))
             except Problem as problem:
                 outcomes.append(problem.with_traceback(None))
         return outcomes
@@ -179,8 +212,7 @@ class Rater:
         self._history.commit()
 
 
-def _checked(quote: Quote, billed: int, tolerance: Tolerance, inquiry: Inquiry) -> CheckedQuote:
-    total = quote.result.total
+def _checked(quote: Quote, total: int, billed: int, tolerance: Tolerance, inquiry: Inquiry) -> CheckedQuote:
     checked = CheckedQuote(*msgspec.structs.astuple(quote), tolerance.judge(billed, total), billed - total)  # type: ignore[call-arg]
     if checked.status is not Status.RIGHT and (causes := inquiry.causes(billed)):
         checked.cause, checked.explanation = causes[0].mistake.code, explain(causes)
