@@ -106,12 +106,19 @@ class Site:
 
     def start(self, *arguments, **popen):
         """Runs `serve`, or the given command, until it answers."""
+        return self._start(self.command(*(arguments or ("serve",)), "--port", self.port), **popen)
+
+    def start_without_worker(self, web_workers):
+        return self._start(
+            [sys.executable, "-m", "config.server", "127.0.0.1", str(self.port), str(web_workers)], cwd=ROOT
+        )
+
+    def _start(self, command, **popen):
         with self.log.open("a") as log:
-            command = self.command(*(arguments or ("serve",)), "--port", self.port)
             self.process = subprocess.Popen(
                 command, env=self.env, stdout=log, stderr=log, start_new_session=True, **popen
             )
-        wait_until(self._answers, 120)
+        wait_until(self.answers, 120)
         return self
 
     def start_demo(self):
@@ -120,7 +127,7 @@ class Site:
         self.password = re.findall(r"admin / (\S+)", printed)[-1]
         return self
 
-    def _answers(self):
+    def answers(self):
         assert self.process.poll() is None, self.log.read_text()[-3000:]
         with contextlib.suppress(OSError, http.client.HTTPException):
             return self.call("GET", "/healthz")[0] == 200
