@@ -19,6 +19,8 @@ import django
 from django.conf import settings
 from django.db import connection
 
+from rating.core.collector import collector_paused
+
 P = TypeVar("P")
 R = TypeVar("R")
 
@@ -74,7 +76,7 @@ class Cores(ExitStack):
             part, future = waiting[0]
             if error := future.exception():
                 self._go_on_alone(error)
-            result = work(part) if error else future.result()
+            result = _do_here(work, part) if error else future.result()
             waiting.popleft()
             on_done(result)
             return result
@@ -82,7 +84,7 @@ class Cores(ExitStack):
         try:
             for part in parts:
                 has_room = sum(not future.done() for _, future in waiting) < self._extra * _QUEUED_FOR_EACH
-                waiting.append((part, (has_room and self._hand_over(packed, part)) or _finished(work(part))))
+                waiting.append((part, (has_room and self._hand_over(packed, part)) or _finished(_do_here(work, part))))
                 while waiting and (waiting[0][1].done() or len(waiting) > _MOST_WAITING):
                     yield take_first()
             while waiting:
@@ -107,6 +109,11 @@ class Cores(ExitStack):
     def _go_on_alone(self, error: BaseException) -> None:
         logger.warning("An extra process failed, so this one does its work: %r", error)
         self._extra = 0
+
+
+def _do_here(work: Callable[[P], R], part: P) -> R:
+    with collector_paused():
+        return work(part)
 
 
 def _finished(result: R) -> "Future[R]":
@@ -134,4 +141,4 @@ def _unpacked(packed: bytes) -> Any:
 
 
 def _do(packed: bytes, part: Any) -> Any:
-    return _unpacked(packed)(part)
+    return _do_here(_unpacked(packed), part)

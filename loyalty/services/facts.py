@@ -22,7 +22,8 @@ def look_up_member(programme: Programme, request: LoyaltyRequest, time: Facts, l
     if member is None:
         return facts
     at = _just_before(time, lookup) if lookup.revisiting else memo.get(_SPEND_UNTIL, time.at)
-    tied = _tied(request, at + timedelta.resolution, lookup) if lookup.revisiting else ()
+    is_needed = request.tier is None or programme.member_caps
+    tied = _tied(request, at + timedelta.resolution, lookup) if lookup.revisiting and is_needed else ()
     if request.tier is None:
         if (asked := (member, at, time.day, programme.tier_period)) not in memo:
             memo[asked] = standing_of(programme, lookup.book_id, member, at, time.day)
@@ -48,7 +49,11 @@ def _just_before(time: Facts, lookup: Lookup) -> datetime:
 
 def _tied(request: LoyaltyRequest, at: datetime, lookup: Lookup) -> Sequence[Entry]:
     """If the request was an order: the entries of its very time that were posted before it."""
-    if not request.reference or not (last := last_entry_tied_with(lookup.book_id, request.reference, at)):
+    if not request.reference:
+        return ()
+    if (asked := ("tied", request.reference, at)) not in lookup.memo:
+        lookup.memo[asked] = last_entry_tied_with(lookup.book_id, request.reference, at)
+    if not (last := lookup.memo[asked]):
         return ()
     tied = Entry.objects.filter(member__book=lookup.book_id, member__code=request.member, at=at, pk__lte=last)
     return list(tied.only("sale_day", "spend", "bonuses"))

@@ -1,6 +1,7 @@
 """The types that every calculator builds on. Nothing here knows Django."""
 
 from datetime import date, datetime, tzinfo
+from functools import lru_cache
 from operator import attrgetter
 from typing import Annotated
 from uuid import UUID
@@ -65,12 +66,16 @@ def within_limit(total: int) -> int:
     return total
 
 
+@lru_cache(maxsize=2048)
+def _when_and_end(at: str, zone: tzinfo) -> tuple[date | datetime, datetime]:
+    return (when := parse_when(at, "at")), end_of(when, zone)
+
+
 def time_facts(at: str | None, zone: tzinfo, now: datetime) -> Facts:
     """Read a request's `at`. A bare date is the end of that day, or now if it is today."""
     if at is None:
         return Facts(at=now, day=now.astimezone(zone).date())
-    when = parse_when(at, "at")
-    instant = end_of(when, zone)
+    when, instant = _when_and_end(at, zone)
     if isinstance(when, datetime):
         return Facts(at=instant, day=instant.astimezone(zone).date())
     return Facts(at=now if when == now.astimezone(zone).date() else instant, day=when, bare_date=True)

@@ -1,7 +1,7 @@
 """Adding calculations to the history."""
 
+from collections import defaultdict
 from datetime import datetime
-from hashlib import sha1
 from operator import itemgetter
 from typing import Any
 
@@ -21,7 +21,8 @@ WRITTEN_COLUMNS = (
     *("id", "created_at", "kind", "book_id", "version_id", "caller", "customer", "reference", "release"),
     *("request", "facts", "result", "total", "follow_up"),
 )
-_WHAT_WAS_RATED = itemgetter(*map(WRITTEN_COLUMNS.index, ("version_id", "request", "result")))
+_RATED = ("version_id", "request", "result")
+_what_was_rated = itemgetter(*map(WRITTEN_COLUMNS.index, _RATED))
 _history = Committer(Calculation, WRITTEN_COLUMNS)
 
 
@@ -74,17 +75,17 @@ class Recorder:
         if rows:
             _history.commit(rows)
 
-    def commit_unless_among(self, stored: dict[str, list[str]]) -> dict[str, str]:
-        """`stored` has ids by digest, and gains the new ones. Returns the earlier id of each that was left out."""
-        unclaimed = {digest: iter(ids.copy()) for digest, ids in stored.items()}
-        rows, self._rows, earlier_ids = self._rows, [], {}
-        for row in rows:
-            version, request, result = _WHAT_WAS_RATED(row)
-            digest, pk = sha1(f"{version} {request} {result}".encode()).hexdigest(), hyphenated(row[0])
-            if digest in unclaimed and (earlier := next(unclaimed[digest], None)):
-                earlier_ids[pk] = earlier
-            else:
-                stored.setdefault(digest, []).append(pk)
-                self._rows.append(row)
+    def commit_unless_among(self, stored: list[str]) -> dict[str, str]:
+        """`stored` has ids, and gains the new ones. Returns the earlier id of each that was left out."""
+        earlier_ids = self._twins_among(stored) if stored else {}
+        if earlier_ids:
+            self._rows = [row for row in self._rows if hyphenated(row[0]) not in earlier_ids]
+        stored += [row[0] for row in self._rows]
         self.commit()
         return earlier_ids
+
+    def _twins_among(self, stored: list[str]) -> dict[str, str]:
+        unclaimed = defaultdict(list)
+        for pk, *rated in Calculation.objects.filter(id__in=stored).order_by("-id").values_list("id", *_RATED):
+            unclaimed[tuple(rated)].append(str(pk))
+        return {hyphenated(row[0]): ids.pop() for row in self._rows if (ids := unclaimed[_what_was_rated(row)])}

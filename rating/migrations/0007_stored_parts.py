@@ -25,7 +25,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("run", models.CharField(max_length=64)),
                 ("position", models.PositiveIntegerField()),
-                ("calculations", models.JSONField(default=dict)),
+                ("calculations", models.JSONField(default=list)),
             ],
             options={
                 "default_permissions": (),

@@ -22,7 +22,7 @@ class StoredPart(models.Model):
 
     run = models.CharField(max_length=64)  # A digest of the book, the caller and the file.
     position = models.PositiveIntegerField()
-    calculations = models.JSONField(default=dict)  # Ids, by a digest of the version, the request and the result.
+    calculations = models.JSONField(default=list)  # Their ids.
 
     class Meta:
         default_permissions = ()

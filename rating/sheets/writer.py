@@ -47,13 +47,18 @@ def _csv_text(value: Value) -> str:
 
 
 @cache
-def _line_writer(separator: str) -> Callable[[list[str]], str]:
+def _line_writer(separator: str) -> Callable[[list[Value]], str]:
     return csv.writer(SimpleNamespace(write=str), delimiter=separator).writerow  # It returns what `write` does.
 
 
 def csv_line(row: Sequence[Value], separator: str = ",") -> str:
     return _line_writer(separator)(
-        [value if type(value) is str and value[:1] not in FORMULA_STARTS else _csv_text(value) for value in row]
+        [
+            value
+            if value is None or type(value) is int or (type(value) is str and value[:1] not in FORMULA_STARTS)
+            else _csv_text(value)
+            for value in row
+        ]
     )
 
 

@@ -94,7 +94,7 @@ def _cause(error: BaseException) -> str:
 
 
 class _PartRater(Rater):
-    def store_unless_among(self, stored: dict[str, list[str]]) -> dict[str, str]:
+    def store_unless_among(self, stored: list[str]) -> dict[str, str]:
         return self._history.commit_unless_among(stored)
 
 

@@ -53,9 +53,7 @@ class AnsweredSheet:
         for index in self._typed:
             if isinstance(row[index], str) and _PLAIN_NUMBER.fullmatch(row[index]):
                 row[index] = Decimal(row[index])
-        row += [
-            "" if value is None else "yes" if value is True else "no" if value is False else value for value in added
-        ]
+        row += ["yes" if value is True else "no" if value is False else value for value in added]
         if self._has_decimal_comma:
             row[self._width :] = map(_with_comma, row[self._width :])
         return row

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from rating.core.findings import Finding, fault, warning
-from rating.core.money import MAX_AMOUNT, format_number, to_major
+from rating.core.money import MAX_AMOUNT, format_number
 from rating.sheets.cells import Cell, Percentage, cell_text
 from rating.sheets.numbers import read_number
 from rating.sheets.units import can_mean
@@ -49,12 +49,12 @@ class NumberWidget(Widget):
             raise ValueError(f"'{shown}' is {f'less than {self.minimum}' if self.minimum else 'negative'}.")
         decimals = self.decimals(notation)
         exact = round(number, decimals)
-        if abs(exact - number) > max(_RESIDUE, abs(number) * _PRECISION):
+        if exact != number and abs(exact - number) > max(_RESIDUE, abs(number) * _PRECISION):
             excess = f"has more than {decimals} decimals" if decimals else "is not a whole number"
             raise ValueError(f"'{shown}' {excess}.")
         if self.zero and not exact:
             raise ValueError(f"'{shown}' is zero. {self.zero}")
-        return Decimal(format_number(exact + 0))
+        return Decimal(whole) if (whole := int(exact)) == exact else exact.normalize()
 
     def limit(self, notation: Notation) -> Decimal | int:
         return self.maximum
@@ -102,7 +102,7 @@ class MoneyWidget(NumberWidget):
         return notation.digits
 
     def limit(self, notation: Notation) -> Decimal | int:
-        return min(self.maximum, int(to_major(MAX_AMOUNT, notation.digits)))
+        return min(self.maximum, MAX_AMOUNT // 10**notation.digits)
 
 
 class BreakWidget(MoneyWidget):
