@@ -117,7 +117,7 @@ class Impact:
         if change:
             size = bisect_right(_BOUNDS, abs(change) * 100 // before.total) if before.total else len(_BOUNDS)
             self._bins[size + 1 if change > 0 else -size - 1] += 1
-            if len(self._movers) < MOVERS or abs(change) > self._movers[0][0]:
+            if len(self._movers) < MOVERS or (abs(change), str(pk)) > self._movers[0][:2]:
                 self._keep((abs(change), str(pk), self._mover(pk, request, before.total, after.total)))
 
     def _keep(self, mover: tuple[int, str, dict[str, Any]]) -> None:
