@@ -125,9 +125,9 @@ def _charts(reach: Reach, books: dict[int, Book], today: date) -> dict[str, Any]
 def _refusals(reach: Reach, books: dict[int, Book], now: datetime) -> list[dict[str, Any]]:
     """The commonest causes among the latest, each in the words of its last refusal."""
     since = now - timedelta(days=DAYS_CHARTED)
-    refused = Search(viewer=Caller("", books=reach), outcome="refused", since=since).results()
+    refused = Search(viewer=Caller("", books=reach), outcome="refused", since=since)
     causes: dict[tuple[int, str, str], dict[str, Any]] = {}
-    for pk, book, stored in refused.values_list("id", "book", "result")[:_REFUSALS_READ]:
+    for pk, book, stored in refused.newest(_REFUSALS_READ, "id", "book", "result"):
         problem = json.loads(stored)
         last = {"book": books.get(book), "detail": problem["detail"], "latest": pk, "count": 0}
         causes.setdefault((book, problem["code"], problem.get("subject", "")), last)["count"] += 1

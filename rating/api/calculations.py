@@ -16,7 +16,7 @@ from rating.core.quotes import Facts
 from rating.core.times import parse_when
 from rating.history.models import Calculation
 from rating.history.replay import replay
-from rating.history.search import Search, page_of
+from rating.history.search import Search
 from rating.kinds import KINDS
 
 _Period = Annotated[str, Meta(description="A date or timestamp, included. Read in the book's zone, else in UTC.")]
@@ -154,7 +154,7 @@ class CalculationsView(_HistoryView):
             until=parse_when(filters.until, "until") if filters.until else None,
             outcome=filters.outcome,
         )
-        found, cursor = page_of(search.results(), filters.cursor, filters.page_size)
+        found, cursor = search.page(filters.page_size, filters.cursor)
         following = self.page_at(cursor) if cursor else None
         return reply(CalculationPage([StoredCalculation.of(one, self.caller) for one in found], following))
 

@@ -3,11 +3,9 @@
 import json
 from collections.abc import Callable, Iterator
 
-from django.db.models import QuerySet
-
 from rating.core.money import to_major
 from rating.history.models import Calculation
-from rating.history.search import page_of
+from rating.history.search import Search
 from rating.sheets.writer import Output, Value
 
 _HEADERS = (
@@ -18,14 +16,14 @@ _CHUNK = 2_000
 _LONGEST_CELL = 32_000
 
 
-def history_output(calculations: QuerySet[Calculation], on_rows: Callable[[int], None]) -> Output:
-    return Output("calculations", _HEADERS, _rows(calculations, on_rows))
+def history_output(search: Search, on_rows: Callable[[int], None]) -> Output:
+    return Output("calculations", _HEADERS, _rows(search, on_rows))
 
 
-def _rows(calculations: QuerySet[Calculation], on_rows: Callable[[int], None]) -> Iterator[list[Value]]:
+def _rows(search: Search, on_rows: Callable[[int], None]) -> Iterator[list[Value]]:
     cursor, done = None, 0
     while True:
-        found, cursor = page_of(calculations, cursor, _CHUNK)
+        found, cursor = search.page(_CHUNK, cursor)
         yield from map(_row, found)
         on_rows(done := done + len(found))
         if cursor is None:

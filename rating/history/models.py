@@ -6,6 +6,14 @@ from rating.db.records import UNCHECKED, Record
 from rating.kinds import KINDS, AnyOperation
 
 
+def _indexes(*fields: str, **condition: str) -> list[models.Index]:
+    """As indexes.py reads them. Refusals have their own, to which a result adds nothing."""
+    return [
+        models.Index(fields=[*fields, "id"], name=f"calculation_by_{fields[0]}", condition=Q(**condition) or None),
+        models.Index(fields=[*fields, "id"], name=f"refusal_by_{fields[0]}", condition=Q(total=None, **condition)),
+    ]
+
+
 class Calculation(Record):
     """A request that was rated or refused. JSON is kept as text, so that it reads back exactly as it was sent."""
 
@@ -27,14 +35,13 @@ class Calculation(Record):
     class Meta:
         default_permissions = ("view",)
         indexes = [
-            *(
-                models.Index(fields=[name, "id"], name=f"calculation_by_{name}")
-                for name in ("book", "version", "caller")
-            ),
+            *_indexes("book"),
+            *_indexes("version"),
+            *_indexes("caller", "book"),
+            *_indexes("customer", "book", customer__gt=""),
             models.Index(
                 fields=["reference", "id"], name="calculation_by_reference", condition=Q(reference__isnull=False)
             ),
-            models.Index(fields=["id"], name="calculation_refused", condition=Q(total=None)),
         ]
 
     def __str__(self) -> str:

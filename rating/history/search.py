@@ -4,28 +4,33 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Decimal
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
-from django.db.models import Func, Q, QuerySet
-from django.db.models.lookups import In, IsNull
+from django.db.models import Func, Q, QuerySet, prefetch_related_objects
+from django.db.models.lookups import Exact, In, IsNull
 
 from rating.books.models import Book, Version
 from rating.core.callers import Caller, Scope
+from rating.core.names import fold
 from rating.core.times import end_of, start_of
+from rating.db.plans import in_index_order
 from rating.history.ids import first_id
+from rating.history.indexes import Entries, Span, Stretch
 from rating.history.models import Calculation
 
 SCANNED_AT_ONCE = 100_000
 
 
 class _Unindexed(Func):
-    """A column that SQLite may not use an index for. It has no statistics, and could choose the widest."""
+    """A column that the database may not use an index for. It could choose the widest."""
 
-    template = "%(expressions)s"
+    template = "COALESCE(%(expressions)s, %(expressions)s)"
 
-    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        return self.as_sql(compiler, connection, template="+%(expressions)s", **extra)
+
+class Page(NamedTuple):
+    found: list[Calculation]
+    cursor: UUID | None  # Of the next one, if there may be more.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +41,8 @@ class Search:
     version: int | None = None
     reference: str | None = None
     caller: str | None = None
+    customer: str | None = None
+    id: UUID | None = None
     since: date | datetime | None = None
     until: date | datetime | None = None
     outcome: Literal["rated", "refused"] | None = None
@@ -44,9 +51,12 @@ class Search:
     most: Decimal | None = None
 
     @cached_property
+    def _book_names(self) -> dict[str, str]:
+        return ({"kind": self.kind} if self.kind else {}) | ({"code": self.book.strip().lower()} if self.book else {})
+
+    @cached_property
     def books(self) -> list[Book]:
-        named = {"kind": self.kind, "code": self.book and self.book.strip().lower()}
-        return list(Book.objects.filter(**{name: value for name, value in named.items() if value}))
+        return list(Book.objects.filter(**self._book_names))
 
     @property
     def zone(self) -> tzinfo:
@@ -55,58 +65,106 @@ class Search:
         return zones.pop() if len(zones) == 1 else UTC
 
     @cached_property
-    def _columns(self) -> list[tuple[str, list[Any]]]:
-        """Each indexed column that is filtered and the values that it may have, the narrowest first."""
-        viewer, wanted = self.viewer, list[tuple[str, list[Any]]]()
-        if self.reference is not None:
-            wanted.append(("reference", [self.reference]))
-        if self.version is not None:
-            versions = Version.objects.filter(book__in=self.books, number=self.version)
-            wanted.append(("version_id", list(versions.values_list("pk", flat=True))))
-        elif self.book:
-            wanted.append(("book_id", [book.pk for book in self.books]))
-        if self.caller:
-            wanted.append(("caller", [self.caller]))
-        if viewer and not viewer.has(Scope.HISTORY):
-            wanted.append(("caller", [viewer.name]))
-        if viewer and not viewer.books.is_everything:
-            wanted.append(("book_id", [book.pk for book in self.books if viewer.may_use(book.kind, book.code)]))
-        if self.kind and not self.book and self.version is None:
-            wanted.append(("book_id", [book.pk for book in self.books]))
-        return wanted
-
-    @property
-    def _by_refusal(self) -> bool:
-        return self.outcome == "refused" and self.reference is None
-
-    def indexed(self) -> QuerySet[Calculation]:
-        """Those in the period that pass the one filter that an index serves."""
-        calculations = Calculation.objects.order_by("-id")
-        if self.since:
-            calculations = calculations.filter(id__gte=first_id(start_of(self.since, self.zone)))
-        if self.until:
-            after = end_of(self.until, self.zone) + timedelta(microseconds=1)
-            calculations = calculations.filter(id__lt=first_id(after))
-        if self._by_refusal:
-            return calculations.filter(total=None)
-        return calculations.filter(**{f"{column}__in": values for column, values in self._columns[:1]})
+    def _book_ids(self) -> list[int]:
+        named = Book.objects.filter(**self._book_names).values_list("pk", "kind", "code")
+        return [pk for pk, kind, code in named if not self.viewer or self.viewer.may_use(kind, code)]
 
     @cached_property
-    def rest(self) -> Q:
-        """The other filters, which each of those is read for."""
-        others = self._columns[0 if self._by_refusal else 1 :]
-        condition = self._amounts & Q(*(In(_Unindexed(column), values) for column, values in others))
-        if self.outcome and not self._by_refusal:
+    def _wanted(self) -> dict[str, list[Any]]:
+        """The values that each indexed column may have, if it is filtered."""
+        viewer, wanted = self.viewer, dict[str, list[Any]]()
+        if self.reference is not None:
+            wanted["reference"] = [self.reference]
+        if self.version is not None:
+            versions = Version.objects.filter(book__in=self._book_ids, number=self.version)
+            wanted["version_id"] = list(versions.values_list("pk", flat=True))
+        elif self._book_names or (viewer and not viewer.books.is_everything):
+            wanted["book_id"] = self._book_ids
+        if self.caller:
+            wanted["caller"] = [self.caller]
+        if viewer and not viewer.has(Scope.HISTORY):
+            wanted["caller"] = [viewer.name] if self.caller in (None, "", viewer.name) else []
+        if self.customer:
+            wanted["customer"] = [fold(self.customer)]
+        return wanted
+
+    @cached_property
+    def _span(self) -> Span:
+        if self.id:
+            return Span(self.id, UUID(int=self.id.int + 1))
+        return Span(
+            first_id(start_of(self.since, self.zone)) if self.since else None,
+            first_id(end_of(self.until, self.zone) + timedelta(microseconds=1)) if self.until else None,
+        )
+
+    @cached_property
+    def _ways(self) -> list[list[Entries]]:
+        """The indexes to read by. Each way holds all that is looked for, and perhaps more."""
+        wanted, viewer = self._wanted, self.viewer
+
+        def entries(column: str, values: list[Any]) -> Entries:
+            books = {"book_id": self._book_ids} if column in ("caller", "customer") else {}
+            return Entries({column: values, **books}, self.outcome == "refused" and column != "reference")
+
+        ways = [[entries(column, values)] for column, values in wanted.items() if column != "book_id"]
+        if viewer and viewer.customers:
+            ways.append([entries("customer", sorted(viewer.customers)), entries("caller", [viewer.name])])
+        if not ways and (wanted or self.outcome == "refused"):
+            ways.append([entries("book_id", self._book_ids)])
+        return ways or [[Entries({})]]
+
+    @cached_property
+    def conditions(self) -> Q:
+        """All filters but the period, in a form that no index serves."""
+        condition = self._amounts & Q(*(In(_Unindexed(column), values) for column, values in self._wanted.items()))
+        if self.outcome:
             condition &= Q(IsNull(_Unindexed("total"), self.outcome == "refused"))
         if self.viewer and self.viewer.customers:
             # Someone else's quote at general rates may well be another customer's shipment.
-            condition &= Q(customer__in=self.viewer.customers) | Q(
-                In(_Unindexed("caller"), [self.viewer.name]), customer=""
-            )
+            own = Q(Exact(_Unindexed("caller"), self.viewer.name), Exact(_Unindexed("customer"), ""))
+            condition &= Q(In(_Unindexed("customer"), sorted(self.viewer.customers))) | own
         return condition
 
     def results(self) -> QuerySet[Calculation]:
-        return self.indexed().filter(self.rest)
+        """For one by its id, or for work on them all. Only the period and a single book or version narrow its read."""
+        narrowing = {f"id__{sign}": pk for sign, pk in zip(("gte", "lt"), self._span, strict=True) if pk}
+        narrowing |= {name: ids[0] for name, ids in self._wanted.items() if name.endswith("_id") and len(ids) == 1}
+        return Calculation.objects.filter(self.conditions, **narrowing).order_by("-id")
+
+    def newest(self, count: int, *columns: str) -> list[Any]:
+        """These columns of those that are found by reading so many."""
+        with in_index_order():
+            return list(self._among_newest(count, None)[0].values_list(*columns))
+
+    def may_exceed(self, count: int) -> bool:
+        """Whether finding them all means reading more than so many."""
+        with in_index_order():
+            return self._among_newest(count + 1, None)[1] is not None
+
+    def _among_newest(self, count: int, before: UUID | None) -> tuple[QuerySet[Calculation], UUID | None]:
+        """The matches among so many entries, by the way that gets furthest back with them, and the id to go on from."""
+        span = self._span._replace(before=min(filter(None, (self._span.before, before)), default=None))
+        reached: list[tuple[UUID | None, Stretch]] = []
+        for way in self._ways:
+            stretch = Stretch(way, span, count)
+            reached.append((last := stretch.last(), stretch))
+            if last is None:
+                break
+        last, stretch = min(reached, key=lambda each: each[0].int if each[0] else -1)
+        return Calculation.objects.filter(stretch.holds(), self.conditions).order_by("-id"), last
+
+    def page(self, size: int, before: UUID | None = None, *, may_stop: bool = False) -> Page:
+        """If it `may_stop`, a page is cut short once SCANNED_AT_ONCE calculations have been read for it."""
+        found, count, read = list[Calculation](), 2 * size + 1, 0
+        while True:
+            count = min(count, SCANNED_AT_ONCE - read if may_stop else SCANNED_AT_ONCE)
+            with in_index_order():
+                matching, before = self._among_newest(count, before)
+                found += matching[: size + 1 - len(found)]
+            read, count = read + count, 4 * count
+            if len(found) > size or before is None or (may_stop and read >= SCANNED_AT_ONCE):
+                prefetch_related_objects(found, "book", "version")
+                return Page(found[:size], found[size - 1].pk if len(found) > size else before)
 
     @property
     def _amounts(self) -> Q:
@@ -119,20 +177,9 @@ class Search:
         for digits, books in by_digits.items():
             least = Q() if self.least is None else Q(total__gte=-int(-self.least.scaleb(digits) // 1))
             most = Q() if self.most is None else Q(total__lte=int(self.most.scaleb(digits)))
-            condition |= least & most & (Q(book__in=books) if len(by_digits) > 1 else Q())
+            condition |= (
+                least
+                & most
+                & (Q(In(_Unindexed("book_id"), [book.pk for book in books])) if len(by_digits) > 1 else Q())
+            )
         return condition
-
-
-def scan_floor(calculations: QuerySet[Calculation]) -> UUID | None:
-    """One step of a search that its index does not settle reads back only as far as this id."""
-    return calculations.values_list("id", flat=True)[SCANNED_AT_ONCE - 1 :].first()
-
-
-def page_of(
-    calculations: QuerySet[Calculation], before: UUID | None, size: int
-) -> tuple[list[Calculation], UUID | None]:
-    """One page, and the cursor of the next if there is one."""
-    if before:
-        calculations = calculations.filter(id__lt=before)
-    found = list(calculations.prefetch_related("book", "version")[: size + 1])
-    return found[:size], found[size - 1].pk if len(found) > size else None

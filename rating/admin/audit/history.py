@@ -9,7 +9,7 @@ from uuid import UUID
 import msgspec
 from django import forms
 from django.contrib.auth import get_user_model
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
@@ -26,14 +26,14 @@ from rating.admin.shell.pages import chosen_format, cleaned, page, show
 from rating.books.models import Book
 from rating.core.callers import COMMAND_LINE, Caller
 from rating.core.money import MAX_AMOUNT
-from rating.core.names import fold, tidy
+from rating.core.names import tidy
 from rating.core.problems import Problem
 from rating.core.reach import Reach
 from rating.history.export import history_output
 from rating.history.ids import day_of
 from rating.history.models import Calculation
 from rating.history.replay import replay, stored_outcome, stored_problem, stored_request
-from rating.history.search import Search, page_of, scan_floor
+from rating.history.search import Search
 from rating.kinds import KINDS
 from rating.quotes.repricing import price_today
 from rating.seals.evidence import seal_of
@@ -46,18 +46,13 @@ _ANY = ("", "Any")
 
 @dataclass(frozen=True, kw_only=True)
 class StaffSearch(Search):
-    """With what people ask for and programs do not. Only the id has an index."""
+    """With what people ask for and programs do not. It has no index."""
 
-    id: UUID | None = None
     part_of_reference: str = ""
-    customer: str = ""
-
-    def indexed(self) -> QuerySet[Calculation]:
-        return super().indexed().filter(pk=self.id) if self.id else super().indexed()
 
     @cached_property
-    def rest(self) -> Q:
-        condition = super().rest & (Q(customer=fold(self.customer)) if self.customer else Q())
+    def conditions(self) -> Q:
+        condition = super().conditions
         if (part := self.part_of_reference).isascii():
             return condition & Q(reference__icontains=part) if part else condition
         # A database may know the capitals of ASCII alone.
@@ -95,7 +90,7 @@ class SearchForm(forms.Form):
         if "book" in chosen:
             chosen["kind"], chosen["book"] = chosen["book"].split("/")
         partly, exact = chosen.pop("partly"), StaffSearch(viewer=self._viewer, **chosen)
-        if not exact.reference or (not partly and exact.results().exists()):
+        if not exact.reference or (not partly and exact.page(1).found):
             return exact
         if pk := _stored_id(exact.reference):
             return StaffSearch(viewer=self._viewer, id=pk)
@@ -128,14 +123,11 @@ def history(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {"form": form}
     if form.is_valid():
         search, before = form.search(), form.cleaned_data["before"]
-        indexed = search.indexed().filter(id__lt=before) if before else search.indexed()
-        floor = scan_floor(indexed) if search.rest else None
-        matching = (indexed.filter(id__gte=floor) if floor else indexed).filter(search.rest)
-        found, cursor = page_of(matching.defer("request", "facts"), None, PAGE_SIZE)
+        found, cursor = search.page(PAGE_SIZE, before, may_stop=True)
         context |= {
             "rows": [(calculation, calculation.total is None and stored_problem(calculation)) for calculation in found],
-            "cursor": cursor or floor,
-            "searched_to": floor and not cursor and day_of(floor.hex),
+            "cursor": cursor,
+            "searched_to": cursor and len(found) < PAGE_SIZE and day_of(cursor.hex),
             "zone": search.zone,
             "is_exact": search.reference,
         }
@@ -151,12 +143,12 @@ class ExportHistory(Export, kw_only=True):
         return SearchForm(QueryDict(self.query), Reach(self.books)).search()
 
     def is_above(self, rows: int) -> bool:
-        return self._search().indexed()[rows:].exists()
+        return self._search().may_exceed(rows)
 
     def write(self, file: IO[bytes], on_progress: Progress) -> None:
-        calculations = self._search().results()
-        count = calculations.count()
-        write_sheet(file, history_output(calculations, lambda done: on_progress(done, count)), self.format)
+        search = self._search()
+        count = search.results().count()
+        write_sheet(file, history_output(search, lambda done: on_progress(done, count)), self.format)
 
 
 @page(post=HISTORY)

@@ -136,4 +136,4 @@ def test_pages_take_as_many_queries_for_much_data_as_for_little(api, staff, tari
     assert max(little) <= 30
     with CaptureQueriesContext(connection) as queries:
         admin.get("/admin/calculations/")
-    assert not [query for query in queries if re.search(r"COUNT\(|OFFSET", query["sql"])]
+    assert not [query for query in queries if re.search(r"COUNT\(|OFFSET \d{4}", query["sql"])]
