@@ -20,7 +20,7 @@ from django.db import connection
 from django.test import Client, override_settings
 
 from tests.benchmarks import contracts, fares
-from tests.benchmarks.freight import BREAKS, plain_tariff
+from tests.benchmarks.freight import BREAKS, plain_requests, plain_tariff
 from tests.benchmarks.loyalty import PROMOS, fill_programme, post_history
 from tests.benchmarks.tools import django_here
 
@@ -36,7 +36,11 @@ class Desk:
         from tests.support import Api
 
         self.api, self.browser, self.page = Api(), Client(), ""
-        self.browser.force_login(User.objects.create_superuser("bench"), "django.contrib.auth.backends.ModelBackend")
+        self.superuser = User.objects.create_superuser("bench")
+        self.log_in(self.superuser)
+
+    def log_in(self, user):
+        self.browser.force_login(user, "django.contrib.auth.backends.ModelBackend")
 
     def _arrive(self, reply):
         assert reply.status_code == 200, reply.content
@@ -56,6 +60,11 @@ class Desk:
 
     def call(self, path):
         self._arrive(self.api.client.get(f"/api/v1/{path}"))
+
+    def send(self, path, body):
+        reply = self.api.post(path, body)
+        assert reply.status_code < 300, reply.content
+        return reply
 
     def command(self, *arguments):
         call_command(*map(str, arguments), stdout=io.StringIO(), stderr=io.StringIO())
@@ -83,14 +92,17 @@ def latest(code):
 
 
 def lanes(desk, code, size):
-    """5,000 and 50,000 lanes"""
-    count, folder, book = 5_000 * size, settings.RATEBOOK_HOME, f"freight/books/{code}"
+    """3,000 and 30,000 lanes"""
+    from freight.resources import Lanes
+
+    count, folder, book = 3_000 * size, settings.RATEBOOK_HOME, f"freight/books/{code}"
     publish = "--publish", "--accept-warnings", "--effective", "2000-01-01"
     sheet = saved("lanes.csv", plain_tariff(count))
     yield "import and publish CSV, command", partial(desk.command, "import_book", "freight", code, sheet, *publish)
     first = latest(code).pk
     yield "export as CSV, command", partial(desk.command, "export_book", "freight", code, folder / code)
     yield "export as XLSX, command", partial(desk.command, "export_book", "freight", code, folder / "book.xlsx")
+    yield "export and try to import, shell", lambda: Lanes().import_data(Lanes().export(book=code), True, book=code)
     workbook = {"workbook": ("book.xlsx", (folder / "book.xlsx").read_bytes())}
     yield "import and publish XLSX, API", partial(desk.api.publish, "freight", f"{code}x", workbook)
     grid = f"freight/lane/?version={first}"
@@ -170,6 +182,59 @@ def routes(desk, code, size):
         }
     )
     yield "export as XLSX, API", partial(desk.call, f"fares/books/{code}/versions/1/export/")
+    trip = fares.make_trip(Random(2), list(miles)) | {"book": code}
+    ticket = {"book": code, "at": trip["at"], "calculation": desk.send("fares/quotes/", trip).json()["id"]}
+    later = {"departs": str(date.fromisoformat(trip["inbound"]["departs"]) + timedelta(1))}
+    yield "the widest calendar, API", partial(desk.send, "fares/calendar/", trip | {"days": 15})
+    yield "a refund, API", partial(desk.send, "fares/refunds/", ticket)
+    yield "a change, API", partial(desk.send, "fares/changes/", ticket | {"inbound": later})
+    yield from desk.pages(
+        {
+            "price calendar": f"fares/versions/{version}/calendar/",
+            "refund or change": f"fares/calculations/{ticket['calculation']}/after-sale/",
+        }
+    )
+
+
+def history(desk, code, size):
+    """1,000 and 10,000 bills, a tenth of them wrong, and as many deliveries"""
+    from rating.models import Calculation, Delivery
+
+    count, day = 1_000 * size, date.today()
+    for name, factor in ((code, 1), (f"{code}b", 1.02)):
+        desk.api.publish(
+            "freight", name, {"lanes": plain_tariff(400, factor), "discounts": "customer,percent\nAcme,40"}
+        )
+    requests = [each | {"book": code, "customer": "Acme"} for each in plain_requests(400, count)]
+    rows = ["reference,invoice,at,customer,origin,destination,weight,billed"]
+    for n, quote in enumerate(desk.send("freight/quotes/batch/", {"requests": requests}).json()["results"]):
+        asked, billed = requests[n], quote["result"]["total" if n % 10 else "linehaul"]
+        shipment = f"{asked['origin']},{asked['destination']},{asked['items'][0]['weight']}"
+        rows.append(f"{code}-{n},{n},{day},Acme,{shipment},{billed // 100}.{billed % 100:02}")
+    bills, version = saved("bills.csv", "\n".join(rows)), latest(code)
+    output = "--output", bills.with_name("checked.csv")
+    yield "check bills, command", partial(desk.command, "rate", "freight", code, bills, *output)
+    yield (
+        "compare offers, command",
+        partial(desk.command, "compare", "freight", bills, *output, "--against", code, f"{code}b"),
+    )
+    yield "seal", partial(desk.command, "seal")
+    found, one = f"calculations/?book=freight/{code}", Calculation.objects.filter(book=version.book).earliest("pk").pk
+    Delivery.objects.bulk_create(Delivery(address="ann@example.com", state="delivered") for _ in range(count))
+    yield from desk.pages(
+        {
+            "find by customer": f"{found}&customer=nobody",
+            "find by part of a reference": f"{found}&reference={code[2:]}-77",
+            "a calculation": f"calculations/{one}/",
+            "download it with its rates": f"calculations/{one}/download/",
+            "sealed history": "seals/",
+            "deliveries": "rating/delivery/",
+        }
+    )
+    yield from desk.calls({"1,000 calculations": f"calculations/?kind=freight&book={code}&page_size=1000"})
+    export = f"calculations/export/?book=freight/{code}&format="
+    yield "export twice as many calculations, admin", partial(desk.post, f"{export}csv")
+    yield "the same as XLSX, admin", partial(desk.post, f"{export}xlsx")
 
 
 def members(desk, code, size):
@@ -222,8 +287,8 @@ def members(desk, code, size):
 
 
 def versions(desk, code, size):
-    """50 and 500 versions of a book"""
-    for number in range(50 * size - 1):
+    """20 and 200 versions of a book"""
+    for number in range(20 * size - 1):
         files = {"lanes": plain_tariff(20, 1 + number / 1000)}
         desk.api.publish("freight", code, files, effective=str(date(2020, 1, 1) + timedelta(number)))
     yield "one more, API", partial(desk.api.publish, "freight", code, {"lanes": plain_tariff(21)}, effective="")
@@ -241,13 +306,17 @@ def versions(desk, code, size):
 
 
 def books(desk, code, size):
-    """50 and 500 more books"""
+    """30 and 300 more books"""
+    from django.contrib.auth.models import Group, User
+
+    from rating.models import Grant
+
     files = {
         "lanes": plain_tariff(4),
         "contracts": "customer,last_day\nAcme,2099-01-01",
         "fuel": contracts.DEMO["fuel"],
     }
-    for number in range(50 * size):
+    for number in range(30 * size):
         desk.api.publish("freight", f"{code}-{number}", files)
     yield from desk.pages(
         {
@@ -262,9 +331,16 @@ def books(desk, code, size):
         }
     )
     yield from desk.calls({"books": "freight/books/"})
+    user, roles = User.objects.create_user(code, is_staff=True), Group.objects.filter(name__in=("editor", "auditor"))
+    limits = [f"freight/{code}-{number}" for number in range(30 * size)]
+    Grant.objects.bulk_create(Grant(user=user, role=role, limit=limit) for role in roles for limit in limits)
+    yield from desk.pages({"a user with roles for each": f"auth/user/{user.pk}/change/"})
+    desk.log_in(user)
+    yield from desk.pages({"their home": "", "their calculations": "calculations/", "their log": "rating/change/"})
+    desk.log_in(desk.superuser)
 
 
-AREAS = {area.__name__: area for area in (lanes, customers, routes, members, versions, books)}
+AREAS = {area.__name__: area for area in (lanes, customers, routes, history, members, versions, books)}
 
 
 def measure(work):

@@ -149,7 +149,7 @@ def time_export(shop):
         sheet = balances_sheet(Timeline.of(shop.book), START + timedelta(days=1_090), note_memory)
         seconds, _ = timed(lambda: write_sheet(file, sheet, "csv"))
     early, most = peaks[sorted(peaks)[len(peaks) // 10]], max(peaks.values())
-    print(f"Exporting {max(peaks):,} members: {seconds:.0f} s; {early} MB resident after a tenth, {most} MB at most")
+    print(f"Exporting {max(peaks):,} members: {seconds:.1f} s; {early} MB resident after a tenth, {most} MB at most")
 
 
 def run(options):
@@ -169,7 +169,7 @@ def run(options):
     seconds, _ = timed(lambda: post_history(shop, "heavy", options.member_entries))
     time_member(shop, "heavy", f"A member with {options.member_entries:,} entries, in that programme")
     print(f"Posting those in bulk: {options.member_entries / seconds:,.0f} a second")
-    time_rules(shop, options.member_entries)
+    time_rules(shop, options.member_entries // 5)
 
 
 def main():
