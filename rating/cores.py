@@ -96,7 +96,8 @@ class Cores(ExitStack):
 
     def _hand_over(self, packed: bytes, part: Any) -> "Future[Any] | None":
         with self._alone_on_failure():
-            return self._pool and self._pool.submit(_do, packed, part)
+            future: Future[Any] = self._pool.submit(_do, packed, part)
+            return future
         return None
 
     @contextmanager

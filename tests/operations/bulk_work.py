@@ -52,6 +52,8 @@ def without_ids(text):
 
 def do_all(book, draft, sheet):
     kind, found = book.get_kind(), {}
+    checked = RatingRun(book, COMMAND_LINE).check(Source("in.csv", io.BytesIO(sheet)), "csv", lambda *_: None)
+    found["preview"] = checked.lines, checked.sample
     summary, rows = answered(RatingRun(book, COMMAND_LINE), sheet)
     assert summary.outcome.to_claim
     found["rate"] = summary.lines(), without_ids(repr(summary.outcome)), without_ids(rows)

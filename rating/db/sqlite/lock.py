@@ -10,7 +10,7 @@ from django.db import OperationalError
 
 # SQLite lets go of the GIL at every step. Beside a busy thread, the writer would wait 5 ms each time to get it back,
 # and every other process would wait for the writer.
-_USUAL_SWITCH_SECONDS, _WRITING_SWITCH_SECONDS = sys.getswitchinterval(), 0.0001
+_WRITING_SWITCH_SECONDS = 0.0001
 
 
 class WriteLock:
@@ -25,6 +25,7 @@ class WriteLock:
     def acquire(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         if self._threads.acquire(timeout=seconds):
+            self._usual_switch_seconds = sys.getswitchinterval()
             sys.setswitchinterval(_WRITING_SWITCH_SECONDS)
             if locks.lock(self._file, locks.LOCK_EX | locks.LOCK_NB):
                 return
@@ -41,7 +42,7 @@ class WriteLock:
 
     def release(self) -> None:
         locks.unlock(self._file)
-        sys.setswitchinterval(_USUAL_SWITCH_SECONDS)
+        sys.setswitchinterval(self._usual_switch_seconds)
         self._threads.release()
 
 

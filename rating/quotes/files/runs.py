@@ -12,20 +12,18 @@ from rating.books.content import Content
 from rating.books.models import Book
 from rating.books.timeline import Timeline
 from rating.core.callers import Caller
-from rating.core.findings import warning
 from rating.core.money import to_major
-from rating.core.names import counted
 from rating.core.problems import Problem
 from rating.cores import Cores
 from rating.quotes.files.interruptions import Progress, Tally
 from rating.quotes.files.layouts import FileLayout
 from rating.quotes.files.outputs import AnsweredSheet, refuse_unwritable
 from rating.quotes.files.parts import REQUESTS_AT_ONCE, Part, likely_requests, parts_of
+from rating.quotes.files.previews import preview, read_part
 from rating.quotes.files.requests import FileRequest, RequestFile
 from rating.quotes.files.spool import Spool
 from rating.quotes.files.summaries import Summary
-from rating.sheets.readings import SAMPLE_SIZE, Checked
-from rating.sheets.rows import listed
+from rating.sheets.readings import Checked
 from rating.sheets.sources import Source
 from rating.sheets.widgets import Notation
 from rating.sheets.writer import XLSX_CHARACTERS
@@ -94,21 +92,11 @@ class FileRun(Generic[S]):
 
     def check(self, source: Source, file_format: str, on_progress: Progress) -> Checked:
         """Reads the whole file and stores nothing. Each request that cannot be read is a warning."""
-        layout, sound, done = self.layout, 0, 0
-        with closing(Spool()) as spool:
+        with closing(Spool()) as spool, Cores(likely_requests(source.file)) as cores:
             file = self.open(source, spool)
             refuse_unwritable(file, spool, file_format)
-            shown = {name: column for name, column in layout.columns.items() if column.per_request and file.has(name)}
-            sample = [["Rows", *(column.label for column in shown.values())]]
-            for request in file.requests(self.book.code, spool.references()):
-                on_progress(done := done + len(request.rows), file.rows)
-                if request.problem:
-                    file.findings.add(warning(request.problem.detail, row=request.first_row))
-                elif request.body and (sound := sound + 1) <= SAMPLE_SIZE:
-                    texts = (column.show(request.whole.get(name), file.notation) for name, column in shown.items())
-                    sample.append([listed([number for number, _ in request.rows]), *texts])
-        lines = [f"Ready to {layout.words.verb}: {counted(sound, layout.words.noun)}, of {counted(file.rows, 'row')}."]
-        return Checked(file.findings, file.reading, lines, sample)
+            parts = cores.map(partial(read_part, file, self.book.code), parts_of(spool.references()))
+            return preview(file, parts, on_progress)
 
     @property
     def notation(self) -> Notation:
