@@ -53,6 +53,7 @@ class Fare(RateRow):
             *RateRow.Meta.constraints,
             models.CheckConstraint(condition=Q(amount__gte=0), name="fare_is_not_negative"),
         ]
+        indexes = [models.Index(fields=["row_set", "origin", "destination"], name="fares_fare_market")]
 
 
 class Surcharge(RateRow):

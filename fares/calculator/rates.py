@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
 from functools import cache, lru_cache
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -49,6 +49,12 @@ class Fare(Struct, gc=False):
     cabin: str
     rule: str
     prices: dict[str, Price] | None = None  # Of the passenger types that have a row of their own.
+
+
+class Fares(Protocol):
+    """`ByMarket`, or whatever answers as it would."""
+
+    def get(self, market: Market, /) -> list[Fare] | None: ...
 
 
 class Levy(Struct, kw_only=True, gc=False):
@@ -121,7 +127,7 @@ class RefundStep(Struct, gc=False):
 
 
 class Tariff(Struct, kw_only=True, eq=False, weakref=True):
-    fares: ByMarket[Fare]
+    fares: Fares
     surcharges: ByMarket[Surcharge]
     rules: dict[str, Rule]
     taxes: TaxTable

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, timedelta
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from graphlib import TopologicalSorter
 from itertools import chain
 from operator import attrgetter
@@ -32,6 +32,7 @@ from fares.calculator.rates import (
     rounding_to,
 )
 from fares.calculator.rules import NO_RULE, Rule
+from fares.services.pages import PagedFares, page_fares
 from rating.books.content import Content
 from rating.core.money import to_minor
 from rating.core.names import fold, split_list
@@ -39,12 +40,13 @@ from rating.core.names import fold, split_list
 
 def load_tariff(content: Content) -> Tariff:
     digits, settings = content.notation.digits, content.settings
-    fares = content.indexed("fares", _index_fares, digits)
+    fares = content.indexed("fares", _index_fares, digits, page=partial(page_fares, _index_fares))
     surcharges = content.indexed("surcharges", _index_surcharges, digits)
     taxes = content.indexed("taxes", _index_taxes, digits)
     extras = content.indexed("extras", _index_extras, digits)
     places = content.indexed("places", index_places)
-    in_markets = frozenset(chain.from_iterable(chain(fares, surcharges, *extras.values())))
+    served = fares.places if isinstance(fares, PagedFares) else chain.from_iterable(fares)
+    in_markets = frozenset(chain(served, *surcharges, *chain(*extras.values())))
     named = in_markets.union(places.zones, taxes.by_place, *taxes.destinations.values())
     return Tariff(
         fares=fares,

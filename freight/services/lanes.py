@@ -16,7 +16,6 @@ from rating.core.money import to_minor
 _IS_ZIP = "(length(destination) IN (3, 5) AND ltrim(destination, '0123456789') = '')"  # A code or a prefix.
 _PREFIXES = 1_000
 _MOST_OVERLAPPING = 32
-_PAGE_WEIGHT = 3  # Rows that a page counts for by itself.
 _REST, _UNMEASURED = -1, -1
 
 
@@ -75,7 +74,7 @@ class _Pages(dict[int, Routes[LaneRow]]):
             first, last = number * self.width, min((number + 1) * self.width, _PREFIXES) - 1
             rows = self._rows.between(f"{self._low}{first:03}", f"{self._low}{last:03}~", _IS_ZIP)
         page = self._index(rows)
-        MEMORY.keep(Kept(self, number, _PAGE_WEIGHT + len(page) + len(rows)), page)
+        MEMORY.keep(Kept(self, number, pages.PAGE_WEIGHT + len(page) + len(rows)), page)
         return page
 
 
@@ -109,7 +108,7 @@ def page_lanes(rows: pages.SealedRows, digits: int, geography: Geography) -> Ind
     has_two_spellings = len(lanes) < sum(len(run.heads) for run in runs)
     if has_two_spellings or _deepest_overlap(lanes) > _MOST_OVERLAPPING:
         return None
-    return Index(lanes, _PAGE_WEIGHT * len(runs) + len(lanes) // 2)  # An origin takes half a row's room.
+    return Index(lanes, pages.PAGE_WEIGHT * len(runs) + len(lanes) // 2)  # An origin takes half a row's room.
 
 
 def _deepest_overlap(origins: Iterable[str]) -> int:

@@ -164,7 +164,7 @@ class Content:
         with building:
             index = _INDEXES.get(identity)
             if not index and page and digest and size > pages.PAGE_ROWS:
-                index = page(pages.SealedRows(self.kind.tables[table], self.row_sets[table]), *arguments)
+                index = page(pages.SealedRows(self.kind.tables[table], self.row_sets[table], size), *arguments)
             if not index:
                 MEMORY.make_room(size)  # First, so that two large tables are not held at once.
                 index = Index(build(self.as_stored(table), *arguments), size)

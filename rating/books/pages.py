@@ -1,6 +1,7 @@
-"""A sealed set's rows, read a range of keys at a time, so that memory follows what is asked and not what exists."""
+"""A sealed set's rows, read a few at a time, so that memory follows what is asked and not what exists."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from django.db import connection
@@ -9,6 +10,7 @@ from rating.books import storage
 from rating.tables.table import Row, Table
 
 PAGE_ROWS = 64  # Few enough to read for one quote, and enough that reading them outweighs the query.
+PAGE_WEIGHT = 3  # Rows that a page counts for by itself.
 
 _BETWEEN = '"key" >= %s AND "key" < %s'
 # It hops along the index from one head to the next. "0" is the character after the slash.
@@ -39,13 +41,14 @@ class Run(NamedTuple):
 
 
 class SealedRows:
-    """For a table in which every key has two parts or more. The first is its head."""
-
-    def __init__(self, table: Table, row_set: int) -> None:
-        self._table, self._row_set = table, row_set
+    def __init__(self, table: Table, row_set: int, size: int) -> None:
+        self._table, self._row_set, self.size = table, row_set, size
 
     def runs(self) -> Iterator[Run]:
-        """All the rows. Neighbouring heads share a run, as far as they fit in one page."""
+        """All the rows of a table in which every key has two parts or more. The first is its head.
+
+        Neighbouring heads share a run, as far as they fit in one page.
+        """
         run = None
         for part, head, size in sorted(self._heads(), key=lambda found: f"{found[0]}/"):
             if run and run.size + size <= PAGE_ROWS:
@@ -81,3 +84,13 @@ class SealedRows:
     def between(self, low: str, high: str, condition: str = "TRUE") -> list[Row]:
         """`condition` is SQL about the table's columns."""
         return storage.rows_where(self._table, self._row_set, f"{_BETWEEN} AND {condition}", low, high)
+
+    def distinct(self, column: str) -> set[str]:
+        rows = self._table.model._default_manager.filter(row_set_id=self._row_set)
+        return set(rows.values_list(column, flat=True).distinct())
+
+    def holding(self, **texts: Sequence[str]) -> list[Row]:
+        """In key order, those that have one of the texts in each column. The model needs an index on these."""
+        condition = " AND ".join(f'"{column}" IN ({", ".join(["%s"] * len(each))})' for column, each in texts.items())
+        rows = storage.rows_where(self._table, self._row_set, condition, *(t for each in texts.values() for t in each))
+        return sorted(rows, key=attrgetter("key"))
