@@ -14,6 +14,7 @@ PARTS = (
     "sealing",
     "freight",
     "contracts",
+    "carriers",
     "fares",
     "loyalty",
     "features",
