@@ -1,6 +1,6 @@
 """The choice among a leg's fares, and why cheaper ones failed."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, time
 from operator import le
 
@@ -21,7 +21,7 @@ class Choice(Struct, gc=False):
 
     leg: Leg
     clock: time | None
-    with_seats: Container[str] | None
+    with_seats: Collection[str] | None
     only_refundable: bool
     extras: Sequence[FaresExtra]
     # By day: the surcharges that are due, and those that go by a time which the request does not give.
@@ -33,7 +33,7 @@ class Choice(Struct, gc=False):
         due, undecided = self._days.get(day) or self._settle(day)
         if self.clock is None and (undecided or leg.has_timed_fares):
             self._refuse_what_needs_a_time(day, trip, undecided)
-        for option in leg.options:
+        for option in leg.options if self.with_seats is None else leg.options_among(self.with_seats):
             # Surcharges only add, so no later option can win.
             if best and option.total > best.total:
                 break

@@ -1,6 +1,7 @@
 """One direction of a trip as the book has it: its fares, their surcharges and its route, for one party."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from operator import attrgetter
 from typing import cast
 from weakref import ref
@@ -73,6 +74,15 @@ class Leg:
         ]
         self.surcharged_rules = {surcharge.rule for _, surcharge in self.surcharges if surcharge.rule}
         self._surcharged: dict[tuple[int, ...], Surcharged] = {}
+
+    @cached_property
+    def _by_code(self) -> dict[str, Option]:
+        take_room(len(self.options) // 3)
+        return {option.fare.code: option for option in self.options}
+
+    def options_among(self, codes: Iterable[str]) -> list[Option]:
+        """The lowest first. A wrong bill is tried with each fare alone, so this does not pass over the others."""
+        return sorted(filter(None, map(self._by_code.get, codes)), key=_TOTAL)
 
     def best_rows(self, tariff: Tariff) -> Iterable[Fare]:
         """One of each fare basis."""
