@@ -1,11 +1,8 @@
 """What totals of many orders are broken down by."""
 
-from collections import Counter
-
 from loyalty.calculator import rate_order
-from loyalty.calculator.discounts import amounts_paid
-from loyalty.calculator.rates import Programme, category_key
-from loyalty.calculator.types import LoyaltyFacts, LoyaltyRequest, LoyaltyResult
+from loyalty.calculator.rates import Programme
+from loyalty.calculator.types import LoyaltyFacts, LoyaltyRequest
 from rating.core.money import apportion
 from rating.core.quotes import within_limit
 from rating.kinds import Shares
@@ -13,23 +10,6 @@ from rating.kinds import Shares
 
 def group_names(request: LoyaltyRequest) -> dict[str, str]:
     return {"tier": request.tier or "The member's own"}
-
-
-def group_shares(rates: Programme, request: LoyaltyRequest, result: LoyaltyResult) -> dict[str, dict[str, int]]:
-    """A category has the points of its own promos, and a part of the rest by its spend."""
-    spend: Counter[str] = Counter()
-    names: dict[str, str] = {}
-    for line, paid in zip(request.lines, amounts_paid(rates, request), strict=True):
-        name = names.setdefault(category_key(line.category), line.category)
-        spend[name] += paid if rates.earns(name) else 0
-    owners = {f"promos:{promo.key}": name for key, name in names.items() for promo in rates.promos.get(key, ())}
-    points: Counter[str] = Counter()
-    for earned in result.lines:
-        if earned.source in owners:
-            points[owners[earned.source]] += earned.amount
-    if spend:
-        points.update(apportion(max(result.total - points.total(), 0), spend))
-    return {"tier": {result.tier: 1}, "category": dict(points) or {"No goods": 1}}
 
 
 def total_with_shares(rates: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> tuple[int, Shares]:
