@@ -18,6 +18,7 @@ PARTS = (
     "fares",
     "loyalty",
     "features",
+    "calls",
     "bulk",
 )
 

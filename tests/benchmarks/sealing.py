@@ -35,8 +35,14 @@ def cpu_seconds(pids):
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
+def workers_of(site):
+    return [pid for pid, command in group_of(site.process.pid).items() if command.endswith("config worker")]
+
+
 def serving_seconds(site):
-    backends = site.query("SELECT pid FROM pg_stat_activity") if site.database_url else []
+    # PostgreSQL's own processes, such as the one that writes the log, belong to no database.
+    own = "SELECT pid FROM pg_stat_activity WHERE datname IS NULL OR datname = current_database()"
+    backends = site.query(own) if site.database_url else []
     return cpu_seconds([*group_of(site.process.pid), *(pid for (pid,) in backends)])
 
 
@@ -46,12 +52,12 @@ def measure(options, folder, url):
     with new_site(folder / "home", url) as site:
         site.set_up().start()
         # Paused, so that all the sealing is done where it is timed.
-        [worker] = (pid for pid, command in group_of(site.process.pid).items() if command.endswith("config worker"))
+        [worker] = workers_of(site)
         os.kill(worker, signal.SIGSTOP)
         site.import_book("freight", "bench", {"lanes": plain_tariff(options.lanes)})
         for name, path, bodies in (("single quotes", "", requests), ("batches of 1,000", "batch/", batches)):
             target = f"{site.url}/api/v1/freight/quotes/{path}", f"Bearer {site.key}", bodies, folder, 8
-            load(*target, 3)
+            load(*target, 2)
             stored, before = int(site.python(SEAL).split()[1]), serving_seconds(site)
             load(*target, options.seconds)
             quoting = serving_seconds(site) - before
@@ -66,7 +72,7 @@ def measure(options, folder, url):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lanes", type=int, default=10_000)
-    parser.add_argument("--seconds", type=int, default=15, help="of load; the worker seals that often")
+    parser.add_argument("--seconds", type=int, default=8, help="of load")
     parser.add_argument("--database", choices=["sqlite", "postgresql"])
     options = parser.parse_args()
     if options.database != "postgresql":
