@@ -39,7 +39,7 @@ class Account:
     def credit(self, points: int, matures: date, last_day: date | None) -> int:
         """Returns the new lot's id."""
         lot = Lot(member=self._member, matures=matures, expires=_day_after(last_day), unspent=points, pledged=0)
-        lot.save()
+        sql.insert(lot)
         lot.matures = min(lot.matures, lot.expires)
         self._arrive(lot, points)
         return lot.pk

@@ -26,8 +26,7 @@ def find_member(book: Book, code: str, *, create: bool = False) -> Member:
         return Member(pk=pk, book=book, code=code)
     if not create:
         raise NotFound(f"The programme '{book.code}' has no member '{code[:200]}'.")
-    # If another call is making the same member, this waits for it.
-    Member.objects.bulk_create([Member(book=book, code=code)], ignore_conflicts=True)
+    sql.add_member(book.pk, code)
     return find_member(book, code)
 
 

@@ -27,5 +27,5 @@ def save_entry(entry: Entry, programme: Programme) -> None:
     entry.tier, entry.tier_spend, following = tier_fields(programme, entry.member, entry.posted_at, entry.day)
     if following:
         entry.next_tier, entry.next_tier_missing = following.tier, following.missing
-    entry.save()
+    sql.insert(entry)
     announce_entry(entry)

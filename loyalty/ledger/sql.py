@@ -16,6 +16,7 @@ from loyalty.calculator.rates import Programme
 from loyalty.calculator.standing import Standing, spend_periods
 from loyalty.ledger.calls import LoyaltyExpiry
 from loyalty.models import NEVER, Entry, Lot, Member, Term
+from rating.db.bulk import column_list
 
 _LOCK_SPACE = 0x4C4F59  # Keeps these advisory locks apart from any others.
 _END_OF_TIME = datetime.max.replace(tzinfo=UTC)
@@ -95,6 +96,22 @@ def lock_member(member: Member) -> None:
 def member_id(book_id: int, code: str) -> int | None:
     rows = _run("SELECT id FROM loyalty_member WHERE book_id = %s AND code = %s", book_id, code)
     return rows[0][0] if rows else None
+
+
+def add_member(book_id: int, code: str) -> None:
+    """If another call is making the same member, this waits for it."""
+    _run("INSERT INTO loyalty_member (book_id, code) VALUES (%s, %s) ON CONFLICT DO NOTHING", book_id, code)
+
+
+def insert(row: Entry | Lot) -> None:
+    """What `save` does for a new one."""
+    connection, meta = connections["default"], row._meta
+    fields = [field for field in meta.fields if not field.primary_key]
+    columns = column_list(str(field.column) for field in fields)
+    values = ((field, getattr(row, field.attname)) for field in fields)
+    prepared = (None if value is None else field.get_db_prep_save(value, connection) for field, value in values)
+    [(row.pk,)] = _run(f"INSERT INTO {meta.db_table} ({columns}) VALUES ({_places(fields)}) RETURNING id", *prepared)
+    row._state.adding, row._state.db = False, connection.alias
 
 
 def has_entry(book_id: int, kind: str, code: str) -> bool:

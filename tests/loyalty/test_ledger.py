@@ -61,7 +61,9 @@ def test_a_refused_order_is_in_the_history_and_makes_no_member_and_keeps_its_id_
 
 def test_an_order_that_cannot_be_entered_leaves_no_calculation(shop, monkeypatch):
     shop.publish()
-    monkeypatch.setattr(Entry, "save", lambda entry: connection.cursor().execute("SELECT * FROM nowhere"))
+    monkeypatch.setattr(
+        "loyalty.ledger.entries.announce_entry", lambda entry: connection.cursor().execute("SELECT * FROM nowhere")
+    )
     assert shop.order("2020-02-01", 900)["status"] >= 500
     assert (Calculation.objects.count(), Member.objects.count(), Lot.objects.count()) == (0, 0, 0)
 
