@@ -57,12 +57,14 @@ def with_cells_of(table: Table, ancestor: Row | None, mine: Row | None, theirs: 
     cells = _combined(*sides)
     if table.breaks:
         name = table.breaks.attribute
-        cells[name] = Breaks.of(_combined(*(side[name].rates() for side in sides))) or getattr(mine, name)
-    return theirs._replace(**cells)
+        parts = _combined(*(side[name].parts() for side in sides))
+        cells[name] = Breaks.joined(map(parts.__getitem__, sorted(parts))) or getattr(mine, name)
+    return theirs._make(map(cells.__getitem__, theirs._fields))
 
 
 def _combined(old: Mapping[Any, Any], mine: Mapping[Any, Any], theirs: Mapping[Any, Any]) -> dict[Any, Any]:
-    return {name: (theirs if mine.get(name) == old.get(name) else mine).get(name) for name in {*mine, *theirs}}
+    removed = dict.fromkeys(old.keys() - mine.keys())
+    return {**theirs, **removed, **{name: cell for name, cell in mine.items() if cell != old.get(name)}}
 
 
 class Merge:

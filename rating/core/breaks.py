@@ -69,6 +69,10 @@ class Breaks(str):
     def ascending(self) -> list[Break]:
         return [*map(_read_part, self.split())]
 
+    def parts(self) -> dict[int, str]:
+        """By weight, for `joined`. Equal rates have equal parts."""
+        return dict(zip(self.weights(), self.split(), strict=True))
+
     def rates(self) -> dict[int, Decimal]:
         return dict(zip(self.weights(), self.amounts(), strict=True))
 
