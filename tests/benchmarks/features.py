@@ -44,7 +44,7 @@ class Desk:
 
     def _arrive(self, reply):
         assert reply.status_code == 200, reply.content
-        self.page = reply.getvalue().decode(errors="replace")
+        self.page, self.path = reply.getvalue().decode(errors="replace"), reply.request["PATH_INFO"]
         assert "rb-note bad" not in self.page, re.findall(r"rb-note bad(.{300})", self.page, re.DOTALL)
 
     def open(self, path):
@@ -218,6 +218,18 @@ def history(desk, code, size):
         "compare offers, command",
         partial(desk.command, "compare", "freight", bills, *output, "--against", code, f"{code}b"),
     )
+    yield (
+        "preview bills, admin",
+        lambda: desk.post("bills/?kind=freight", file=upload(bills), book=version.book_id, format="csv"),
+    )
+    yield "check them, admin", lambda: desk.post(desk.path, confirm="yes")
+    claims = re.search(r'href="(/admin/jobs/[^"]*/claims/)"', desk.page)[1]
+    yield "print their claims, admin", partial(desk.browser.get, claims)  # A claim looks like a refusal to `open`.
+    yield (
+        "preview offers, admin",
+        lambda: desk.post("offers/?kind=freight", file=upload(bills), first=code, against=f"{code}b", format="csv"),
+    )
+    yield "compare them, admin", lambda: desk.post(desk.path, confirm="yes")
     yield "seal", partial(desk.command, "seal")
     found, one = f"calculations/?book=freight/{code}", Calculation.objects.filter(book=version.book).earliest("pk").pk
     Delivery.objects.bulk_create(Delivery(address="ann@example.com", state="delivered") for _ in range(count))
@@ -233,7 +245,7 @@ def history(desk, code, size):
     )
     yield from desk.calls({"1,000 calculations": f"calculations/?kind=freight&book={code}&page_size=1000"})
     export = f"calculations/export/?book=freight/{code}&format="
-    yield "export twice as many calculations, admin", partial(desk.post, f"{export}csv")
+    yield "export the book's calculations, admin", partial(desk.post, f"{export}csv")
     yield "the same as XLSX, admin", partial(desk.post, f"{export}xlsx")
 
 
