@@ -3,11 +3,13 @@
 from django.conf import settings
 from django.db.backends.postgresql import base
 
-# Those that DATABASE_URL gives as `options` are left alone.
+# Those that DATABASE_URL gives as `options` are left alone, and so are those that the server does not have.
+# The usual compression of a long result takes as long as all the rest of storing it.
 _SET_UP_SESSION = """
 SELECT set_config(name, wanted, false)
-FROM (VALUES ('lock_timeout', %s), ('jit', 'off')) AS ours (name, wanted) JOIN pg_settings USING (name)
-WHERE source <> 'client'
+FROM (VALUES ('lock_timeout', %s), ('jit', 'off'), ('default_toast_compression', 'lz4')) AS ours (name, wanted)
+JOIN pg_settings USING (name)
+WHERE source <> 'client' AND (enumvals IS NULL OR wanted = ANY(enumvals))
 """
 
 
