@@ -1,6 +1,5 @@
 """A page of history has what a plain filter finds, and reads no more of a longer history."""
 
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import product
 from random import Random
@@ -17,6 +16,7 @@ from rating.history.ids import ids_at
 from rating.history.recorder import WRITTEN_COLUMNS
 from rating.history.search import Search
 from rating.models import Version
+from tests.rating.history.support import work_counted
 from tests.support import lanes
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -96,24 +96,6 @@ def test_pages_hold_what_a_plain_filter_finds(versions, monkeypatch):
         assert may_stop or len(pages) == max(-(-len(expected) // 15), 1)
         with_several_pages += len(pages) > 1
     assert with_several_pages > 30
-
-
-@contextmanager
-def work_counted():
-    """Gives a list that gets the rows read on PostgreSQL, or tens of SQLite's steps."""
-    counted = [0]
-    if connection.vendor == "sqlite":
-        connection.connection.set_progress_handler(lambda: counted.append(1), 10)
-        yield counted
-        connection.connection.set_progress_handler(None, 0)
-        return
-    read = """
-    SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relname = 'rating_calculation'
-    OR oid IN (SELECT indexrelid FROM pg_index WHERE indrelid = 'rating_calculation'::regclass)
-    """
-    (before,) = connection.cursor().execute(read).fetchone()
-    yield counted
-    counted.append(connection.cursor().execute(read).fetchone()[0] - before)
 
 
 @pytest.mark.parametrize("has_statistics", [False, True] if connection.vendor == "postgresql" else [False])

@@ -17,6 +17,7 @@ from rating.quotes.service import Rater
 from rating.seals import sealing
 from rating.seals.evidence import seal_of
 from rating.seals.worker import Sealer
+from tests.rating.history.support import work_counted
 from tests.rating.seals.support import behind_the_triggers, differences, seal
 from tests.support import price, shipment
 
@@ -74,6 +75,17 @@ def test_a_late_commit_among_recent_ones_needs_no_count_of_all_history(tariff, s
     slow.store()
     sealing.seal_recent()
     assert times_sealed() == each_once()
+
+
+def test_sealing_reads_each_new_calculation_about_once(tariff, monkeypatch):
+    monkeypatch.setattr(sealing, "MOST_RECORDS", 100)
+    work = []
+    for count in (1, 500, 5_000):
+        rated(count).store()
+        with work_counted() as counted:
+            sealing.seal_recent()
+        work.append(sum(counted))
+    assert work[2] < 12 * work[1]
 
 
 def test_sealing_goes_on_past_a_ruined_checkpoint(api, tariff):
