@@ -56,8 +56,8 @@ def _price(
         raise Refusal("too_heavy", f"The shipment weighs {weight}, and this book's maximum_weight is {most}.")
 
     carriage = (by_pallets if tariff.pallets else by_lanes)(tariff, contract.base, shipment, lines)
-    net, is_by_weight = carriage.net, carriage.break_index is not None
-    if lines is not None and contract.source and contract.base is not tariff.general.base and is_by_weight:
+    net, has_own_base = carriage.net, contract.source and contract.base is not tariff.general.base
+    if has_own_base and lines is not None and carriage.break_index is not None:
         lines.insert(0, FreightLine("contract", f"By contract, the rates of {contract.base.name}", 0, contract.source))
 
     accessorials = bearing_fuel = fuel = 0

@@ -55,7 +55,11 @@ def best_break(
     charges = _charges(tariff, weight, weights, scales)
     if not tariff.has_deficit_weight:
         del charges[:-1]
-    best = _cheapest(charges, base_charge, minimum, discounts)
+    # Of equal costs, the lightest break wins.
+    if discounts:
+        best = _cheapest(charges, base_charge, minimum, discounts)
+    else:
+        best = _priced(min(charges), base_charge, minimum, None)
     best.scales, best.base_charge = scales, base_charge
     if best.rated_weight > weight >= scales[0][0].weight:
         best.saving = _priced(charges[-1], base_charge, minimum, _terms_at(charges[-1], discounts)).net - best.net
@@ -63,9 +67,6 @@ def best_break(
 
 
 def _cheapest(charges: list[Charge], base_charge: int, minimum: int, discounts: Sequence[DiscountRow]) -> Priced:
-    """Of equal costs, the lightest break wins."""
-    if not discounts:
-        return _priced(min(charges), base_charge, minimum, None)
     best = None
     for charge in reversed(charges):
         terms = _terms_at(charge, discounts)
@@ -97,7 +98,7 @@ def _charges(tariff: Tariff, weight: int, weights: list[int], scales: list[Scale
                 lowest = rate if rate < lowest else lowest
             amount += (deficit * lowest + bias) // divisor
         charges.append((amount, index, rated_weight))
-        if step.weight <= weight:
+        if rated_weight == weight:
             break
     return charges
 

@@ -216,6 +216,8 @@ class Places(dict[str, T]):
 
     def _shelve(self) -> tuple[Spans | None, Collection[str]]:
         spans = [span_of(key) for key in self if not (len(key) in (3, 5) and key.isdigit() and key.isascii())]
+        if not spans:
+            return None, ()
         ranges = [span for span in spans if span.rank not in (CODE, PREFIX, ZONE, ANY)]
         return Spans(ranges) if ranges else None, _zones_among(spans)
 

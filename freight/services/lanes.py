@@ -50,14 +50,14 @@ class _Pages(dict[int, Routes[LaneRow]]):
     Those of the latter that go to a ZIP code or prefix are paged by that prefix. All else is on the page `_REST`.
     """
 
-    __slots__ = ("_high", "_index", "_low", "_rows", "has_rest", "width")
+    __slots__ = ("_high", "_index", "_low", "_rows", "rest", "width")
 
     def __init__(
         self, rows: pages.SealedRows, run: pages.Run, index: partial[Routes[LaneRow]], *, has_zips: bool
     ) -> None:
         self._rows, self._low, self._high, self._index = rows, run.low, run.high, index
         self.width = _UNMEASURED if has_zips and run.size > pages.PAGE_ROWS else 0  # How many prefixes share a page.
-        self.has_rest = True
+        self.rest: tuple[int, ...] = (_REST,)  # Until it turns out to be empty.
 
     def measure(self) -> None:
         # Prefixes are unevenly used, so the usual page is given a third of the room.
@@ -69,7 +69,7 @@ class _Pages(dict[int, Routes[LaneRow]]):
     def __missing__(self, number: int) -> Routes[LaneRow]:
         if number == _REST:
             rows = self._rows.between(self._low, self._high, f"NOT {_IS_ZIP}" if self.width else "TRUE")
-            self.has_rest = bool(rows)
+            self.rest = (_REST,) if rows else ()
         else:
             first, last = number * self.width, min((number + 1) * self.width, _PREFIXES) - 1
             rows = self._rows.between(f"{self._low}{first:03}", f"{self._low}{last:03}~", _IS_ZIP)
@@ -86,11 +86,12 @@ class PagedLanes(Places[_Pages]):
     def between(self, origin: str, destination: str, zones: Zones) -> list[Route[LaneRow]]:
         found = []
         for start_rank, start in self.fitting(origin, zones):
-            if (paged := self[start]).width == _UNMEASURED:
+            paged = self[start]
+            if paged.width == _UNMEASURED:
                 paged.measure()
-            numbers = [_REST] if paged.has_rest else []
+            numbers = paged.rest
             if paged.width and destination.isdigit():
-                numbers.append(int(destination[:3]) // paged.width)
+                numbers += (int(destination[:3]) // paged.width,)
             for number in numbers:
                 if ends := paged[number].get(start):
                     for end_rank, end in ends.fitting(destination, zones):
