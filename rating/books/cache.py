@@ -6,7 +6,7 @@ from typing import Any
 from rating.books.checks import check
 from rating.books.content import Content
 from rating.books.difference import Difference
-from rating.books.memory import MEMORY, Kept, tick
+from rating.books.memory import MEMORY, Kept
 from rating.books.models import Version
 from rating.books.timeline import current_cache_token
 from rating.core.findings import Findings
@@ -26,7 +26,7 @@ def loaded_rates(version: Version) -> Any:
         # Its faults also depend on what is published, such as a base.
         identity += (version.revision, current_cache_token())
     rates, kept = _loaded.get(identity) or _load_once(identity, version)
-    kept.used = tick()
+    MEMORY.use(kept)
     return rates
 
 
@@ -39,6 +39,7 @@ def _load_once(identity: _Identity, version: Version) -> tuple[Any, Kept]:
 
 
 def _load(identity: _Identity, version: Version) -> tuple[Any, Kept]:
+    MEMORY.use(None)
     content = Content.of(version)
     if version.is_draft:
         content = content.as_published()

@@ -11,7 +11,7 @@ from typing import Any
 from django.conf import settings
 
 _DRAWN = 3
-tick = count().__next__
+_tick = count().__next__
 
 
 @dataclass(eq=False)
@@ -30,7 +30,7 @@ class Kept:
     key: Any
     size: int
     indexes: Collection[Index] = ()  # Each counts once, however many hold it.
-    used: int = field(default_factory=tick)
+    used: int = field(default_factory=_tick)
 
 
 class Memory:
@@ -42,8 +42,15 @@ class Memory:
     def __init__(self) -> None:
         self.rows = 0
         self._kept: list[Kept] = []
+        self._in_use: Kept | None = None
         self._holders = Counter[Index]()
         self._random, self._lock = Random(0), threading.RLock()
+
+    def use(self, kept: Kept | None) -> None:
+        """The version in use stays, even if it is too large. Otherwise each of its pages would push it out."""
+        self._in_use = kept
+        if kept:
+            kept.used = _tick()
 
     def keep(self, kept: Kept, value: Any) -> None:
         """The latest always stays."""
@@ -55,9 +62,12 @@ class Memory:
 
     def make_room(self, rows: int) -> None:
         with self._lock:
-            while self._kept and self.rows + rows > settings.RATEBOOK_CACHED_ROWS:
+            spared, most = self._in_use, settings.RATEBOOK_CACHED_ROWS
+            while self.rows + rows > most and self._kept not in ([], [spared]):
                 drawn = self._random.choices(range(len(self._kept)), k=_DRAWN)
                 place = min(drawn, key=lambda place: self._kept[place].used)
+                if self._kept[place] is spared:
+                    continue
                 dropped, self._kept[place] = self._kept[place], self._kept[-1]
                 self._kept.pop()
                 dropped.holder.pop(dropped.key, None)

@@ -116,6 +116,15 @@ def test_a_quote_reads_a_page_and_keeps_it_while_there_is_room(api, settings):
     assert price(api, origin="101", destination="102") == first
 
 
+def test_a_version_that_is_too_large_to_keep_is_not_pushed_out_by_its_own_pages(api, settings):
+    settings.RATEBOOK_CACHED_ROWS = 10
+    api.publish("freight", "acme", {"lanes": plain_tariff(2_500), "discounts": "percent\n10"})
+    price(api, origin="101", destination="102")
+    with CaptureQueriesContext(connection) as queries:
+        price(api, origin="130", destination="102")
+    assert [query["sql"] for query in queries if "freight_discount" in query["sql"]] == []
+
+
 def test_a_round_of_slightly_more_than_fits_mostly_finds_what_it_needs(settings):
     settings.RATEBOOK_CACHED_ROWS, memory, held, misses = 100, Memory(), {}, 0
     for number in [*range(110)] * 20:
