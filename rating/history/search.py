@@ -1,5 +1,6 @@
 """Finding calculations, newest first, by cursor: never a count or an offset."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Decimal
@@ -115,8 +116,8 @@ class Search:
 
     @cached_property
     def conditions(self) -> Q:
-        """All filters but the period, in a form that no index serves."""
-        condition = self._amounts & Q(*(In(_Unindexed(column), values) for column, values in self._wanted.items()))
+        """The filters beside the period and the columns that are wanted, in a form that no index serves."""
+        condition = self._amounts
         if self.outcome:
             condition &= Q(IsNull(_Unindexed("total"), self.outcome == "refused"))
         if self.viewer and self.viewer.customers:
@@ -127,9 +128,13 @@ class Search:
 
     def results(self) -> QuerySet[Calculation]:
         """For one by its id, or for work on them all. Only the period and a single book or version narrow its read."""
-        narrowing = {f"id__{sign}": pk for sign, pk in zip(("gte", "lt"), self._span, strict=True) if pk}
-        narrowing |= {name: ids[0] for name, ids in self._wanted.items() if name.endswith("_id") and len(ids) == 1}
-        return Calculation.objects.filter(self.conditions, **narrowing).order_by("-id")
+        period = {f"id__{sign}": pk for sign, pk in zip(("gte", "lt"), self._span, strict=True) if pk}
+        single = {name: ids[0] for name, ids in self._wanted.items() if name.endswith("_id") and len(ids) == 1}
+        return self._matching(but_for=single).filter(**period, **single)
+
+    def _matching(self, but_for: Container[str] = ()) -> QuerySet[Calculation]:
+        columns = Q(*(In(_Unindexed(name), of) for name, of in self._wanted.items() if name not in but_for))
+        return Calculation.objects.filter(self.conditions, columns).order_by("-id")
 
     def newest(self, count: int, *columns: str) -> list[Any]:
         """These columns of those that are found by reading so many."""
@@ -151,7 +156,7 @@ class Search:
             if last is None:
                 break
         last, stretch = min(reached, key=lambda each: each[0].int if each[0] else -1)
-        return Calculation.objects.filter(stretch.holds(), self.conditions).order_by("-id"), last
+        return self._matching().filter(stretch.holds()), last
 
     def page(self, size: int, before: UUID | None = None, *, may_stop: bool = False) -> Page:
         """If it `may_stop`, a page is cut short once SCANNED_AT_ONCE calculations have been read for it."""
