@@ -1,9 +1,12 @@
 """Holding PostgreSQL's planner to an index."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from django.db import connection, transaction
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -21,3 +24,8 @@ def in_index_order() -> Iterator[None]:
         yield
         if is_nested:
             cursor.execute("SET LOCAL enable_sort TO DEFAULT")
+
+
+def read_in_order(query: Iterable[T]) -> list[T]:
+    with in_index_order():
+        return list(query)

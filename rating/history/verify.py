@@ -11,6 +11,7 @@ from rating.books.digests import digest_again, version_hash
 from rating.books.models import Version
 from rating.cores import Cores
 from rating.db.guards import missing_guards
+from rating.db.plans import read_in_order
 from rating.history.models import Calculation
 from rating.history.replay import Stored, replay, stored_request
 from rating.kinds import KINDS
@@ -34,9 +35,10 @@ def verify(on_progress: Callable[[int], None] = lambda count: None) -> Iterator[
 
 def _parts() -> Iterator[_Part]:
     """Version by version, so that each is loaded once, in whatever order its calculations were made."""
+    ids = Calculation.objects.order_by("id").values_list("id", flat=True)
     for version_id in (None, *_versions_named()):
         rest = own = Q(version_id=version_id)
-        while last := Calculation.objects.filter(rest).order_by("id").values_list("id", flat=True)[_PART - 1 : _PART]:
+        while last := read_in_order(ids.filter(rest)[_PART - 1 : _PART]):
             yield version_id, rest & Q(id__lte=last[0])
             rest = own & Q(id__gt=last[0])
         yield version_id, rest

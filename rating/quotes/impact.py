@@ -23,6 +23,7 @@ from rating.core.problems import Problem, Refusal
 from rating.core.quotes import Facts, Request, time_facts
 from rating.cores import Cores
 from rating.db.bulk import chunked
+from rating.db.plans import read_in_order
 from rating.history.ids import hyphenated
 from rating.history.models import Calculation
 from rating.history.replay import Outcome
@@ -228,7 +229,8 @@ def cells(before: Priced, after: Priced, digits: int) -> list[Value]:
 def _latest(calculations: QuerySet[Calculation]) -> Iterator[_Stored]:
     """The newest first, and of those with one reference only the newest."""
     remaining, seen = calculations, set[str | None]()
-    while chunk := list(remaining.values_list(Cast("id", TextField()), "reference", "request", "facts")[:_CHUNK]):
+    columns = Cast("id", TextField()), "reference", "request", "facts"
+    while chunk := read_in_order(remaining.values_list(*columns)[:_CHUNK]):
         for pk, reference, request, facts in chunk:
             if not reference or reference not in seen:
                 seen.add(reference)
