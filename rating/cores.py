@@ -13,6 +13,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import lru_cache
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 import django
@@ -52,7 +53,8 @@ class Cores(ExitStack):
             # The threads that hand parts over wait this long for their turn at every 64 kB.
             self.callback(sys.setswitchinterval, sys.getswitchinterval())
             sys.setswitchinterval(0.0005)
-            pool.submit(int)
+            with _deaf_from_birth():
+                pool.submit(int)
             self._extra = extra
 
     def map(
@@ -112,6 +114,17 @@ class Cores(ExitStack):
         self._extra = 0
 
 
+@contextmanager
+def _deaf_from_birth() -> Iterator[None]:
+    """Ctrl+C reaches all the processes, and the first one winds the work up. Those started here never hear it."""
+    resource_tracker.ensure_running()  # Starting it later would unblock the signal.
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
+
+
 def _do_here(work: Callable[[P], R], part: P) -> R:
     with collector_paused():
         return work(part)
@@ -129,7 +142,6 @@ def _set_up(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches them all, and the first one winds the work up.
     threading.Thread(target=die_with_parent, daemon=True).start()
     django.setup()
 

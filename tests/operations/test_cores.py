@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -40,8 +41,8 @@ def test_a_draft_that_is_edited_meanwhile_is_left_to_the_process_that_holds_it(s
 
 
 @pytest.fixture
-def rating(site):
-    """A `rate` that is under way in two processes, its arguments, and the second one's id."""
+def starting(site):
+    """A `rate` whose second process has only just been started, its arguments, and that one's id."""
     table, sheet = site.home / "lanes.csv", site.home / "in.csv"
     table.write_text(lanes("276,326,0,40,36")["lanes"])
     site.run("import_book", "freight", "acme", table, "--publish", "--accept-warnings", "--effective=2020-01-01")
@@ -50,10 +51,20 @@ def rating(site):
     arguments = ("rate", "freight", "acme", sheet, "--output", site.home / "out.csv")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(site.command(*arguments), env=site.env, start_new_session=True, **pipes) as process:
-        wait_until(lambda: stored(site), pause=0.005)
-        (extra,) = (pid for pid, command in group_of(process.pid).items() if "LokyProcess" in command)
+        (extra,) = wait_until(lambda: extras_of(process), pause=0.005)
         yield process, arguments, extra
         process.kill()
+
+
+@pytest.fixture
+def rating(site, starting):
+    """The same, once it is under way."""
+    wait_until(lambda: stored(site), pause=0.005)
+    return starting
+
+
+def extras_of(process):
+    return [pid for pid, command in group_of(process.pid).items() if "LokyProcess" in command]
 
 
 def stored(site):
@@ -73,6 +84,14 @@ def test_a_run_outlives_its_extra_process(site, rating):
     os.kill(extra, signal.SIGKILL)
     assert f"Rated {ROWS:,} requests: 1,200,000.00 USD" in process.communicate()[0]
     assert_each_is_stored_once_and_in_order(site)
+
+
+def test_an_extra_process_never_hears_ctrl_c_even_while_it_starts(site, starting):
+    process, _, extra = starting
+    while not stored(site):
+        os.kill(extra, signal.SIGINT)
+        time.sleep(0.02)
+    assert process.communicate()[0] == f"Rated {ROWS:,} requests: 1,200,000.00 USD in all.\n"
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
