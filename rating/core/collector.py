@@ -8,10 +8,11 @@ from contextlib import contextmanager
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """For work that holds a whole table. Its rows make no cycles, and walking them would add a sixth to its time."""
-    was_running = gc.isenabled()
+    if not gc.isenabled():
+        yield  # Whoever paused it resumes it. If that is another thread, a second pause could come too late and last.
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_running:
-            gc.enable()
+        gc.enable()
