@@ -49,6 +49,8 @@ def _versions_named() -> Iterator[int]:
     ids = Calculation.objects.exclude(version=None).order_by("version_id").values_list("version_id", flat=True)
     version_id = ids.first()
     while version_id is not None:
+        if not isinstance(version_id, int):  # SQLite takes anything, and Django would round it in a query.
+            raise ValueError(f"A calculation names {version_id!r} as its version.")
         yield version_id
         version_id = ids.filter(version_id__gt=version_id).first()
 

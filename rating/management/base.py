@@ -44,6 +44,8 @@ class RatebookCommand(BaseCommand):
             raise CommandError(f"The database is unavailable: {error}") from None
         except (OSError, Unreadable, NotSupportedError) as error:
             raise CommandError(str(error)) from None
+        except KeyboardInterrupt:
+            raise CommandError("Interrupted.", returncode=130) from None
 
     def note(self, text: str) -> None:
         """For people, and apart from the output that a pipe reads."""

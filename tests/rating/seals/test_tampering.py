@@ -1,6 +1,7 @@
 """Each kind of record is deleted, altered and reordered behind the triggers, and `verify` names it."""
 
 from datetime import UTC, date, datetime, timedelta
+from unittest.mock import Mock
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -216,3 +217,14 @@ def test_json_is_sealed_by_its_values_and_not_its_spelling(db):
     seal()
     respelt = '{"a":[1.50, 1000000000000000000000000000000, "é"],"b":10000000000000000000000}'
     assert found_after(("UPDATE rating_change SET after = %s WHERE id = %s", [respelt, change.pk])) == ""
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL would round it.")
+def test_a_version_that_is_no_whole_number_is_reported(history):
+    assert ".5 as its version" in found_after(("UPDATE rating_calculation SET version_id = version_id + 0.5",))
+
+
+def test_ctrl_c_ends_a_check_with_a_message(db, monkeypatch):
+    monkeypatch.setattr("rating.history.verify.missing_guards", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(CommandError, match="Interrupted"):
+        call_command("verify")
