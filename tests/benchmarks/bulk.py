@@ -5,6 +5,8 @@ import csv
 import io
 import os
 import re
+import shutil
+import statistics
 import subprocess
 import sys
 import tarfile
@@ -20,6 +22,7 @@ from tests.servers import ROOT
 
 RELEASE = "3bc73ef"
 BOOKS = ("one", "two", "three")
+COMPARE = "compare three books, against rate on one"
 FIRST_DAY = date(2026, 1, 1)
 # For each kind, what the draft changes: a table, a text in it, and its replacement.
 CHANGES = {
@@ -88,6 +91,11 @@ class Side:
         table, old, new = CHANGES[name]
         (folder / table).write_text((examples / table).read_text().replace(old, new))
         self.run("import_book", name, BOOKS[0], folder / table)
+        shutil.copytree(self.home, f"{self.home}-fresh")
+
+    def start_afresh(self):
+        shutil.rmtree(self.home)
+        shutil.copytree(f"{self.home}-fresh", self.home)
 
     def impact(self):
         """Without the command's start, as a worker is already running."""
@@ -95,32 +103,48 @@ class Side:
         return float(took), said
 
 
-def report(work, ours, theirs, *, must_agree=True):
-    assert ours[1], work
-    assert not must_agree or re.findall(r"[\d.]*\d", ours[1]) == re.findall(r"[\d.]*\d", theirs[1]), (ours, theirs)
-    print(f"  {work}: {ours[0]:.1f} s against {theirs[0]:.1f} s, {theirs[0] / ours[0]:.1f}x. {ours[1]}")
+def one_round(name, ours, theirs, file):
+    """For each work, both sides' seconds and last words."""
+    sides, output = (ours, theirs), ("--output", file.with_name("out.csv"))
+    for side in sides:
+        side.start_afresh()
+    rated = [side.run("rate", name, BOOKS[0], file, *output) for side in sides]
+    return {
+        "rate": rated,
+        COMPARE: [ours.run("compare", name, file, *output, "--against", *BOOKS), rated[1]],
+        "impact": [side.impact() for side in sides],
+        "verify": [side.run("verify") for side in sides],
+    }
 
 
-def measure(kind, count, release, folder):
+def report(work, rounds):
+    (_, said), (_, they_said) = rounds[0]
+    figures, their_figures = (re.findall(r"[\d.]*\d", words) for words in (said, they_said))
+    assert figures, said
+    assert work == COMPARE or figures == their_figures, (said, they_said)
+    ours, theirs = (statistics.median(took for took, _ in side) for side in zip(*rounds, strict=True))
+    ratios = sorted(other[0] / own[0] for own, other in rounds)
+    print(
+        f"  {work}: {ours:.1f} against {theirs:.1f} s, {theirs / ours:.1f}x (rounds {ratios[0]:.1f} to {ratios[-1]:.1f})"
+    )
+
+
+def measure(kind, options, release, folder):
     ours = Side(ROOT, folder / "ours", IMPACT.format(module="rating.quotes.impact", rows="io.BytesIO(),"))
     theirs = Side(release, folder / "theirs", IMPACT.format(module="rating.books.impact", rows=""))
-    sides, file, output = (ours, theirs), folder / "in.csv", ("--output", folder / "out.csv")
-    write_requests(kind, count, file)
-    for side in sides:
+    write_requests(kind, options.count, file := folder / "in.csv")
+    for side in (ours, theirs):
         side.set_up(kind.name, release / kind.name / "examples" / "demo", folder)
-    print(f"{kind.name}, {count:,} requests")
-    rated = [side.run("rate", kind.name, BOOKS[0], file, *output) for side in sides]
-    report("rate", *rated)
-    compared = ours.run("compare", kind.name, file, *output, "--against", *BOOKS)
-    report("compare three books, against rate on one", compared, rated[1], must_agree=False)
-    report("impact", *(side.impact() for side in sides))
-    report("verify", *(side.run("verify") for side in sides))
+    print(f"{kind.name}, {options.count:,} requests")
+    rounds = [one_round(kind.name, ours, theirs, file) for _ in range(options.rounds)]
+    for work in rounds[0]:
+        report(work, [each[work] for each in rounds])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=100_000)
-    parser.add_argument("--keep", type=Path, help="a folder in which to leave the files and databases")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("kinds", nargs="*", default=list(CHANGES))
     options = parser.parse_args()
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tests.settings")
@@ -133,8 +157,8 @@ def main():
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(release, filter="data")
         for name in options.kinds:
-            (folder := Path(options.keep or scratch, name)).mkdir(parents=True)
-            measure(KINDS[name], options.count, release, folder)
+            with TemporaryDirectory() as folder:
+                measure(KINDS[name], options, release, Path(folder))
 
 
 if __name__ == "__main__":
