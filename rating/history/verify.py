@@ -1,10 +1,9 @@
 """Recomputing what is on record, to find anything that was altered behind the triggers."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
 from uuid import UUID
 
-from django.db.models import Q, TextField
+from django.db.models import Q, Sum, TextField
 from django.db.models.functions import Cast
 
 from rating.books.digests import digest_again, version_hash
@@ -18,14 +17,16 @@ from rating.kinds import KINDS
 from rating.tables.models import RowSet
 
 _PART = 1_000
+_ROWS_FOR_A_REPLAY = 20  # Hashing as many takes about as long.
 _Part = tuple[int | None, Q]  # A version's id, and some of its calculations.
 
 
 def verify(on_progress: Callable[[int], None] = lambda count: None) -> Iterator[str]:
     """One sentence for each thing that differs. `on_progress` is told how many more calculations were replayed."""
-    with Cores(Calculation.objects.all()[: 1_000 * _PART].count()) as cores:
+    rate_rows = RowSet.objects.aggregate(rows=Sum("size", default=0))["rows"]
+    with Cores(Calculation.objects.all()[: 1_000 * _PART].count() + rate_rows // _ROWS_FOR_A_REPLAY) as cores:
         yield from (f"The trigger {name} is missing. Run 'ratebook migrate'." for name in missing_guards())
-        yield from _verify_versions(list(Version.objects.exclude(number=None).select_related("book")))
+        yield from _verify_versions(list(Version.objects.exclude(number=None).select_related("book")), cores)
         for count, differences in cores.map(_verify_part, _parts()):
             yield from differences
             on_progress(count)
@@ -67,14 +68,17 @@ def _verify_part(part: _Part) -> tuple[int, list[str]]:
     return len(rows), [f"Calculation {UUID(pk)} {difference}." for pk, difference in found if difference]
 
 
-def _verify_versions(versions: list[Version]) -> Iterator[str]:
-    @cache
-    def digest(kind: str, slug: str, pk: int) -> str | None:
-        row_set = RowSet.objects.filter(pk=pk).first()
-        return digest_again(KINDS[kind].tables[slug], row_set) if row_set else None
+def _digest(table: tuple[str, str, int]) -> str | None:
+    kind, slug, pk = table
+    row_set = RowSet.objects.filter(pk=pk).first()
+    return digest_again(KINDS[kind].tables[slug], row_set) if row_set else None
 
+
+def _verify_versions(versions: list[Version], cores: Cores) -> Iterator[str]:
+    tables = list(dict.fromkeys((each.book.kind, *table) for each in versions for table in each.row_sets.items()))
+    found = dict(zip(tables, cores.map(_digest, tables), strict=True))
     for version in versions:
-        digests = {slug: digest(version.book.kind, slug, pk) for slug, pk in version.row_sets.items()}
+        digests = {slug: found[version.book.kind, slug, pk] for slug, pk in version.row_sets.items()}
         if version_hash(digests) != version.content_hash:
             yield f"The rates of {version.book} {version} are not those that were published."
 

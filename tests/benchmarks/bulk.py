@@ -124,9 +124,8 @@ def report(work, rounds):
     assert work == COMPARE or figures == their_figures, (said, they_said)
     ours, theirs = (statistics.median(took for took, _ in side) for side in zip(*rounds, strict=True))
     ratios = sorted(other[0] / own[0] for own, other in rounds)
-    print(
-        f"  {work}: {ours:.1f} against {theirs:.1f} s, {theirs / ours:.1f}x (rounds {ratios[0]:.1f} to {ratios[-1]:.1f})"
-    )
+    spread = f"rounds {ratios[0]:.1f} to {ratios[-1]:.1f}"
+    print(f"  {work}: {ours:.1f} against {theirs:.1f} s, {theirs / ours:.1f}x ({spread})")
 
 
 def measure(kind, options, release, folder):
