@@ -29,6 +29,10 @@ def _insert(table: str, columns: tuple[str, ...], rows: int) -> str:
     return f'INSERT INTO "{table}" ({column_list(columns)}) VALUES {", ".join([values] * rows)}'
 
 
+def rows_in_a_statement(columns: Sequence[str]) -> int:
+    return _VALUES_IN_A_STATEMENT // len(columns)
+
+
 def insert_rows(model: type[models.Model], columns: tuple[str, ...], rows: Sequence[Sequence[Any]]) -> None:
     """The values are already as the database takes them."""
     connection, table = connections["default"], model._meta.db_table
@@ -42,7 +46,7 @@ def insert_rows(model: type[models.Model], columns: tuple[str, ...], rows: Seque
                     copy.write_row(row)
             return
         # Not executemany, which waits its turn among the threads after every row while it holds the write lock.
-        size = _VALUES_IN_A_STATEMENT // len(columns)
+        size = rows_in_a_statement(columns)
         for start in range(0, len(rows), size):
             chunk = rows[start : start + size]
             cursor.execute(_insert(table, columns, len(chunk)), list(chain.from_iterable(chunk)))

@@ -3,12 +3,13 @@
 import threading
 from collections import deque
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from django.db import connections, models, transaction
 
-from rating.db.bulk import insert_rows
+from rating.db.bulk import insert_rows, rows_in_a_statement
 
 
 @dataclass(slots=True)
@@ -44,18 +45,21 @@ class Committer:
         self._waiting.append(mine := _Waiting(rows))
         with self._turn:
             if not mine.is_settled:
-                self._commit_all()
+                self._commit_all(connection)
         if mine.error:
             raise mine.error
 
-    def _commit_all(self) -> None:
+    def _commit_all(self, connection: Any) -> None:
         group: list[_Waiting] = []
         error = None
         try:
-            with transaction.atomic():
+            with connection.turn_to_write():
                 # Taken only now, as more have come while this waited for the lock.
                 group = self._take()
-                insert_rows(self._model, self._columns, [row for waiting in group for row in waiting.rows])
+                rows = [row for waiting in group for row in waiting.rows]
+                # BEGIN and COMMIT would each hand the GIL over while all other writers wait.
+                with nullcontext() if len(rows) <= rows_in_a_statement(self._columns) else transaction.atomic():
+                    insert_rows(self._model, self._columns, rows)
         except BaseException as failure:
             group, error = group or self._take(), failure
         for waiting in group:

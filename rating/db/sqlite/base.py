@@ -1,6 +1,8 @@
 """Django's SQLite backend, with writers queued on a lock in place of SQLite's sleep and retry."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.db.backends.sqlite3 import base, features
@@ -33,10 +35,23 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def create_cursor(self, name: str | None = None) -> Any:
         return self.connection.cursor(factory=Cursor)
 
+    @contextmanager
+    def turn_to_write(self) -> Iterator[None]:
+        """For one statement that commits by itself, or one transaction."""
+        self._acquire()
+        try:
+            yield
+        finally:
+            self._release()
+
+    def _acquire(self) -> None:
+        if not self._held:
+            lock = lock_for(str(self.settings_dict["NAME"]))
+            lock.acquire(self.settings_dict["OPTIONS"]["timeout"])
+            self._held = lock
+
     def _start_transaction_under_autocommit(self) -> None:
-        lock = lock_for(str(self.settings_dict["NAME"]))
-        lock.acquire(self.settings_dict["OPTIONS"]["timeout"])
-        self._held = lock
+        self._acquire()
         try:
             with self.wrap_database_errors:
                 self.connection.execute("BEGIN IMMEDIATE")
