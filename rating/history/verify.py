@@ -75,7 +75,7 @@ def _digest(table: tuple[str, str, int]) -> str | None:
 
 
 def _verify_versions(versions: list[Version], cores: Cores) -> Iterator[str]:
-    tables = list(dict.fromkeys((each.book.kind, *table) for each in versions for table in each.row_sets.items()))
+    tables = list(dict.fromkeys((one.book.kind, slug, pk) for one in versions for slug, pk in one.row_sets.items()))
     found = dict(zip(tables, cores.map(_digest, tables), strict=True))
     for version in versions:
         digests = {slug: found[version.book.kind, slug, pk] for slug, pk in version.row_sets.items()}
