@@ -52,6 +52,9 @@ class Page:
         forms = Forms(self.html).forms
         return {button["text"]: (form, button) for form in forms for button in form["buttons"] if "type" not in button}
 
+    def link(self, ending):
+        return html.unescape(re.search(rf'href="([^"]*{ending})"', self.html)[1])
+
     def press(self, text, **fields):
         form, button = self.buttons()[text]
         data = form["fields"] | ({button["name"]: button.get("value") or ""} if "name" in button else {}) | fields
