@@ -1,5 +1,3 @@
-import atexit
-import gc
 import os
 import sys
 
@@ -13,5 +11,4 @@ def main() -> None:
         # Settings read these before any command runs. The demo's log would bury its address and login.
         os.environ.setdefault("RATEBOOK_LOG_LEVEL", "WARNING")
         os.environ.setdefault("RATEBOOK_HOME", user_data_dir("ratebook-demo"))
-    atexit.register(gc.freeze)  # Or Python would walk and free every row before it lets the process end.
     execute_from_command_line(sys.argv)

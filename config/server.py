@@ -8,25 +8,23 @@ from granian.log import LogLevels
 
 from config.processes import die_with_parent
 
-_CONNECTIONS = 512
+_CONNECTIONS = 4_096
 _JSON_LOGS = {"formatters": {name: {"()": "rating.core.logs.JsonFormatter"} for name in ("generic", "access")}}
 
 if __name__ == "__main__":
     host, port, workers = sys.argv[1:]
     die_with_parent()
     Granian(
-        "config.wsgi:application",
+        "config.asgi:application",
         address=host,
         port=int(port),
-        interface=Interfaces.WSGI,
+        interface=Interfaces.ASGINL,
         http=HTTPModes.http1,
         websockets=False,
         workers=int(workers),
-        # A thread for each connection, so that none waits for a slow client. `Shares` bounds how many work at once.
         backpressure=_CONNECTIONS,
-        blocking_threads=_CONNECTIONS,
         respawn_failed_workers=True,
         workers_kill_timeout=6,
-        log_level=LogLevels.error,  # It would warn of so many threads.
+        log_level=LogLevels.error,
         log_dictconfig=_JSON_LOGS,
     ).serve()

@@ -1,4 +1,3 @@
-import gc
 import os
 import zoneinfo
 from datetime import timedelta
@@ -16,8 +15,6 @@ from rating import __version__
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
-# Tariffs and batches are many small objects that all survive, which the collector would walk again and again.
-gc.set_threshold(20_000, 10, 10)
 
 RATEBOOK_HOME = data_folder()
 RATEBOOK_CACHED_ROWS = env.int("RATEBOOK_CACHED_ROWS", 1_200_000)
@@ -55,8 +52,6 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "rating.core.logs.log_requests",
     "django.middleware.security.SecurityMiddleware",
-    "rating.api.bodies.whole_bodies",
-    "config.shares.Shares",
     "rating.api.middleware.api_shortcut",
     "rating.admin.shell.middleware.Refusals",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -104,7 +99,7 @@ if "postgres" in _database.get("ENGINE", ""):
         "tcp_user_timeout": RATEBOOK_DATABASE_WAIT * 1000,
         **_database.get("OPTIONS", {}),
     }
-    _uploads: dict[str, Any] = {"BACKEND": "rating.jobs.storage.DatabaseStorage"}
+    _uploads: dict[str, Any] = {"BACKEND": "rating.runs.storage.DatabaseStorage"}
 elif _database and "sqlite" not in _database.get("ENGINE", ""):
     raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://.")
 else:

@@ -17,16 +17,14 @@ from fares.services.after_sale import change_facts, changed_trip, refund_facts, 
 from fares.words.trips import flight_in_words, ticket_remarks, trip_in_words
 from rating.core.money import format_money
 from rating.core.quotes import Facts
-from rating.kinds import FollowUp, Link, Original
-
-AFTER_SALE = Link("Refund or change", "fares-after-sale")
+from rating.kinds import AnyRated, FollowUp
 
 
 class Refund(FollowUp[Tariff, FaresRefundRequest, RefundFacts]):
     name, label, path, summary = "refund", "Refund", "refunds/", "Quote what comes back of a ticket"
     request_type, facts_type, result_type = FaresRefundRequest, RefundFacts, FaresRefund
 
-    def look_up(self, rates: Tariff, request: FaresRefundRequest, time: Facts, original: Original) -> RefundFacts:
+    def look_up(self, rates: Tariff, request: FaresRefundRequest, time: Facts, original: AnyRated) -> RefundFacts:
         return refund_facts(time, original)
 
     def calculate(self, rates: Tariff, request: FaresRefundRequest, facts: RefundFacts) -> FaresRefund:
@@ -45,12 +43,11 @@ class Refund(FollowUp[Tariff, FaresRefundRequest, RefundFacts]):
 class Change(FollowUp[Tariff, FaresChangeRequest, ChangeFacts]):
     name, label, path, summary = "change", "Change", "changes/", "Quote a change to a ticket"
     request_type, facts_type, result_type = FaresChangeRequest, ChangeFacts, FaresChange
-    calculation_links = (AFTER_SALE,)
 
-    def is_priced_anew(self, request: FaresChangeRequest, original: Original) -> bool:
+    def is_priced_anew(self, request: FaresChangeRequest, original: AnyRated) -> bool:
         return "outbound" in changed_trip(ticket_of(original)[0], request)[1]
 
-    def look_up(self, rates: Tariff, request: FaresChangeRequest, time: Facts, original: Original) -> ChangeFacts:
+    def look_up(self, rates: Tariff, request: FaresChangeRequest, time: Facts, original: AnyRated) -> ChangeFacts:
         return change_facts(rates, request, time, original)
 
     def calculate(self, rates: Tariff, request: FaresChangeRequest, facts: ChangeFacts) -> FaresChange:

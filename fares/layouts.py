@@ -8,9 +8,8 @@ from fares.resources import CABIN_HEADERS, DESTINATION_HEADERS, ORIGIN_HEADERS
 from fares.widgets import CountedWidget, PlaceWidget, RouteWidget
 from rating.core.names import fold, split_list
 from rating.core.problems import InvalidRequest
-from rating.quotes.files.layouts import FileLayout, Values
-from rating.quotes.files.summaries import Words
 from rating.sheets.columns import Column
+from rating.sheets.layouts import FileLayout, Values, Words
 from rating.sheets.widgets import BooleanWidget, IntegerWidget, ListWidget, Notation, TextWidget, WhenWidget, Widget
 
 NONE = "none"  # An empty list, which a blank cell cannot say.
@@ -33,6 +32,7 @@ def _optional(widget: Widget, note: str, *aliases: str, resembles: str = "") -> 
 class Trips(FileLayout):
     """A row is a whole trip."""
 
+    form_fields = {"outbound.departs": "outbound", "inbound.departs": "inbound", "passengers": "adults"}
     words = Words("trip")
     results = {"total": True, "fare": True, "surcharges": True, "taxes": True}
     results |= {"outbound_fare_basis": False, "inbound_fare_basis": False, "extras": True, "included_taxes": True}

@@ -38,8 +38,8 @@ _TIMES = "such as 10:00-15:59, 19:00-04:29. Blank is all day"
 
 class Fare(RateRow):
     fare_basis = fields.TextField(NameWidget(), key=True, help_text="The fare's code, such as Q14.")
-    origin = fields.TextField(PlaceWidget(), key=True, help_text="A place, a zone, or a country as GB:*.")
-    destination = fields.TextField(PlaceWidget(), key=True, help_text="Where the fare goes to.")
+    origin = fields.TextField(PlaceWidget(), place=True, key=True, help_text="A place, a zone, or a country as GB:*.")
+    destination = fields.TextField(PlaceWidget(), place=True, key=True, help_text="Where the fare goes to.")
     passenger = fields.TextField(
         FarePassengerWidget(), default="", key=True, help_text="Blank is an adult. A type gets its own amount."
     )
@@ -58,8 +58,12 @@ class Fare(RateRow):
 
 class Surcharge(RateRow):
     name = fields.TextField(key=True, help_text="Different names add up. Of one name, the most specific row counts.")
-    origin = fields.TextField(OrAnywhere(PlaceWidget()), default="", key=True, help_text="Blank is from anywhere.")
-    destination = fields.TextField(OrAnywhere(PlaceWidget()), default="", key=True, help_text="Blank is to anywhere.")
+    origin = fields.TextField(
+        OrAnywhere(PlaceWidget()), place=True, default="", key=True, help_text="Blank is from anywhere."
+    )
+    destination = fields.TextField(
+        OrAnywhere(PlaceWidget()), place=True, default="", key=True, help_text="Blank is to anywhere."
+    )
     days = fields.TextField(DaysWidget(), default="", help_text="Weekdays, such as Fri-Sun or 567. Blank is all.")
     times = fields.TextField(HoursWidget(), default="", help_text=f"When it is due, {_TIMES}.")
     amount = fields.MoneyField(
@@ -115,6 +119,7 @@ class Tax(RateRow):
     code = fields.TextField(NameWidget(), key=True, help_text="Rows with one code share their basis and caps.")
     airports = fields.TextField(
         OrAnywhere(PlacesWidget()),
+        place=True,
         default="",
         key=True,
         help_text="Where it is due on leaving. Blank is everywhere else.",
@@ -131,7 +136,7 @@ class Tax(RateRow):
     max_per_ticket = fields.MoneyField(null=True, help_text="One passenger's most in all.")
     passengers = fields.TextField(PassengersWidget(), default="", key=True, help_text="Who pays it. Blank is everyone.")
     destinations = fields.TextField(
-        OrAnywhere(PlacesWidget()), default="", key=True, help_text="Where the direction or flight ends."
+        OrAnywhere(PlacesWidget()), place=True, default="", key=True, help_text="Where the direction or flight ends."
     )
     cabin = fields.TextField(NameWidget(), default="", key=True, help_text="The cabin travelled. Blank is any.")
     first_day = fields.DateField(null=True, key=True, help_text="The first day of travel. A later row takes over.")
@@ -158,7 +163,7 @@ class Tax(RateRow):
 
 
 class Place(RateRow):
-    place = fields.TextField(PlaceWidget(), key=True, help_text="An airport's code, or the name of a stop.")
+    place = fields.TextField(PlaceWidget(), place=True, key=True, help_text="An airport's code, or the name of a stop.")
     zones = fields.TextField(PlacesWidget(), default="", help_text="The zones that it is in, such as Z1, Z2.")
     time_zone = fields.TextField(ZoneWidget(), default="", help_text="Blank is the airport's, or the book's.")
 
@@ -173,8 +178,12 @@ class Passenger(RateRow):
 
 class Extra(RateRow):
     code = fields.TextField(WordWidget(), key=True, help_text="What requests call it, such as car or bag.")
-    origin = fields.TextField(OrAnywhere(PlaceWidget()), default="", key=True, help_text="Blank is from anywhere.")
-    destination = fields.TextField(OrAnywhere(PlaceWidget()), default="", key=True, help_text="Blank is to anywhere.")
+    origin = fields.TextField(
+        OrAnywhere(PlaceWidget()), place=True, default="", key=True, help_text="Blank is from anywhere."
+    )
+    destination = fields.TextField(
+        OrAnywhere(PlaceWidget()), place=True, default="", key=True, help_text="Blank is to anywhere."
+    )
     first_day = fields.DateField(null=True, key=True, help_text="The first day of travel. A later row takes over.")
     from_size = fields.NumberField(
         NumberWidget(maximum=MAX_SIZE),

@@ -7,6 +7,7 @@ from fares.calculator.places import AIRPORTS, NAMES
 from fares.calculator.rates import DIRECTION, DOWN, NEAREST, TICKET, UP
 from fares.checks import rows as checks
 from fares.matrices import MatrixReader
+from fares.words.rows import extra_in_words, rule_in_words, surcharge_in_words, tax_in_words
 from rating.core.findings import Finding, warning
 from rating.core.money import format_money
 from rating.imports.resources import SettingsResource, TableResource
@@ -69,6 +70,7 @@ class Fares(TableResource):
         "both_ways": ["both directions"],
         "rule": _RULE_HEADERS,
     }
+    offers = {"cabin": "cabin"}
 
     class Meta:
         model = models.Fare
@@ -98,6 +100,7 @@ class Surcharges(TableResource):
         "rule": _RULE_HEADERS,
         "passengers": _PASSENGERS_HEADERS,
     }
+    describe = staticmethod(surcharge_in_words)
 
     class Meta:
         model = models.Surcharge
@@ -127,6 +130,8 @@ class Rules(TableResource):
         "infant_percent": ["infant", "inf"],
         "change_fee": ["change penalty"],
     }
+    offers = {"rule": "rule"}
+    describe = staticmethod(rule_in_words)
 
     class Meta:
         model = models.Rule
@@ -152,6 +157,7 @@ class Taxes(TableResource):
         "included": ["inclusive"],
         "passengers": _PASSENGERS_HEADERS,
     }
+    describe = staticmethod(tax_in_words)
 
     class Meta:
         model = models.Tax
@@ -193,12 +199,10 @@ class Extras(TableResource):
         "name": ["description"],
         "amount": ["price"],
     }
+    describe = staticmethod(extra_in_words)
 
     class Meta:
         model = models.Extra
-
-    def faults(self, row: models.Extra, notation: Notation) -> Iterable[Finding]:
-        return checks.period_faults(row, "first_day", "last_day")
 
 
 class Refunds(TableResource):

@@ -49,7 +49,7 @@ class OrAnywhere(Widget):
 
     def __init__(self, places: Widget) -> None:
         super().__init__()
-        self._places = places
+        self._places, self.is_list = places, places.is_list
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
         return ANYWHERE if cell_text(cell).strip() == _STAR else self._places.parse(cell, notation)
@@ -67,6 +67,7 @@ class RouteWidget(Widget):
     """Places in order. Spaces separate codes, but not the words of a name such as Friday Harbor or Del Mar."""
 
     place = PlaceWidget()
+    is_list = True
 
     def places(self, cell: Cell, notation: Notation) -> list[str]:
         names = []

@@ -23,7 +23,7 @@ from rating.core.codec import decode
 from rating.core.findings import Level
 from rating.core.names import fold
 from rating.core.problems import Forbidden, InvalidRequest
-from rating.core.quotes import Identifier, When
+from rating.core.quotes import DateOrTime, Identifier
 from rating.kinds import KINDS
 
 # For the schema: a request without its book.
@@ -50,7 +50,7 @@ class ShopView(ApiView):
 
 class AccessorialsQuery(Struct, forbid_unknown_fields=True):
     customer: Identifier | None = None
-    at: When | None = None
+    at: DateOrTime | None = None
 
 
 class FreightServices(Struct):
@@ -69,8 +69,9 @@ class AccessorialsView(ApiView):
         asked = FreightRequest(
             book=code, at=query.at, customer=query.customer or only, origin="000", destination="000", items=[]
         )
-        timeline, time, _ = rater.resolve(asked)
-        tariff, customer = rater.rates(timeline.require(time.at)), fold(asked.customer or "")
+        pricer = rater.pricer_for(asked)
+        time = pricer.time_of(asked.at)
+        tariff, customer = pricer.rates(pricer.timeline.require(time.at)), fold(asked.customer or "")
         if query.customer and not tariff.contract_of(customer, time.day):
             raise no_terms(tariff, query.customer, time.day)
         return reply(FreightServices(offered_services(tariff, customer, time.day)))

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 
 from freight.calculator.geography import BookZones, abroad
@@ -17,18 +17,11 @@ from rating.books.bases import bases_set_by
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.core.findings import SHOWN, Finding, fault, notice, warning
-from rating.core.names import counted, split_list
+from rating.core.names import counted
 from rating.core.problems import suggest
 from rating.tables.settings import OFF
 from rating.tables.table import Row
 
-_PLACE_COLUMNS = {
-    "lanes": ("origin", "destination"),
-    "zones": ("places",),
-    "discounts": ("origin", "destination"),
-    "pallets": ("origin", "destination"),
-    "accessorials": ("origin", "destination", "places"),
-}
 _SHARED_WITH_A_BASE = ("units", "country", "rate_per")
 _US_ZEROS = re.compile(r"0(?:[0-9]{2}|[0-9]{4})(?:-[0-9]+)?")  # What a US book makes of 80, 80-89 or 1010.
 
@@ -69,37 +62,29 @@ def _unknown_zones(content: Content, difference: Difference, zones: BookZones) -
         hint = suggest(place, names) if next(hints, None) is not None else ""
         return f"'{place}' is no postal code, prefix or range, and zones has no such zone.{hint}"
 
-    for table in _PLACE_COLUMNS:
-        for key, column, place in _places(table, content.scan(table) if checks_all else difference.written(table)):
+    for table in content.kind.rate_tables:
+        rows = content.scan(table.slug) if checks_all else difference.written(table.slug)
+        for place, where in table.places_in(rows):
             if detail := complaint(place):
-                yield fault(detail, table=table, key=key, column=column)
-
-
-def _places(table: str, rows: Iterable[Row]) -> Iterator[tuple[str, str, str]]:
-    """Each place that the rows name, after its row's key and its column."""
-    for row in rows:
-        for column in _PLACE_COLUMNS[table]:
-            cell = getattr(row, column)
-            for place in split_list(cell) if column == "places" or not cell else (cell,):
-                yield row.key, column, place
+                yield fault(detail, **where)
 
 
 def _zeros_from_before_the_country(content: Content, difference: Difference) -> Iterator[Finding]:
     """A stored place does not say whether its zeros were typed or added, so the reviewer is asked."""
     if not (country := abroad(content.settings.country)) or abroad(difference.old.settings.country):
         return
-    for table in _PLACE_COLUMNS:
+    for table in content.kind.rate_tables:
         # What an import has only just read, it read with the country.
-        fresh = difference.of(table) if table in content.unstored else ()
-        older = (row for row in content.scan(table) if row.key not in fresh)
-        if doubtful := {place: (key, col) for key, col, place in _places(table, older) if _US_ZEROS.fullmatch(place)}:
+        fresh = difference.of(table.slug) if table.slug in content.unstored else ()
+        older = (row for row in content.scan(table.slug) if row.key not in fresh)
+        doubtful = {place: where for place, where in table.places_in(older) if _US_ZEROS.fullmatch(place)}
+        if doubtful:
             listed = ", ".join(list(doubtful)[:5]) + " and others" * (len(doubtful) > 5)
-            key, column = next(iter(doubtful.values()))
             detail = (
                 f"Check the leading zeros of {listed}. A place that was entered before country was {country} was read "
                 "as a US one, so 80 became 080 and 1010 became 01010. Correct any such place."
             )
-            yield warning(detail, table=table, key=key, column=column)
+            yield warning(detail, **next(iter(doubtful.values())))
 
 
 def _unlike_breaks(content: Content, difference: Difference) -> Iterator[Finding]:

@@ -1,10 +1,4 @@
 from collections.abc import Iterable
-from datetime import date, datetime
-from random import Random
-from typing import Any
-from urllib.parse import urlencode
-
-from django.urls import reverse
 
 from freight import checks, resources
 from freight.calculator import calculate, customer_of, total_of
@@ -15,7 +9,6 @@ from freight.calculator.types import (
     FreightAccessorial,
     FreightFacts,
     FreightItem,
-    FreightLine,
     FreightRequest,
     FreightResult,
 )
@@ -23,19 +16,32 @@ from freight.calculator.units import IMPERIAL, UNITS, Units
 from freight.demo import example_shipment, make_up_prices
 from freight.layouts import Shipments
 from freight.samples import sample_shipments
-from freight.services import contracts, diesel, groups, mistakes
+from freight.services import diesel, groups, mistakes
+from freight.services.alerts import alerts
 from freight.services.facts import look_up_facts
 from freight.services.load import load_tariff
-from rating.books.content import Content
+from rating.access.limits import KeyLimits
+from rating.bills.causes import Mistakes
+from rating.books.checks import BookChecks
+from rating.books.content import Loader
 from rating.core.money import format_money, format_number
 from rating.core.names import counted
-from rating.core.reach import EVERYTHING, Reach
+from rating.core.quotes import Facts
 from rating.core.times import format_day
-from rating.kinds import Alert, Kind, Link
+from rating.imports.examples import Examples
+from rating.kinds import Kind, Lookup
+from rating.news.alerts import Alerts
+from rating.runs.reports.groups import Grouping
+
+
+def _fields_that_set_the_price(request: FreightRequest) -> list[str]:
+    has_amount = any(not isinstance(entry, str) and entry.amount is not None for entry in request.accessorials)
+    sent = {"diesel_price": request.diesel_price is not None, "an accessorial's amount": has_amount}
+    return [name for name, is_sent in sent.items() if is_sent]
 
 
 class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
-    name, label, icon = "freight", "Freight", "local_shipping"
+    name, label = "freight", "Freight"
     request_type, facts_type, result_type = FreightRequest, FreightFacts, FreightResult
     settings_table, file_layout = resources.FreightSettings(), Shipments()
     rate_tables = (
@@ -51,29 +57,31 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
         resources.Fuel(),
         resources.Accessorials(),
     )
-    example_names = {"demo": "Cardinal Freight Lines", "bluejay": "Bluejay Express", "kestrel": "Kestrel Spedition"}
-    example_rivals = ("bluejay",)
     wording = Kind.wording | {"notices"}
-    offered = {
-        "customer": tuple((table, "customer") for table in contracts.CUSTOMER_TABLES),
-        "accessorials": (("accessorials", "code"),),
-    }
-    version_links = (Link("Customers", "freight-contract"),)
-    shared_actions = (diesel.FreightAction.DIESEL_CHANGED,)
-    menu = (
-        Link("Compare carriers", "freight-compare", "compare_arrows"),
-        Link("Diesel prices", "admin:freight_dieselprice_changelist", "local_gas_station"),
+    parts = (
+        Loader(load_tariff),
+        BookChecks(checks.check, checks.has_other_rates),
+        KeyLimits(customer_of=customer_of, barred_fields=_fields_that_set_the_price),
+        Mistakes(mistakes.MISTAKES, mistakes.trials),
+        Grouping(groups.group_names),
+        Alerts(alerts),
+        Examples(
+            request=lambda random, day: example_shipment(random),
+            samples=lambda content, day: sample_shipments(content),
+            names={"demo": "Cardinal Freight Lines", "bluejay": "Bluejay Express", "kestrel": "Kestrel Spedition"},
+            rivals=("bluejay",),
+            prepare_demo=make_up_prices,
+        ),
     )
 
-    load = staticmethod(load_tariff)
-    look_up = staticmethod(look_up_facts)  # type: ignore[assignment]
-    calculate = staticmethod(calculate)  # type: ignore[assignment]
-    check = staticmethod(checks.check)
-    has_other_rates = staticmethod(checks.has_other_rates)
-    customer_of = staticmethod(customer_of)
-    mistakes, trials = mistakes.MISTAKES, staticmethod(mistakes.trials)
-    total = staticmethod(total_of)  # type: ignore[assignment]
-    group_names = staticmethod(groups.group_names)
+    def look_up(self, rates: Tariff, request: FreightRequest, time: Facts, lookup: Lookup) -> FreightFacts:
+        return look_up_facts(rates, request, time, lookup)
+
+    def calculate(self, rates: Tariff, request: FreightRequest, facts: FreightFacts) -> FreightResult:
+        return calculate(rates, request, facts)
+
+    def total(self, rates: Tariff, request: FreightRequest, facts: FreightFacts) -> int:
+        return total_of(rates, request, facts)
 
     def describe(self, request: FreightRequest, facts: FreightFacts | None, digits: int) -> list[tuple[str, str]]:
         lines = [("From", request.origin), ("To", request.destination)]
@@ -97,43 +105,8 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
     def remarks(self, result: FreightResult, digits: int) -> Iterable[str]:
         return result.notices
 
-    def base_behind(self, line: FreightLine) -> str | None:
-        return line.base
-
-    def fields_barred_to_customers(self, request: FreightRequest) -> list[str]:
-        has_amount = any(not isinstance(entry, str) and entry.amount is not None for entry in request.accessorials)
-        sent = {"diesel_price": request.diesel_price is not None, "an accessorial's amount": has_amount}
-        return [name for name, is_sent in sent.items() if is_sent]
-
-    def example_request(self, random: Random, day: date) -> dict[str, Any]:
-        return example_shipment(random)
-
-    def sample_requests(self, content: Content, day: date) -> Iterable[dict[str, Any]]:
-        return sample_shipments(content)
-
     def name_request(self, request: FreightRequest) -> str:
         return ", ".join(filter(None, (f"{request.origin} to {request.destination}", request.customer)))
-
-    def alerts(self, now: datetime, reach: Reach = EVERYTHING) -> Iterable[Alert]:
-        prices = reverse("admin:freight_dieselprice_changelist")
-        return [
-            *(
-                Alert(text, f"{prices}?{urlencode({'series': series})}")
-                for series, text in diesel.staleness(now, reach)
-            ),
-            *(
-                Alert(
-                    text,
-                    f"{reverse('freight-contract', args=[version.pk])}?{urlencode({'customer': customer})}",
-                    version.book.code,
-                )
-                for version, customer, text in contracts.ending_soon(now)
-                if reach.covers(self.name, version.book.code)
-            ),
-        ]
-
-    def prepare_demo(self, now: datetime) -> None:
-        make_up_prices(now)
 
 
 def _describe_item(item: FreightItem, units: Units) -> str:

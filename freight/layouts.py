@@ -17,8 +17,8 @@ from freight.headers import (
 from freight.widgets import ClassWidget, MeasureWidget, diesel_widget
 from rating.core.money import to_major, to_minor
 from rating.core.names import fold, split_list
-from rating.quotes.files.layouts import FileLayout, ReferenceWidget, Values
 from rating.sheets.columns import Column
+from rating.sheets.layouts import FileLayout, ReferenceWidget, Values
 from rating.sheets.widgets import (
     BooleanWidget,
     IntegerWidget,

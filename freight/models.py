@@ -68,8 +68,8 @@ def _checked(name: str, condition: Q) -> list[models.BaseConstraint]:
 
 
 class Lane(RateRow):
-    origin = fields.TextField(WorldPlaceWidget(), key=True, help_text=_PLACE)
-    destination = fields.TextField(WorldPlaceWidget(), key=True, help_text=_PLACE)
+    origin = fields.TextField(WorldPlaceWidget(), place=True, key=True, help_text=_PLACE)
+    destination = fields.TextField(WorldPlaceWidget(), place=True, key=True, help_text=_PLACE)
     freight_class = fields.TextField(
         ClassWidget(), verbose_name="class", default="", key=True, help_text="Blank is any class."
     )
@@ -132,14 +132,16 @@ class Contract(RateRow):
 class Zone(RateRow):
     zone = fields.TextField(WorldZoneNameWidget(), key=True, help_text="Its name.")
     places = fields.TextField(
-        ListWidget(WorldPlaceWidget()), help_text="Postal codes, prefixes, ranges and other zones, separated by commas."
+        ListWidget(WorldPlaceWidget()),
+        place=True,
+        help_text="Postal codes, prefixes, ranges and other zones, separated by commas.",
     )
 
 
 class Discount(RateRow):
     customer = _customer()
-    origin = fields.TextField(WorldPlaceWidget(), default=ANYWHERE, key=True, help_text=_PLACE)
-    destination = fields.TextField(WorldPlaceWidget(), default=ANYWHERE, key=True, help_text=_PLACE)
+    origin = fields.TextField(WorldPlaceWidget(), place=True, default=ANYWHERE, key=True, help_text=_PLACE)
+    destination = fields.TextField(WorldPlaceWidget(), place=True, default=ANYWHERE, key=True, help_text=_PLACE)
     from_weight = fields.IntegerField(
         IntegerWidget(maximum=MAX_WEIGHT), default=0, key=True, help_text="The least rated weight."
     )
@@ -193,8 +195,8 @@ class CapacityRule(RateRow):
 
 class PalletRate(RateRow):
     customer = _customer()
-    origin = fields.TextField(WorldPlaceWidget(), key=True, help_text=_PLACE)
-    destination = fields.TextField(WorldPlaceWidget(), key=True, help_text=_PLACE)
+    origin = fields.TextField(WorldPlaceWidget(), place=True, key=True, help_text=_PLACE)
+    destination = fields.TextField(WorldPlaceWidget(), place=True, key=True, help_text=_PLACE)
     from_pallets = fields.IntegerField(
         IntegerWidget(minimum=1, maximum=MAX_PIECES), key=True, help_text="The fewest pallets that it is for."
     )
@@ -250,7 +252,9 @@ class Accessorial(RateRow):
     minimum = fields.MoneyField(MoneyWidget(minimum=None), null=True, rate=True, help_text="The least charge.")
     maximum = fields.MoneyField(MoneyWidget(minimum=None), null=True, rate=True, help_text="The most that is charged.")
     fuel = fields.BooleanField(default=False, help_text="Whether the fuel surcharge applies to it.")
-    places = fields.TextField(ListWidget(WorldPlaceWidget()), default="", help_text="Where it applies unasked.")
+    places = fields.TextField(
+        ListWidget(WorldPlaceWidget()), place=True, default="", help_text="Where it applies unasked."
+    )
     applies_at = fields.TextField(
         ChoiceWidget(*ENDS, aliases={"pickup": "origin", "delivery": "destination"}),
         default=EITHER,
@@ -258,8 +262,12 @@ class Accessorial(RateRow):
     )
     free_units = fields.NumberField(null=True, help_text="For per_unit: how much of the quantity costs nothing.")
     unit_step = _measure("For per_unit: the rate is for each step of this size that is begun.")
-    origin = fields.TextField(OptionalPlaceWidget(), default="", key=True, help_text="The row holds only from here.")
-    destination = fields.TextField(OptionalPlaceWidget(), default="", key=True, help_text="The row holds only to here.")
+    origin = fields.TextField(
+        OptionalPlaceWidget(), place=True, default="", key=True, help_text="The row holds only from here."
+    )
+    destination = fields.TextField(
+        OptionalPlaceWidget(), place=True, default="", key=True, help_text="The row holds only to here."
+    )
     from_length = _measure("It holds, unasked, only if a piece has a side this long, in inches or cm.", key=True)
     first_day = _first_day()
     last_day = _last_day()

@@ -14,21 +14,18 @@ from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.core.findings import Finding, fault
 from rating.core.names import fold
-from rating.tables.table import Row
+from rating.tables.table import Row, Table
 
-# What two rows must have in common for their places alone to decide between them. Rows that start on one day overlap.
-_RIVALS: dict[str, Callable[[Row], Hashable]] = {
-    "lanes": lambda row: None,
-    "discounts": lambda row: (fold(row.customer), row.first_day, row.from_weight),
-    "pallets": lambda row: (fold(row.customer), row.first_day, row.from_pallets),
-    "accessorials": lambda row: (fold(row.customer), row.first_day, fold(row.code), row.from_length),
-}
+_ROUTE = ("origin", "destination")
+Rivals = Callable[[Row], Hashable]  # Equal for the rows between which their places alone decide.
 
 
 def overlaps(content: Content, difference: Difference, zones: BookZones) -> Iterator[Finding]:
     places_moved, ties = _moves_places(difference, zones.geography), Ties(zones)
-    for table in (table for table in _RIVALS if places_moved or _gains_rows(difference, table)):
-        groups, places = _claims(content, table, zones.geography)
+    for table, rivals in _routed_tables(content).items():
+        if not places_moved and not _gains_rows(difference, table):
+            continue
+        groups, places = _claims(content, table, rivals, zones.geography)
         changes = difference.of(table)
         doubtful = (claims for claims in groups if places_moved or any(claim.key in changes for claim in claims))
         for pair in (pair for claims in doubtful for pair in ties.among(claims)):
@@ -39,12 +36,28 @@ def overlaps(content: Content, difference: Difference, zones: BookZones) -> Iter
             )
             yield fault(detail, table=table, key=blamed)
         may_repeat = zones.geography.home or any(":" in place for place in places)
-        for keys in _written_twice(content, table, zones.geography) if may_repeat else ():
+        for keys in _written_twice(content, table, rivals, zones.geography) if may_repeat else ():
             other, blamed = _by_blame(difference, table, keys)
             detail = f"{blamed} and {other} have the same places, with and without the country. Write them alike."
             yield fault(detail, table=table, key=blamed)
     if difference.touches("fak"):
         yield from _fak_overlaps(content, difference)
+
+
+def _routed_tables(content: Content) -> dict[str, Rivals]:
+    """Those whose rows are chosen by origin and destination."""
+    return {table.slug: _rivals_in(table) for table in content.kind.rate_tables if set(_ROUTE) <= {*table.key_columns}}
+
+
+def _rivals_in(table: Table) -> Rivals:
+    """Rows are rivals if the rest of their keys is the same. Classes are left to `Ties`, as a blank one fits any."""
+    others = [name for name in table.key_columns if name not in (*_ROUTE, "freight_class")]
+
+    def rest_of_key(row: Row) -> Hashable:
+        values = (getattr(row, name) for name in others)
+        return tuple(fold(value) if isinstance(value, str) else value for value in values)
+
+    return rest_of_key
 
 
 def _moves_places(difference: Difference, geography: Geography) -> bool:
@@ -63,7 +76,9 @@ def _by_blame(difference: Difference, table: str, keys: Iterable[str]) -> list[s
     return sorted(keys, key=lambda key: (key in difference.of(table), key))
 
 
-def _claims(content: Content, table: str, geography: Geography) -> tuple[Iterable[Iterable[Claim]], set[str]]:
+def _claims(
+    content: Content, table: str, rivals: Rivals, geography: Geography
+) -> tuple[Iterable[Iterable[Claim]], set[str]]:
     """Groups within which no two rows may tie, and every place that the table names."""
     places = set()
 
@@ -76,19 +91,17 @@ def _claims(content: Content, table: str, geography: Geography) -> tuple[Iterabl
     groups = defaultdict(list)
     for row in content.scan(table):
         if is_wide(row.origin) or is_wide(row.destination):
-            freight_class = row.freight_class if table == "lanes" else ANY_CLASS
-            groups[_RIVALS[table](row)].append(
-                Claim(key_of(row.origin), key_of(row.destination), freight_class, row.key)
-            )
+            freight_class = getattr(row, "freight_class", ANY_CLASS)
+            groups[rivals(row)].append(Claim(key_of(row.origin), key_of(row.destination), freight_class, row.key))
     return groups.values(), places
 
 
-def _written_twice(content: Content, table: str, geography: Geography) -> Iterator[list[str]]:
+def _written_twice(content: Content, table: str, rivals: Rivals, geography: Geography) -> Iterator[list[str]]:
     """In a German book, 80 and DE:80 are one place."""
     key_of = cache(lambda place: geography.key(place or ANYWHERE))
     first: dict[Hashable, Row] = {}
     for row in content.scan(table):
-        other: Row = first.setdefault((_RIVALS[table](row), key_of(row.origin), key_of(row.destination)), row)
+        other: Row = first.setdefault((rivals(row), key_of(row.origin), key_of(row.destination)), row)
         if other is not row and _spelling(other) != _spelling(row):
             yield [other.key, row.key]
 

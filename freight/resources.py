@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import pairwise
 from operator import lt
 
-from freight import models
+from freight import models, wording
 from freight.calculator.accessorials import EITHER, GIVEN, PER_UNIT
 from freight.calculator.fuel import DIESEL_GOOD_FOR
 from freight.calculator.rates import NATIONAL
@@ -29,7 +29,6 @@ from freight.widgets import diesel_widget, units_of
 from rating.core.findings import Finding, fault, warning
 from rating.core.money import format_number
 from rating.core.names import split_list
-from rating.core.times import format_day
 from rating.imports.resources import SettingsResource, TableResource
 from rating.sheets.widgets import (
     ChoiceWidget,
@@ -51,13 +50,6 @@ _DAYS = {
     "first_day": ["start", "start date", "effective", "effective date", "valid from"],
     "last_day": ["end", "end date", "expires", "expiry", "expiration date", "valid to", "valid until"],
 }
-
-
-class DatedTable(TableResource):
-    def faults(self, row: Row, notation: Notation) -> Iterable[Finding]:
-        if row.first_day and row.last_day and row.last_day < row.first_day:
-            days = f"{format_day(row.last_day)}, is before the first, {format_day(row.first_day)}"
-            yield fault(f"The last day, {days}.", column="last_day")
 
 
 def _new_for_everyone(change: RowChange, noun: str) -> Iterable[Finding]:
@@ -104,10 +96,11 @@ class ClassFactors(TableResource):
         model = models.ClassFactor
 
 
-class Contracts(DatedTable):
+class Contracts(TableResource):
     slug, noun = "contracts", "contract"
     about = "When a customer's terms hold, the base that its rates are frozen on, and its own diesel prices."
     other_headers = {"customer": CUSTOMER_HEADERS, "base": ["rate base"], "diesel_series": ["series"], **_DAYS}
+    describe = staticmethod(wording.contract)
 
     class Meta:
         model = models.Contract
@@ -125,7 +118,7 @@ class Zones(TableResource):
         model = models.Zone
 
 
-class Discounts(DatedTable):
+class Discounts(TableResource):
     slug, noun, about = "discounts", "discount", "Percentages off the linehaul, by customer, places and weight."
     other_headers = {
         "customer": CUSTOMER_HEADERS,
@@ -138,6 +131,7 @@ class Discounts(DatedTable):
     }
     other_units = {"from_weight": other_weights}
     scale = "from_weight"
+    describe = staticmethod(wording.discount)
 
     class Meta:
         model = models.Discount
@@ -146,7 +140,7 @@ class Discounts(DatedTable):
         return _new_for_everyone(change, self.noun)
 
 
-class Fak(DatedTable):
+class Fak(TableResource):
     slug, noun, about = "fak", "FAK range", "Freight all kinds: ranges of classes that are rated as one class."
     title = "FAK"
     other_headers = {
@@ -156,12 +150,12 @@ class Fak(DatedTable):
         "rated_as": ["fak", "fak class", "rate as"],
         **_DAYS,
     }
+    describe = staticmethod(wording.fak_range)
 
     class Meta:
         model = models.Fak
 
     def faults(self, row: models.Fak, notation: Notation) -> Iterable[Finding]:
-        yield from super().faults(row, notation)
         if Decimal(row.from_class) > Decimal(row.to_class):
             yield fault(f"The range from class {row.from_class} to {row.to_class} runs backwards.", column="to_class")
 
@@ -169,7 +163,7 @@ class Fak(DatedTable):
         return _new_for_everyone(change, self.noun)
 
 
-class Density(DatedTable):
+class Density(TableResource):
     slug, noun, about = "density", "density band", "The class of an item that has dimensions but no declared class."
     starter_rows = [
         {"from_density": Decimal(bound), "freight_class": freight_class, "first_day": _FIRST_DAYS.get(freight_class)}
@@ -196,6 +190,7 @@ class Capacity(TableResource):
         "tall_from": other_sides,
         "tall_as": other_sides,
     }
+    describe = staticmethod(wording.capacity_rule)
 
     class Meta:
         model = models.CapacityRule
@@ -205,7 +200,7 @@ class Capacity(TableResource):
             yield fault("With tall_from, say what height such a piece counts as.", column="tall_as")
 
 
-class Pallets(DatedTable):
+class Pallets(TableResource):
     slug, noun, about = "pallets", "pallet rate", "Prices by the pallet between two places, whatever the class."
     other_headers = {
         "customer": CUSTOMER_HEADERS,
@@ -217,12 +212,12 @@ class Pallets(DatedTable):
         **_DAYS,
     }
     other_units = {"max_weight": other_weights, "max_height": other_sides}
+    describe = staticmethod(wording.pallet_rate)
 
     class Meta:
         model = models.PalletRate
 
     def faults(self, row: models.PalletRate, notation: Notation) -> Iterable[Finding]:
-        yield from super().faults(row, notation)
         if (row.per_pallet is None) == (row.amount is None):
             yield fault("Give either per_pallet or amount.", column="per_pallet")
         if row.to_pallets is not None and row.to_pallets < row.from_pallets:
@@ -237,12 +232,13 @@ class Fuel(TableResource):
         "customer": CUSTOMER_HEADERS,
     }
     scale = "from_price"
+    describe = staticmethod(wording.fuel_band)
 
     class Meta:
         model = models.FuelBand
 
 
-class Accessorials(DatedTable):
+class Accessorials(TableResource):
     slug, noun, about = (
         "accessorials",
         "accessorial",
@@ -261,12 +257,13 @@ class Accessorials(DatedTable):
         **_DAYS,
     }
     other_units = {"from_length": other_sides}
+    describe = staticmethod(wording.accessorial)
+    offers = {"accessorials": "code"}
 
     class Meta:
         model = models.Accessorial
 
     def faults(self, row: models.Accessorial, notation: Notation) -> Iterable[Finding]:
-        yield from super().faults(row, notation)
         yield from self._misfits(row)
         if row.minimum is not None and row.maximum is not None and row.minimum > row.maximum:
             least, most = (format_number(bound, notation.digits) for bound in (row.minimum, row.maximum))

@@ -1,8 +1,8 @@
 """Made-up shoppers for the book `demo`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from random import Random
 from typing import Any
 
@@ -14,6 +14,7 @@ from loyalty.ledger.assignments import assign_tier
 from loyalty.ledger.periods import close_period, day_in
 from loyalty.ledger.service import Ledger
 from loyalty.models import Member
+from rating.books.content import Content
 from rating.books.models import Book
 from rating.core.callers import Caller
 from rating.core.codec import decode, encode
@@ -72,6 +73,11 @@ def example_quote(random: Random) -> dict[str, Any]:
     else:
         who = {"tier": random.choice(["base", "base", "silver", "gold"])}
     return who | _basket(random)
+
+
+def sample_orders(content: Content, day: date) -> Iterable[dict[str, Any]]:
+    lines = [{"category": "general", "amount": 100 * 10**content.notation.digits}]
+    return ({"tier": row.tier, "lines": lines} for row in content.scan("tiers"))
 
 
 def fill_ledger(now: datetime) -> None:

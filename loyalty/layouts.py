@@ -7,9 +7,8 @@ from loyalty.widgets import LastDayWidget, MemberWidget, RefundIdWidget
 from rating.core.money import MAX_AMOUNT, to_major, to_minor
 from rating.core.names import split_list
 from rating.core.problems import InvalidRequest
-from rating.quotes.files.layouts import FileLayout, IdWidget, Values
-from rating.quotes.files.summaries import Words
 from rating.sheets.columns import Column, Columns
+from rating.sheets.layouts import FileLayout, IdWidget, Values, Words
 from rating.sheets.widgets import (
     DateWidget,
     IntegerWidget,
@@ -26,6 +25,7 @@ _ORDER_AMOUNTS = ("tax", "shipping", "discount")
 
 
 class Orders(FileLayout):
+    personal_columns = ("member",)
     results = {"total": False, "tier": False, "eligible": True, "base_points": False, "bonus_points": False}
     by_line = {"tax": None, "shipping": None, "discount": "line_discount"}
     telling = (
@@ -111,7 +111,7 @@ class PastOrders(Orders):
     """Orders to post to the ledger, and refunds of them."""
 
     results = {"total": False, "tier": False, "eligible": True, "status": False}
-    words = Words("order", "post", "Posted")
+    words = Words("order", "post")
     identity = ("reference", "refund")
 
     reference = Column(

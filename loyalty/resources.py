@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from loyalty.models import Promo, Reward, Tier
 from loyalty.widgets import CategoryWidget, names_a_total
-from rating.core.findings import Finding, fault, warning
+from rating.core.findings import Finding, warning
 from rating.core.money import MAX_AMOUNT
-from rating.core.times import format_day
 from rating.imports.resources import SettingsResource, TableResource
 from rating.sheets.widgets import (
     ChoiceWidget,
@@ -27,6 +26,7 @@ class Tiers(TableResource):
         "percent": ["percentage", "pct", "earn rate", "%"],
         "qualifying_spend": ["threshold", "spend threshold", "annual spend"],
     }
+    offers = {"tier": "tier", "tiers": "tier"}
 
     class Meta:
         model = Tier
@@ -51,9 +51,6 @@ class Promos(TableResource):
     class Meta:
         model = Promo
 
-    def faults(self, row: Promo, notation: Notation) -> Iterator[Finding]:
-        return _ends_before_it_starts(row)
-
 
 class Rewards(TableResource):
     slug, noun, about = "rewards", "reward", "What members can get for their points."
@@ -67,15 +64,6 @@ class Rewards(TableResource):
 
     class Meta:
         model = Reward
-
-    def faults(self, row: Reward, notation: Notation) -> Iterator[Finding]:
-        return _ends_before_it_starts(row)
-
-
-def _ends_before_it_starts(row: Promo | Reward) -> Iterator[Finding]:
-    if row.first_day and row.last_day and row.last_day < row.first_day:
-        detail = f"{format_day(row.last_day)} is before the first day, {format_day(row.first_day)}."
-        yield fault(detail, column="last_day")
 
 
 class LoyaltySettings(SettingsResource):

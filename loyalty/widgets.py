@@ -9,8 +9,8 @@ import msgspec
 from loyalty.calculator.rates import category_key
 from loyalty.calculator.types import TextId
 from rating.core.names import fold
-from rating.quotes.files.layouts import IdWidget
 from rating.sheets.cells import Cell, cell_text
+from rating.sheets.layouts import IdWidget
 from rating.sheets.widgets import DateWidget, Notation, NumberWidget, TextWidget
 
 NO_LAST_DAY = "never"

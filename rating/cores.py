@@ -1,17 +1,15 @@
 """Bulk work on every core. This process does parts of it, and so do the extra ones that it starts."""
 
-import gc
 import logging
 import os
 import pickle
 import signal
-import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future
-from contextlib import ExitStack, closing, contextmanager, suppress
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, closing, contextmanager
 from functools import lru_cache
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
@@ -19,8 +17,6 @@ from typing import Any, TypeVar
 import django
 from django.conf import settings
 from django.db import connection
-
-from rating.core.collector import collector_paused
 
 P = TypeVar("P")
 R = TypeVar("R")
@@ -50,25 +46,15 @@ class Cores(ExitStack):
             os.environ["PYTHONSAFEPATH"] = "1"  # Or they would import from the folder that holds the user's files.
             self._pool = pool = loky.ProcessPoolExecutor(extra, initializer=_set_up, initargs=(os.getpid(),))
             self.callback(pool.shutdown, wait=False)
-            # The threads that hand parts over wait this long for their turn at every 64 kB.
-            self.callback(sys.setswitchinterval, sys.getswitchinterval())
-            sys.setswitchinterval(0.0005)
             with _deaf_from_birth():
                 pool.submit(int)
             self._extra = extra
 
-    def map(
-        self, work: Callable[[P], R], parts: Iterable[P], on_done: Callable[[R], None] = lambda result: None
-    ) -> Iterator[R]:
-        """The results in order. `work` must pickle, and bear a second try: a part that fails elsewhere is done here.
+    def map(self, work: Callable[[P], R], parts: Iterable[P]) -> Generator[R, None, None]:
+        """The results in order. `work` must pickle, and bear a second try: a part that fails elsewhere is done here."""
+        return self.enter_context(closing(self._map(work, parts)))
 
-        `on_done` also hears of the parts that were finished out of turn, should the caller stop early.
-        """
-        return self.enter_context(closing(self._map(work, parts, on_done)))
-
-    def _map(
-        self, work: Callable[[P], R], parts: Iterable[P], on_done: Callable[[R], None]
-    ) -> Generator[R, None, None]:
+    def _map(self, work: Callable[[P], R], parts: Iterable[P]) -> Generator[R, None, None]:
         packed = b""
         with self._alone_on_failure():
             packed = pickle.dumps(work) if self._extra else b""
@@ -78,23 +64,21 @@ class Cores(ExitStack):
             part, future = waiting[0]
             if error := future.exception():
                 self._go_on_alone(error)
-            result = _do_here(work, part) if error else future.result()
+            result = work(part) if error else future.result()
             waiting.popleft()
-            on_done(result)
             return result
 
         try:
             for part in parts:
                 has_room = sum(not future.done() for _, future in waiting) < self._extra * _QUEUED_FOR_EACH
-                waiting.append((part, (has_room and self._hand_over(packed, part)) or _finished(_do_here(work, part))))
+                waiting.append((part, (has_room and self._hand_over(packed, part)) or _finished(work(part))))
                 while waiting and (waiting[0][1].done() or len(waiting) > _MOST_WAITING):
                     yield take_first()
             while waiting:
                 yield take_first()
         finally:
-            for future in [future for _, future in waiting if not future.cancel()]:
-                with suppress(Exception):  # What stopped the work is on its way to the caller.
-                    on_done(future.result())
+            # A caller that stops early can then count what was stored.
+            wait([future for _, future in waiting if not future.cancel()])
 
     def _hand_over(self, packed: bytes, part: Any) -> "Future[Any] | None":
         with self._alone_on_failure():
@@ -125,11 +109,6 @@ def _deaf_from_birth() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
-def _do_here(work: Callable[[P], R], part: P) -> R:
-    with collector_paused():
-        return work(part)
-
-
 def _finished(result: R) -> "Future[R]":
     future: Future[R] = Future()
     future.set_result(result)
@@ -146,12 +125,8 @@ def _set_up(parent: int) -> None:
     django.setup()
 
 
-@lru_cache(maxsize=1)
-def _unpacked(packed: bytes) -> Any:
-    work = pickle.loads(packed)
-    gc.freeze()  # loky collects garbage every second, and need not walk Django and the rates each time.
-    return work
+_unpacked = lru_cache(maxsize=1)(pickle.loads)
 
 
 def _do(packed: bytes, part: Any) -> Any:
-    return _do_here(_unpacked(packed), part)
+    return _unpacked(packed)(part)

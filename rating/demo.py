@@ -22,8 +22,8 @@ from rating.core.callers import Caller
 from rating.core.codec import encode
 from rating.core.times import start_of
 from rating.history.models import Calculation
-from rating.imports.examples import DEMO_CODE, example_codes, example_sources
-from rating.imports.previews import Preview
+from rating.imports.examples import DEMO_CODE, Examples, example_codes, example_sources
+from rating.imports.previews import BulkChange
 from rating.imports.service import ImportAsNewDraft, ImportOptions
 from rating.kinds import KINDS, AnyKind
 from rating.quotes.service import Rater
@@ -60,12 +60,12 @@ def set_up_books(now: datetime) -> None:
             if not Book.objects.filter(kind=kind.name, code=code).exists():
                 book = _publish_example(kind, code, now - _FIRST_VERSION_AGE, publisher)
                 (_give_a_past if code == DEMO_CODE else _give_a_future)(book, now, editor, publisher)
-        kind.prepare_demo(now)
+        kind.part(Examples).prepare_demo(now)
         _fill_history(find_book(kind, DEMO_CODE), now)
 
 
 def _publish_example(kind: AnyKind, code: str, at: datetime, by: Caller) -> Book:
-    book = drafts.new_book(kind, code, kind.example_names.get(code, ""))
+    book = drafts.new_book(kind, code, kind.part(Examples).names.get(code, ""))
     book.is_example = True
     options = ImportOptions(
         publish=True, accept_warnings=True, effective=at.date().isoformat(), reason="Opening rates."
@@ -104,7 +104,7 @@ def _raised(book: Book, by: Caller, percent: str, effective_at: datetime, reason
     rates = [name for name, column in table.columns.items() if column.rate]
     raised = Adjustment(Decimal(percent), True, rates).apply(content, table, content.rows(table.slug))
     draft.reason = reason
-    preview = Preview(Difference(content, raised), Action.ADJUSTED, f"{table.slug} by +{percent}%")
+    preview = BulkChange(Difference(content, raised), Action.ADJUSTED, f"{table.slug} by +{percent}%")
     return preview.store(draft).apply(draft, by)
 
 
@@ -125,5 +125,5 @@ def _fill_history(book: Book, now: datetime) -> None:
                 {"book": book.code, "reference": f"{kind.name[:3].upper()}-{random.randrange(10**5, 10**6)}"}
                 for _ in range(2)
             )
-            rater.quote_each([encode(kind.example_request(random, day) | names) for names in named])
+            rater.quote_each([encode(kind.part(Examples).request(random, day) | names) for names in named])
             rater.store()

@@ -6,9 +6,9 @@ from rating.audit.models import Change, ChangedRows
 from rating.books.models import Book, CacheToken, Version
 from rating.history.models import Calculation, DailyTotal
 from rating.imports.models import SavedChoices
-from rating.jobs.models import FileChunk, Job
 from rating.news.models import Delivery, ToldAlert, Webhook
-from rating.quotes.models import FirstReply, StoredPart
+from rating.quotes.models import FirstReply
+from rating.runs.models import FileChunk, Run, StoredPart
 from rating.seals.models import Checkpoint
 from rating.sign_on.models import Identity
 from rating.tables.models import RowSet, SettingRow
@@ -27,9 +27,9 @@ __all__ = [
     "FirstReply",
     "Grant",
     "Identity",
-    "Job",
     "KeyUsage",
     "RowSet",
+    "Run",
     "SavedChoices",
     "SettingRow",
     "StoredPart",

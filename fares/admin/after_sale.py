@@ -14,15 +14,15 @@ from fares.services.after_sale import NothingChanges, ticket_of
 from fares.words.trips import trip_in_words
 from rating.access.grants import caller_for
 from rating.access.roles import HISTORY
-from rating.admin.quotes.try_it import RequestForm
 from rating.admin.shell.breakdowns import breakdown
 from rating.admin.shell.pages import page, show
+from rating.admin.versions.try_it import RequestForm
 from rating.core.codec import decode, encode
 from rating.core.problems import Problem
 from rating.history.models import Calculation
 from rating.kinds import AnyFollowUp
-from rating.quotes.files.layouts import Values
 from rating.quotes.service import Rater
+from rating.sheets.layouts import Values
 
 _NOT_CHANGED = ("adults", "children", "infants", "other_passengers", "cabin", "refundable")
 
@@ -32,7 +32,7 @@ def after_sale(request: HttpRequest, pk: UUID) -> HttpResponse:
     stored = get_object_or_404(Calculation.objects.select_related("book", "version__book"), pk=pk, kind="fares")
     book = stored.book
     rater = Rater(book.get_kind(), caller_for(request.user, HISTORY))
-    ticket, paid = ticket_of(rater.original(stored))
+    ticket, paid = ticket_of(rater.pricer_of(book.code).original(stored))
     now = f"{timezone.now().astimezone(book.zone):%Y-%m-%d %H:%M}"
     form = RequestForm(rater.kind, request.GET, _as_json(ticket) | {"at": now}, book.notation, hide=_NOT_CHANGED)
     form.fields["at"].help_text = f"When it is given back or changed, in {book.zone}. A date is the end of that day."

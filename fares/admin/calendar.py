@@ -13,9 +13,9 @@ from fares.calculator.calendar import Cell, calendar
 from fares.calculator.types import MAX_CALENDAR_DAYS, FaresRequest
 from fares.services.facts import look_up
 from rating.access.roles import VIEW
-from rating.admin.quotes.try_it import RequestForm, try_request
 from rating.admin.shell.navigation import find_version, show_version
 from rating.admin.shell.pages import page, whole_number
+from rating.admin.versions.try_it import RequestForm, try_request
 from rating.books.cache import loaded_rates
 from rating.books.content import Content
 from rating.books.models import Version
@@ -24,7 +24,7 @@ from rating.core.codec import decode, encode
 from rating.core.money import format_money
 from rating.core.problems import Problem, Refusal
 from rating.core.quotes import time_facts
-from rating.quotes.files.layouts import Values
+from rating.sheets.layouts import Values
 
 USUAL_DAYS = 7
 _NOT_ASKED = ("inbound_origin", "inbound_destination", "fare_bases", "inbound_fare_bases", "inbound_extras")

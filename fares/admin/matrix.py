@@ -7,7 +7,6 @@ from itertools import product
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import redirect
@@ -20,14 +19,14 @@ from fares.matrices import CORNER
 from fares.widgets import RouteWidget
 from rating.access.roles import EDIT, VIEW
 from rating.admin.shell.cells import CellField, CellsForm
-from rating.admin.shell.navigation import draft_to_edit, find_version, show_version
-from rating.admin.shell.pages import caller_of, download_sheet, page, whole_number
-from rating.books import drafts
+from rating.admin.shell.navigation import draft_to_edit, show_version, version_of_form
+from rating.admin.shell.pages import download_sheet, page, whole_number
+from rating.admin.tables.editing import EditForm, save_changes
 from rating.books.content import Content
 from rating.books.models import Version
 from rating.core.codec import decode
-from rating.core.names import counted, natural, split_list
-from rating.core.problems import Duplicate, InvalidRequest, VersionConflict
+from rating.core.names import natural, split_list
+from rating.core.problems import InvalidRequest
 from rating.sheets.columns import Column
 from rating.sheets.writer import Output, Value
 from rating.tables.table import Row, RowChange
@@ -116,23 +115,19 @@ def _market(row: Row) -> Market:
     return code_of(row.origin), code_of(row.destination)
 
 
-class MatrixForm(CellsForm):
-    """It keeps the places and the texts that it showed, so that only the cells that were edited are saved."""
+class MatrixForm(EditForm):
+    """It keeps the places that it showed, as the matrix may have others by the time that it is saved."""
 
-    seen = forms.CharField(widget=forms.HiddenInput)
+    places = forms.CharField(widget=forms.HiddenInput)
 
     def __init__(self, matrix: Matrix, down: list[str], across: list[str], data: QueryDict | None = None) -> None:
         super().__init__(data)
-        texts = {
-            _input(i, j): matrix.text((start, end))
-            for (i, start), (j, end) in product(enumerate(down), enumerate(across))
-        }
         if data:
-            down, across, texts = decode(data.get("seen", ""), tuple[list[str], list[str], dict[str, str]])
+            down, across = decode(data.get("places", ""), tuple[list[str], list[str]])
             if max(len(down), len(across)) > PLACES_SHOWN:
                 raise InvalidRequest("This form is not one that the page gave. Open the matrix again.")
             matrix.names = {place: place for place in (*down, *across)} | matrix.names
-        self.matrix, self.down, self.across, self.seen_texts = matrix, down, across, texts
+        self.matrix, self.down, self.across = matrix, down, across
         self.markets: dict[str, Market] = {}
         for (i, start), (j, end) in product(enumerate(down), enumerate(across)):
             if _input(i, j) in data if data else not matrix.is_mirrored((start, end)):
@@ -141,23 +136,16 @@ class MatrixForm(CellsForm):
                 self.fields[_input(i, j)] = CellField(
                     matrix.table.columns["amount"], matrix.notation, label=label, in_table=True, required=False
                 )
-        self.initial = {**texts, "seen": json.dumps([down, across, texts])}
+        self._current = {name: matrix.text(market) for name, market in self.markets.items()}
+        self.initial["places"] = json.dumps([down, across])
+        self.show(self._current)
         self.fit_to_texts()
 
     def clean(self) -> None:
-        self.amounts: dict[Market, Any] = {}
-        for name, market in self.markets.items():
-            seen, current = self.seen_texts.get(name, ""), self.matrix.text(market)
-            if name in self.errors or self.text(name) in (seen, current):
-                continue
-            if current != seen:
-                self.add_error(
-                    name, f"It was changed to {current or 'blank'} since you opened it. Save again to keep yours."
-                )
-                self.seen_texts[name] = current
-            else:
-                self.amounts[market] = self.cleaned_data[name]
-        self.data = {**dict(self.data.items()), "seen": json.dumps([self.down, self.across, self.seen_texts])}
+        self._edits = self.edits_to_save(self._current)
+
+    def changes(self) -> list[RowChange]:
+        return list(self.matrix.changes({self.markets[name]: self.cleaned_data[name] for name in self._edits}))
 
     def grid(self) -> list[tuple[str, list[tuple[forms.BoundField | None, str]]]]:
         """For each origin, each cell's input or else the reverse direction's price."""
@@ -201,14 +189,14 @@ class ViewForm(CellsForm):
 
 @page(get=VIEW, post=EDIT)
 def fare_matrix(request: HttpRequest, pk: int) -> HttpResponseBase:
-    version = find_version(pk, kind="fares")
+    version = version_of_form(request, pk, kind="fares")
     view = ViewForm(content := Content.of(version), request.GET)
     if not view.is_valid():
         return _show(request, version, {"view": view})
     if request.method == "POST":
         draft = draft_to_edit(request, version)
-        form = MatrixForm(view.matrix(Content.of(draft)), [], [], request.POST)
-        if saved_in := _save(request, form, draft, version):
+        form = MatrixForm(view.matrix(Content.of(draft)), [], [], request.POST.copy())
+        if saved_in := save_changes(request, draft, form.matrix.table, [form], form.changes):
             return redirect(f"{reverse('fares-matrix', args=[saved_in.pk])}?{request.GET.urlencode()}")
         return _show(request, version, {"view": view, "form": form}, 400)
     matrix = view.matrix(content)
@@ -221,22 +209,6 @@ def fare_matrix(request: HttpRequest, pk: int) -> HttpResponseBase:
     form = MatrixForm(matrix, pages[down], pages[across])
     sides = [("down", "Origins", down), ("across", "Destinations", across)]
     return _show(request, version, {"view": view, "form": form, "ranges": ranges, "sides": sides})
-
-
-def _save(request: HttpRequest, form: MatrixForm, draft: Version, opened: Version) -> Version | None:
-    if not form.is_valid():
-        messages.error(request, "Nothing was saved. Correct what is marked below.")
-        return None
-    if not (changes := list(form.matrix.changes(form.amounts))):
-        messages.info(request, "There was nothing to save.")
-        return draft if draft.pk else opened
-    try:
-        drafts.edit_rows(draft, caller_of(request), form.matrix.table, changes)
-    except (VersionConflict, Duplicate) as problem:
-        messages.error(request, problem.detail)
-        return None
-    messages.success(request, f"Saved {counted(len(changes), 'fare')} in {draft}. Prices change once it is published.")
-    return draft
 
 
 def _show(request: HttpRequest, version: Version, context: dict[str, Any], status: int = 200) -> HttpResponse:

@@ -1,6 +1,5 @@
 """A row read back in plain words beside its form. A fare and a refund step show their rule."""
 
-from collections.abc import Callable, Iterable
 from urllib.parse import urlencode
 
 from django.http import HttpRequest
@@ -9,26 +8,13 @@ from django.urls import reverse
 
 from fares.calculator.rules import NO_RULE
 from fares.checks.book import used_rules
-from fares.services.load import index_refunds, rule_of
-from fares.words.rows import extra_in_words, scale_in_words, surcharge_in_words, tax_in_words
+from fares.words.rows import rule_in_words
 from rating.admin.shell.breakdowns import source_url
 from rating.admin.tables.model_admin import TableAdmin
 from rating.books.content import Content
 from rating.books.models import Version
 from rating.core.names import fold
 from rating.tables.table import Row
-
-_IN_WORDS: dict[str, Callable[[Row, int], Iterable[str]]] = {
-    "surcharges": surcharge_in_words,
-    "taxes": tax_in_words,
-    "extras": extra_in_words,
-}
-
-
-def _rule_in_words(content: Content, row: Row) -> list[str]:
-    digits = content.notation.digits
-    scale = index_refunds(content.scan("refunds"), digits).get(fold(row.rule), [])
-    return [*rule_of(row, digits).in_words(digits, has_scale=bool(scale)), *scale_in_words(scale, digits)]
 
 
 def _its_rule(version: Version, row: Row) -> dict[str, object]:
@@ -38,8 +24,8 @@ def _its_rule(version: Version, row: Row) -> dict[str, object]:
     key = content.kind.tables["rules"].row(rule=row.rule).key
     named = content.fetch("rules", [key]).get(key)
     return {
-        "name": row.rule,
-        "sentences": named and _rule_in_words(content, named),
+        "heading": f"Its rule, {row.rule}",
+        "sentences": named and list(rule_in_words(named, content)),
         "rule_url": named and source_url(version, f"rules:{key}"),
     }
 
@@ -47,7 +33,10 @@ def _its_rule(version: Version, row: Row) -> dict[str, object]:
 class RuleAdmin(TableAdmin):
     def panel(self, request: HttpRequest, version: Version, row: Row) -> str:
         content = Content.of(version)
-        context = {"sentences": _rule_in_words(content, row), "is_unused": fold(row.rule) not in used_rules(content)}
+        context = {
+            "sentences": list(rule_in_words(row, content)),
+            "is_unused": fold(row.rule) not in used_rules(content),
+        }
         return render_to_string("fares/words.html", context)
 
 
@@ -64,10 +53,4 @@ class RefundAdmin(TableAdmin):
         return render_to_string("fares/words.html", _its_rule(version, row))
 
 
-class ChargeAdmin(TableAdmin):
-    def panel(self, request: HttpRequest, version: Version, row: Row) -> str:
-        sentences = _IN_WORDS[self.table.slug](row, Content.of(version).notation.digits)
-        return render_to_string("fares/words.html", {"sentences": list(sentences)})
-
-
-ADMINS = {"fares": FareAdmin, "rules": RuleAdmin, "refunds": RefundAdmin} | dict.fromkeys(_IN_WORDS, ChargeAdmin)
+ADMINS = {"fares": FareAdmin, "rules": RuleAdmin, "refunds": RefundAdmin}

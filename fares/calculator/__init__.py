@@ -6,7 +6,7 @@ from itertools import chain
 from msgspec import to_builtins
 
 from fares.calculator.lines import explain, payers_taxes
-from fares.calculator.pricing import Pricer, Ticket
+from fares.calculator.pricing import Ticket, TripPricer
 from fares.calculator.rates import Tariff
 from fares.calculator.types import FaresFacts, FaresPassengerPrice, FaresRejection, FaresRequest, FaresResult
 from rating.core.problems import Refusal
@@ -49,8 +49,8 @@ def calculate(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> Fares
     )
 
 
-def price_ticket(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> tuple[Pricer, Ticket]:
-    pricer, days = Pricer(tariff, request, facts), facts.travel_days()
+def price_ticket(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> tuple[TripPricer, Ticket]:
+    pricer, days = TripPricer(tariff, request, facts), facts.travel_days()
     if days[0] < pricer.sold:
         detail = f"The outbound leaves on {format_day(days[0])}, before the sale on {format_day(pricer.sold)}."
         raise Refusal("departed", detail)
@@ -59,7 +59,7 @@ def price_ticket(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> tu
     return pricer, ticket
 
 
-def _no_fare(pricer: Pricer, days: list[date], cabin: str) -> Refusal:
+def _no_fare(pricer: TripPricer, days: list[date], cabin: str) -> Refusal:
     trip, sentences, rejected, in_all = pricer.trip(days), [], list[FaresRejection](), 0
     for choice, day in zip(pricer.choices, days, strict=True):
         if not choice.choose(day, trip):

@@ -5,7 +5,7 @@ from datetime import timedelta
 from msgspec import Struct
 
 from fares.calculator.departures import Departure, zone_named
-from fares.calculator.pricing import Pricer, Ticket
+from fares.calculator.pricing import Ticket, TripPricer
 from fares.calculator.rates import Tariff
 from fares.calculator.types import FaresFacts, FaresRequest
 from rating.core.money import MAX_AMOUNT
@@ -20,7 +20,7 @@ class Cell(Struct, gc=False):
 
 def calendar(tariff: Tariff, request: FaresRequest, facts: FaresFacts, days: int) -> list[list[Cell]]:
     """A row for each outbound up to `days` either side of the request's, with a cell for each such inbound."""
-    pricer = Pricer(tariff, request, facts)
+    pricer = TripPricer(tariff, request, facts)
     shifts = [timedelta(days=shift) for shift in range(-days, days + 1)]
     departures = [
         Departure.of(flight.departs, zone_named(facts.zones[direction]))

@@ -32,7 +32,7 @@ class Ticket(Struct, gc=False):
         return sum(self.parts)
 
 
-class Pricer:
+class TripPricer:
     """Prices one request's party and places on any dates."""
 
     __slots__ = ("_has_extras", "_tariff", "choices", "legs", "party", "sold")

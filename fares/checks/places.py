@@ -2,36 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from operator import attrgetter
+from typing import Any
 
 from fares.airports import airport_zone, countries, is_airport, looks_like_airport
-from fares.calculator.places import AIRPORTS, ANYWHERE, COUNTRY_MARK, NAMES, code_of, is_country
+from fares.calculator.places import AIRPORTS, COUNTRY_MARK, NAMES, code_of, is_country
 from fares.services.load import index_places
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.core.findings import Finding, fault, warning
-from rating.core.names import split_list
-from rating.tables.table import Row
-
-_ENDS = ("origin", "destination")
-_COLUMNS = {
-    "fares": _ENDS,
-    "surcharges": _ENDS,
-    "extras": _ENDS,
-    "taxes": ("airports", "destinations"),
-    "places": ("place",),
-}
+from rating.tables.table import Row, Table
 
 
-def _places_in(table: str, rows: Iterable[Row]) -> dict[str, dict[str, str]]:
-    """Each place as it is spelt, with a cell that it stands in."""
-    found: dict[str, dict[str, str]] = {}
-    backwards = list(rows)[::-1]
-    for column in _COLUMNS[table]:
-        for text, row in dict(zip(map(attrgetter(column), backwards), backwards, strict=True)).items():
-            for place in split_list(text) if table == "taxes" else (text,):
-                if place != ANYWHERE:
-                    found.setdefault(place, {"table": table, "key": row.key, "column": column})
+def _places_in(table: Table, rows: Iterable[Row]) -> dict[str, dict[str, Any]]:
+    """Each place once, with the first cell that has it."""
+    found: dict[str, dict[str, Any]] = {}
+    for place, where in table.places_in(rows):
+        found.setdefault(place, where)
     return found
 
 
@@ -49,7 +35,9 @@ def settled_places(content: Content) -> dict[str, str]:
 
 def _reading(content: Content) -> tuple[str | None, str]:
     """What the places are, or else why that is in doubt."""
-    named = {code_of(place) for table in _COLUMNS for place in _places_in(table, content.scan(table))} - _zones(content)
+    tables = content.kind.rate_tables
+    named = {code_of(place) for table in tables for place in _places_in(table, content.scan(table.slug))}
+    named -= _zones(content)
     places = sorted(place for place in named if not is_country(place))
     airports, others = [*filter(is_airport, places)], [place for place in places if not is_airport(place)]
     if not airports:
@@ -75,12 +63,9 @@ def place_findings(content: Content, difference: Difference) -> Iterator[Finding
         if code_of(row.place) in zones:
             detail = f"{row.place} is also the name of a zone. Give the zone another."
             yield fault(detail, table="places", key=row.key, column="place")
-    for table in _COLUMNS:
-        rows = (
-            content.scan(table)
-            if reading == NAMES and "places" in difference.of("settings")
-            else difference.written(table)
-        )
+    checks_all = reading == NAMES and "places" in difference.of("settings")
+    for table in content.kind.rate_tables:
+        rows = content.scan(table.slug) if checks_all else difference.written(table.slug)
         for place, where in _places_in(table, rows).items():
             if is_country(place) and reading == NAMES:
                 yield fault(f"{place} is a country, which needs the setting places to be {AIRPORTS}.", **where)
@@ -96,12 +81,12 @@ def _doubtful_places(
 
     @cache
     def served() -> set[str]:
-        return set(map(code_of, _places_in("fares", content.scan("fares"))))
+        return set(map(code_of, _places_in(content.kind.tables["fares"], content.scan("fares"))))
 
     listed = {code_of(row.place) for row in content.scan("places")}
     seen = zones | listed
-    for table in _COLUMNS:
-        added = (change.after for change in difference.of(table).values() if not change.before)
+    for table in content.kind.rate_tables:
+        added = (change.after for change in difference.of(table.slug).values() if not change.before)
         for place, where in _places_in(table, added).items():
             if code_of(place) in seen or is_country(place):
                 continue
@@ -110,5 +95,5 @@ def _doubtful_places(
                 if not is_airport(place):
                     detail = f"{place} is no known airport. Its dates will be those of the book's time zone."
                     yield warning(detail, **where)
-            elif table != "fares" and code_of(place) not in served():
+            elif table.slug != "fares" and code_of(place) not in served():
                 yield warning(f"No fare starts or ends at '{place}'.", **where)

@@ -15,21 +15,13 @@ from rating.core.money import format_number
 from rating.core.names import counted, split_list
 from rating.core.times import format_day
 from rating.sheets.widgets import MoneyWidget, Notation, PercentWidget
-from rating.tables.models import RateRow
 
 _LONGEST_WINDOW_SEARCHED = 366
-
-
-def period_faults(row: RateRow, first: str, last: str) -> Iterator[Finding]:
-    start, end = getattr(row, first), getattr(row, last)
-    if start and end and end < start:
-        yield fault(f"{last} ({format_day(end)}) is before {first} ({format_day(start)}).", column=last)
 
 
 def surcharge_faults(row: models.Surcharge) -> Iterator[Finding]:
     if (row.amount is None) == (row.percent is None):
         yield fault(f"Give an amount or a percent{'' if row.amount is None else ', not both'}.", column="amount")
-    yield from period_faults(row, "first_day", "last_day")
 
 
 def tax_faults(row: models.Tax, notation: Notation) -> Iterator[Finding]:
@@ -38,7 +30,6 @@ def tax_faults(row: models.Tax, notation: Notation) -> Iterator[Finding]:
         widget.fit(row.rate, format_number(row.rate), notation)
     except ValueError as error:
         yield fault(f"{error} The basis is {row.basis}.", column="rate")
-    yield from period_faults(row, "first_day", "last_day")
     for column in ("on", "included"):
         if getattr(row, column) and row.basis != PERCENT:
             yield fault(f"{column} is only for a percent, and the basis is {row.basis}.", column=column)
@@ -64,8 +55,6 @@ def passenger_faults(row: models.Passenger) -> Iterator[Finding]:
 
 def rule_faults(row: models.Rule, notation: Notation) -> Iterator[Finding]:
     """Conditions that no trip can meet."""
-    yield from period_faults(row, "first_travel_day", "last_travel_day")
-    yield from period_faults(row, "first_sale_day", "last_sale_day")
     if bool(row.season_from) != bool(row.season_to):
         blank = "season_to" if row.season_from else "season_from"
         yield fault(f"A season needs both ends, but {blank} is blank.", column=blank)

@@ -22,7 +22,7 @@ from fares.calculator.types import Direction, FaresFacts, FaresInbound, FaresOut
 from fares.services.facts import look_up
 from rating.core.problems import InvalidRequest
 from rating.core.quotes import Facts, Request
-from rating.kinds import Original
+from rating.kinds import AnyRated
 
 _TRIP_FIELDS = [name for name in FaresRequest.__struct_fields__ if name not in Request.__struct_fields__]
 
@@ -31,7 +31,7 @@ class NothingChanges(InvalidRequest):
     """A change that only repeats what the ticket has."""
 
 
-def ticket_of(original: Original) -> tuple[Sale, FaresResult]:
+def ticket_of(original: AnyRated) -> tuple[Sale, FaresResult]:
     """After a change, its trip and its new price are the ticket."""
     request, facts, result = original.request, original.facts, original.result
     if isinstance(facts, ChangeFacts) and isinstance(result, FaresChange):
@@ -43,11 +43,11 @@ def ticket_of(original: Original) -> tuple[Sale, FaresResult]:
     raise InvalidRequest.of("calculation", "That is a refund. Give the ticket's quote, or its latest change.")
 
 
-def refund_facts(time: Facts, original: Original) -> RefundFacts:
+def refund_facts(time: Facts, original: AnyRated) -> RefundFacts:
     return RefundFacts(**asdict(time), ticket=ticket_of(original)[0])
 
 
-def change_facts(tariff: Tariff, request: FaresChangeRequest, time: Facts, original: Original) -> ChangeFacts:
+def change_facts(tariff: Tariff, request: FaresChangeRequest, time: Facts, original: AnyRated) -> ChangeFacts:
     old, paid = ticket_of(original)
     trip, changed = changed_trip(old, request)
     # The calculator refuses what has departed, and no other date would mend that.

@@ -6,9 +6,10 @@ from rating.quotes.service import Rater
 
 def price_calendar(rater: Rater, request: FaresCalendarRequest) -> FaresCalendar:
     """The rater applies the caller's limits, as for a quote. Nothing is stored."""
-    timeline, time, _ = rater.resolve(request)
+    pricer = rater.pricer_for(request)
+    timeline, time = pricer.timeline, pricer.time_of(request.at)
     version = timeline.require(time.at)
-    tariff = rater.rates(version)
+    tariff = pricer.rates(version)
     prices = [
         FaresPrice(
             cell.outbound.day, cell.inbound.day if cell.inbound else None, cell.ticket.total if cell.ticket else None

@@ -7,7 +7,7 @@ from fares.calculator.places import code_of
 from fares.calculator.rates import Tariff
 from fares.calculator.types import FaresFacts, FaresRequest
 from rating.core.quotes import within_limit
-from rating.kinds import Shares
+from rating.runs.reports.groups import Shares
 
 
 def group_names(request: FaresRequest) -> dict[str, str]:

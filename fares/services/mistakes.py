@@ -11,7 +11,7 @@ from fares.calculator.places import code_of
 from fares.calculator.rates import Fare, Surcharge, Tariff
 from fares.calculator.rules import NO_RULE, Rule
 from fares.calculator.types import FaresFacts, FaresRequest
-from rating.core.bills import Mistake, Trial
+from rating.bills.causes import Mistake, Trial
 from rating.kinds import Lookup, Rated
 
 BOTH_DIRECTIONS = Mistake("surcharge_on_both_directions", "Surcharge on both directions")

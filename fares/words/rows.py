@@ -6,9 +6,18 @@ from decimal import Decimal
 from fares import models
 from fares.calculator.periods import hours_in_words, listed, read_hours, read_spans, read_weekdays, weekdays_in_words
 from fares.calculator.rates import OUTBOUND, PER_FLIGHT, PERCENT, TICKET, RefundStep
+from fares.services.load import index_refunds, rule_of
+from rating.books.content import Content
 from rating.core.money import format_money, format_number, to_minor
-from rating.core.names import split_list
+from rating.core.names import fold, split_list
 from rating.core.times import format_day
+
+
+def rule_in_words(row: models.Rule, content: Content) -> Iterator[str]:
+    digits = content.notation.digits
+    scale = index_refunds(content.scan("refunds"), digits).get(fold(row.rule), [])
+    yield from rule_of(row, digits).in_words(digits, has_scale=bool(scale))
+    yield from scale_in_words(scale, digits)
 
 
 def scale_in_words(steps: Sequence[RefundStep], digits: int) -> Iterator[str]:
@@ -21,7 +30,8 @@ def scale_in_words(steps: Sequence[RefundStep], digits: int) -> Iterator[str]:
         yield "Later than that, none of the fare comes back."
 
 
-def surcharge_in_words(row: models.Surcharge, digits: int) -> Iterator[str]:
+def surcharge_in_words(row: models.Surcharge, content: Content) -> Iterator[str]:
+    digits = content.notation.digits
     price = _money(row.amount, digits) if row.percent is None else f"{format_number(row.percent)}% of their fare"
     yield f"{_payers(row.passengers)} pays {price} {'on the outbound' if row.round_trip == OUTBOUND else 'each way'}."
     yield from _route(row.origin, row.destination)
@@ -36,7 +46,8 @@ def surcharge_in_words(row: models.Surcharge, digits: int) -> Iterator[str]:
         yield f"Only fares with the rule {row.rule} pay it."
 
 
-def tax_in_words(row: models.Tax, digits: int) -> Iterator[str]:
+def tax_in_words(row: models.Tax, content: Content) -> Iterator[str]:
+    digits = content.notation.digits
     if row.basis == PERCENT:
         rate, base = f"{format_number(row.rate)}%", listed(["fare", "surcharges", *split_list(row.on)])
         if row.included:
@@ -64,7 +75,8 @@ def tax_in_words(row: models.Tax, digits: int) -> Iterator[str]:
         yield _refund(row.refundable)
 
 
-def extra_in_words(row: models.Extra, digits: int) -> Iterator[str]:
+def extra_in_words(row: models.Extra, content: Content) -> Iterator[str]:
+    digits = content.notation.digits
     size = format_number(row.from_size) if row.from_size else "0"
     more = f", plus {_money(row.per_size, digits)} for each unit of size begun above {size}" if row.per_size else ""
     yield f"Each {row.code} costs {_money(row.amount, digits)} in each direction{more}."

@@ -10,9 +10,9 @@ from freight.calculator.units import UNITS
 from freight.demo import PLAIN_SHIPMENT
 from freight.services.shop import shop
 from rating.access.roles import VIEW
-from rating.admin.quotes.try_it import RequestForm
 from rating.admin.shell.breakdowns import breakdown
 from rating.admin.shell.pages import caller_of, page, show
+from rating.admin.versions.try_it import RequestForm
 from rating.books.content import Content
 from rating.core.codec import encode
 from rating.core.problems import Problem
@@ -40,7 +40,7 @@ def _compared(rater: Rater, body: bytes) -> dict[str, Any]:
     cheapest: dict[str, int] = {}
     currencies = Counter(quote.currency for quote in comparison.quotes)
     for quote in comparison.quotes:
-        timeline = rater.timeline(quote.book)
+        timeline = rater.pricer_of(quote.book).timeline
         version = next(version for version in timeline.versions if version.number == quote.version)
         offers.append(
             {
@@ -52,5 +52,5 @@ def _compared(rater: Rater, body: bytes) -> dict[str, Any]:
                 "breakdown": breakdown(version, quote.result),
             }
         )
-    unavailable = [(rater.timeline(lacking.book).book, lacking.detail) for lacking in comparison.unavailable]
+    unavailable = [(rater.pricer_of(lacking.book).book, lacking.detail) for lacking in comparison.unavailable]
     return {"is_rated": True, "offers": offers, "is_mixed": len(currencies) > 1, "unavailable": unavailable}

@@ -1,15 +1,15 @@
 """A version's customers, and one customer's terms from all its tables in plain words."""
 
 from datetime import date
-from typing import Any
+from typing import Any, cast
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from freight.admin.wording import Wording
 from freight.calculator.terms import period
-from freight.services.contracts import CUSTOMER_TABLES, covers, customers, rows_of
+from freight.services.contracts import covers, customers, rows_of
+from freight.wording import rates_in_words
 from rating.access.roles import VIEW
 from rating.admin.shell.breakdowns import source_url
 from rating.admin.shell.navigation import find_version, show_version, table_url, version_url
@@ -18,6 +18,7 @@ from rating.books.content import Content, find_base
 from rating.books.models import Version
 from rating.core.names import counted, fold, natural
 from rating.core.problems import NotFound
+from rating.imports.resources import TableResource
 from rating.tables.table import Row
 
 _TAB = "freight-contract"
@@ -75,19 +76,16 @@ def _terms(version: Version, content: Content, name: str, day: date) -> dict[str
     rows = rows_of(content, name)
     if not any(rows.values()):
         raise NotFound(f"No table of {version} names the customer '{name[:100]}'.")
-    wording, sections = Wording(content, has_own_fuel=bool(rows["fuel"])), []
-    for slug in CUSTOMER_TABLES:
-        table, own = content.kind.tables[slug], sorted(rows[slug], key=lambda row: natural(row.key))
+    sections = []
+    for slug in rows:
+        table = cast(TableResource, content.kind.tables[slug])
+        own = sorted(rows[slug], key=lambda row: natural(row.key))
         if slug == "fuel":
             own.sort(key=lambda row: row.from_price)
         replaced = _replaced(own, table.key_columns, day) if "first_day" in table.key_columns else set()
         terms = [
-            {"text": getattr(wording, slug)(row), "url": source_url(version, f"{slug}:{row.key}")}
-            | (
-                {"days": period(row.first_day, row.last_day), "state": _state(row, day)}
-                if "last_day" in table.columns
-                else {}
-            )
+            {"text": " ".join(table.describe(row, content)) or row.key, "url": source_url(version, f"{slug}:{row.key}")}
+            | ({"days": period(row.first_day, row.last_day), "state": _state(row, day)} if table.periods else {})
             | ({"state": ("Replaced", "plain")} if row.key in replaced else {})
             for row in own[:_ROWS_SHOWN]
         ]
@@ -100,7 +98,7 @@ def _terms(version: Version, content: Content, name: str, day: date) -> dict[str
         "customer": next(own[0].customer for own in rows.values() if own),
         "day": day,
         "standing": standing,
-        "rates": wording.rates(standing["base"]),
+        "rates": rates_in_words(standing["base"], content),
         "base": base,
         "base_url": base and version_url(base),
         "sections": sections,

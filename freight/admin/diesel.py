@@ -13,16 +13,7 @@ from django.utils import timezone
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminTextInputWidget, UnfoldBooleanWidget
 
-from freight.admin.diesel_files import (
-    PriceFileForm,
-    confirm,
-    export,
-    is_publisher,
-    list_url,
-    preview,
-    read_field,
-    upload,
-)
+from freight.admin.diesel_files import PriceFileForm, export, is_publisher, list_url, read_field, upload
 from freight.calculator.rates import NATIONAL
 from freight.models import DieselPrice
 from freight.services.diesel import PriceChanges, Week, show_price, staleness
@@ -115,8 +106,6 @@ class DieselPriceAdmin(ModelAdmin):
             "change": ("<object_id>/change/", page(get=VIEW, post=EDIT)(self.change_view)),
             "delete": ("<object_id>/delete/", page(get=EDIT, post=EDIT)(self.delete_view)),
             "import": ("import/", upload),
-            "preview": ("preview/<uuid:pk>/", preview),
-            "confirm": ("confirm/", confirm),
             "export": ("export/", export),
         }
         # Every book uses them, so anyone with one may read them, and changing them takes the whole kind.
@@ -139,7 +128,7 @@ class DieselPriceAdmin(ModelAdmin):
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
         form: Any = super().get_form(request, obj, change, **options)  # A class made for this request.
-        form.is_publisher = is_publisher(request)
+        form.is_publisher = is_publisher(request.user)
         return form
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
@@ -186,4 +175,4 @@ def _set_price(request: HttpRequest, week: Week, price: Decimal | None) -> None:
     changes = PriceChanges({week: price})
     if request.POST.get("initial-price", "") != str(changes.old.get(week, "")):
         raise VersionConflict(f"Someone else has just changed the price of {week}. Nothing was changed.")
-    changes.save(caller_of(request), accept_warnings=True, is_publisher=is_publisher(request))
+    changes.save(caller_of(request), accept_warnings=True, is_publisher=is_publisher(request.user))

@@ -17,7 +17,6 @@ from rating.core.times import end_of, format_day
 from rating.kinds import KINDS
 from rating.tables.table import Row
 
-CUSTOMER_TABLES = ("contracts", "discounts", "fak", "capacity", "pallets", "fuel", "accessorials")
 WARNED_BEFORE = timedelta(days=30)
 _WARNED_OF = 5  # In one book. The rest are counted.
 
@@ -29,9 +28,13 @@ class Customer:
     sizes: Counter[str] = field(default_factory=Counter)  # Its rows in each table.
 
 
+def customer_tables() -> list[str]:
+    return [table.slug for table in KINDS["freight"].rate_tables if table.has_customers]
+
+
 def customers(content: Content) -> list[Customer]:
     found: dict[str, Customer] = defaultdict(Customer)
-    for table in CUSTOMER_TABLES:
+    for table in customer_tables():
         for row in content.scan(table):
             if row.customer:
                 customer = found[fold(row.customer)]
@@ -44,7 +47,7 @@ def customers(content: Content) -> list[Customer]:
 def rows_of(content: Content, customer: str) -> dict[str, list[Row]]:
     """By table."""
     name = fold(customer)
-    return {table: [row for row in content.scan(table) if fold(row.customer) == name] for table in CUSTOMER_TABLES}
+    return {table: [row for row in content.scan(table) if fold(row.customer) == name] for table in customer_tables()}
 
 
 def covers(row: Row, day: date) -> bool:

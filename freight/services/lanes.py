@@ -53,7 +53,7 @@ class _Pages(dict[int, Routes[LaneRow]]):
     __slots__ = ("_high", "_index", "_low", "_rows", "rest", "width")
 
     def __init__(
-        self, rows: pages.SealedRows, run: pages.Run, index: partial[Routes[LaneRow]], *, has_zips: bool
+        self, rows: pages.SealedRows, run: pages.KeyRange, index: partial[Routes[LaneRow]], *, has_zips: bool
     ) -> None:
         self._rows, self._low, self._high, self._index = rows, run.low, run.high, index
         self.width = _UNMEASURED if has_zips and run.size > pages.PAGE_ROWS else 0  # How many prefixes share a page.

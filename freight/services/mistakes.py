@@ -10,10 +10,10 @@ from freight.calculator import customer_of
 from freight.calculator.rates import EVERYONE, Contract, RateBase, Tariff
 from freight.calculator.types import FreightFacts, FreightRequest
 from freight.services.facts import weekly_price
+from rating.bills.causes import Mistake, Trial
 from rating.books.cache import loaded_rates
 from rating.books.content import find_base
 from rating.books.timeline import Timeline
-from rating.core.bills import Mistake, Trial
 from rating.core.money import format_number
 from rating.core.times import format_day
 from rating.kinds import Lookup, Rated

@@ -75,14 +75,15 @@ def _codes(rater: Rater, named: list[str] | None) -> list[str]:
     every = Book.objects.filter(kind=rater.kind.name).values_list("code", flat=True)
     codes = named or [code for code in every if rater.caller.may_use(rater.kind.name, code)]
     rater.expect(codes)
-    return list(dict.fromkeys(rater.timeline(code).book.code for code in codes))
+    return list(dict.fromkeys(rater.pricer_of(code).book.code for code in codes))
 
 
 def _offer(rater: Rater, request: FreightRequest, fields: dict[str, Raw]) -> FreightOffer | None:
     """None from a metric book, to a request whose weights may be pounds."""
-    timeline, time, _ = rater.resolve(request)
+    pricer = rater.pricer_for(request)
+    timeline, time = pricer.timeline, pricer.time_of(request.at)
     version, customer, notice = timeline.in_force(time.at), customer_of(request), None
-    tariff: Tariff | None = rater.rates(version) if version else None
+    tariff: Tariff | None = pricer.rates(version) if version else None
     is_metric = tariff.units is METRIC if tariff else Content(timeline.book, {}).notation.metric
     if is_metric and not request.units:
         return None

@@ -2,6 +2,9 @@ from django.urls import path
 
 from loyalty.admin import corrections, frame, imports, liability, members, terms
 from loyalty.models import Entry, Member
+from loyalty.terms import terms_of
+from rating.access.roles import HISTORY
+from rating.admin.shell.navigation import Link, Pages
 from rating.admin.shell.subjects import ABOUT_BOOK, ABOUT_VERSION, about_row, about_some_books
 from rating.admin.tables.model_admin import register_tables
 from rating.kinds import KINDS
@@ -35,3 +38,18 @@ urlpatterns = [
     path("programmes/<int:pk>/balances/", imports.import_balances, ABOUT_BOOK, name="loyalty-balances"),
     path("programmes/<int:pk>/orders/", imports.post_orders, ABOUT_BOOK, name="loyalty-orders"),
 ]
+
+
+PAGES = Pages(
+    icon="loyalty",
+    menu=(
+        Link("Members", "loyalty-all-members", "badge", HISTORY),
+        Link("Liability", "loyalty-all-liability", "account_balance", HISTORY),
+    ),
+    book_links=(
+        Link("Members", "loyalty-members", permission=HISTORY),
+        Link("Liability", "loyalty-liability", permission=HISTORY),
+    ),
+    version_links=(Link("Terms", "loyalty-terms"),),
+    terms=terms_of,
+)

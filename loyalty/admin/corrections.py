@@ -15,8 +15,9 @@ from loyalty.ledger.calls import MAX_REASON
 from loyalty.ledger.clock import present_of
 from loyalty.models import Entry
 from rating.access.roles import EDIT
-from rating.admin.shell.forms import DayField, required_reason
+from rating.admin.shell.forms import DayField
 from rating.admin.shell.pages import caller_of, cleaned, page
+from rating.books.drafts import required_reason
 from rating.books.timeline import Timeline
 from rating.core.money import MAX_AMOUNT, format_money
 from rating.core.names import counted
@@ -52,7 +53,7 @@ def adjust_points(request: HttpRequest, pk: int) -> HttpResponse:
             "points": points,
             "size": abs(points),
             "worth": format_money(value, programme.digits),
-            "before": member_at(timeline, member, present_of(timeline, member, now)).available,
+            "before": member_at(timeline, member, present_of(member, now)).available,
         }
         template = "loyalty/confirm_adjustment.html"
         return show_ledger(request, member.book, "loyalty-members", template, context, "Confirm the adjustment")

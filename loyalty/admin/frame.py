@@ -14,7 +14,7 @@ from rating.access.grants import books_for
 from rating.access.roles import HISTORY
 from rating.admin.shell.forms import DayField
 from rating.admin.shell.navigation import book_crumbs
-from rating.admin.shell.pages import cleaned, page, show
+from rating.admin.shell.pages import Crumb, cleaned, page, show
 from rating.books.models import Book
 from rating.core.times import FIRST_YEAR, add_months
 
@@ -43,15 +43,19 @@ def find_member(pk: int) -> Member:
     return get_object_or_404(Member.objects.select_related("book"), pk=pk)
 
 
+def ledger_frame(request: HttpRequest, book: Book, tab: str) -> tuple[dict[str, Any], list[Crumb]]:
+    crumbs = book_crumbs(request, book)
+    request.section = reverse(_IN_SIDEBAR[tab])  # type: ignore[attr-defined]
+    return {"book": book, "tab": tab, "tabs": _TITLES}, crumbs
+
+
 def show_ledger(
     request: HttpRequest, book: Book, tab: str, template: str, context: dict[str, Any], title: str = ""
 ) -> HttpResponse:
     """A page with a `title` of its own lies below its tab."""
-    crumbs = book_crumbs(request, book)
-    request.section = reverse(_IN_SIDEBAR[tab])  # type: ignore[attr-defined]
+    frame, crumbs = ledger_frame(request, book, tab)
     if title:
         crumbs.append((_TITLES[tab], reverse(tab, args=[book.pk])))
-    frame = {"book": book, "tab": tab, "tabs": _TITLES}
     return show(request, template, title or _TITLES[tab], frame | context, crumbs=crumbs)
 
 

@@ -1,27 +1,23 @@
 """Uploading opening balances and past orders."""
 
 from datetime import date
+from functools import partial
 from typing import Literal
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
-from loyalty.admin.frame import find_programme, show_ledger
-from loyalty.ledger.dry_runs import DryRun
+from loyalty.admin.frame import find_programme
 from loyalty.ledger.openings import BALANCES, BalancesImport
-from loyalty.ledger.past_orders import PAST_ORDERS, PastOrdersRun
-from loyalty.ledger.previews import OrdersPreview
+from loyalty.ledger.past_orders import PAST_ORDERS, OrdersImport
 from rating.access.roles import EDIT
-from rating.admin.quotes.files import RateFile, RequestFileForm, file_page
+from rating.admin.runs.files import RequestFileForm
+from rating.admin.runs.forms import FileForm
+from rating.admin.runs.pages import upload_page
 from rating.admin.shell.forms import DayField
 from rating.admin.shell.pages import page
-from rating.admin.uploads.forms import FileForm
-from rating.admin.uploads.steps import CheckedUpload, start_reading
-from rating.books.models import Book
-from rating.core.callers import Caller
-from rating.jobs.tasks import JobResult, Work
-from rating.sheets.readings import Checked
-from rating.sheets.sources import Source
+from rating.core.reach import Reach
+from rating.runs.tasks import Preview, PreviewedTask, RunResult, Work
 
 
 class BalancesForm(FileForm):
@@ -39,30 +35,12 @@ class PastOrdersForm(RequestFileForm):
 
 @page(get=EDIT, post=EDIT)
 def import_balances(request: HttpRequest, pk: int) -> HttpResponse:
-    book, form = find_programme(pk), BalancesForm(request)
-    if form.is_valid():
-        upload, at = form.cleaned_data["file"], form.cleaned_data["at"]
-        task = ImportBalances(book=book.pk, choices=form.cleaned_data["choices"], at=at)
-        title = f"Opening balances: {upload.name} into {book}"
-        return start_reading(request, task, title, upload, back=request.path)
-    context = {"form": form, "columns": BALANCES.columns.values()}
-    return show_ledger(request, book, "loyalty-members", "loyalty/balances.html", context, "Import opening balances")
-
-
-class ImportBalances(CheckedUpload, kw_only=True):
-    button = "Post the balances"
-    book: int
-    at: date | None
-
-    def _import(self, work: Work) -> BalancesImport:
-        return BalancesImport(find_programme(self.book), work.caller, str(self.at) if self.at else None, work.progress)
-
-    def check(self, source: Source, work: Work) -> Checked:
-        return self._import(work).check(source)
-
-    def use(self, source: Source, work: Work) -> JobResult:
-        summary, notices = self._import(work).run(source)
-        return JobResult(lines=[summary], notices=notices)
+    about = (
+        "One row for each member and last day. The whole file is checked and shown before anything is posted. "
+        "A balance that was posted before is passed over, so the file can be run again. Entries cannot be deleted."
+    )
+    form, task, book = BalancesForm(request), partial(ImportBalances, book=pk), find_programme(pk)
+    return upload_page(request, form, task, book, title="Import opening balances", about=about, layout=BALANCES)
 
 
 @page(get=EDIT, post=EDIT)
@@ -71,25 +49,54 @@ def post_orders(request: HttpRequest, pk: int) -> HttpResponse:
         "The orders and refunds are posted to their members in date order, and you get the same rows back with "
         "the outcome. What was posted before is passed over, so the file can be run again. Entries cannot be deleted."
     )
-    return file_page(
-        request,
-        find_programme(pk),
-        PAST_ORDERS,
-        title="Post past orders",
-        about=about,
-        form_type=PastOrdersForm,
-        task_type=PostOrders,
-    )
+    form, book = PastOrdersForm(request), find_programme(pk)
+    task = partial(TryOrders if form.is_valid() and form.cleaned_data.pop("dry_run") else PostOrders, book=pk)
+    return upload_page(request, form, task, book, title="Post past orders", about=about, layout=PAST_ORDERS)
 
 
-class PostOrders(RateFile, kw_only=True):
+class LedgerImport(PreviewedTask, kw_only=True):
+    book: int
+
+    def books(self, own: Reach) -> Reach:
+        return find_programme(self.book).reach
+
+
+class ImportBalances(LedgerImport, kw_only=True):
+    button = "Post the balances"
+    at: date | None
+
+    def _import(self, work: Work) -> BalancesImport:
+        return BalancesImport(find_programme(self.book), work.caller, str(self.at) if self.at else None)
+
+    def preview(self, work: Work) -> Preview:
+        with work.source(self.choices) as source:
+            return self._import(work).preview(source)
+
+    def apply(self, work: Work) -> RunResult:
+        with work.source(self.choices) as source:
+            return self._import(work).post(source, work)
+
+
+class PostOrders(LedgerImport, kw_only=True):
     button, consent = "Post the orders", "Post the others without these"
     purpose: Literal["tiers", "earn"]
-    dry_run: bool = False
+    format: str
 
-    def file_run(self, book: Book, by: Caller) -> PastOrdersRun:
-        return (DryRun if self.dry_run else PastOrdersRun)(book, by, earn=self.purpose == "earn")
+    def orders(self, work: Work) -> OrdersImport:
+        return OrdersImport(find_programme(self.book), work.caller, earn=self.purpose == "earn")
 
-    def check(self, source: Source, work: Work) -> Checked:
-        run = OrdersPreview(find_programme(self.book), work.caller, earn=self.purpose == "earn")
-        return run.check(source, self.format, work.progress)
+    def preview(self, work: Work) -> Preview:
+        with work.source(self.choices) as source:
+            return self.orders(work).preview(source, self.format, work)
+
+    def apply(self, work: Work) -> RunResult:
+        with work.source(self.choices) as source:
+            return self.orders(work).post(source, work.output_for_upload("posted", self.format), self.format, work)
+
+
+class TryOrders(PostOrders, kw_only=True):
+    button, consent = "Try the orders", ""
+
+    def apply(self, work: Work) -> RunResult:
+        with work.source(self.choices) as source:
+            return self.orders(work).try_out(source, work.output_for_upload("tried", self.format), self.format, work)

@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime
+from functools import cache
 from typing import IO, Any
 
-from django.db.models import Exists, OuterRef
+from django.core.paginator import Paginator
+from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.text import slugify
+from django.utils.text import Truncator, slugify
 
 from loyalty.admin.corrections import AdjustForm
-from loyalty.admin.frame import chosen_period, find_member, find_programme, show_ledger
+from loyalty.admin.frame import chosen_period, find_member, find_programme, ledger_frame, show_ledger
 from loyalty.calculator.rates import Programme
 from loyalty.calculator.standing import earned_tier, next_tier
 from loyalty.ledger.assignments import assignment_on
 from loyalty.ledger.balances import member_at, programme_at
 from loyalty.ledger.calls import LoyaltyStatementEntry
-from loyalty.ledger.clock import present_of
+from loyalty.ledger.clock import present_of, refuse_wrong_clock
 from loyalty.ledger.exports import balances_sheet
 from loyalty.ledger.listings import rewards_for
 from loyalty.ledger.periods import day_in
@@ -25,34 +27,75 @@ from loyalty.ledger.sql import expiries, promo_uses, snapshot, standing_of
 from loyalty.ledger.statements import statement, statement_sheet
 from loyalty.models import Entry, Member, MemberDay
 from rating.access.roles import HISTORY
-from rating.admin.shell.exports import Export, Progress
-from rating.admin.shell.pages import chosen_format, download_sheet, page, whole_number
+from rating.admin.runs.exports import Export
+from rating.admin.shell.lists import PlainList, badge, link
+from rating.admin.shell.pages import chosen_format, download_sheet, page
+from rating.books.models import Book
 from rating.books.timeline import Timeline
 from rating.core.money import format_money
 from rating.core.names import fold
+from rating.core.reach import Reach
+from rating.core.times import format_day
+from rating.runs.tasks import Progress
 from rating.sheets.writer import write_sheet
 
-_MEMBERS_SHOWN, _ENTRIES_SHOWN, _DATES_SHOWN = 25, 100, 60
+_ENTRIES_SHOWN, _DATES_SHOWN = 100, 60
 _SPEND_TITLES = {"rolling": "Spend in 12 months", "calendar_year": "Spend this year", "lifetime": "Spend so far"}
+
+
+class MemberList(PlainList):
+    list_display = ["member", "tier", "available", "pending", "next_to_expire"]
+    list_before_template = "loyalty/members.html"  # type: ignore[assignment]
+    list_per_page = 25
+    search_fields = ["code"]
+    search_help_text = "Part of a member's id, or an order's whole id"
+
+    def __init__(self, book: Book) -> None:
+        super().__init__(Member.objects.filter(book=book).order_by("code"))
+        self._book, timeline = book, Timeline.of(book)
+        self._state = cache(lambda member: member_at(timeline, member, present_of(member, timezone.now())))
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        """Whoever has exactly that id, or an entry with it, comes first."""
+        if not (sought := search_term.strip()[:200]):
+            return queryset, False
+        holders = Entry.objects.filter(book=self._book, kind__in=Entry.Kind.values, code=sought).values("member")
+        exact = Q(code=sought) | Q(pk__in=holders)
+        found = queryset.filter(exact | Q(code__icontains=sought))
+        return found.order_by(ExpressionWrapper(exact, BooleanField()).desc(), "code"), False
+
+    def member(self, member: Member) -> str:
+        return link(reverse("loyalty-member", args=[member.pk]), Truncator(member.code).chars(60))
+
+    def tier(self, member: Member) -> str:
+        return self._state(member).tier
+
+    def available(self, member: Member) -> str:
+        points = self._state(member).available
+        return badge("bad", f"Debt {points:,}") if points < 0 else f"{points:,}"
+
+    def pending(self, member: Member) -> str:
+        return f"{self._state(member).pending:,}"
+
+    def next_to_expire(self, member: Member) -> str:
+        expiry = self._state(member).next_expiry
+        return f"{expiry.points:,}, good through {format_day(expiry.date)}" if expiry else ""
 
 
 @page(get=HISTORY)
 def member_list(request: HttpRequest, pk: int) -> HttpResponse:
-    book, sought, after = find_programme(pk), request.GET.get("q", "").strip()[:200], request.GET.get("after", "")
-    timeline, now, members = Timeline.of(book), timezone.now(), Member.objects.filter(book=book)
-    found = list(members.filter(code__icontains=sought, code__gt=after).order_by("code")[: _MEMBERS_SHOWN + 1])
-    shown, cursor = found[:_MEMBERS_SHOWN], found[-2].code if len(found) > _MEMBERS_SHOWN else None
-    if sought and not after:
-        holders = Entry.objects.filter(book=book, kind__in=Entry.Kind.values, code=sought).values("member")
-        shown = list(dict.fromkeys([*members.filter(code=sought), *Member.objects.filter(pk__in=holders), *shown]))
-    rows = [(member, member_at(timeline, member, present_of(timeline, member, now))) for member in shown]
-    context = {"rows": rows, "sought": sought, "cursor": cursor}
-    return show_ledger(request, book, "loyalty-members", "loyalty/members.html", context)
+    book = find_programme(pk)
+    refuse_wrong_clock(book, timezone.now())
+    context, crumbs = ledger_frame(request, book, "loyalty-members")
+    return MemberList(book).show(request, "Members", context, crumbs)
 
 
 class ExportBalances(Export, kw_only=True):
     permission = HISTORY
     book: int
+
+    def books(self, own: Reach) -> Reach:
+        return find_programme(self.book).reach
 
     def is_above(self, rows: int) -> bool:
         return Member.objects.filter(book=self.book)[rows:].exists()
@@ -74,7 +117,7 @@ def export_balances(request: HttpRequest, pk: int) -> HttpResponseBase:
 def member_page(request: HttpRequest, pk: int) -> HttpResponse:
     member, now = find_member(pk), timezone.now()
     book, timeline = member.book, Timeline.of(member.book)
-    at = present_of(timeline, member, now)
+    at = present_of(member, now)
     today, programme = day_in(book, at), programme_at(timeline, at)
     period, period_form = chosen_period(request, today)
     with snapshot():
@@ -91,13 +134,11 @@ def member_page(request: HttpRequest, pk: int) -> HttpResponse:
             "caps": _caps_used(programme, member, today),
             **_way_up(programme, member, at, today),
         }
-    end = whole_number(request.GET.get("before"), len(shown.entries))
-    start = max(end - _ENTRIES_SHOWN, 0)
-    entries = shown.entries[start:end][::-1]
+    entries = Paginator(shown.entries[::-1], _ENTRIES_SHOWN).get_page(request.GET.get("page"))
     context |= {
         "statement": shown,
         "entries": _with_undoable(member, entries),
-        "cursor": start,
+        "page": entries,
         "period": period,
         "period_form": period_form,
         "adjust_form": AdjustForm(),
@@ -145,7 +186,7 @@ def _way_up(programme: Programme, member: Member, at: datetime, today: date) -> 
 @page(get=HISTORY)
 def export_statement(request: HttpRequest, pk: int) -> FileResponse:
     member = find_member(pk)
-    present = present_of(Timeline.of(member.book), member, timezone.now())
+    present = present_of(member, timezone.now())
     period, _ = chosen_period(request, day_in(member.book, present))
     sheet = statement_sheet(member.book, statement(member.book, member, period))
     return download_sheet(request, f"statement-{slugify(member.code)[:60]}-{period.first}-{period.last}", sheet)

@@ -16,7 +16,7 @@ class LedgerView(ApiView):
 
     def timeline(self, code: str) -> Timeline:
         """Without the scopes that may see them, versions that start later than any entry can are left out."""
-        timeline = self.rater().timeline(code)
+        timeline = self.rater().pricer_of(code).timeline
         if self.caller.has(Scope.HISTORY, Scope.RATES):
             return timeline
         # Before its first version, a programme goes by that one.

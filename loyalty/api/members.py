@@ -18,7 +18,7 @@ from loyalty.models import Member
 from rating.api.base import reply
 from rating.api.schema import documented
 from rating.books.timeline import Timeline
-from rating.core.quotes import When
+from rating.core.quotes import DateOrTime
 from rating.core.times import end_of, parse_when
 
 # In place of the id in a path: the id is in the query.
@@ -30,7 +30,7 @@ class _OfMember(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class MemberQuery(_OfMember):
-    at: When | None = None
+    at: DateOrTime | None = None
 
 
 class StatementQuery(_OfMember):
@@ -49,7 +49,7 @@ class _MemberView(LedgerView):
         return find_member(timeline.book, in_query if in_query and in_path == _IN_QUERY else in_path)
 
     def balance(self, timeline: Timeline, member: Member) -> HttpResponse:
-        when, present = self.query(MemberQuery).at, present_of(timeline, member, timezone.now())
+        when, present = self.query(MemberQuery).at, present_of(member, timezone.now())
         at = end_of(parse_when(when, "at"), timeline.book.zone) if when else present
         return reply(member_at(timeline, member, at))
 
@@ -77,7 +77,7 @@ class StatementView(_MemberView):
         if other := self.whole_path_member(timeline, member, "statement"):
             return self.balance(timeline, other)
         query, found, book = self.query(StatementQuery), self.member(timeline, member), timeline.book
-        today = day_in(book, present_of(timeline, found, timezone.now()))
+        today = day_in(book, present_of(found, timezone.now()))
         return reply(statement(book, found, Period.of(query.first, query.last, today)))
 
 

@@ -45,7 +45,7 @@ def post_assignment(timeline: Timeline, call: LoyaltyAssignment, by: Caller, now
             member = find_member(book, call.member, create=True)
             _give(assignment, member, by)
             at = max(at, start_of(assignment.day, book.zone))
-            state = member_at(timeline, member, at if call.at else present_of(timeline, member, at), given=assignment)
+            state = member_at(timeline, member, at if call.at else present_of(member, at), given=assignment)
             assignment.reply = encode(LoyaltyReceipt(points=0, member=state, posted_at=at)).decode()
             assignment.save()
     except IntegrityError:

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from loyalty.calculator.types import MAX_LINES, LoyaltyRequest, OwnId, ids_as_text
 from rating.core.money import MAX_AMOUNT
 from rating.core.problems import InvalidRequest
-from rating.core.quotes import Amount, Name, When
+from rating.core.quotes import Amount, DateOrTime, Name
 
 MAX_REASON, MAX_QUANTITY = 1_000, 1_000_000
 Points = Annotated[int, Meta(ge=1, le=MAX_AMOUNT)]
@@ -45,7 +45,7 @@ _ID_FIELDS = {"member", "order", "refund", "redemption", "cancellation", "adjust
 
 class _Call(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     book: Name
-    at: When | None = None
+    at: DateOrTime | None = None
 
     def __post_init__(self) -> None:
         ids_as_text(self, *(field for field in self.__struct_fields__ if field in _ID_FIELDS))

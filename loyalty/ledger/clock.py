@@ -2,9 +2,12 @@
 
 No call may be dated more than a day ahead, so an entry that lies further ahead was made by a wrong clock. Left alone,
 it would draw all of the member's later entries after it. It gets a Redating, and a correction restates the account.
+That happens at the member's next posting, or for all members by the command `repair_clock`. Reading never writes.
 """
 
 from datetime import date, datetime, timedelta
+
+from django.db.models import QuerySet
 
 from loyalty.ledger import sql
 from loyalty.ledger.account import Account
@@ -16,6 +19,7 @@ from loyalty.models import Entry, Lot, Member, MemberDay, Redating
 from rating.books.models import Book
 from rating.books.timeline import Timeline
 from rating.core.names import counted
+from rating.core.problems import Refusal
 from rating.core.times import format_day
 
 FAR_AHEAD = timedelta(days=2)
@@ -23,14 +27,38 @@ _CLEAR_GAP = timedelta(days=7)
 _FIRST_RELEASE = 2026  # A clock that was reset shows an earlier year.
 
 
-def present_of(timeline: Timeline, member: Member, now: datetime) -> datetime:
+def present_of(member: Member, now: datetime) -> datetime:
     """Now, or the time of the latest entry if that was dated ahead: there is one balance, and it holds them all."""
     last = sql.last_entry(member)
-    if last and last.posted_at > now + FAR_AHEAD and _clock_was_ahead(timeline.book, now):
-        with sql.writing(member.book_id):
-            sql.lock_member(member)
-            last = last_entry_of(timeline, member, now)
+    if last and last.posted_at > now + FAR_AHEAD:
+        refuse_wrong_clock(member.book, now)
     return max(now, last.posted_at) if last else now
+
+
+def refuse_wrong_clock(book: Book, now: datetime) -> None:
+    """Until it is repaired, balances would be those of a day far ahead."""
+    if _members_dated_ahead(book, now).exists():
+        raise Refusal(
+            "wrong_clock",
+            f"The server's clock was far ahead, and dated some entries so. Run 'ratebook repair_clock {book.code}'.",
+        )
+
+
+def repair_programme(book: Book, now: datetime) -> int:
+    """Returns how many members it corrected."""
+    timeline, members = Timeline.of(book), list(_members_dated_ahead(book, now))
+    for member in members:
+        with sql.writing(book.pk):
+            sql.lock_member(member)
+            last_entry_of(timeline, member, now)
+    return len(members)
+
+
+def _members_dated_ahead(book: Book, now: datetime) -> QuerySet[Member]:
+    if not _clock_was_ahead(book, now):
+        return Member.objects.none()
+    ahead = Entry.objects.filter(book=book, day__gt=day_in(book, now), posted_at__gt=now + FAR_AHEAD, redating=None)
+    return Member.objects.filter(pk__in=ahead.values("member"))
 
 
 def last_entry_of(timeline: Timeline, member: Member, now: datetime) -> sql.LastEntry | None:
@@ -40,14 +68,6 @@ def last_entry_of(timeline: Timeline, member: Member, now: datetime) -> sql.Last
         _correct(timeline, member, now)
         return sql.last_entry(member)
     return last
-
-
-def correct_programme(timeline: Timeline, now: datetime) -> None:
-    """For a report on all its members."""
-    book = timeline.book
-    ahead = Entry.objects.filter(book=book, day__gte=day_in(book, now + FAR_AHEAD), redating=None)
-    for member in Member.objects.filter(pk__in=ahead.values("member")) if _clock_was_ahead(book, now) else ():
-        present_of(timeline, member, now)
 
 
 def _clock_was_ahead(book: Book, now: datetime) -> bool:

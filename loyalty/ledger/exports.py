@@ -8,7 +8,7 @@ from loyalty.calculator.rates import Programme
 from loyalty.calculator.standing import Standing, earned_through, tier_of
 from loyalty.ledger import sql
 from loyalty.ledger.balances import DAY, carried_forward, programme_at
-from loyalty.ledger.clock import correct_programme
+from loyalty.ledger.clock import refuse_wrong_clock
 from loyalty.ledger.lots import lots_where
 from loyalty.ledger.periods import day_in
 from loyalty.models import NEVER, Member
@@ -27,7 +27,7 @@ def balances_sheet(
     timeline: Timeline, now: datetime, on_progress: Callable[[int, int], None] = lambda done, total: None
 ) -> Output:
     """The rows are made as they are written, for a few members at a time."""
-    correct_programme(timeline, now)
+    refuse_wrong_clock(timeline.book, now)
     return Output("balances", HEADERS, _rows(timeline, now, on_progress), text_columns=[0])
 
 

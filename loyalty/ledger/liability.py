@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from loyalty.ledger.balances import DAY, programme_at
 from loyalty.ledger.calls import LoyaltyLiability, LoyaltyRewardTotal
-from loyalty.ledger.clock import correct_programme
+from loyalty.ledger.clock import refuse_wrong_clock
 from loyalty.ledger.periods import Period
 from loyalty.ledger.sql import snapshot
 from loyalty.models import Closing, Entry, MemberDay, Redating
@@ -38,7 +38,7 @@ COUNTS = ("opening", *MOVEMENTS, "closing", "debt")
 def roll_forward(timeline: Timeline, periods: Sequence[Period]) -> list[LoyaltyLiability]:
     """One report for each period, from one reading of the ledger. Future days hold what will expire unspent."""
     book = timeline.book
-    correct_programme(timeline, timezone.now())
+    refuse_wrong_clock(timeline.book, timezone.now())
     with snapshot():
         last = max(period.last for period in periods)
         days = _movements_by_day(book, last)

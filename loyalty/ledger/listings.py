@@ -41,7 +41,7 @@ def members_page(
         due = MemberDay.objects.filter(member=OuterRef("pk"), expired__gt=0, day__range=days)
         members = members.filter(Exists(due))
     found = list(members[: size + 1])
-    states = [member_at(timeline, member, present_of(timeline, member, now)) for member in found[:size]]
+    states = [member_at(timeline, member, present_of(member, now)) for member in found[:size]]
     if expiring_by:
         # For a member with an entry dated tomorrow, tonight's expiry is past.
         states = [state for state in states if state.next_expiry and state.next_expiry.date <= expiring_by]
@@ -51,7 +51,7 @@ def members_page(
 def rewards_for(timeline: Timeline, member: Member, now: datetime) -> list[LoyaltyReward]:
     """As a redemption without a date would find them. Cheapest first."""
     programme, today = programme_at(timeline, now), day_in(timeline.book, now)
-    present = present_of(timeline, member, now)
+    present = present_of(member, now)
     with sql.snapshot():
         tier = tier_at(programme, member, now, today)
         available = balance_at(member, present, day_in(timeline.book, present)).available

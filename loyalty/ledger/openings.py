@@ -1,7 +1,7 @@
 """A file of opening balances from a shop's earlier system. It can be run again."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
@@ -20,14 +20,15 @@ from rating.audit.log import log_change
 from rating.books.models import Book
 from rating.books.timeline import Timeline
 from rating.core.callers import Caller
-from rating.core.findings import Findings, Level, fault, notice
+from rating.core.findings import Findings, fault, notice
 from rating.core.names import counted, fold
 from rating.core.problems import Duplicate, InvalidRequest, Problem, Refusal
 from rating.core.times import format_day
 from rating.db.bulk import chunked
-from rating.quotes.files.interruptions import Tally
+from rating.runs.storing import storing_file
+from rating.runs.tasks import Preview, RunResult, Work, state_of
 from rating.sheets.reader import SheetReader
-from rating.sheets.readings import SAMPLE_SIZE, Checked, Reading, UnclearFile
+from rating.sheets.readings import SAMPLE_SIZE, Reading, UnclearFile
 from rating.sheets.sources import Source
 
 BALANCES = OpeningBalances()
@@ -100,9 +101,8 @@ class BalancesImport:
     book: Book
     by: Caller
     at: str | None = None
-    on_progress: Callable[[int, int], None] = lambda done, total: None
 
-    def check(self, source: Source) -> Checked:
+    def preview(self, source: Source) -> Preview:
         file, new = self._unposted(source)
         points = counted(sum(balance.total for balance in new), "point")
         rows = [
@@ -111,29 +111,31 @@ class BalancesImport:
             for part in each.parts
         ]
         line = f"Ready to post {counted(len(new), 'opening balance')}: {points} in all. Entries cannot be deleted."
-        return Checked(file.findings, file.reading, [line], [["Member", "Points", "Last day"], *rows[:SAMPLE_SIZE]])
+        sample = [["Member", "Points", "Last day"], *rows[:SAMPLE_SIZE]]
+        return Preview(lines=[line], sample=sample, has_work=bool(new)).with_findings(file.findings, file.reading)
 
-    def run(self, source: Source) -> tuple[str, list[str]]:
-        """A summary, and notices."""
+    def post(self, source: Source, work: Work) -> RunResult:
+        work.run.books = self.book.reach.stored
         file, new = self._unposted(source)
-        points = lapsed = 0
-        with Tally(self.book, self.by, source.name, self.on_progress, "balance") as tally:
-            tally.begin(len(new), at_once=POSTED_AT_ONCE)
-            ledger = Ledger(self.by)
-            for part in chunked(new, POSTED_AT_ONCE):
-                outcomes = list(ledger.post_each(part))
-                entries = [posted.entry for posted in outcomes if not isinstance(posted, Problem)]
-                tally.add(len(entries))
-                if refusal := next((each for each in outcomes if isinstance(each, Problem)), None):
-                    raise refusal
-                points += sum(entry.points for entry in entries)
-                lapsed += sum(entry.lapsed for entry in entries)
-        summary = f"Posted {counted(len(new), 'opening balance')}: {counted(points, 'point')} in all."
+        ledger, unposted = Ledger(self.by), {balance.member for balance in new}
+        points = lapsed = done = 0
+        count = len(file.balances)
+        with storing_file(work, self.book, source, count, at_once=POSTED_AT_ONCE, purpose="balances") as storing:
+            for position, some in enumerate(chunked(file.balances, POSTED_AT_ONCE)):
+                with storing.part(position, len(some)):
+                    for posted in ledger.post_each(balance for _, balance in some if balance.member in unposted):
+                        if isinstance(posted, Problem):
+                            raise posted
+                        points += posted.entry.points
+                        lapsed += posted.entry.lapsed
+                done += len(some)
+                work.progress(done, count)
+        line = f"Posted {counted(len(new), 'opening balance')}: {counted(points, 'point')} in all."
         if new:
-            log_change(self.by, LedgerAction.BALANCES_IMPORTED, book=self.book, subject=source.name, note=summary)
+            log_change(self.by, LedgerAction.BALANCES_IMPORTED, book=self.book, subject=source.name, note=line)
         if lapsed:
             file.findings.add(notice(f"{counted(lapsed, 'point')} expired at once, being past their last day."))
-        return summary, [str(finding) for finding in file.findings if finding.level is not Level.FAULT]
+        return RunResult(state=state_of(len(new), 0), lines=[line], notices=list(map(str, file.findings)))
 
     def _unposted(self, source: Source) -> tuple[BalancesFile, list[OpeningBalance]]:
         if not Timeline.of(self.book).versions:

@@ -1,9 +1,9 @@
 """Posting calls to the ledger: one member at a time, each call once."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import IntegrityError
 
@@ -17,13 +17,11 @@ from loyalty.ledger.postings.base import Posting
 from loyalty.ledger.sql import lock_member, writing
 from loyalty.models import Entry
 from rating.core.callers import Caller, Scope
-from rating.core.problems import Problem
+from rating.core.problems import Problem, attempt
 from rating.db.bulk import chunked
 from rating.kinds import KINDS
 from rating.quotes.service import Rater
 
-Given = TypeVar("Given")
-Outcome = TypeVar("Outcome")
 # Few enough that a checkout does not notice the wait for the lock.
 POSTED_AT_ONCE = 25
 
@@ -48,11 +46,11 @@ class Ledger:
     def post_each(self, calls: Iterable[Call | Problem]) -> Iterator[Posted | Problem]:
         """One book's orders or balances, in order and a few to a transaction. A refusal does not stop the rest."""
         for chunk in chunked(calls, POSTED_AT_ONCE):
-            prepared = [call if isinstance(call, Problem) else _attempt(self._prepare, call) for call in chunk]
+            prepared = [call if isinstance(call, Problem) else attempt(self._prepare, call) for call in chunk]
             first = next((one for one in prepared if isinstance(one, Posting)), None)
             # Alone, as two of these that locked members in different orders would deadlock.
             with writing(first.book.pk, alone=True) if first else nullcontext():
-                outcomes = [_attempt(self._commit, one) if isinstance(one, Posting) else one for one in prepared]
+                outcomes = [attempt(self._commit, one) if isinstance(one, Posting) else one for one in prepared]
             yield from outcomes
 
     def already_posted(self, call: Call) -> bool:
@@ -87,11 +85,6 @@ class Ledger:
         account = Account(member, entry.day, carried_forward(member, last, entry.day))
         posting.apply(account)
         account.settle(entry)
-        save_entry(entry, self._rater.rates(governing_version(posting.timeline, max(entry.posted_at, posting.time.at))))
-
-
-def _attempt(step: Callable[[Given], Outcome], argument: Given) -> Outcome | Problem:
-    try:
-        return step(argument)
-    except Problem as problem:
-        return problem.with_traceback(None)
+        save_entry(
+            entry, posting.pricer.rates(governing_version(posting.timeline, max(entry.posted_at, posting.time.at)))
+        )

@@ -16,6 +16,7 @@ from loyalty.calculator.rates import Programme
 from loyalty.calculator.standing import Standing, spend_periods
 from loyalty.ledger.calls import LoyaltyExpiry
 from loyalty.models import NEVER, Entry, Lot, Member, Term
+from rating.core.times import end_of, start_of
 from rating.db.bulk import column_list
 
 _LOCK_SPACE = 0x4C4F59  # Keeps these advisory locks apart from any others.
@@ -29,6 +30,14 @@ class LastEntry(NamedTuple):
     day: date
     available: int
     pending: int
+
+
+class PostedOrder(NamedTuple):
+    id: int
+    at: datetime
+    code: str
+    reference: str | None
+    parts: str  # As JSON.
 
 
 @dataclass
@@ -164,26 +173,32 @@ def days_with_expiry(member: Member, after: date, before: date) -> dict[date, Da
     return {day: DayChange(matured=matured, expired=expired) for day, matured, expired in rows}
 
 
-def standing_of(programme: Programme, book_id: int, member: str, at: datetime, day: date) -> Standing:
+def standing_of(
+    programme: Programme, book_id: int, member: str, at: datetime, day: date, *, before_entry: int | None = None
+) -> Standing:
     """The spend is 0 before a first order."""
-    return standings(programme, book_id, [member], at, day).get(member, Standing())
+    return standings(programme, book_id, [member], at, day, before_entry).get(member, Standing())
 
 
 def standings(
-    programme: Programme, book_id: int, members: Sequence[str], at: datetime, day: date
+    programme: Programme, book_id: int, members: Sequence[str], at: datetime, day: date, before_entry: int | None = None
 ) -> dict[str, Standing]:
-    """By the member's code. Days are added up already, less entries after `at`."""
+    """By the member's code. Days are added up already, less the entries after `at` and those from `before_entry` on."""
+    later, bounds = ("(at > %s OR id >= %s)", [at, before_entry]) if before_entry else ("at > %s", [at])
     spend = f"""(SELECT coalesce(sum(spend), 0) FROM loyalty_memberday
            WHERE member_id = m.id AND day > %s AND day <= %s)
         - (SELECT coalesce(sum(spend), 0) FROM loyalty_entry e
-           WHERE member_id = m.id AND at > %s AND sale_day > %s AND sale_day <= %s AND {_NOT_REDATED})"""
+           WHERE member_id = m.id AND {later} AND sale_day > %s AND sale_day <= %s AND {_NOT_REDATED})"""
     earlier_eve, eve = spend_periods(programme, day)
     periods = [(eve, day), (earlier_eve, eve)] if earlier_eve < eve else [(eve, day)]
     sql = f"""SELECT m.code, a.tier, a.last_day, a.at_least, {", ".join([spend] * len(periods))}
         FROM loyalty_member m LEFT JOIN loyalty_assignment a ON a.id =
           (SELECT id FROM loyalty_assignment WHERE member_id = m.id AND day <= %s ORDER BY day DESC, id DESC LIMIT 1)
         WHERE m.book_id = %s AND m.code IN ({_places(members)})"""
-    rows, found = _run(sql, *(value for days in periods for value in (*days, at, *days)), day, book_id, *members), {}
+    rows, found = (
+        _run(sql, *(value for days in periods for value in (*days, *bounds, *days)), day, book_id, *members),
+        {},
+    )
     for code, tier, last_day, at_least, current, *last_year in rows:
         assigned = tier if tier and day <= (last_day or day) else None
         found[code] = Standing(int(current), int(sum(last_year)), assigned, bool(at_least), last_day)
@@ -196,12 +211,16 @@ def spend_by_day(member: Member, through: date) -> Iterator[tuple[date, int]]:
     yield from _run(sql, member.pk, through)
 
 
-def last_entry_tied_with(book_id: int, order: str, at: datetime) -> int | None:
-    """The id of its member's entry just before an order, if that has the same time, as bare dates often do."""
-    sql = """SELECT max(e.id) FROM loyalty_entry o JOIN loyalty_entry e ON e.member_id = o.member_id AND e.at = o.at
-        WHERE o.book_id = %s AND o.kind = 'order' AND o.code = %s AND o.at = %s AND e.id < o.id"""
-    last: int | None = _run(sql, book_id, order, at)[0][0]
-    return last
+def orders_of_day(book_id: int, member: str, day: date) -> list[PostedOrder]:
+    """In the order in which they were posted."""
+    sql = """SELECT e.id, e.at, e.code, c.reference, e.parts
+        FROM loyalty_member m JOIN loyalty_entry e ON e.member_id = m.id
+        LEFT JOIN rating_calculation c ON c.id = e.calculation_id
+        WHERE m.book_id = %s AND m.code = %s AND e.at BETWEEN %s AND %s AND e.sale_day = %s AND e.kind = 'order'"""
+    # The index is by time, and these hold that day in any zone.
+    earliest, latest = start_of(day - timedelta(days=1), UTC), end_of(day + timedelta(days=1), UTC)
+    rows = _run(sql, book_id, member, earliest, latest, day)
+    return sorted(PostedOrder(pk, at.replace(tzinfo=UTC), *rest) for pk, at, *rest in rows)
 
 
 def promo_uses(book_id: int, member: str) -> dict[str, int]:

@@ -1,88 +1,90 @@
-"""What an order takes from its member's account: the tier, and what is left of each promo's cap."""
+"""What an order takes from its member's account: the tier, and what is left of each promo's cap.
 
+An order never counts toward its own price. So a request for one that the ledger already has, such as its bill, finds
+the account as it stood just before that entry.
+"""
+
+import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from datetime import date, datetime, timedelta
+from collections.abc import Mapping
 
-from loyalty.calculator.rates import Programme
-from loyalty.calculator.standing import Standing, spend_periods, tier_of
+from django.db.models import Q
+
+from loyalty.calculator.discounts import amounts_paid
+from loyalty.calculator.rates import Programme, category_key
+from loyalty.calculator.standing import tier_of
 from loyalty.calculator.types import LoyaltyFacts, LoyaltyRequest
-from loyalty.ledger.sql import last_entry_tied_with, promo_uses, standing_of
+from loyalty.ledger import sql
 from loyalty.models import Entry
-from rating.books.models import Book
 from rating.core.quotes import Facts
-from rating.core.times import start_of
 from rating.kinds import Lookup
-
-_SPEND_UNTIL, _ZONE = "spend until", "zone"
 
 
 def look_up_member(programme: Programme, request: LoyaltyRequest, time: Facts, lookup: Lookup) -> LoyaltyFacts:
-    facts, member, memo = LoyaltyFacts(at=time.at, day=time.day, bare_date=time.bare_date), request.member, lookup.memo
-    if member is None:
+    facts = LoyaltyFacts(at=time.at, day=time.day, bare_date=time.bare_date)
+    member, caps = request.member, programme.member_caps
+    if member is None or (request.tier is not None and not caps):
         return facts
-    at = _just_before(time, lookup) if lookup.revisiting else memo.get(_SPEND_UNTIL, time.at)
-    is_needed = request.tier is None or programme.member_caps
-    tied = _tied(request, at + timedelta.resolution, lookup) if lookup.revisiting and is_needed else ()
+    own = _own_entry(programme, member, request, time, lookup)
+    own_id = own.id if own else None
+    at = own.at if own else lookup.posted_at or time.at
     if request.tier is None:
-        if (asked := (member, at, time.day, programme.tier_period)) not in memo:
-            memo[asked] = standing_of(programme, lookup.book_id, member, at, time.day)
-        standing = _after(tied, memo[asked], programme, time.day) if tied else memo[asked]
-        facts.member_tier = tier_of(programme, standing).name
-    if caps := programme.member_caps:
-        until = at if lookup.revisiting else None
-        if (member, until) not in memo:
-            memo[member, until] = _used(lookup.book_id, member, until)
-        uses = Counter(memo[member, until])
-        for entry in tied:
-            uses.update(entry.bonuses)
-        facts.caps_left = {name: max(caps[name] - used, 0) for name, used in uses.items() if used and name in caps}
+        key = ("standing", member, at, own_id, time.day, programme.tier_period)
+        if key not in lookup.memo:
+            lookup.memo[key] = sql.standing_of(programme, lookup.book_id, member, at, time.day, before_entry=own_id)
+        facts.member_tier = tier_of(programme, lookup.memo[key]).name
+    if caps:
+        uses = _promo_uses(member, _later_entries(own, time, lookup), lookup)
+        facts.caps_left = {name: max(caps[name] - used, 0) for name, used in uses.items() if name in caps}
     return facts
 
 
-def _just_before(time: Facts, lookup: Lookup) -> datetime:
-    """The entry that the request may have made."""
-    if time.bare_date and _ZONE not in lookup.memo:
-        lookup.memo[_ZONE] = Book.objects.get(pk=lookup.book_id).zone
-    return (start_of(time.day, lookup.memo[_ZONE]) if time.bare_date else time.at) - timedelta.resolution
+def _own_entry(
+    programme: Programme, member: str, request: LoyaltyRequest, time: Facts, lookup: Lookup
+) -> sql.PostedOrder | None:
+    """The member's order of that day with the request's reference or, for a time in the past, with its lines."""
+    is_past = _is_past(time, lookup)
+    if lookup.posted_at or not lookup.is_as_made or not (request.reference or is_past):
+        return None
+    key = ("orders", member, time.day)
+    if key not in lookup.memo:
+        lookup.memo[key] = sql.orders_of_day(lookup.book_id, member, time.day)
+    orders: list[sql.PostedOrder] = lookup.memo[key]
+    for order in orders:
+        if request.reference and request.reference in (order.code, order.reference):
+            return order
+    for order in orders:
+        is_of_that_time = time.bare_date or order.at == time.at
+        if is_past and is_of_that_time and _has_lines_of(order, request, programme):
+            return order
+    return None
 
 
-def _tied(request: LoyaltyRequest, at: datetime, lookup: Lookup) -> Sequence[Entry]:
-    """If the request was an order: the entries of its very time that were posted before it."""
-    if not request.reference:
-        return ()
-    if (asked := ("tied", request.reference, at)) not in lookup.memo:
-        lookup.memo[asked] = last_entry_tied_with(lookup.book_id, request.reference, at)
-    if not (last := lookup.memo[asked]):
-        return ()
-    tied = Entry.objects.filter(member__book=lookup.book_id, member__code=request.member, at=at, pk__lte=last)
-    return list(tied.only("sale_day", "spend", "bonuses"))
+def _has_lines_of(order: sql.PostedOrder, request: LoyaltyRequest, programme: Programme) -> bool:
+    posted = [(category_key(category), paid) for _, category, paid in json.loads(order.parts)]
+    categories = [category_key(line.category) for line in request.lines]
+    asked = zip(categories, amounts_paid(programme, request), strict=True)
+    return sorted(posted) == sorted(asked)
 
 
-def _after(entries: Sequence[Entry], standing: Standing, programme: Programme, day: date) -> Standing:
-    def spend(after: date, through: date) -> int:
-        return sum(entry.spend for entry in entries if entry.sale_day and after < entry.sale_day <= through)
-
-    earlier_eve, eve = spend_periods(programme, day)
-    return standing._replace(
-        current_spend=standing.current_spend + spend(eve, day),
-        last_years_spend=standing.last_years_spend + spend(earlier_eve, eve),
-    )
+def _later_entries(own: sql.PostedOrder | None, time: Facts, lookup: Lookup) -> Q | None:
+    """Those that the request cannot have known of. A cap is for ever, so a new order counts all, of any date."""
+    if own:
+        return Q(pk__gte=own.id)
+    return Q(at__gt=time.at) if _is_past(time, lookup) else None
 
 
-def _used(book_id: int, member: str, until: datetime | None) -> Mapping[str, int]:
-    """A cap is for ever, so a new order counts every other one, whatever their dates."""
-    used = promo_uses(book_id, member)
-    if not (until and used):
-        return used
-    later = Entry.objects.filter(member__book=book_id, member__code=member, at__gt=until, bonuses__isnull=False)
-    before = Counter(used)
-    for bonuses in later.values_list("bonuses", flat=True):
-        before.subtract(bonuses)
-    return +before
+def _promo_uses(member: str, leave_out: Q | None, lookup: Lookup) -> Mapping[str, int]:
+    key = ("uses", member)
+    if key not in lookup.memo:
+        lookup.memo[key] = sql.promo_uses(lookup.book_id, member)
+    uses = Counter[str](lookup.memo[key])
+    if uses and leave_out:
+        entries = Entry.objects.filter(leave_out, member__book=lookup.book_id, member__code=member)
+        for bonuses in entries.filter(bonuses__isnull=False).values_list("bonuses", flat=True):
+            uses.subtract(bonuses)
+    return +uses
 
 
-def look_up_afresh(lookup: Lookup, at: datetime) -> None:
-    """For an entry, under its member's lock, by the spend at `at`: its bare date is the start of the day."""
-    lookup.memo.clear()
-    lookup.memo[_SPEND_UNTIL] = at
+def _is_past(time: Facts, lookup: Lookup) -> bool:
+    return lookup.is_as_made and not lookup.posted_at and time.at < lookup.now

@@ -5,7 +5,7 @@ from loyalty.calculator.rates import Programme
 from loyalty.calculator.types import LoyaltyFacts, LoyaltyRequest
 from rating.core.money import apportion
 from rating.core.quotes import within_limit
-from rating.kinds import Shares
+from rating.runs.reports.groups import Shares
 
 
 def group_names(request: LoyaltyRequest) -> dict[str, str]:

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from loyalty.calculator.rates import Programme
 from loyalty.calculator.types import LoyaltyFacts, LoyaltyRequest
-from rating.core.bills import Mistake, Trial
+from rating.bills.causes import Mistake, Trial
 from rating.kinds import Lookup, Rated
 
 NO_PROMO = Mistake("promo_left_out", "Promo left out")

@@ -27,6 +27,7 @@ from rating.history.search import Search
 from rating.history.totals import daily_totals
 from rating.imports.examples import DEMO_CODE
 from rating.kinds import KINDS
+from rating.news.alerts import Alerts
 from rating.sheets.columns import Column
 from rating.tables.table import Table
 
@@ -47,7 +48,7 @@ def home(request: HttpRequest) -> HttpResponse:
         drafts = [version for each in timelines for version in each.book.versions.all() if version.is_draft]
         context |= {
             "kinds": [] if timelines else [(kind, reverse(f"{kind.name}-new")) for kind in own_kinds],
-            "alerts": [alert for kind in KINDS.values() for alert in kind.alerts(now, reach)],
+            "alerts": [alert for kind in KINDS.values() for alert in kind.part(Alerts).standing(now, reach)],
             "awaiting": [draft for draft in drafts if draft.submitted_by],
             "mine": [draft for draft in drafts if _is_with(draft, request) and not draft.submitted_by],
             "soon": sorted(events, key=lambda event: event[0])[:_SHOWN],

@@ -7,8 +7,9 @@ from django.urls import URLResolver, include, path
 from rating.admin import home
 from rating.admin.audit import history, seals
 from rating.admin.news import deliveries
-from rating.admin.quotes import bills, files, offers, try_it
-from rating.admin.shell import jobs, pages
+from rating.admin.runs import bills, files, offers
+from rating.admin.runs import pages as run_pages
+from rating.admin.shell import pages
 from rating.admin.shell.subjects import (
     ABOUT_BOOK,
     ABOUT_CALCULATION,
@@ -17,9 +18,8 @@ from rating.admin.shell.subjects import (
     about_some_books,
     about_whole_kind,
 )
-from rating.admin.tables import imports, settings
-from rating.admin.uploads import steps
-from rating.admin.versions import books, differences, impact, merge, review
+from rating.admin.tables import settings
+from rating.admin.versions import books, differences, impact, merge, review, try_it
 from rating.kinds import KINDS, AnyKind
 
 
@@ -56,12 +56,22 @@ _version = [
     path("merge/<int:other>/", merge.merge, name="merge"),
     path("impact/", impact.start_impact, name="impact"),
     path("impact/file/", impact.impact_of_file, name="impact-file"),
-    path("impact/rows/", impact.impact_rows, name="impact-rows"),
     path("impact/<uuid:calculation>/", impact.both_breakdowns, name="both-breakdowns"),
     path("go-back/", books.go_back, name="go-back"),
     path("use-again/", books.use_again, name="use-again"),
     path("draft/", books.another_draft, name="another-draft"),
     path("withdraw/", books.withdraw, name="withdraw"),
+]
+_run = [
+    path("", run_pages.run_page, name="run"),
+    path("upload/", run_pages.go_on, name="run-go-on"),
+    path("progress/", run_pages.run_progress, name="run-progress"),
+    path("output/", run_pages.run_output, name="run-output"),
+    path("bills/", bills.outcome_page, name="bills-outcome"),
+    path("claims/", bills.claims, name="claims"),
+    path("claims/<int:row>/", bills.claims, name="claim"),
+    path("offers/", offers.comparison_page, name="offers-outcome"),
+    path("impact/", impact.impact_page, name="impact-outcome"),
 ]
 urlpatterns = [
     path("", home.home, ABOUT_SOME_BOOKS, name="home"),
@@ -81,14 +91,6 @@ urlpatterns = [
     path("bills/example/", bills.check_example, ABOUT_SOME_BOOKS, name="bills-example"),
     path("offers/", offers.compare_offers, ABOUT_SOME_BOOKS, name="offers"),
     path("offers/example/", offers.compare_example, ABOUT_SOME_BOOKS, name="offers-example"),
-    path("jobs/", jobs.job_list, name="jobs"),
-    path("jobs/<uuid:pk>/", jobs.job_page, name="job"),
-    path("jobs/<uuid:pk>/progress/", jobs.job_progress, name="job-progress"),
-    path("jobs/<uuid:pk>/output/", jobs.job_output, name="job-output"),
-    path("jobs/<uuid:pk>/upload/", steps.checked_upload, ABOUT_SOME_BOOKS, name="upload"),
-    path("jobs/<uuid:pk>/bills/", bills.outcome_page, ABOUT_SOME_BOOKS, name="bills-outcome"),
-    path("jobs/<uuid:pk>/claims/", bills.claims, ABOUT_SOME_BOOKS, name="claims"),
-    path("jobs/<uuid:pk>/claims/<int:row>/", bills.claims, ABOUT_SOME_BOOKS, name="claim"),
-    path("jobs/<uuid:pk>/offers/", offers.comparison_page, ABOUT_SOME_BOOKS, name="offers-outcome"),
-    path("jobs/<uuid:pk>/preview/", imports.preview, ABOUT_SOME_BOOKS, name="preview"),
+    path("jobs/", run_pages.run_list, name="runs"),
+    path("jobs/<uuid:pk>/", include(_run), ABOUT_SOME_BOOKS),
 ]

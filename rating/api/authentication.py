@@ -30,7 +30,7 @@ class KeyAuthentication(BaseAuthentication):
     """Sets `request.user` to a Caller and `request.auth` to the cache token."""
 
     def authenticate(self, request: Request) -> tuple[Any, Any]:
-        bearer = _BEARER.fullmatch(request._request.META.get("HTTP_AUTHORIZATION", ""))
+        bearer = _BEARER.fullmatch(request.META.get("HTTP_AUTHORIZATION", ""))
         if not bearer:
             raise Unauthenticated("Send an API key in the header 'Authorization: Bearer KEY'.")
         row = first_read(_KEY_AND_CACHE_TOKEN, [bearer[2]])

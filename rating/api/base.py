@@ -1,5 +1,6 @@
 """What every view of the API is built on."""
 
+import codecs
 import re
 from typing import Any, TypeVar
 
@@ -9,11 +10,10 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from rating.api.bodies import json_body
 from rating.api.errors import as_problem, problem_response
 from rating.api.permissions import HasScope, KeyThrottle, MayUseBook
 from rating.core.callers import Caller, Scope
-from rating.core.codec import encode, name_the_field
+from rating.core.codec import encode, name_the_field, refuse_large_json
 from rating.core.problems import InvalidRequest
 from rating.kinds import AnyKind
 from rating.quotes.service import Rater
@@ -44,13 +44,6 @@ class ApiView(APIView):
     scopes: tuple[Scope, ...] = ()
     kind: AnyKind = None  # type: ignore[assignment]  # Given to as_view() for a kind's own paths.
 
-    def dispatch(self, *args: Any, **kwargs: Any) -> Any:
-        response = super().dispatch(*args, **kwargs)
-        # DRF ties the view, the request and the reply in a cycle, which would hold a large reply until a collection.
-        self.request.parser_context.clear()
-        self.__dict__.clear()
-        return response
-
     @property
     def caller(self) -> Caller:
         return self.request.user  # type: ignore[return-value]
@@ -62,7 +55,11 @@ class ApiView(APIView):
         return Rater(self.kind, self.caller, cache_token=self.request.auth)  # type: ignore[arg-type]
 
     def body(self) -> bytes:
-        return json_body(self.request._request)
+        """The JSON as it was sent. DRF's parser would pass its numbers through floats."""
+        declared = self.request.META.get("CONTENT_LENGTH") or ""
+        refuse_large_json(int(declared) if declared.isdecimal() else 0)
+        stream = self.request.stream
+        return stream.read().removeprefix(codecs.BOM_UTF8) if stream else b""
 
     def page_at(self, cursor: object) -> str:
         """This request's URL with another cursor."""

@@ -17,7 +17,6 @@ from rating.books.models import Book
 from rating.books.timeline import Timeline, find_book
 from rating.core.callers import Scope
 from rating.core.codec import encode
-from rating.core.collector import collector_paused
 from rating.core.problems import Forbidden, InvalidRequest, suggest
 from rating.imports.options import OPTIONS, chosen
 from rating.imports.service import ImportAsNewDraft, Imported, ImportOptions, book_to_import_into
@@ -129,7 +128,6 @@ class ImportView(ApiView):
                 for upload in uploads
             ]
 
-            @collector_paused()
             def run(keep: Callable[[Reply], None]) -> Reply:
                 draft = ImportAsNewDraft(book_to_import_into(self.kind, code), options).read(sources)
                 return Reply(encode(draft.save(self.caller, lambda done: keep(Reply(encode(done), 200)))), 200)

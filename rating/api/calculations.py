@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from msgspec import Meta, Raw, Struct, defstruct
 from rest_framework.request import Request
 
+from rating.access.limits import KeyLimits
 from rating.api.base import ApiView, reply
 from rating.api.schema import ProblemDetails, any_of, documented
 from rating.core.callers import Caller, Scope
@@ -15,9 +16,9 @@ from rating.core.problems import InvalidRequest, NotFound, Problem
 from rating.core.quotes import Facts
 from rating.core.times import parse_when
 from rating.history.models import Calculation
-from rating.history.replay import replay
 from rating.history.search import Search
 from rating.kinds import KINDS
+from rating.pricing.replay import replay
 
 _Period = Annotated[str, Meta(description="A date or timestamp, included. Read in the book's zone, else in UTC.")]
 
@@ -74,7 +75,7 @@ class StoredCalculation(Struct, kw_only=True):
 
 
 def _readable_facts(calculation: Calculation, reader: Caller) -> Raw:
-    private = KINDS[calculation.kind].private_facts
+    private = KINDS[calculation.kind].part(KeyLimits).private_facts
     if not private or reader.has(Scope.HISTORY, Scope.LEDGER):
         return Raw(calculation.facts)
     facts = decode(calculation.facts, dict[str, Raw])

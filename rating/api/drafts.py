@@ -15,6 +15,7 @@ from rating.api.versions import Cells, PageSize, RatesView, TableSizes, VersionD
 from rating.books import drafts, publication
 from rating.books.content import Content
 from rating.books.difference import Difference
+from rating.books.drafts import LONGEST_REASON
 from rating.books.models import Version
 from rating.books.review import Review, review_draft
 from rating.books.timeline import Timeline
@@ -22,7 +23,7 @@ from rating.books.unattended import prepared
 from rating.core.codec import decode
 from rating.core.findings import SHOWN, Level
 from rating.core.problems import VersionConflict
-from rating.core.quotes import When
+from rating.core.quotes import DateOrTime
 from rating.core.times import parse_when, start_of
 
 Revision = Annotated[int, Meta(description="Rises with each change to the draft.")]
@@ -153,8 +154,8 @@ class DraftAsSeen(Struct, kw_only=True, forbid_unknown_fields=True):
 class Consent(DraftAsSeen, kw_only=True):
     """Without `effective` or `reason`, the draft keeps its own."""
 
-    effective: When | None = None
-    reason: Annotated[str, Meta(max_length=10_000, pattern=r"^[^\x00]*$")] = ""
+    effective: DateOrTime | None = None
+    reason: Annotated[str, Meta(description=f"Up to {LONGEST_REASON:,} characters.", pattern=r"^[^\x00]*$")] = ""
     merge: bool = False
     force: bool = False
     accept_warnings: bool = False
@@ -209,6 +210,7 @@ class PublishView(_DraftAction):
 class DiscardView(_DraftAction):
     @documented("Discard a draft", {200: DraftSummary}, body=DraftAsSeen)
     def post(self, request: Request, **_path: Any) -> HttpResponse:
+        """Its own, or one that no person owns and that is not submitted."""
         draft, _ = self.draft_and_body(DraftAsSeen)
         drafts.discard(draft, self.caller)
         return reply(DraftSummary(**_summary(draft)))

@@ -24,7 +24,7 @@ def _canonical(body: bytes) -> bytes:
 
 def idempotency_of(view: ApiView, content: Callable[[], bytes]) -> Idempotency | None:
     """`content` is what makes two requests to one path the same."""
-    request = view.request._request
+    request = view.request
     if not (token := request.META.get("HTTP_IDEMPOTENCY_KEY")):
         return None
     if len(token) > 255 or not token.isprintable():

@@ -1,22 +1,26 @@
 """Writing the change log."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from rating.audit.actions import LoggedAction
 from rating.audit.models import Change, ChangedRows
 from rating.core.callers import Caller
 
-if TYPE_CHECKING:
-    from rating.books.models import Book, Version
+
+class OfBook(Protocol):
+    """A version. Its model stands on this module, and so cannot be named here."""
+
+    pk: Any
+    book: Any
 
 
 def log_change(
     by: Caller,
     action: LoggedAction,
     *,
-    book: "Book | None" = None,
-    version: "Version | None" = None,
+    book: Any = None,
+    version: OfBook | None = None,
     subject: str = "",
     before: Mapping[str, Any] | None = None,
     after: Mapping[str, Any] | None = None,

@@ -4,7 +4,7 @@ import threading
 from typing import Any
 
 from rating.books.checks import check
-from rating.books.content import Content
+from rating.books.content import Content, Loader
 from rating.books.difference import Difference
 from rating.books.memory import MEMORY, Kept
 from rating.books.models import Version
@@ -44,7 +44,7 @@ def _load(identity: _Identity, version: Version) -> tuple[Any, Kept]:
     if version.is_draft:
         content = content.as_published()
         Findings(check(Difference(Content.starting_from(version.book, version.base), content))).refuse_faults()
-    rates = content.kind.load(content)
+    rates = content.kind.part(Loader).load(content)
     kept = Kept(_loaded, identity, _VERSION_WEIGHT, set(content.indexes))
     MEMORY.keep(kept, (rates, kept))
     return rates, kept

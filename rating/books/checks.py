@@ -1,15 +1,18 @@
 """The checks that every table gets before it is published."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
 from rating.books.bases import base_faults
+from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.core.breaks import Breaks
 from rating.core.findings import Finding, Findings, Level, fault, warning
 from rating.core.money import format_move, format_number
 from rating.core.names import counted
+from rating.core.times import format_day
 from rating.sheets.columns import Column
 from rating.sheets.widgets import MoneyWidget, Notation
 from rating.tables.settings import OFF
@@ -20,11 +23,26 @@ _MOST_LOST = Decimal("0.25")  # The share of a table's rows that may go without 
 MAX_KEY_BYTES = 2_000  # What PostgreSQL can index, with room to spare.
 
 
+@dataclass(frozen=True)
+class BookChecks:
+    """The part of a kind that knows what can be wrong across rows and tables."""
+
+    # Runs outside any transaction, once each row is right by itself.
+    findings: Callable[[Content, Difference], Iterable[Finding]] = lambda content, difference: ()
+    # Whether the book can price something with its first table empty.
+    has_other_rates: Callable[[Content], bool] = lambda content: False
+
+
 def row_faults(table: Table, rows: Iterable[Row], notation: Notation) -> Iterator[Finding]:
     for row in rows:
         if len(row.key) > MAX_KEY_BYTES // 4 and len(row.key.encode()) > MAX_KEY_BYTES:
             detail = f"The row's key columns together may hold {MAX_KEY_BYTES:,} bytes. Split it into several rows."
             yield fault(detail, table=table.slug, key=row.key)
+        for first, last in table.periods:
+            start, end = getattr(row, first.attribute), getattr(row, last.attribute)
+            if start and end and end < start:
+                detail = f"{format_day(end)} is before the {first.label.lower()}, {format_day(start)}."
+                yield fault(detail, table=table.slug, key=row.key, column=last.column_name)
         for finding in table.faults(row, notation):
             yield finding.located(table=table.slug, key=row.key)
 
@@ -38,7 +56,7 @@ def check(difference: Difference) -> Iterator[Finding]:
     content, kind = difference.new, difference.new.kind
     own = Findings(_whole_book_findings(difference))
     first = kind.rate_tables[0]
-    if not content.size(first.slug) and not kind.has_other_rates(content):
+    if not content.size(first.slug) and not kind.part(BookChecks).has_other_rates(content):
         own.add(fault(f"A {kind.name} book needs at least one {first.noun}.", table=first.slug))
     yield from own
     sound = not own.counts[Level.FAULT]
@@ -51,15 +69,14 @@ def check(difference: Difference) -> Iterator[Finding]:
         yield from _lost_rows(table, difference)
     # A kind's own checks may rely on each row and setting being right.
     if sound:
-        yield from kind.check(content, difference)
+        yield from kind.part(BookChecks).findings(content, difference)
 
 
 def faults_across_rows(difference: Difference) -> list[Finding]:
     """Those of `check`, for rows that are each right, in a book that may still lack tables."""
     found = [each for each in _whole_book_findings(difference) if each.level is Level.FAULT]
-    return found or [
-        each for each in difference.new.kind.check(difference.new, difference) if each.level is Level.FAULT
-    ]
+    checks = difference.new.kind.part(BookChecks)
+    return found or [each for each in checks.findings(difference.new, difference) if each.level is Level.FAULT]
 
 
 def _whole_book_findings(difference: Difference) -> list[Finding]:

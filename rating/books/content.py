@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, TypeVar
@@ -88,7 +89,8 @@ class Content:
     def as_published(self) -> "Content":
         """With the settings that were left out: those that its rows settle, and then the defaults."""
         rows, table = self.rows("settings"), self.kind.settings_table
-        shown = {name: table.row(setting=name, value=text) for name, text in self.kind.settings_shown_by(self).items()}
+        settled = self.kind.part(Loader).settled_settings(self)
+        shown = {name: table.row(setting=name, value=text) for name, text in settled.items()}
         content = (self.with_rows({"settings": shown | rows}) if shown else self).with_default_settings()
         return content.without_misfit_starters()
 
@@ -216,3 +218,12 @@ def find_base(kind: str, name: str) -> Version | None:
 
 def _in_key_order(rows: Rows) -> Iterator[Row]:
     return map(rows.__getitem__, sorted(rows))
+
+
+@dataclass(frozen=True)
+class Loader:
+    """The part of a kind that arranges a version for its calculator. Every kind has one."""
+
+    load: Callable[[Content], Any]  # Runs at a process's first use of a version that has no faults.
+    # Text for the settings that a draft leaves out and that its rows settle. Publishing writes them.
+    settled_settings: Callable[[Content], Mapping[str, str]] = lambda content: {}

@@ -19,17 +19,32 @@ from rating.books.merge import Choices, Merge
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline, predecessor, renew_cache_token
 from rating.core.callers import Caller
-from rating.core.problems import Duplicate, InvalidRequest, VersionConflict
+from rating.core.problems import Duplicate, Forbidden, InvalidRequest, VersionConflict
 from rating.core.times import format_time
 from rating.kinds import AnyKind
 from rating.tables.settings import FIXED
 from rating.tables.table import RowChange, Table
 
+LONGEST_REASON = 2_000
 _CODE = re.compile(r"[a-z0-9][a-z0-9_-]{0,59}")
 
 
 def stale() -> VersionConflict:
     return VersionConflict("The draft has changed since this page was shown. Nothing was saved; look at it again.")
+
+
+def tidy_reason(text: str) -> str:
+    """As every form can show it again: on one line, and not too long."""
+    reason = " ".join(text.strip().splitlines())
+    if len(reason) > LONGEST_REASON:
+        raise InvalidRequest.of("reason", f"A reason may have up to {LONGEST_REASON:,} characters.")
+    return reason
+
+
+def required_reason(text: str) -> str:
+    if not (reason := tidy_reason(text)):
+        raise InvalidRequest.of("reason", "Give a reason, for those who ask later.")
+    return reason
 
 
 def new_book(kind: AnyKind, code: str, name: str = "") -> Book:
@@ -160,6 +175,7 @@ def _no_edit(draft: Version) -> dict[str, Any]:
 
 def plan(draft: Version, by: Caller, *, effective_at: datetime | None, reason: str) -> None:
     """Neither bars the caller from approving. Another time takes a new submission, by someone who is then barred."""
+    reason = tidy_reason(reason)
     before, was_submitted = _plan_in_words(draft), bool(draft.submitted_by)
     with transaction.atomic():
         if effective_at != draft.effective_at:
@@ -241,7 +257,19 @@ def carry_into(draft: Version, by: Caller, later: Version, choices: Choices | No
         )
 
 
-def discard(draft: Version, by: Caller) -> None:
+def may_discard(draft: Version, by: Caller, *, is_publisher: bool = False) -> bool:
+    """A draft that a key or a command made is also anyone's, until it is submitted."""
+    if is_publisher:
+        return True
+    if draft.owner_id:
+        return draft.owner_id == by.user_id
+    return draft.created_by == by.name or not draft.submitted_by
+
+
+def discard(draft: Version, by: Caller, *, is_publisher: bool = False) -> None:
+    """`is_publisher` is for a person with that role. A key never has it."""
+    if not may_discard(draft, by, is_publisher=is_publisher):
+        raise Forbidden(f"This draft is {draft.created_by}'s. Only its owner or a publisher can discard it.")
     with transaction.atomic():
         log_change(by, Action.DISCARDED, version=draft, note=draft.reason)
         if not draft.book.currency:

@@ -54,6 +54,11 @@ class Book(models.Model):
         return KINDS[self.kind]
 
     @property
+    def reach(self) -> Reach:
+        """This book alone."""
+        return Reach.of([str(self)])
+
+    @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone or "UTC")
 

@@ -31,7 +31,7 @@ FROM firsts WHERE "key" IS NOT NULL
 """
 
 
-class Run(NamedTuple):
+class KeyRange(NamedTuple):
     """The rows whose keys are from `low` and below `high`."""
 
     low: str
@@ -44,7 +44,7 @@ class SealedRows:
     def __init__(self, table: Table, row_set: int, size: int) -> None:
         self._table, self._row_set, self.size = table, row_set, size
 
-    def runs(self) -> Iterator[Run]:
+    def runs(self) -> Iterator[KeyRange]:
         """All the rows of a table in which every key has two parts or more. The first is its head.
 
         Neighbouring heads share a run, as far as they fit in one page.
@@ -52,11 +52,11 @@ class SealedRows:
         run = None
         for part, head, size in sorted(self._heads(), key=lambda found: f"{found[0]}/"):
             if run and run.size + size <= PAGE_ROWS:
-                run = Run(run.low, f"{part}0", run.size + size, [*run.heads, head])
+                run = KeyRange(run.low, f"{part}0", run.size + size, [*run.heads, head])
                 continue
             if run:
                 yield run
-            run = Run(f"{part}/", f"{part}0", size, [head])
+            run = KeyRange(f"{part}/", f"{part}0", size, [head])
         if run:
             yield run
 

@@ -16,9 +16,10 @@ from rating.audit.log import log_change
 from rating.books.bases import in_words, standing_on
 from rating.books.content import Content
 from rating.books.digests import table_digest, version_hash
-from rating.books.drafts import save_new, stale
+from rating.books.drafts import LONGEST_REASON, required_reason, save_new, stale
+from rating.books.gate import pass_gate
 from rating.books.models import Book, Version
-from rating.books.review import Review
+from rating.books.review import Review, backdating
 from rating.books.timeline import renew_cache_token
 from rating.core.callers import Caller
 from rating.core.findings import Level
@@ -92,7 +93,7 @@ def publish(
     now: datetime | None = None,
 ) -> Version:
     """All or nothing, including a draft that is not stored yet, its book, and what the two hooks write."""
-    review.refuse_objections(accept_warnings=accept_warnings, force=force)
+    pass_gate(review, accept_warnings=accept_warnings, force=force)
     draft, reviewed_revision = review.draft, review.timeline.book.revision
     staged = _Staged.of(review.content)
     follow_ups = [(later, _Staged.of(carried.new), carried.counts()) for later, carried in review.follow_ups]
@@ -139,13 +140,14 @@ def _overruled(review: Review) -> dict[str, str]:
 
 
 def _successor(later: Version, sealed: dict[str, Any], fix: Version, by: Caller, now: datetime) -> Version:
+    reason = f"Version {later.number} with the changes of version {fix.number} carried in. {later.reason}"
     return Version.objects.create(
         book=fix.book,
         base=later,
         created_at=now,
         created_by=by.name,
         effective_at=later.effective_at,
-        reason=f"Version {later.number} with the changes of version {fix.number} carried in. {later.reason}".strip(),
+        reason=reason[:LONGEST_REASON].strip(),
         approved_by=fix.approved_by,
         **sealed,
     )
@@ -174,7 +176,7 @@ def submit(
     on_storing: Callable[[], None] = lambda: None,
     on_done: Callable[[], None] = lambda: None,
 ) -> Version:
-    review.refuse_objections(accept_warnings=accept_warnings, force=force)
+    pass_gate(review, accept_warnings=accept_warnings, force=force)
     draft = review.draft
     if draft.pk is None:
         draft.row_sets = review.content.store()
@@ -193,7 +195,7 @@ def submit(
 
 def approve(review: Review, by: Caller, *, accept_warnings: bool) -> None:
     draft = review.draft
-    review.refuse_objections(accept_warnings=accept_warnings)
+    pass_gate(review, accept_warnings=accept_warnings)
     if not draft.submitted_by:
         raise InvalidRequest("This draft has not been submitted for approval.")
     if by.user_id is None or by.identity in draft.editors:
@@ -204,6 +206,7 @@ def approve(review: Review, by: Caller, *, accept_warnings: bool) -> None:
 
 
 def withdraw(version: Version, by: Caller, *, reason: str) -> None:
+    reason = required_reason(reason)
     with _changing(version.book):
         version.refresh_from_db()
         now = timezone.now()
@@ -216,6 +219,7 @@ def withdraw(version: Version, by: Caller, *, reason: str) -> None:
 
 
 def send_back(draft: Version, by: Caller, *, note: str) -> None:
+    note = required_reason(note)
     if not draft.submitted_by:
         raise InvalidRequest("This draft has not been submitted for approval.")
     with transaction.atomic():
@@ -229,8 +233,11 @@ def _withdraw(version: Version, by: Caller, now: datetime, reason: str) -> None:
     log_change(by, Action.WITHDREW, version=version, note=reason)
 
 
-def retire(book: Book, by: Caller, *, start: datetime | None, reason: str) -> None:
+def retire(book: Book, by: Caller, *, start: datetime | None, reason: str, accept_past: bool = False) -> None:
     """With no start, the book is in use again."""
+    reason = required_reason(reason)
+    if start and not accept_past and (past := backdating(book, start, timezone.now())):
+        raise InvalidRequest(f"{past} Tick the box if you mean it.")
     with _changing(book) as locked:
         before, after = ({"retired from": at and format_time(at, book.zone)} for at in (locked.retired_from, start))
         locked.retired_from = start

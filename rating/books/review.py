@@ -11,12 +11,15 @@ from rating.books.checks import check
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.books.merge import Merge
-from rating.books.models import Version
+from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
 from rating.core.findings import Finding, Findings, Level, fault, warning
-from rating.core.problems import VersionConflict
+from rating.core.ids import first_id
+from rating.core.names import counted
 from rating.core.times import format_time
 from rating.tables.settings import FIXED
+
+_MOST_COUNTED = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -47,22 +50,12 @@ class Review:
     conflicts: list[Conflict] = field(default_factory=list)
     follow_ups: list[tuple[Version, Difference]] = field(default_factory=list)  # What merging does to later ones.
     standing: list[str] = field(default_factory=list)  # The versions whose base it replaces.
+    changes_nothing: bool = False
+    is_backdated: bool = False  # Stored calculations lie after its time.
 
     @property
     def content(self) -> Content:
         return self.difference.new
-
-    def refuse_objections(self, *, accept_warnings: bool, force: bool = False) -> None:
-        self.findings.refuse_faults()
-        if self.conflicts and not force:
-            advice = "No row was changed by both, so the option 'merge' can merge them."
-            if rows := list(dict.fromkeys(row for conflict in self.conflicts for row in conflict.clashing_rows(6))):
-                advice = f"Both changed {', '.join(rows[:5])}{' and more' * (len(rows) > 5)}. Merge them in the admin."
-            refusal = VersionConflict(" ".join([*map(str, self.conflicts), advice]))
-            refusal.option = "force"
-            raise refusal
-        if not accept_warnings:
-            self.findings.refuse_warnings()
 
 
 def review_draft(
@@ -93,6 +86,12 @@ def review_draft(
         review.conflicts.append(Conflict(replaces, merge, is_later=False))
     for later in timeline.after(at):
         _review_later(review, later, at)
+    if timeline.latest_by(at) and not draft.moves and not review.conflicts:
+        review.changes_nothing = not difference.touches()
+    if not review.changes_nothing and (past := backdating(book, at, now)):
+        review.is_backdated = True
+        advice = "Requests dated since then get these rates from now on. Stored calculations stay as they are."
+        review.findings.add(warning(f"{past} {advice}"))
     if draft.moves:
         review.findings.extend(_findings_of_move(draft.moves, timeline, at, now))
     corrected = [replaces] if replaces and replaces.effective_at == at else []
@@ -102,6 +101,19 @@ def review_draft(
             review.standing += others
             review.findings.add(warning(f"{detail} What stands on it keeps its rates until it names another base."))
     return review
+
+
+def backdating(book: Book, at: datetime, now: datetime) -> str | None:
+    """A warning, if a book that is in force is to change at a time that lies before some of its calculations."""
+    if at >= now or book.pk is None or not Timeline.of(book).latest_by(now):
+        return None
+    count = book.calculations.filter(id__gte=first_id(at))[:_MOST_COUNTED].count()
+    if not count:
+        return None
+    amount = (
+        f"at least {count:,} stored calculations" if count == _MOST_COUNTED else counted(count, "stored calculation")
+    )
+    return f"{format_time(at, book.zone)} is in the past, and {amount} {'lies' if count == 1 else 'lie'} after it."
 
 
 def _findings_of_move(moved: Version, timeline: Timeline, at: datetime, now: datetime) -> Iterator[Finding]:

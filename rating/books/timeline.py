@@ -61,8 +61,12 @@ class Timeline:
         return self.versions[bisect_right(self.starts, at) :]
 
     def require(self, at: datetime) -> Version:
-        if version := self.in_force(at):
-            return version
+        version = self.in_force(at)
+        if version is None:
+            raise self.no_version(at)
+        return version
+
+    def no_version(self, at: datetime) -> Refusal:
         book = self.book
         if book.retired_from and book.is_retired(at):
             why = f"It was retired from {format_time(book.retired_from, book.zone)}."
@@ -70,7 +74,7 @@ class Timeline:
             why = f"Its first version takes effect on {format_time(self.starts[0], book.zone)}."
         else:
             why = "Publish one first."
-        raise Refusal("no_version", f"The book '{book.code}' has no version in force at that time. {why}")
+        return Refusal("no_version", f"The book '{book.code}' has no version in force at that time. {why}")
 
 
 def predecessor(version: Version) -> Version | None:

@@ -8,12 +8,14 @@ from rating.books import drafts
 from rating.books.bases import require_readable_bases
 from rating.books.content import Content
 from rating.books.difference import Difference
+from rating.books.drafts import required_reason
+from rating.books.gate import pass_gate
 from rating.books.merge import Choices
 from rating.books.models import Version
 from rating.books.review import Conflict, Review, review_draft
 from rating.core.callers import Caller
 from rating.core.findings import Finding
-from rating.core.problems import Forbidden, InvalidRequest
+from rating.core.problems import Forbidden
 
 
 def merged(
@@ -51,16 +53,19 @@ def prepared(
     to_publish: bool,
 ) -> Review:
     """Gives a stored draft that plan and the merges. It is tried on a copy first, so a refusal changes nothing."""
-    if not reason:
-        raise InvalidRequest.of("reason", "This draft has no reason yet. Give one.")
+    if draft.owner_id and not draft.submitted_by:
+        raise Forbidden(f"This draft is {draft.created_by}'s, who has not submitted it.")
+    reason = required_reason(reason)
     trial = copy(draft)
     trial.effective_at, trial.reason = effective_at, reason
     if effective_at != draft.effective_at:
         trial.carry = {}
+    if not to_publish:
+        trial.approved_by = ""  # Settling a conflict for a submission voids the approval.
     review = review_draft(trial, now)
     review, settled = merged(review, now) if merge else (review, [])
     require_readable_bases(review.difference, by)
-    review.refuse_objections(accept_warnings=accept_warnings, force=force)
+    pass_gate(review, accept_warnings=accept_warnings, force=force)
     is_revised = bool(settled) or (effective_at, reason) != (draft.effective_at, draft.reason)
     if to_publish and draft.book.needs_approval and (is_revised or not draft.approved_by):
         raise Forbidden("This book needs a second person's approval of the draft as it is published. Submit it.")

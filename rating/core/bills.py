@@ -1,13 +1,12 @@
 """A bill beside the right amount, and the mistakes that can lie between them."""
 
-from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta, Struct, defstruct
 
-from rating.core.quotes import Amount, Facts, Request
+from rating.core.quotes import Amount, Request
 
 _Percent = Annotated[str, Meta(pattern=r"^[0-9]{1,3}(\.[0-9]{1,4})?%$", examples=["0.5%"])]
 
@@ -33,23 +32,6 @@ class Tolerance(Struct, frozen=True, gc=False):
         if gap <= self.amount or gap * 100 <= total * self.percent:
             return Status.RIGHT
         return Status.OVER if billed > total else Status.UNDER
-
-
-@dataclass(frozen=True)
-class Mistake:
-    code: str  # Outputs have it, so it never changes.
-    title: str
-
-
-@dataclass(slots=True)
-class Trial:
-    """What the calculator would be given by someone who made that mistake."""
-
-    mistake: Mistake
-    explanation: str  # A sentence for the claim.
-    rates: Any
-    request: Request
-    facts: Facts
 
 
 def with_bill(request_type: type[Request]) -> type[Request]:

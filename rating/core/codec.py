@@ -12,12 +12,18 @@ from rating.core.problems import InvalidRequest, Problem, TooLarge
 T = TypeVar("T")
 Json = bytes | str | msgspec.Raw
 
+MAX_JSON_BYTES = 32 * 2**20
 MOST_VALUES = 200_000  # Several times what the largest request has.
 _AT_PATH = re.compile(r"(.*) - at `\$\.?(.*)`", re.DOTALL)
 _NAMED_FIELD = re.compile(r"Object (missing required|contains unknown) field `(.*)`", re.DOTALL)
 _LONG_LIST = re.compile(r"Expected `array` of length <= (\d+)")
 
 encode = msgspec.json.Encoder(decimal_format="number").encode
+
+
+def refuse_large_json(size: int) -> None:
+    if size > MAX_JSON_BYTES:
+        raise TooLarge(f"A JSON body may be at most {MAX_JSON_BYTES // 2**20} MB.")
 
 
 @cache

@@ -1,9 +1,11 @@
 """Everything that Ratebook refuses, with the stable code and HTTP status that it is refused under."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
+T = TypeVar("T")
+Arguments = ParamSpec("Arguments")
 RETRY_AFTER_SECONDS = 2
 
 
@@ -94,6 +96,14 @@ class RateLimited(Problem):
 
 class Unavailable(Problem):
     status, code, retry_after = 503, "unavailable", RETRY_AFTER_SECONDS
+
+
+def attempt(step: Callable[Arguments, T], *args: Arguments.args, **kwargs: Arguments.kwargs) -> T | Problem:
+    """What the step returns, or the Problem that it raises. For work in which one refusal does not stop the rest."""
+    try:
+        return step(*args, **kwargs)
+    except Problem as problem:
+        return problem.with_traceback(None)  # Or it would keep every frame that it passed through.
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

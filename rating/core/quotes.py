@@ -9,7 +9,7 @@ from uuid import UUID
 from msgspec import Meta, Struct
 
 from rating.core.money import MAX_AMOUNT
-from rating.core.problems import Refusal
+from rating.core.problems import Problem, Refusal
 from rating.core.times import end_of, parse_when
 
 # PostgreSQL cannot store or compare a NUL.
@@ -20,7 +20,7 @@ _amount = attrgetter("amount")
 Amount = Annotated[int, Meta(ge=0, le=MAX_AMOUNT, description="Minor units of the book's currency.")]
 Name = Annotated[str, Meta(min_length=1, max_length=100, pattern=_NO_NUL)]
 Identifier = Annotated[str, Meta(max_length=200, pattern=_NO_NUL)]
-When = Annotated[
+DateOrTime = Annotated[
     str, Meta(description="A date or timestamp, in the book's zone unless it has an offset.", examples=["2027-03-05"])
 ]
 
@@ -28,7 +28,7 @@ When = Annotated[
 class Request(Struct, kw_only=True, forbid_unknown_fields=True):
     book: Name
     reference: Identifier | None = None
-    at: When | None = None
+    at: DateOrTime | None = None
 
 
 class FollowUpRequest(Request, kw_only=True):
@@ -50,6 +50,11 @@ class Line(Struct, gc=False):
     source: Annotated[str, Meta(description="The row behind the line as table:key, such as lanes:276/326.")]
 
 
+def base_behind(line: Line) -> str | None:
+    """The base that holds a line's source, if that is not the calculation's own version."""
+    return getattr(line, "base", None)
+
+
 class Result(Struct, kw_only=True):
     total: int
     lines: list[Line]
@@ -58,6 +63,9 @@ class Result(Struct, kw_only=True):
         if sum(map(_amount, self.lines)) != self.total:
             raise ArithmeticError("The lines do not add up to the total.")
         within_limit(self.total)
+
+
+Outcome = Result | Problem
 
 
 def within_limit(total: int) -> int:

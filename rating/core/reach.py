@@ -31,6 +31,11 @@ class Reach:
         """At least one book, of that kind or of any."""
         return self.names is None or any(kind in (None, name.partition("/")[0]) for name in self.names)
 
+    def of_kind(self, kind: str) -> "Reach":
+        if self.names is None:
+            return Reach.of([kind])
+        return Reach.of(name for name in self.names if name.partition("/")[0] == kind)
+
     def includes(self, other: "Reach") -> bool:
         if other.names is None:
             return self.is_everything

@@ -20,7 +20,7 @@ class Calculation(Record):
     id = models.UUIDField(primary_key=True)  # Sorts by created_at (see ids.py).
     created_at = models.DateTimeField()
     kind = models.CharField(max_length=30)
-    book = models.ForeignKey(Book, models.PROTECT, **UNCHECKED)
+    book = models.ForeignKey(Book, models.PROTECT, related_name="calculations", db_constraint=False, db_index=False)
     version = models.ForeignKey(Version, models.PROTECT, null=True, **UNCHECKED)
     caller = models.CharField(max_length=200)
     customer = models.TextField(blank=True)

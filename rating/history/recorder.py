@@ -11,9 +11,9 @@ from django.db import connections
 from rating import __version__
 from rating.books.models import Book, Version
 from rating.core.codec import Json, encode
+from rating.core.ids import hyphenated, ids_at
 from rating.core.quotes import Facts, Request
 from rating.db.commits import Committer
-from rating.history.ids import hyphenated, ids_at
 from rating.history.models import Calculation
 
 # In the order of the values in `Recorder.add`. Any other field of Calculation takes its default.

@@ -13,10 +13,10 @@ from django.db.models.lookups import Exact, In, IsNull
 
 from rating.books.models import Book, Version
 from rating.core.callers import Caller, Scope
+from rating.core.ids import first_id
 from rating.core.names import fold
 from rating.core.times import end_of, start_of
 from rating.db.plans import in_index_order
-from rating.history.ids import first_id
 from rating.history.indexes import Entries, Span, Stretch
 from rating.history.models import Calculation
 

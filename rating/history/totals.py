@@ -7,8 +7,8 @@ from uuid import UUID
 
 from django.db import connection, transaction
 
+from rating.core.ids import day_of, first_id
 from rating.db.plans import in_index_order
-from rating.history.ids import day_of, first_id
 from rating.history.models import Calculation, DailyTotal
 
 # An id is made before its commit, so the newest ones may still be joined by earlier ones.

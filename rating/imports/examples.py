@@ -1,8 +1,13 @@
 """The example books that ship with each kind."""
 
 import io
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
 from functools import cache
 from pathlib import Path
+from random import Random
+from typing import Any
 
 from rating.books import drafts
 from rating.books.content import Content
@@ -15,12 +20,25 @@ from rating.sheets.sources import Source
 DEMO_CODE = "demo"
 
 
+@dataclass(frozen=True)
+class Examples:
+    """The part of a kind that knows the books in its folders `examples` and `starters`."""
+
+    request: Callable[[Random, date], dict[str, Any]]  # Without `book` and `at`. The book `demo` rates it on that day.
+    # Requests that are made from any book's own rows. Try it opens on the first that is rated.
+    samples: Callable[[Content, date], Iterable[dict[str, Any]]] = lambda content, day: ()
+    names: Mapping[str, str] = field(default_factory=dict)  # By the code of each example book.
+    rivals: tuple[str, ...] = ()  # The example books that the demo compares with its book `demo`.
+    starting_points: Mapping[str, str] = field(default_factory=dict)  # Titles, by folder under `starters`.
+    prepare_demo: Callable[[datetime], None] = lambda now: None  # Runs once the example books exist, before any quote.
+
+
 def example_codes(kind: AnyKind) -> list[str]:
-    return sorted(folder.name for folder in kind.examples.iterdir() if any(folder.glob("*.csv")))
+    return sorted(folder.name for folder in Path(kind.app.path, "examples").iterdir() if any(folder.glob("*.csv")))
 
 
 def example_sources(kind: AnyKind, code: str = DEMO_CODE) -> list[Source]:
-    return _sources_in(kind.examples / code)
+    return _sources_in(Path(kind.app.path, "examples", code))
 
 
 def _sources_in(folder: Path) -> list[Source]:

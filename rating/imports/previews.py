@@ -34,7 +34,7 @@ class LogEntry(Struct):
 
 
 @dataclass(frozen=True)
-class Preview:
+class BulkChange:
     difference: Difference
     action: Action
     subject: str
@@ -44,9 +44,9 @@ class Preview:
     def log_entry(self) -> LogEntry:
         return LogEntry(self.action, self.subject, describe_difference(self.difference))
 
-    def store(self, version: Version) -> "StoredPreview":
+    def store(self, version: Version) -> "StoredChange":
         """`version` was read before its content was."""
-        return StoredPreview(
+        return StoredChange(
             made_at=timezone.now(),
             revision=version.revision,
             of_draft=version.is_draft,
@@ -57,7 +57,7 @@ class Preview:
         )
 
 
-class StoredPreview(Struct, kw_only=True):
+class StoredChange(Struct, kw_only=True):
     """Its rows are in the database beside a version, and no draft has them yet."""
 
     made_at: datetime

@@ -55,6 +55,10 @@ class TableResource(Table):
     def kind(self) -> AnyKind:
         return KINDS[self.model._meta.app_label]
 
+    def describe(self, row: Row, content: Content) -> Iterable[str]:
+        """The row as sentences, so that whoever entered it can see what it will do."""
+        return ()
+
     def import_data(  # type: ignore[override]
         self,
         dataset: Dataset | Sheet,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Self, cast
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
@@ -18,24 +18,21 @@ from rating.books.bases import require_readable_bases
 from rating.books.checks import faults_across_rows
 from rating.books.content import Content, Rows
 from rating.books.difference import Difference
+from rating.books.drafts import LONGEST_REASON, tidy_reason
 from rating.books.models import Book, Version
-from rating.books.review import review_draft
+from rating.books.review import Review, review_draft
 from rating.books.timeline import Timeline, find_book
 from rating.books.unattended import merged
 from rating.core.callers import Caller
-from rating.core.collector import collector_paused
 from rating.core.findings import Finding, Findings, Level, notice
 from rating.core.problems import UnknownBook
 from rating.core.times import parse_when, start_of
-from rating.imports.previews import Preview
+from rating.imports.previews import BulkChange
 from rating.imports.sheets import SheetsByTable
 from rating.kinds import AnyKind
 from rating.sheets.choices import Choices
 from rating.sheets.readings import Reading
 from rating.sheets.sources import Source
-
-if TYPE_CHECKING:
-    from rating.imports.resources import TableResource
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +47,8 @@ class ImportOptions:
 
 
 class Imported(Struct, kw_only=True):
-    version: Annotated[int | None, Meta(description="Null for a draft.")]
+    version: Annotated[int | None, Meta(description="The version that has these rates. Null for a draft.")]
+    published: Annotated[bool, Meta(description="False also if the rates were in force, so that no version was made.")]
     draft: Annotated[int | None, Meta(description="The draft's id, unless it was published.")]
     submitted: Annotated[bool, Meta(description="The book needs approval, so the draft was submitted for it.")]
     added: int
@@ -81,14 +79,14 @@ class Import:
         self.difference = Difference(self.base, self.base)
 
     def read(self, sources: Sequence[Source]) -> Self:
-        tables = cast("dict[str, TableResource]", self.base.kind.tables)
+        tables = self.base.kind.tables
         sheets = SheetsByTable(sources, tables, self.findings, self.base.notation)
         self.file_names += [source.name for source in sources]
         self.sheet_names += sheets.names
         # Settings come first, because the currency says how money is read.
         for slug in sorted(sheets, key=lambda slug: slug != "settings"):
             sheet, self.choices[slug] = sheets[slug]
-            tables[slug].import_data(sheet, dry_run=True, into=self)
+            tables[slug].import_data(sheet, dry_run=True, into=self)  # type: ignore[no-untyped-call]
         self._report_unused_choices()
         return self
 
@@ -130,11 +128,11 @@ class Import:
         row = self.row_numbers.get(finding.table or "", {}).get(finding.key or "")
         return finding.located(row=row) if row and not finding.row else finding
 
-    def preview(self) -> Preview:
+    def preview(self) -> BulkChange:
         self.findings.refuse_faults()
         warnings = [finding.as_json() for finding in self.findings.first(Level.WARNING)]
         replaced = list(self.readings) if self.replace else []
-        return Preview(self.difference, Action.IMPORTED, ", ".join(self.file_names), warnings, replaced)
+        return BulkChange(self.difference, Action.IMPORTED, ", ".join(self.file_names), warnings, replaced)
 
 
 class ImportAsNewDraft(Import):
@@ -158,7 +156,7 @@ class ImportAsNewDraft(Import):
         # A new book's zone is known only once its settings are read.
         effective_at = self._effective_at(preview.difference.new.zone)
         draft = drafts.new_draft(self.base.book, by, base=self._start, effective_at=effective_at)
-        draft.reason = self._options.reason or f"Imported from {preview.subject}."
+        draft.reason = tidy_reason(self._options.reason) or f"Imported from {preview.subject}."[:LONGEST_REASON]
         if self._options.publish:
             return self._publish(preview, draft, by, on_done)
         stored, outcome = preview.store(draft), self._outcome(draft, self.findings)
@@ -167,10 +165,12 @@ class ImportAsNewDraft(Import):
             on_done(outcome())
         return outcome()
 
-    def _publish(self, preview: Preview, draft: Version, by: Caller, on_done: OnDone) -> Imported:
+    def _publish(self, preview: BulkChange, draft: Version, by: Caller, on_done: OnDone) -> Imported:
         draft.import_warnings = preview.warnings
         reviewing = self._now or timezone.now(), preview.difference, self.locate
         review, entry = review_draft(draft, *reviewing), preview.log_entry()
+        if review.changes_nothing:
+            return self._leave_as_it_is(review, on_done)
         review, carried = merged(review, *reviewing) if self._options.merge else (review, [])
         self.findings.extend(notice(f"The change is also carried into {each.version}.") for each in carried)
 
@@ -191,11 +191,24 @@ class ImportAsNewDraft(Import):
         )
         return outcome()
 
+    def _leave_as_it_is(self, review: Review, on_done: OnDone) -> Imported:
+        """A program may send the same rates every night. A warning still counts: it may say why nothing changed."""
+        review.findings.refuse_faults()
+        if not self._options.accept_warnings:
+            review.findings.refuse_warnings()
+        assert review.replaces
+        outcome = self._outcome(review.draft, review.findings)()
+        outcome.version = review.replaces.number
+        with transaction.atomic():
+            on_done(outcome)
+        return outcome
+
     def _outcome(self, draft: Version, findings: Findings) -> Callable[[], Imported]:
         """To be called once the draft is stored. The rows are counted now, outside any transaction."""
         counts = self.difference.counts()
         return lambda: Imported(
             version=draft.number,
+            published=not draft.is_draft,
             draft=draft.pk if draft.is_draft else None,
             submitted=bool(draft.submitted_by),
             notices=_listed(self.findings, Level.NOTICE),
@@ -211,7 +224,6 @@ def book_to_import_into(kind: AnyKind, code: str) -> Book:
         return drafts.new_book(kind, code)
 
 
-@collector_paused()
 def import_book(kind: AnyKind, code: str, sources: Sequence[Source], options: ImportOptions, by: Caller) -> Imported:
     return ImportAsNewDraft(book_to_import_into(kind, code), options).read(sources).save(by)
 

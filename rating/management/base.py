@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from rating.core.problems import Problem
+from rating.core.scratch import scratch_folder
 from rating.db.outages import is_database_outage
 from rating.kinds import KINDS
 from rating.sheets.cells import Unreadable
@@ -81,10 +82,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         with path.open("wb") as device:
             yield device
         return
-    file = NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False)  # noqa: SIM115
-    try:
-        with file:
+    with scratch_folder(path.parent) as folder:
+        with NamedTemporaryFile(dir=folder, delete=False) as file:
             yield file.file
         Path(file.name).replace(path)
-    finally:
-        Path(file.name).unlink(missing_ok=True)

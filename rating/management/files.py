@@ -2,23 +2,33 @@
 
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from threading import current_thread, main_thread
 from typing import IO, Any
 
 from django.core.management.base import CommandError, CommandParser
+from django.db import transaction
+from django.utils import timezone
 
+from rating.access.roles import EDIT
+from rating.books.models import Book
+from rating.core.callers import COMMAND_LINE
 from rating.core.findings import Rejected
+from rating.core.reach import Reach
 from rating.imports.options import OPTIONS, chosen
 from rating.management.base import RatebookCommand, replacing, showing_progress
-from rating.quotes.files.runs import FileRun, S
-from rating.quotes.files.summaries import Summary
+from rating.runs.models import Run
+from rating.runs.pipeline import OutputFile
+from rating.runs.runner import carry_out
+from rating.runs.tasks import RunResult, Work
 from rating.sheets.choices import Choices
 from rating.sheets.readings import UnclearFile
 from rating.sheets.sources import Source
 
+WriteAnswers = Callable[[Source, OutputFile, str, Work], RunResult]
 _HINT = " To read the file differently, see --column, --pass-over, --set, --skip-row, --hidden and --help."
 
 
@@ -50,6 +60,24 @@ class SheetCommand(RatebookCommand):
             refusal.detail += _HINT
             raise
 
+    def as_run(self, verb: str, book: Book, options: dict[str, Any], do: Callable[[Work], RunResult]) -> RunResult:
+        """The admin lists it among the runs."""
+        name, books = options["file"].name, Reach.of([book.kind]).stored
+        run = Run(title=f"{verb}: {name} with {book}", upload_name=name, permission=EDIT, books=books)
+        run.state, run.heartbeat = Run.State.RUNNING, timezone.now()
+        with transaction.atomic():
+            run.save()
+        with showing_progress(verb) as on_progress:
+            return carry_out(Work(run, COMMAND_LINE, on_progress), do)
+
+    def show(self, result: RunResult, options: dict[str, Any]) -> None:
+        """Exits 1 if any request failed."""
+        is_piping_rows = "output" in options and not options["output"]
+        for line in (*result.notices, *result.lines):
+            (self.note if is_piping_rows else self.stdout.write)(line)
+        if result.failed:
+            sys.exit(1)
+
     @contextmanager
     def source(self, options: dict[str, Any]) -> Iterator[Source]:
         with options["file"].open("rb") as file, self.choices(options) as choices:
@@ -71,17 +99,10 @@ class FileCommand(SheetCommand):
             raise CommandError(f"{output} is the input, which the output would replace. Name another file.")
         return replacing(output)
 
-    def run_sheet(self, run: FileRun[S], options: dict[str, Any]) -> S:
+    def answer_sheet(self, verb: str, book: Book, options: dict[str, Any], write: WriteAnswers) -> RunResult:
         suffix = options["output"].suffix.lower() if options["output"] else ""
         if suffix in (".xls", ".ods", ".xlsm"):
             raise CommandError("The output can be .xlsx or .csv.")
         file_format = suffix[1:] if suffix in (".xlsx", ".tsv") else "csv"
-        with self.source(options) as source, showing_progress("Rating") as on_progress:
-            return run.run(source, self.target(options), file_format, on_progress)
-
-    def report(self, summary: Summary, options: dict[str, Any]) -> None:
-        """Exits 1 if any request failed."""
-        for line in (*summary.notices, *summary.lines()):
-            (self.stdout.write if options["output"] else self.note)(line)
-        if summary.failed:
-            sys.exit(1)
+        with self.source(options) as source:
+            return self.as_run(verb, book, options, partial(write, source, self.target(options), file_format))

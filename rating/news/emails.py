@@ -14,7 +14,9 @@ from django.db import transaction
 from rating.access.grants import may, reach_of
 from rating.access.roles import EDIT
 from rating.books.models import Book
+from rating.core.reach import EVERYTHING
 from rating.kinds import KINDS
+from rating.news.alerts import Alerts
 from rating.news.models import Delivery, ToldAlert, Undelivered
 
 _LONGEST_SUBJECT = 150
@@ -45,7 +47,7 @@ def tell_of_alerts(now: datetime) -> None:
         return
     standing, about = defaultdict(list), {}
     for kind in KINDS.values():
-        for text, url, code in kind.alerts(now):
+        for text, url, code in kind.part(Alerts).standing(now, EVERYTHING):
             standing[url].append(text)
             about[url] = kind.name, code
     told = set(ToldAlert.objects.values_list("url", flat=True))

@@ -1,11 +1,8 @@
 """Sending one message in the Standard Webhooks format."""
 
-import hmac
 import socket
 import ssl
 import threading
-import time
-from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
@@ -13,14 +10,16 @@ from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import SplitResult
 
+import standardwebhooks
 from django.db import transaction
+from django.utils import timezone
 
 from rating import __version__
 from rating.audit.actions import LoggedAction
 from rating.audit.log import log_change
 from rating.core.callers import Caller
 from rating.news.addresses import allowed_addresses, split_url
-from rating.news.models import SECRET_PREFIX, Delivery, Undelivered, Webhook
+from rating.news.models import Delivery, Undelivered, Webhook
 
 WAIT_SECONDS = 15  # To connect, and then for the answer's head.
 _MOST_ADDRESSES = 4
@@ -52,9 +51,9 @@ def send_webhook(delivery: Delivery, webhook: Webhook) -> str:
 
 
 def _signed_headers(message_id: str, body: bytes, secret: str) -> dict[str, str]:
-    timestamp, key = str(int(time.time())), b64decode(secret.removeprefix(SECRET_PREFIX))
-    signature = b64encode(hmac.digest(key, f"{message_id}.{timestamp}.".encode() + body, "sha256")).decode()
-    return {"webhook-id": message_id, "webhook-timestamp": timestamp, "webhook-signature": f"v1,{signature}"}
+    now = timezone.now()
+    signature = standardwebhooks.Webhook(secret).sign(message_id, now, body.decode())
+    return {"webhook-id": message_id, "webhook-timestamp": str(int(now.timestamp())), "webhook-signature": signature}
 
 
 def _post(url: SplitResult, body: bytes, headers: dict[str, str]) -> int:

@@ -15,15 +15,3 @@ class FirstReply(models.Model):
     class Meta:
         default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["key", "token"], name="one_reply_per_idempotency_key")]
-
-
-class StoredPart(models.Model):
-    """The calculations of one part of a file, kept until the whole file is rated."""
-
-    run = models.CharField(max_length=64)  # A digest of the book, the caller and the file.
-    position = models.PositiveIntegerField()
-    calculations = models.JSONField(default=list)  # Their ids.
-
-    class Meta:
-        default_permissions = ()
-        constraints = [models.UniqueConstraint(fields=["run", "position"], name="one_part_per_position")]

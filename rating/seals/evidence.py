@@ -11,8 +11,10 @@ from rating.books.content import Content, find_base
 from rating.books.models import Version
 from rating.core.codec import encode
 from rating.core.problems import Problem
+from rating.core.quotes import base_behind
 from rating.history.models import Calculation
-from rating.history.replay import replay, stored_outcome
+from rating.history.stored import stored_outcome
+from rating.pricing.replay import replay
 from rating.seals.models import Checkpoint
 from rating.seals.sealing import checkpoint_of
 from rating.seals.series import all_series
@@ -64,7 +66,7 @@ def _versions_used(calculation: Calculation, own: Version) -> Iterator[dict[str,
     kind, outcome = calculation.book.get_kind(), stored_outcome(calculation)
     sources: dict[Version, list[str]] = defaultdict(list, {own: []})
     for line in () if isinstance(outcome, Problem) else outcome.lines:
-        base = kind.base_behind(line)
+        base = base_behind(line)
         sources[(base and find_base(kind.name, base)) or own].append(line.source)
     for version, named in sources.items():
         content = Content.of(version)

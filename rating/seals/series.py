@@ -14,9 +14,9 @@ from msgspec.msgpack import Encoder, Ext
 
 from rating.audit.models import Change, ChangedRows
 from rating.books.models import Book, Version
+from rating.core.ids import hyphenated
 from rating.db.plans import in_index_order
 from rating.db.records import Record
-from rating.history.ids import hyphenated
 from rating.history.models import Calculation
 from rating.seals.models import Checkpoint
 from rating.tables.models import RowSet

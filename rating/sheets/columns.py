@@ -42,6 +42,7 @@ class Column(fields.Field):
         aliases: Iterable[str] = (),
         rate: bool = False,
         ends: bool = False,
+        place: bool = False,
         percent_if: tuple[str, str] | None = None,
         per_request: bool = False,
         other_units: Units = "",
@@ -57,6 +58,7 @@ class Column(fields.Field):
         key: part of the row's natural key.
         rate: a price. It can be raised in bulk, and a large move is a warning.
         ends: a last day, which the home page announces.
+        place: it names one or more places, which the kind's checks look at.
         percent_if: the attribute and value for which a percent sign belongs in this column.
         per_request: in a file to rate, a value of the whole request and not of one line.
         other_units: a pattern of units that this column is not in, should a header, title or format name one.
@@ -68,6 +70,7 @@ class Column(fields.Field):
         self.help_text, self.key, self.aliases = help_text, key, tuple(aliases)
         self.rate, self.ends, self.percent_if, self.per_request = rate, ends, percent_if, per_request
         self.last_resorts, self.resembles, self.summed = tuple(last_resorts), resembles, summed
+        self.place = place
         self._other_units = other_units
         self._last_accepted: tuple[str, Notation] | None = None
 

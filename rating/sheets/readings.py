@@ -1,7 +1,5 @@
 """How a sheet was read, for its user to check and correct."""
 
-from dataclasses import dataclass, field
-
 from msgspec import Struct
 
 from rating.core.findings import Findings, Level
@@ -33,16 +31,6 @@ class Reading(Struct, kw_only=True):
     constants: dict[str, str] = {}
     has_breaks: bool = False
     has_hidden: bool = False
-
-
-@dataclass
-class Checked:
-    """What using a file would do."""
-
-    findings: Findings
-    reading: Reading
-    lines: list[str] = field(default_factory=list)
-    sample: list[list[str]] = field(default_factory=list)  # A row of headers, and the first of what the file holds.
 
 
 class UnclearFile(InvalidRequest):

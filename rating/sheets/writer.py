@@ -15,6 +15,7 @@ from types import SimpleNamespace
 from typing import IO, Any
 
 from rating.core.problems import TooLarge
+from rating.core.scratch import scratch_folder
 from rating.sheets.cells import Marked, Percentage, cell_text
 from rating.sheets.delimited import FORMULA_STARTS, escape_formula
 
@@ -80,7 +81,8 @@ def write_lines(file: IO[bytes], lines: Iterable[str]) -> None:
 def write_xlsx(file: IO[bytes], outputs: Iterable[Output]) -> None:
     import xlsxwriter  # Here, so that commands start sooner.
 
-    with xlsxwriter.Workbook(file, {"constant_memory": True, "remove_timezone": True, "use_zip64": True}) as workbook:
+    options = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
+    with scratch_folder() as folder, xlsxwriter.Workbook(file, {**options, "tmpdir": folder}) as workbook:
         writer = _SheetWriter(workbook)
         for output in outputs:
             writer.write(output)

@@ -30,6 +30,7 @@ class ColumnField(models.Field[SetT, GetT]):
         key: bool = False,
         rate: bool = False,
         ends: bool = False,
+        place: bool = False,
         percent_if: tuple[str, str] | None = None,
         **options: Any,
     ) -> None:
@@ -37,10 +38,10 @@ class ColumnField(models.Field[SetT, GetT]):
         widget: reads and writes a cell.
         default, or null: what a blank cell means. With neither, the column is required.
         verbose_name: the header, if it is not the field's name.
-        key, rate, ends, percent_if: see Column.
+        key, rate, ends, place, percent_if: see Column.
         """
         self.cell_widget = widget or self.usual_widget()
-        self._roles: dict[str, Any] = {"key": key, "rate": rate, "ends": ends, "percent_if": percent_if}
+        self._roles: dict[str, Any] = {"key": key, "rate": rate, "ends": ends, "place": place, "percent_if": percent_if}
         super().__init__(help_text=help_text, null=null, blank=null or "default" in options, **options)
 
     def as_column(self, aliases: Iterable[str], other_units: Units) -> Column:

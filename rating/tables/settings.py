@@ -36,7 +36,7 @@ class Setting(Column):
     ) -> None:
         """`default` is text, as a user would write it. An optional setting can be 'none', which reads as None.
 
-        With a blank default it stays unset until the user or `Kind.settings_shown_by` gives it a value.
+        With a blank default it stays unset until the user or `Loader.settled_settings` gives it a value.
         A fixed one keeps the value that it has in the book's first version.
         """
         super().__init__(widget, help_text)

@@ -11,9 +11,10 @@ from import_export.resources import ModelResource
 from msgspec import Struct
 
 from rating.core.findings import Finding
-from rating.core.names import key_part
+from rating.core.names import key_part, split_list
 from rating.sheets.columns import Column, Columns, Units, has_word
 from rating.sheets.widgets import PERCENT, BreakWidget, Notation
+from rating.sheets.widgets.text import DateWidget
 from rating.tables.bases import BaseWidget
 from rating.tables.fields import ColumnField
 from rating.tables.models import RateRow
@@ -71,6 +72,7 @@ class Table(Columns, ModelResource):
     rare_columns: Sequence[str] = ()  # Nullable fields that an export has only if some row fills them.
     other_headers: Mapping[str, Sequence[str]] = {}  # By field: what else sheets call it.
     other_units: Mapping[str, Units] = {}  # By field: a pattern of units that it is not in, should a sheet name one.
+    offers: Mapping[str, str] = {}  # By a field of any table or request: this table's column whose values forms offer.
     gathered: str | None = None  # A list field to which each further row of one key adds.
     telling = rf"{Columns.telling}|customer|account|client|discount|rates?|price|charge|fee|min|max|zip|postal|code"
 
@@ -87,6 +89,31 @@ class Table(Columns, ModelResource):
     def matters(self, header: str, present: Collection[str], *, only_zeros: bool) -> bool:
         """Anything in a rate sheet may bear on a price, unless it plainly only describes its row."""
         return super().matters(header, present, only_zeros=False) or not has_word(header, _DESCRIPTIVE)
+
+    @property
+    def has_customers(self) -> bool:
+        return "customer" in self.columns
+
+    def column_offered_for(self, field: str) -> str | None:
+        """A customer exists by being named in any table, so each table that has some offers them."""
+        return field if field == "customer" and self.has_customers else self.offers.get(field)
+
+    @cached_property
+    def periods(self) -> list[tuple[Column, Column]]:
+        """Each pair of date columns that are named first_X and last_X."""
+        firsts = [name for name, column in self.columns.items() if isinstance(column.widget, DateWidget)]
+        pairs = [(name, name.replace("first_", "last_")) for name in firsts if name.startswith("first_")]
+        return [(self.columns[first], self.columns[last]) for first, last in pairs if last in self.columns]
+
+    def places_in(self, rows: Iterable[Row]) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each place that the rows name, as it is spelt, with where it stands, for a finding."""
+        columns = [column for column in self.columns.values() if column.place]
+        for row in rows if columns else ():
+            for column in columns:
+                if cell := getattr(row, column.attribute):
+                    where = {"table": self.slug, "key": row.key, "column": column.attribute}
+                    for place in split_list(cell) if column.widget.is_list else [cell]:
+                        yield place, where
 
     def faults(self, row: Row, notation: Notation) -> Iterable[Finding]:
         """What is wrong with a row whose cells are each right. The caller adds the table and the row."""

@@ -18,6 +18,7 @@ from tempfile import TemporaryDirectory
 
 import django
 
+from rating.imports.examples import Examples
 from tests.servers import ROOT
 
 RELEASE = "3bc73ef"
@@ -36,7 +37,7 @@ from django.utils import timezone
 from rating.models import Calculation, Version
 from {module} import Comparison, measure
 draft, began = Version.objects.get(number=None), time.perf_counter()
-comparison = Comparison(draft, draft.base, None, timezone.now())
+comparison = Comparison(draft, draft.base, {when}, timezone.now())
 found = measure(comparison, Calculation.objects.order_by("-id"), {rows} lambda *_: None).as_json()
 print(time.perf_counter() - began, found["compared"], found["before"], found["after"])
 """
@@ -51,7 +52,7 @@ def write_requests(kind, count, path):
     def rows():
         for number in range(count):
             day = FIRST_DAY + timedelta(days=365 * number // count)
-            whole, lines = layout.cells_of(kind.example_request(random, day), Notation())
+            whole, lines = layout.cells_of(kind.part(Examples).request(random, day), Notation())
             for line in lines or [{}]:
                 row = whole | line | {"reference": f"R{number}", "at": day}
                 yield {layout.columns[name].column_name: row[name] for name in row.keys() - {"extras", "tags"}}
@@ -129,8 +130,12 @@ def report(work, rounds):
 
 
 def measure(kind, options, release, folder):
-    ours = Side(ROOT, folder / "ours", IMPACT.format(module="rating.quotes.impact", rows="io.BytesIO(),"))
-    theirs = Side(release, folder / "theirs", IMPACT.format(module="rating.books.impact", rows=""))
+    ours = Side(
+        ROOT,
+        folder / "ours",
+        IMPACT.format(module="rating.runs.reports.impact", rows="io.BytesIO(),", when="When.AS_MADE"),
+    )
+    theirs = Side(release, folder / "theirs", IMPACT.format(module="rating.books.impact", rows="", when="None"))
     write_requests(kind, options.count, file := folder / "in.csv")
     for side in (ours, theirs):
         side.set_up(kind.name, release / kind.name / "examples" / "demo", folder)

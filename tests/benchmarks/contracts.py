@@ -67,7 +67,7 @@ def measure_worker(path):
         tariff = loaded_rates(Timeline.of(book).require(now))
         print(f"  load {code}: {time.process_time() - started:.2f} s of CPU, then {megabytes('self', 'VmRSS')} MB")
         requests = [decode(encode({"book": code, **body}), kind.request_type) for body in bodies]
-        work[code] = tariff, requests, time_facts(None, book.zone, now), Lookup(book.pk, now)
+        work[code] = tariff, requests, time_facts(None, book.zone, now), Lookup(book.pk, now, is_as_made=True)
     assert len({id(work[code][0].general.base.lanes) for code in CARRIERS}) == 1
     rounds = {code: [] for code in work}
     for _ in range(5):

@@ -10,6 +10,7 @@ from itertools import pairwise
 import django
 import zen
 
+from rating.books.content import Loader
 from tests.benchmarks.freight import BREAKS, plain_requests, plain_tariff
 
 
@@ -70,9 +71,12 @@ def calculator(tariff):
         .read([Source("lanes.csv", io.BytesIO(tariff.encode()))])
         .difference.new
     )
-    tables, sample = kind.load(content), {"book": "b", **plain_requests(1, 1)[0]}
+    tables, sample = kind.part(Loader).load(content), {"book": "b", **plain_requests(1, 1)[0]}
     facts = kind.look_up(
-        tables, decode(json.dumps(sample), kind.request_type), time_facts(None, content.zone, now), Lookup(0, now)
+        tables,
+        decode(json.dumps(sample), kind.request_type),
+        time_facts(None, content.zone, now),
+        Lookup(0, now, is_as_made=True),
     )
     return lambda body: decode(body, kind.request_type), lambda one: kind.calculate(tables, one, facts).total
 

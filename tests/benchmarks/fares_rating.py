@@ -13,6 +13,8 @@ from operator import truediv
 from pathlib import Path
 from random import Random
 
+from rating.books.content import Loader
+
 TURNS, TRIPS_A_TURN = 100, 100
 
 
@@ -24,7 +26,7 @@ def serve():
     from tests.fares import support
 
     content, kind, now = support.content_of(**json.loads(input())), support.FARES, support.NOW
-    tariff, zone, lookup = kind.load(content), content.zone, support.Lookup(0, now)
+    tariff, zone, lookup = kind.part(Loader).load(content), content.zone, support.Lookup(0, now, is_as_made=True)
     for line in sys.stdin:
         bodies, start = list(map(support.encode, json.loads(line))), time.process_time()
         for body in bodies:

@@ -126,7 +126,7 @@ def measure_worker(code, requests_path):
     version, started = Timeline.of(book).require(now), time.perf_counter()
     tables = loaded_rates(version)
     print(f"  load: {time.perf_counter() - started:.2f} s")
-    bodies, lookup = json.loads(Path(requests_path).read_text()), Lookup(book.pk, now)
+    bodies, lookup = json.loads(Path(requests_path).read_text()), Lookup(book.pk, now, is_as_made=True)
     requests = [decode(encode({"book": code, **body}), kind.request_type) for body in bodies]
     facts = kind.look_up(tables, requests[0], time_facts(None, book.zone, now), lookup)
     rounds = []

@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
+from rating.imports.examples import Examples
 from tests.benchmarks.tools import Admin, peak_megabytes, seconds
 from tests.servers import new_site
 
@@ -28,7 +29,7 @@ def write_requests(name, count, folder):
         writer = csv.DictWriter(sheet, headers)
         writer.writerow(headers)
         for number in range(count):
-            request, named = kind.example_request(random, today), {"reference": f"R{number}", "at": str(today)}
+            request, named = kind.part(Examples).request(random, today), {"reference": f"R{number}", "at": str(today)}
             lines.write(encode({"book": "demo", **named, **request}) + b"\n")
             whole, rows = kind.file_layout.cells_of(request, Notation())
             writer.writerows(whole | row | named for row in rows or [{}])

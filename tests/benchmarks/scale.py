@@ -58,7 +58,7 @@ def copy_batch(original, at, caller, renaming):
     """The calculations of one moment again, under other ids and references. They replay like the first."""
     from django.db import connection
 
-    from rating.history.ids import first_id
+    from rating.core.ids import first_id
     from rating.history.models import Calculation
 
     id_type = Calculation._meta.pk.db_type(connection)

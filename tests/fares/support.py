@@ -4,7 +4,7 @@ import io
 from datetime import UTC, datetime
 
 from rating.books.checks import check
-from rating.books.content import Content
+from rating.books.content import Content, Loader
 from rating.books.models import Book
 from rating.core.codec import decode, encode
 from rating.core.findings import Findings
@@ -45,8 +45,12 @@ def trip(outbound="2027-03-10", inbound=None, **fields):
 
 
 def arguments(content, body, tariff=None):
-    tariff, request = tariff or FARES.load(content), decode(encode(body), FARES.request_type)
-    return tariff, request, FARES.look_up(tariff, request, time_facts(request.at, content.zone, NOW), Lookup(0, NOW))
+    tariff, request = tariff or FARES.part(Loader).load(content), decode(encode(body), FARES.request_type)
+    return (
+        tariff,
+        request,
+        FARES.look_up(tariff, request, time_facts(request.at, content.zone, NOW), Lookup(0, NOW, is_as_made=True)),
+    )
 
 
 def price(content, body, tariff=None):

@@ -11,8 +11,8 @@ from django.utils import timezone
 from rating.books.models import Version
 from rating.history.models import Calculation
 from rating.history.totals import daily_totals
-from rating.history.verify import verify
-from rating.quotes.impact import stored_requests
+from rating.pricing.verify import verify
+from rating.runs.reports.impact import stored_requests
 from tests.fares.support import trip
 from tests.releases.support import DUMPS, restore
 from tests.servers import new_site
@@ -165,7 +165,7 @@ REFUND_AND_CHANGE_OLD_TICKETS = """
 import json
 from datetime import timedelta
 from rating.core.callers import COMMAND_LINE
-from rating.history.replay import stored_request
+from rating.pricing.replay import stored_request
 from rating.kinds import KINDS
 from rating.models import Calculation
 from rating.quotes.service import Rater

@@ -8,8 +8,10 @@ import pytest
 from django.utils import timezone
 
 from fares import airports
+from rating.books.timeline import Timeline
 from rating.history.models import Calculation
-from rating.quotes.repricing import price_today
+from rating.history.stored import stored_request
+from rating.pricing.pricer import Pricer, When
 from tests.fares.support import LADDER, ONE_FARE, trip
 from tests.servers import ROOT
 from tests.support import Api
@@ -100,7 +102,10 @@ def test_starting_the_application_does_not_read_the_airport_list():
 
 def test_todays_price_of_an_old_trip_keeps_its_weekdays(air):
     old = air.quote("fares", **trip("2020-03-14", "2020-03-17", at="2020-03-01"))
-    _, moved, result = price_today(Calculation.objects.get(), timezone.now())
+    stored = Calculation.objects.get()
+    request, facts = stored_request(stored)
+    today = Pricer(Timeline.of(stored.book), When.NOW, timezone.now()).price(request, made=facts)
+    moved, result = today.request, today.outcome
     assert moved.outbound.departs > str(timezone.now().date())
     assert (result.total, result.surcharges) == (old["result"]["total"], 3000)
 

@@ -9,7 +9,7 @@ from msgspec import to_builtins
 
 from rating.core.money import format_money
 from rating.core.problems import Refusal
-from rating.imports.examples import example_codes, example_content
+from rating.imports.examples import Examples, example_codes, example_content
 from tests.fares.support import FARES, price, trip
 from tests.servers import ROOT
 
@@ -27,7 +27,7 @@ def test_an_example_book_publishes_without_a_warning(api, code):
 def test_the_demo_quotes_a_variety_of_fares_in_any_year(day):
     outcomes = []
     for seed in range(200):
-        request = FARES.example_request(Random(seed), day) | {"book": "demo", "at": str(day)}
+        request = FARES.part(Examples).request(Random(seed), day) | {"book": "demo", "at": str(day)}
         try:
             outcomes.append(price(example_content(FARES), request).outbound_fare_basis)
         except Refusal as refusal:

@@ -2,6 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from rating.books.content import Loader
 from rating.core.codec import decode, encode
 from rating.core.problems import InvalidRequest, Refusal
 from tests.fares.support import FARES, LADDER, ONE_FARE, arguments, content_of, price, trip
@@ -195,7 +196,9 @@ def test_an_inbound_is_refused_only_if_it_cannot_be_after_the_outbound(
 def test_a_shifted_trip_keeps_its_weekdays_and_clock_times_into_summer_time():
     body = trip("2027-02-06T04:30:00Z", {"departs": "2027-02-07", "fare_bases": ["Y"]})
     shifted = FARES.shift(
-        FARES.load(content_of(fares=ONE_FARE)), decode(encode(body), FARES.request_type), timedelta(weeks=20)
+        FARES.part(Loader).load(content_of(fares=ONE_FARE)),
+        decode(encode(body), FARES.request_type),
+        timedelta(weeks=20),
     )
     assert (shifted.outbound.departs, shifted.inbound.departs) == ("2027-06-25T23:30:00", "2027-06-27")
     assert (shifted.inbound.origin, shifted.inbound.fare_bases) == (None, ["Y"])
@@ -203,7 +206,7 @@ def test_a_shifted_trip_keeps_its_weekdays_and_clock_times_into_summer_time():
 
 def test_a_trip_at_the_end_of_the_calendar_stays_there_when_shifted():
     request = decode(encode(trip("2999-12-31")), FARES.request_type)
-    shifted = FARES.shift(FARES.load(content_of(fares=ONE_FARE)), request, timedelta(weeks=1))
+    shifted = FARES.shift(FARES.part(Loader).load(content_of(fares=ONE_FARE)), request, timedelta(weeks=1))
     assert date.fromisoformat(shifted.outbound.departs).year == 2999
 
 

@@ -14,6 +14,7 @@ from fares.calculator.calendar import calendar
 from fares.calculator.legs import leg_of
 from fares.calculator.periods import end_of_stay
 from fares.calculator.refunds import refund
+from rating.books.content import Loader
 from rating.core.problems import Problem, Refusal
 from rating.imports.exports import book_outputs
 from rating.sheets.sources import Source
@@ -36,7 +37,7 @@ def drawn(books, trips):
 def test_the_choice_of_fare_and_every_amount_agree_with_brute_force():
     outcomes = Counter()
     for _, book, content, requests in drawn(80, 10):
-        tariff = FARES.load(content)
+        tariff = FARES.part(Loader).load(content)
         for request in requests:
             try:
                 expected = brute_force.Ticket(book, request)
@@ -62,7 +63,7 @@ def test_the_total_alone_is_that_of_the_whole_result_and_has_its_refusals():
             return refusal.as_json()
 
     for _, _, content, requests in drawn(30, 10):
-        tariff = FARES.load(content)
+        tariff = FARES.part(Loader).load(content)
         for request in requests:
             given = arguments(content, request, tariff)
             result, total, shared = (
@@ -82,7 +83,7 @@ def test_the_total_alone_is_that_of_the_whole_result_and_has_its_refusals():
 
 def test_a_price_does_not_depend_on_what_was_priced_before():
     for _, _, content, requests in drawn(10, 30):
-        tariff = FARES.load(content)
+        tariff = FARES.part(Loader).load(content)
         for request in requests:
             with suppress(Refusal):
                 assert price(content, request, tariff) == price(content, request)
@@ -91,7 +92,7 @@ def test_a_price_does_not_depend_on_what_was_priced_before():
 def test_what_requests_share_is_bounded_by_its_size_and_gives_the_same_prices_when_full(monkeypatch):
     fares = "fare_basis,origin,destination,amount\n" + "".join(f"F{n},MIA,LGA,{100 + n}\n" for n in range(300))
     content, kept = content_of(fares=fares), []
-    tariff = FARES.load(content)
+    tariff = FARES.part(Loader).load(content)
     requests = [trip(passengers={"adult": count}) for count in range(1, 400)]
     expected = [price(content, request) for request in requests]
     monkeypatch.setattr(memos, "ROOM", 1_000)
@@ -106,7 +107,7 @@ def test_what_requests_share_is_bounded_by_its_size_and_gives_the_same_prices_wh
 def test_a_refund_agrees_with_brute_force_and_never_exceeds_what_was_paid():
     shares = Counter()
     for dice, book, content, requests in drawn(50, 6):
-        tariff = FARES.load(content)
+        tariff = FARES.part(Loader).load(content)
         for request in requests:
             try:
                 expected = brute_force.Ticket(book, request)
@@ -138,7 +139,7 @@ def test_an_outbound_surcharge_never_depends_on_the_return_date():
 
 def test_each_price_of_a_calendar_is_the_quote_for_its_dates():
     for _, _, content, requests in drawn(30, 2):
-        tariff = FARES.load(content)
+        tariff = FARES.part(Loader).load(content)
         for request in requests:
             for cell in (cell for row in calendar(*arguments(content, request, tariff), 3) for cell in row):
                 departures = {"outbound": cell.outbound, "inbound": cell.inbound}

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from msgspec import to_builtins
 
-from rating.books.content import Content
+from rating.books.content import Content, Loader
 from rating.books.models import Version
 from rating.core.problems import InvalidRequest, Refusal
 from tests.fares.support import FARES, ONE_FARE, arguments, content_of, price, trip
@@ -201,6 +201,6 @@ def test_an_exemption_need_not_repeat_the_caps_and_does_not_lift_them():
 
 def test_a_tax_holds_from_its_first_day_to_its_last_however_often_the_route_is_asked():
     taxes = "code,first_day,last_day,basis,rate\nA,,,per_direction,1\nA,2027-03-10,2027-03-11,per_direction,2\n"
-    tariff = FARES.load(content := content_of(fares=ONE_FARE, taxes=taxes))
+    tariff = FARES.part(Loader).load(content := content_of(fares=ONE_FARE, taxes=taxes))
     days = (9, 10, 11, 12, 10)
     assert [price(content, trip(f"2027-03-{day:02}"), tariff).taxes for day in days] == [100, 200, 200, 100, 200]

@@ -11,10 +11,10 @@ from datetime import UTC, datetime
 import pytest
 
 from fares.calculator.departures import zone_named
-from rating.history.ids import ids_at
+from rating.core.ids import ids_at
 from rating.history.models import Calculation
-from rating.history.replay import stored_request
-from rating.history.verify import verify
+from rating.history.stored import stored_request
+from rating.pricing.verify import verify
 from tests.fares.support import FARES, LADDER, trip
 from tests.servers import POSTGRES_URL, ROOT, new_site
 

@@ -9,7 +9,7 @@ import pytest
 
 from freight.calculator.types import FreightFacts
 from rating.books.checks import check
-from rating.books.content import Content
+from rating.books.content import Content, Loader
 from rating.books.models import Book
 from rating.core.codec import decode, encode
 from rating.core.findings import Level
@@ -64,14 +64,16 @@ class Tariff:
 
     @cached_property
     def loaded(self):
-        return FREIGHT.load(self.content)
+        return FREIGHT.part(Loader).load(self.content)
 
     def rate(self, request, work=FREIGHT.calculate):
         assert not self.faults
         request = decode(encode({"book": "test", **request}), FREIGHT.request_type)
         if request.at is None:
             return work(self.loaded, request, FACTS)
-        facts = FREIGHT.look_up(self.loaded, request, time_facts(request.at, UTC, FACTS.at), Lookup(0, FACTS.at))
+        facts = FREIGHT.look_up(
+            self.loaded, request, time_facts(request.at, UTC, FACTS.at), Lookup(0, FACTS.at, is_as_made=True)
+        )
         return work(self.loaded, request, facts)
 
     def lines(self, request):

@@ -8,6 +8,7 @@ from django.urls import reverse
 from freight.admin.lanes import LaneCurve
 from freight.models import DieselPrice
 from rating.audit.models import Change
+from rating.books.content import Loader
 from rating.books.models import Book
 from rating.history.models import Calculation
 from tests.freight.support import FREIGHT, LANES, Tariff
@@ -174,7 +175,7 @@ def test_the_comparison_of_carriers_stores_nothing(api, staff):
 )
 def test_a_lanes_curve_shows_where_deficit_rating_takes_over(rates, expected):
     content = Tariff(lanes=f"origin,destination,minimum,0,500,1000\n276,326,90,{rates}\n").content
-    curve = LaneCurve(FREIGHT.load(content), content.rows("lanes")["276/326"])
+    curve = LaneCurve(FREIGHT.part(Loader).load(content), content.rows("lanes")["276/326"])
     assert [tuple(vars(takeover).values()) for takeover in curve.takeovers()] == expected
     chart = curve.chart("USD")
     for first, last, _, charge in expected:

@@ -14,7 +14,8 @@ from rating.books.models import Version
 from rating.core.callers import COMMAND_LINE
 from rating.core.problems import VersionConflict
 from rating.history.models import Calculation
-from rating.quotes.impact import Comparison, measure
+from rating.pricing.pricer import When
+from rating.runs.reports.impact import Comparison, measure
 from tests.benchmarks.freight import plain_tariff
 from tests.freight.support import FLAT_LANE, FREIGHT, Tariff, shipment
 from tests.support import Api, refused
@@ -153,7 +154,7 @@ def test_a_general_increase_says_whom_it_passes_over_and_its_impact_agrees(api, 
         api.quote("freight", **shipment(book="a", customer=customer))
     draft = api.publish("freight", "a", {"lanes": FLAT_LANE.replace("100", "110")}, publish="false")["draft"]
     assert "stand on a base: Acme." in staff("editor").get(f"/admin/versions/{draft}/review/").text
-    comparison = Comparison(Version.objects.get(pk=draft), version("a", 2), None, datetime.now(UTC))
+    comparison = Comparison(Version.objects.get(pk=draft), version("a", 2), When.AS_MADE, datetime.now(UTC))
     impact = measure(comparison, Calculation.objects.order_by("-id"), io.BytesIO(), lambda *_: None)
     assert (impact.before, impact.after) == (20000, 21000)
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from rating.core.callers import COMMAND_LINE
 from rating.core.codec import encode
-from rating.imports.examples import example_codes
+from rating.imports.examples import Examples, example_codes
 from rating.quotes.service import Rater
 from tests.freight.support import FREIGHT
 
@@ -16,7 +16,9 @@ def test_the_demo_still_quotes_years_from_now(api):
         api.publish("freight", code, {path.stem: path.read_text() for path in (FREIGHT.examples / code).glob("*.csv")})
     FREIGHT.prepare_demo(timezone.now())
     FREIGHT.prepare_demo(later := timezone.now() + timedelta(days=1000))
-    bodies = [encode({"book": "demo", **FREIGHT.example_request(Random(seed), later.date())}) for seed in range(400)]
+    bodies = [
+        encode({"book": "demo", **FREIGHT.part(Examples).request(Random(seed), later.date())}) for seed in range(400)
+    ]
     outcomes = [getattr(found, "code", "rated") for found in Rater(FREIGHT, COMMAND_LINE, now=later).quote_each(bodies)]
     assert outcomes[:2] == ["rated", "rated"]
     assert set(outcomes) == {"rated", "no_lane"}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from loyalty.calculator.discounts import spread
 from loyalty.calculator.rates import category_key
 from loyalty.widgets import CategoryWidget, MemberWidget, MultiplierWidget
-from rating.imports.examples import example_sources
+from rating.imports.examples import Examples, example_sources
 from rating.kinds import KINDS
 from rating.sheets.widgets import Notation
 from tests.loyalty.shop import TIERS, Shop, lines, settings_csv
@@ -43,7 +43,9 @@ def test_the_manuals_example_earns_505_points(demo):
 
 def test_the_example_book_rates_its_example_requests_for_years(demo):
     replies = [
-        demo.api.post("loyalty/quotes/", {"book": "demo", "at": "2040-05-05", **LOYALTY.example_request(Random(n), 0)})
+        demo.api.post(
+            "loyalty/quotes/", {"book": "demo", "at": "2040-05-05", **LOYALTY.part(Examples).request(Random(n), 0)}
+        )
         for n in range(60)
     ]
     assert [reply.status_code for reply in replies[:2]] == [201, 201]

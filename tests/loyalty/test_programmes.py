@@ -8,7 +8,9 @@ from django.utils import timezone
 from loyalty.ledger.verify import verify_ledger
 from loyalty.models import Entry, PromoUse, Term
 from rating.history.models import Calculation
-from rating.quotes.impact import Comparison
+from rating.history.stored import stored_request
+from rating.pricing.pricer import When
+from rating.runs.reports.impact import Comparison
 from tests.loyalty.shop import TIERS, Shop, lines, settings_csv
 from tests.support import Api
 
@@ -67,8 +69,8 @@ def test_impact_rates_an_order_as_its_member_stood_before_it(shop):
     shop.publish(promos=PROMOS + "P,*,2,700\n")
     earned = [shop.order(at, 60_000)["points"] for at in ("2020-01-01", "2020-01-02T10:00", "2020-01-03")]
     version = shop.book.versions.get()
-    comparison = Comparison(version, version, None, timezone.now())
-    again = [comparison.rate(stored.request, stored.facts)[2].total for stored in Calculation.objects.order_by("id")]
+    comparison = Comparison(version, version, When.AS_MADE, timezone.now())
+    again = [comparison.with_lines(*stored_request(stored))[2].total for stored in Calculation.objects.order_by("id")]
     assert again == earned == [1_200, 850, 900]
 
 
@@ -78,8 +80,8 @@ def test_impact_counts_the_earlier_entries_of_an_orders_own_date(shop):
     shop.refund("2020-01-01", "a")
     earned.append(shop.order("2020-01-01", 60_000)["points"])
     version = shop.book.versions.get()
-    comparison = Comparison(version, version, None, timezone.now())
-    again = [comparison.rate(stored.request, stored.facts)[2].total for stored in Calculation.objects.order_by("id")]
+    comparison = Comparison(version, version, When.AS_MADE, timezone.now())
+    again = [comparison.with_lines(*stored_request(stored))[2].total for stored in Calculation.objects.order_by("id")]
     assert again == earned == [1_200, 850, 1_350]
 
 

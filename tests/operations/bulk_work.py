@@ -6,24 +6,29 @@ import re
 import shutil
 from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 
 from django.conf import settings
 from django.core.management import call_command
 from django.utils import timezone
 
 from rating import cores
-from rating.books.held import HeldRates
+from rating.admin.versions import impact
+from rating.bills.examples import example_bills
+from rating.core.bills import Tolerance
 from rating.core.callers import COMMAND_LINE
-from rating.history import verify
+from rating.imports.examples import Examples
 from rating.kinds import KINDS
 from rating.models import Book, Calculation
-from rating.quotes import impact
-from rating.quotes.bills.examples import example_bills
-from rating.quotes.bills.runs import RatingRun
-from rating.quotes.file_impact import ImpactRun
-from rating.quotes.files import parts, runs
-from rating.quotes.offers.offers import find_offers
-from rating.quotes.offers.runs import OffersRun
+from rating.pricing.pricer import Pricer, When
+from rating.pricing.verify import verify
+from rating.runs import pipeline
+from rating.runs.models import Run
+from rating.runs.reports.offers import OffersReport, find_offers
+from rating.runs.reports.rating import RatingReport
+from rating.runs.runner import carry_out
+from rating.runs.sources import spool
+from rating.runs.tasks import Work
 from rating.sheets.sources import Source
 
 cores.REQUESTS_WORTH_A_PROCESS = 1
@@ -31,7 +36,7 @@ NOW = timezone.now()
 
 
 def book_with_draft(name, table, old, new):
-    folder = shutil.copytree(KINDS[name].examples / "demo", settings.RATEBOOK_HOME / name)
+    folder = shutil.copytree(Path(KINDS[name].app.path, "examples/demo"), settings.RATEBOOK_HOME / name)
     quiet = {"stdout": io.StringIO(), "stderr": io.StringIO()}
     call_command(
         "import_book", name, "demo", folder, "--publish", "--accept-warnings", "--effective=2020-01-01", **quiet
@@ -41,9 +46,14 @@ def book_with_draft(name, table, old, new):
     return (book := Book.objects.get(kind=name)), book.versions.get(number=None)
 
 
-def answered(run, sheet):
-    summary = run.run(Source("in.csv", io.BytesIO(sheet)), nullcontext(output := io.BytesIO()), "csv", lambda *_: None)
-    return summary, output.getvalue().decode()
+def new_work():
+    return Work(Run.objects.create(), COMMAND_LINE)
+
+
+def answered(report, sheet):
+    source, output = Source("in.csv", io.BytesIO(sheet)), io.BytesIO()
+    result = carry_out(new_work(), partial(pipeline.write_report, report, source, nullcontext(output), "csv"))
+    return result, output.getvalue().decode()
 
 
 def without_ids(text):
@@ -52,20 +62,19 @@ def without_ids(text):
 
 def do_all(book, draft, sheet):
     kind, found = book.get_kind(), {}
-    checked = RatingRun(book, COMMAND_LINE).check(Source("in.csv", io.BytesIO(sheet)), "csv", lambda *_: None)
-    found["preview"] = checked.lines, checked.sample
-    summary, rows = answered(RatingRun(book, COMMAND_LINE), sheet)
-    assert summary.outcome.to_claim
-    found["rate"] = summary.lines(), without_ids(repr(summary.outcome)), without_ids(rows)
-    offers = find_offers(kind, ["demo", f"demo/draft-{draft.pk}"], None, NOW, COMMAND_LINE)
-    summary, rows = answered(OffersRun(offers, COMMAND_LINE), sheet)
-    found["compare"] = summary.standings, rows
-    comparison = impact.Comparison(draft, draft.base, None, NOW)
-    summary, rows = answered(ImpactRun(comparison, COMMAND_LINE, NOW), sheet)
-    assert summary.impact.before != summary.impact.after
-    found["impact of a file"] = summary.impact.as_json(), rows
+    rating = RatingReport(book, COMMAND_LINE, Tolerance())
+    found["preview"] = pipeline.preview_report(rating, Source("in.csv", io.BytesIO(sheet)), "csv", new_work())
+    result, rows = answered(rating, sheet)
+    assert result.outcome.to_claim
+    found["rate"] = without_ids(repr(result)), without_ids(rows)
+    offers = find_offers(kind, ["demo", f"demo/draft-{draft.pk}"], When.AS_MADE, NOW, COMMAND_LINE)
+    found["compare"] = answered(OffersReport(offers, COMMAND_LINE), sheet)
+    comparison = impact.Comparison(draft, draft.base, When.AS_MADE, NOW)
+    result, rows = answered(impact.ImpactReport(comparison, COMMAND_LINE), sheet)
+    assert result.measured["before"] != result.measured["after"]
+    found["impact of a file"] = result, rows
     stored = Calculation.objects.filter(book=book).order_by("-id")
-    measured = impact.measure(comparison, stored, rows := io.BytesIO(), lambda *_: None).as_json()
+    measured = impact.measure(comparison, stored, rows := io.BytesIO(), lambda *_: None)
     found["impact"] = without_ids(repr(measured)), without_ids(rows.getvalue().decode())
     replayed = []
     assert list(verify.verify(replayed.append)) == []
@@ -76,21 +85,22 @@ def do_all(book, draft, sheet):
 def compare_whole_and_shared(*change):
     book, draft = book_with_draft(*change)
     if book.kind == "freight":
-        book.get_kind().prepare_demo(NOW)  # Diesel prices.
+        book.get_kind().part(Examples).prepare_demo(NOW)  # Diesel prices.
     sheet, settings.RATEBOOK_CORES = example_bills(book, NOW), 1
     whole = do_all(book, draft, sheet)
-    settings.RATEBOOK_CORES, runs.parts_of, impact._PART, verify._PART = 2, partial(parts.parts_of, size=37), 37, 37
+    settings.RATEBOOK_CORES, pipeline.parts_of, impact._PART, verify._PART = 2, partial(spool.parts_of, size=37), 37, 37
     shared = do_all(book, draft, sheet)
     print([name for name in whole if whole[name] != shared[name]])
 
 
-def process_of(held, part):
+def process_of(pricer, draft, part):
+    pricer.rates(draft)
     return os.getpid()
 
 
 def count_processes_around_an_edit():
     _, draft = book_with_draft("fares", "taxes.csv", "7.5", "8")
-    work = partial(process_of, HeldRates(draft))
+    work = partial(process_of, Pricer.for_version(draft, When.AS_MADE, NOW), draft)
     for _ in range(2):
         with cores.Cores(2) as pool:
             print(len({os.getpid(), *pool.map(work, range(5))}))

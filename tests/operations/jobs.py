@@ -2,11 +2,15 @@
 
 import time
 
-from rating.jobs.tasks import JobResult, Task
+from rating.core.reach import NOTHING
+from rating.runs.tasks import RunResult, Task
 
 
 class Hang(Task):
     permission = ""
+
+    def books(self, own):
+        return NOTHING
 
     def run(self, work):
         time.sleep(300)
@@ -15,5 +19,8 @@ class Hang(Task):
 class Finish(Task):
     permission = ""
 
+    def books(self, own):
+        return NOTHING
+
     def run(self, work):
-        return JobResult(lines=["Done."])
+        return RunResult(lines=["Done."])

@@ -122,20 +122,20 @@ def test_a_dead_worker_is_replaced_and_its_job_is_shown_as_failed(served):
         return next((pid for pid, command in group_of(served.process.pid).items() if command.endswith("worker")), None)
 
     def job_state(code=""):
-        return served.python(f"from rating.models import Job\n{code}\nprint(Job.objects.first().state)").strip()
+        return served.python(f"from rating.models import Run\n{code}\nprint(Run.objects.first().state)").strip()
 
     start = """
 from django.contrib.auth.models import User
-from rating.jobs.runner import start_job
+from rating.runs.runner import Run, start_run
 from tests.operations.jobs import {0}
-start_job({0}(), Job(user=User.objects.get_or_create(username="ann")[0], title="Test"))
+start_run(Run(user=User.objects.get_or_create(username="ann")[0], title="Test"), {0}())
 """
     job_state(start.format("Hang"))
     wait_until(lambda: job_state() == "running")
     os.kill(worker(), signal.SIGKILL)
     later = """
 from datetime import UTC, datetime, timedelta
-from rating.jobs.housekeeping import tidy
+from rating.runs.housekeeping import tidy
 tidy(datetime.now(UTC) + timedelta(minutes=2))
 """
     assert job_state(later) == "failed"

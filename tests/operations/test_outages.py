@@ -121,9 +121,9 @@ def test_a_full_disk_under_postgresql(tmp_path):
 def test_a_worker_of_its_own_outlives_a_restart_of_postgresql(tmp_path):
     start = """
 from django.contrib.auth.models import User
-from rating.jobs.runner import Job, start_job
+from rating.runs.runner import Run, start_run
 from tests.operations.jobs import Finish
-start_job(Finish(), Job(user=User.objects.get_or_create(username="ann")[0], title="Test"))
+start_run(Run(user=User.objects.get_or_create(username="ann")[0], title="Test"), Finish())
 """
     with running_postgres() as postgres, new_site(tmp_path, postgres.url) as site, site.log.open("w") as log:
         site.set_up().python(start)

@@ -1,11 +1,13 @@
+from rating.books.content import Loader
 from rating.core.money import to_minor
 from rating.core.names import fold
 from rating.core.problems import Refusal
 from rating.core.quotes import Facts, Line, Name, Request, Result
+from rating.imports.examples import Examples
 from rating.imports.resources import SettingsResource, TableResource
 from rating.kinds import Kind
-from rating.quotes.files.layouts import FileLayout
 from rating.sheets.columns import Column
+from rating.sheets.layouts import FileLayout
 from rating.sheets.widgets import IntegerWidget, TextWidget
 from tests.parking.models import Garage
 
@@ -38,12 +40,13 @@ def index_prices(rows, digits):
 
 
 class Parking(Kind):
-    name, label, icon = "parking", "Parking", "local_parking"
+    name, label = "parking", "Parking"
     request_type, facts_type, result_type = Stay, Facts, Result
     settings_table, rate_tables, file_layout = SettingsResource(), (Garages(),), Stays()
-
-    def load(self, content):
-        return content.indexed("garages", index_prices, content.notation.digits)
+    parts = (
+        Loader(lambda content: content.indexed("garages", index_prices, content.notation.digits)),
+        Examples(request=lambda random, day: {"garage": "Airport", "hours": random.randint(1, 9)}),
+    )
 
     def look_up(self, tables, request, time, lookup):
         return time
@@ -57,6 +60,3 @@ class Parking(Kind):
 
     def describe(self, request, facts, digits):
         return [("Garage", request.garage), ("Hours", str(request.hours))]
-
-    def example_request(self, random, day):
-        return {"garage": "Airport", "hours": random.randint(1, 9)}

@@ -9,7 +9,7 @@ from django.core.files.uploadhandler import MemoryFileUploadHandler
 from django.db import connection, transaction
 from django.test import Client
 
-from rating.api import bodies, books
+from rating.api import books
 from tests.support import refused
 
 

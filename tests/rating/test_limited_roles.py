@@ -30,8 +30,8 @@ from rating.books import drafts
 from rating.books.models import Book, Version
 from rating.core.callers import COMMAND_LINE
 from rating.history.models import Calculation
-from rating.jobs.models import Job
-from rating.jobs.runner import run_job
+from rating.runs.models import Run
+from rating.runs.runner import take_run
 from tests.fares.support import ONE_FARE, trip
 from tests.loyalty.shop import TIERS
 from tests.rating.test_access import access_table, admin_routes, expanded, filled, outcome, without_names
@@ -266,7 +266,7 @@ def test_a_file_is_rated_with_no_other_book_and_its_job_goes_with_the_role(books
     bills += "".join(f"{code}1,{code},{timezone.localdate()},276,326,100,50\n" for code in ("own", "zebra"))
     shown = client.post("/admin/bills/", {"book": own.pk, "format": "csv", "file": upload(bills)}, follow=True)
     outcome_page = client.post(shown.request["PATH_INFO"], {"confirm": "", "accept_warnings": "on"}, follow=True)
-    job = Job.objects.exclude(output="").get()
+    job = Run.objects.exclude(output="").get()
     text = text_of(outcome_page) + text_of(client.get(f"/admin/jobs/{job.pk}/output/"))
     assert ("40.00" in text, "limited to these books" in text) == (True, True)
     assert not re.search("7,?319|The zebra book", text)
@@ -280,17 +280,17 @@ def test_a_file_is_rated_with_no_other_book_and_its_job_goes_with_the_role(books
 
 
 def test_a_large_export_of_history_keeps_to_its_users_books(books, limited, monkeypatch):
-    monkeypatch.setattr("rating.admin.shell.exports.AT_ONCE_UP_TO", 0)
+    monkeypatch.setattr("rating.admin.runs.exports.AT_ONCE_UP_TO", 0)
     client = limited(("auditor", "freight/own"))
     for again in range(2):
         client.post("/admin/calculations/export/", {"format": "csv", "again": again})
-    later, first = Job.objects.all()
-    run_job.call(str(first.pk))
+    later, first = Run.objects.all()
+    take_run.call(str(first.pk), 0)
     text = text_of(client.get(f"/admin/jobs/{first.pk}/output/"))
     assert (",own," in text, HIDDEN.search(text)) == (True, None)
     set_roles(client.user, [])
-    run_job.call(str(later.pk))
-    assert Job.objects.get(pk=later.pk).result["lines"] == ["Your roles have changed since you started this job."]
+    take_run.call(str(later.pk), 0)
+    assert Run.objects.get(pk=later.pk).result["lines"] == ["Your roles do not cover the books of this run."]
 
 
 def test_users_shows_edits_and_logs_the_grants(tariff, staff):

@@ -19,7 +19,7 @@ from rating.access.models import ApiKey
 from rating.audit.models import Change
 from rating.books.models import Book
 from rating.core.callers import COMMAND_LINE, Scope
-from rating.imports.examples import DEMO_CODE
+from rating.imports.examples import DEMO_CODE, Examples
 from rating.kinds import KINDS
 from rating.management.base import RatebookCommand
 
@@ -43,7 +43,7 @@ class Command(RatebookCommand):
         reset()
         demo.set_up_books(now)
         url, key = f"http://127.0.0.1:{options['port']}", self._new_key()
-        request = {"book": DEMO_CODE, **KINDS["freight"].example_request(Random(1), now.date())}
+        request = {"book": DEMO_CODE, **KINDS["freight"].part(Examples).request(Random(1), now.date())}
         self.stdout.write(
             f"\nAdmin:   {url}/admin/\n"
             f"Login:   admin / {password}\n"

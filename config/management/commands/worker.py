@@ -7,8 +7,8 @@ from django.db import Error, connection
 from config.processes import die_with_parent
 from rating.core.problems import RETRY_AFTER_SECONDS
 from rating.db.outages import logged_outage
-from rating.jobs.housekeeping import start_housekeeping
 from rating.management.base import RatebookCommand
+from rating.runs.housekeeping import start_housekeeping
 
 
 class Command(RatebookCommand):

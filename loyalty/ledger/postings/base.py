@@ -17,7 +17,6 @@ from rating.books.models import Book
 from rating.core.codec import encode
 from rating.core.names import counted
 from rating.core.problems import Duplicate, InvalidRequest, NotFound
-from rating.core.quotes import Request
 from rating.core.times import parse_when, start_of
 from rating.quotes.service import Rater
 
@@ -46,8 +45,9 @@ class Posting(ABC, Generic[CallT]):
 
     def __init__(self, rater: Rater, call: CallT) -> None:
         self.rater, self.call = rater, call
-        self.timeline, self.time, self.lookup = rater.resolve(Request(book=call.book, at=call.at))
-        self.book = self.timeline.book
+        self.pricer = rater.pricer_of(call.book)
+        self.timeline, self.book = self.pricer.timeline, self.pricer.book
+        self.time = self.pricer.time_of(call.at)
         at = time_of(call, self.book, rater.now)
         self.entry = Entry(
             book=self.book,
@@ -75,9 +75,9 @@ class Posting(ABC, Generic[CallT]):
 
     def prepare(self) -> None:
         self.version = governing_version(self.timeline, self.time.at)
-        self.programme: Programme = self.rater.rates(self.version)
+        self.programme: Programme = self.pricer.rates(self.version)
         # For the tier in the reply to a late entry.
-        self.rater.rates(governing_version(self.timeline, self.rater.now))
+        self.pricer.rates(governing_version(self.timeline, self.rater.now))
 
     def member(self) -> Member:
         """Asked inside the transaction, so that a refused call leaves no member behind."""

@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import timedelta
 from functools import cached_property
 
-from loyalty.calculator import calculate, earn, occasion_of
+from loyalty.calculator import earn, occasion_of
 from loyalty.calculator.bonus import bonuses_kept
 from loyalty.calculator.discounts import amounts_paid
 from loyalty.calculator.rates import Programme
@@ -13,10 +13,9 @@ from loyalty.ledger import calls
 from loyalty.ledger.account import Account
 from loyalty.ledger.postings.base import Posting
 from loyalty.models import Entry, Redating
-from loyalty.services.facts import look_up_afresh, look_up_member
 from rating.core.codec import decode, encode
 from rating.core.money import format_money
-from rating.core.problems import InvalidRequest, Refusal
+from rating.core.problems import InvalidRequest, Problem, Refusal
 
 
 class Order(Posting[calls.LoyaltyOrder]):
@@ -33,7 +32,7 @@ class Order(Posting[calls.LoyaltyOrder]):
 
     def apply(self, account: Account) -> None:
         entry, lines, day = self.entry, self.call.lines, self.time.day
-        look_up_afresh(self.lookup, entry.at)
+        self.pricer.begin_posting(entry.at)
         result, programme = self._rate(), self.programme
         entry.rated_tier, entry.spend, entry.sale_day, entry.version = result.tier, result.eligible, day, self.version
         paid = amounts_paid(programme, self.call)
@@ -64,8 +63,11 @@ class SpendOnlyOrder(Order):
         Posting.prepare(self)
 
     def _rate(self) -> LoyaltyResult:
-        facts = look_up_member(self.programme, self.request, self.time, self.lookup)
-        return calculate(self.programme, self.request, facts)
+        outcome = self.pricer.price(self.request, self.version).outcome
+        if isinstance(outcome, Problem):
+            raise outcome
+        assert isinstance(outcome, LoyaltyResult)
+        return outcome
 
 
 class Refund(Posting[calls.LoyaltyRefund]):
@@ -75,7 +77,7 @@ class Refund(Posting[calls.LoyaltyRefund]):
         super().prepare()
         self.sale = self.find_origin(Entry.Kind.ORDER, self.call.order)
         assert self.sale.version
-        self.rules: Programme = self.rater.rates(self.sale.version)
+        self.rules: Programme = self.pricer.rates(self.sale.version)
 
     def apply(self, account: Account) -> None:
         entry, sale, rules = self.entry, self.sale, self.rules

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,6 @@ from loyalty.ledger.openings import BalancesImport
 from rating.books.timeline import find_book
 from rating.core.callers import COMMAND_LINE
 from rating.kinds import KINDS
-from rating.management.base import showing_progress
 from rating.management.files import SheetCommand
 
 
@@ -22,6 +22,7 @@ class Command(SheetCommand):
 
     def run(self, **options: Any) -> None:
         book = find_book(KINDS["loyalty"], options["code"])
-        with self.source(options) as source, showing_progress("Posting") as on_progress:
-            summary, notices = BalancesImport(book, COMMAND_LINE, options["at"], on_progress).run(source)
-        self.stdout.write("\n".join([*notices, summary]))
+        balances = BalancesImport(book, COMMAND_LINE, options["at"])
+        with self.source(options) as source:
+            result = self.as_run("Opening balances", book, options, partial(balances.post, source))
+        self.show(result, options)

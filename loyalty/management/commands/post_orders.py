@@ -4,9 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from loyalty.ledger.dry_runs import DryRun
 from loyalty.ledger.openings import BalancesFile
-from loyalty.ledger.past_orders import PastOrdersRun
+from loyalty.ledger.past_orders import OrdersImport
 from rating.books.timeline import find_book
 from rating.core.callers import COMMAND_LINE
 from rating.kinds import KINDS
@@ -40,9 +39,9 @@ class Command(FileCommand):
                 old = BalancesFile(book, Source(path.name, file))
             old.refuse_faults()
             options["output"] = options["output"] or Path(os.devnull)  # The list takes the place of the rows.
-        run = (DryRun if options["dry_run"] else PastOrdersRun)(book, COMMAND_LINE, earn=not options["tiers_only"])
-        summary = self.run_sheet(run, options)
-        if old and isinstance(run, DryRun):
-            for line in run.differences(old):
+        orders = OrdersImport(book, COMMAND_LINE, earn=not options["tiers_only"])
+        result = self.answer_sheet("Past orders", book, options, orders.try_out if options["dry_run"] else orders.post)
+        if old:
+            for line in orders.differences(old):
                 self.stdout.write(line)
-        self.report(summary, options)
+        self.show(result, options)

@@ -21,7 +21,7 @@ from unfold.contrib.filters.admin import DropdownFilter, RangeDateFilter, Relate
 from rating.access.grants import books_for, reach_of
 from rating.access.roles import CHANGE_LOG
 from rating.admin.shell.forms import DayField
-from rating.admin.shell.navigation import table_url
+from rating.admin.shell.navigation import pages_of, table_url
 from rating.audit.actions import action_labels
 from rating.audit.models import Change, ChangedRows
 from rating.books.models import Book, Version
@@ -84,7 +84,8 @@ class ChangeAdmin(ModelAdmin):
         changes, reach = super().get_queryset(request).annotate(**known), reach_of(request.user, CHANGE_LOG)
         if reach.is_everything:
             return changes
-        shared = [action for kind in KINDS.values() if reach.touches(kind.name) for action in kind.shared_actions]
+        kinds = [kind for kind in KINDS.values() if reach.touches(kind.name)]
+        shared = [action for kind in kinds for action in pages_of(kind).shared_actions]
         return changes.filter(Q(book__in=Book.objects.within(reach)) | Q(action__in=shared))
 
     def has_view_permission(self, request: HttpRequest, obj: Change | None = None) -> bool:

@@ -19,23 +19,27 @@ from rating.access.grants import reach_of
 from rating.access.keys import caller_name
 from rating.access.models import ApiKey
 from rating.access.roles import HISTORY
+from rating.admin.runs.exports import Export
 from rating.admin.shell.breakdowns import breakdown
-from rating.admin.shell.exports import Export, Progress
 from rating.admin.shell.forms import DayField
+from rating.admin.shell.navigation import pages_of
 from rating.admin.shell.pages import chosen_format, cleaned, page, show
 from rating.books.models import Book
+from rating.books.timeline import Timeline
 from rating.core.callers import COMMAND_LINE, Caller
+from rating.core.ids import day_of
 from rating.core.money import MAX_AMOUNT
 from rating.core.names import tidy
 from rating.core.problems import Problem
 from rating.core.reach import Reach
 from rating.history.export import history_output
-from rating.history.ids import day_of
 from rating.history.models import Calculation
-from rating.history.replay import replay, stored_outcome, stored_problem, stored_request
 from rating.history.search import Search
+from rating.history.stored import stored_outcome, stored_problem, stored_request
 from rating.kinds import KINDS
-from rating.quotes.repricing import price_today
+from rating.pricing.pricer import Pricer, When
+from rating.pricing.replay import replay
+from rating.runs.tasks import Progress
 from rating.seals.evidence import seal_of
 from rating.sheets.writer import write_sheet
 
@@ -137,10 +141,13 @@ def history(request: HttpRequest) -> HttpResponse:
 class ExportHistory(Export, kw_only=True):
     permission = HISTORY
     query: str  # The search form, as it was sent.
-    books: frozenset[str] | None = None  # Its user's reach.
+    reach: Reach  # Its user's.
+
+    def books(self, own: Reach) -> Reach:
+        return self.reach
 
     def _search(self) -> Search:
-        return SearchForm(QueryDict(self.query), Reach(self.books)).search()
+        return SearchForm(QueryDict(self.query), self.reach).search()
 
     def is_above(self, rows: int) -> bool:
         return self._search().may_exceed(rows)
@@ -153,8 +160,8 @@ class ExportHistory(Export, kw_only=True):
 
 @page(post=HISTORY)
 def export_history(request: HttpRequest) -> HttpResponseBase:
-    query, books = request.GET.urlencode(), reach_of(request.user, HISTORY).names
-    export = ExportHistory(name="calculations", format=chosen_format(request), query=query, books=books)
+    query, reach = request.GET.urlencode(), reach_of(request.user, HISTORY)
+    export = ExportHistory(name="calculations", format=chosen_format(request), query=query, reach=reach)
     return export.respond(request, back=f"{reverse('history')}?{export.query}")
 
 
@@ -164,10 +171,11 @@ def invoice(request: HttpRequest, pk: UUID) -> HttpResponse:
     book, version, kind = calculation.book, calculation.version, calculation.operation
     asked, facts = stored_request(calculation)
     digits = book.notation.digits
-    context = {
+    context: dict[str, Any] = {
         "calculation": calculation,
         "book": book,
         "facts": facts,
+        "links": pages_of(book.get_kind()).calculation_links.get(calculation.follow_up, ()),
         "seal": seal_of(calculation),
         "described": kind.describe(asked, facts if version else None, digits),
         "breakdown": breakdown(version, stored_outcome(calculation), calculation.follow_up),
@@ -180,17 +188,14 @@ def invoice(request: HttpRequest, pk: UUID) -> HttpResponse:
             "breakdown": breakdown(version, again.outcome, calculation.follow_up),
         }
     if "today" in request.GET and not calculation.follow_up:
-        try:
-            current, moved, priced = price_today(calculation, timezone.now())
-        except Problem as problem:
-            context["today"] = {"breakdown": breakdown(None, problem)}
-        else:
-            comparable = calculation.total is not None and not isinstance(priced, Problem)
-            context["today"] = {
-                "breakdown": breakdown(current, priced),
-                "described": moved != asked and kind.describe(moved, None, digits),
-                "change": priced.total - calculation.total if comparable else None,  # type: ignore[union-attr,operator]
-            }
+        today = Pricer(Timeline.of(book), When.NOW, timezone.now()).price(asked, made=facts)
+        context["today"] = {
+            "breakdown": breakdown(today.version, today.outcome),
+            "change": None,
+            "described": today.request != asked and kind.describe(today.request, None, digits),
+        }
+        if calculation.total is not None and not isinstance(today.outcome, Problem):
+            context["today"]["change"] = today.outcome.total - calculation.total
     return show(
         request, "rating/invoice.html", str(calculation), context, crumbs=[("Calculations", reverse("history"))]
     )

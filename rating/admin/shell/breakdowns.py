@@ -9,7 +9,7 @@ from rating.books.content import Content, find_base
 from rating.books.models import Version
 from rating.core.money import format_money
 from rating.core.problems import Problem
-from rating.history.replay import Outcome
+from rating.core.quotes import Outcome, base_behind
 
 
 def source_url(version: Version, source: str) -> str | None:
@@ -35,8 +35,8 @@ def breakdown(version: Version | None, outcome: Outcome, follow_up: str | None =
             {
                 "label": line.label,
                 "amount": format_money(line.amount, digits),
-                "source": " of ".join(filter(None, (line.source, kind.base_behind(line)))),
-                "url": source_url(holder(kind.base_behind(line)), line.source),
+                "source": " of ".join(filter(None, (line.source, base_behind(line)))),
+                "url": source_url(holder(base_behind(line)), line.source),
             }
             for line in outcome.lines
         ],

@@ -33,9 +33,3 @@ def time_inputs(at: datetime | None, zone: ZoneInfo) -> tuple[str, str]:
     local = at.astimezone(zone)
     clock = local.time().isoformat("seconds" if local.second else "minutes")
     return local.date().isoformat(), "" if clock == "00:00" else clock
-
-
-def required_reason(text: str) -> str:
-    if not 0 < len(text.strip()) <= 2_000:
-        raise InvalidRequest("Give a reason of up to 2,000 characters, for those who ask later.")
-    return text.strip()

@@ -1,6 +1,8 @@
 """The sidebar, and the frames around a book's and a version's pages."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any
 
 from django.contrib import messages
@@ -9,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from rating.access.grants import reach_of
-from rating.access.roles import CHANGE_LOG, EDIT, HISTORY, SUPERUSER
+from rating.access.roles import CHANGE_LOG, EDIT, HISTORY, SUPERUSER, VIEW
 from rating.admin.shell.pages import Crumb, caller_of, show, whole_number
 from rating.admin.shell.subjects import may_here, one_book
 from rating.audit.actions import Action
@@ -20,14 +22,45 @@ from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
 from rating.core.problems import Forbidden, NotFound
 from rating.core.times import format_time
-from rating.kinds import KINDS, Link
+from rating.kinds import KINDS, AnyKind
 from rating.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Link:
+    title: str
+    url_name: str
+    icon: str = "table"
+    permission: str = VIEW
+
+
+@dataclass(frozen=True)
+class Pages:
+    """What a kind adds to the admin. Its module `admin` has one as `PAGES`."""
+
+    icon: str = "table"
+    menu: tuple[Link, ...] = ()  # In the sidebar.
+    book_links: tuple[Link, ...] = ()  # On a book's page. The URL takes the book's id.
+    version_links: tuple[Link, ...] = ()  # Among a version's tabs. The URL takes the version's id.
+    # On the page of a result, by its follow-up, which is None for a quote. The URL takes the calculation's id.
+    calculation_links: Mapping[str | None, tuple[Link, ...]] = field(default_factory=dict)
+    shared_actions: tuple[str, ...] = ()  # Logged with no book, and shown to the auditors of any of its books.
+    terms: Callable[[Version], Mapping[str, list[str]]] = lambda version: {}  # Its rules as sentences, by heading.
+
+
+def pages_of(kind: AnyKind) -> Pages:
+    return getattr(import_module(f"{kind.app.name}.admin"), "PAGES", Pages())
+
+
+def _menu_of(kind: AnyKind) -> list[Link]:
+    pages = pages_of(kind)
+    return [Link("Books", f"{kind.name}-books", pages.icon), *pages.menu]
 
 
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
     groups = {
-        "": [Link("Home", "home", "home", ""), Link("My jobs", "jobs", "pending_actions", "")],
-        **{kind.label: [Link("Books", f"{kind.name}-books", kind.icon), *kind.menu] for kind in KINDS.values()},
+        "": [Link("Home", "home", "home", ""), Link("Runs", "runs", "pending_actions", "")],
+        **{kind.label: _menu_of(kind) for kind in KINDS.values()},
         "Audit": [
             Link("Check bills", "bills", "fact_check", EDIT),
             Link("Compare offers", "offers", "balance", EDIT),
@@ -166,7 +199,7 @@ def show_version(
     book, kind, content = version.book, version.book.get_kind(), Content.of(version)
     timeline = Timeline.of(book)
     request.subject = one_book(lambda: book)  # type: ignore[attr-defined]
-    links = [Link("Try it", "try"), *kind.version_links]
+    links = [Link("Try it", "try"), *pages_of(kind).version_links]
     editable = may_here(request, EDIT) and is_current(version, timeline)
     starts_draft, by = editable and not version.is_draft, caller_of(request)
     own_draft = drafts.own_draft(version, by) if starts_draft else None

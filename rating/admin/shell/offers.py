@@ -1,4 +1,4 @@
-"""Fields that name something in the book offer the names that it has. A kind says which in `offered`."""
+"""Fields that name something in the book offer the names that it has. A table says which in `offers`."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -27,9 +27,10 @@ class Offers:
 
     def _read(self, attribute: str) -> list[str]:
         content, names = self._content, dict[str, str]()
-        for slug, column in content.kind.offered.get(attribute, ()):
-            if slug in content.row_sets and content.size(slug) <= _LARGEST_TABLE_READ:
-                rows: Any = content.kind.tables[slug].model._default_manager.filter(row_set=content.row_sets[slug])
+        for slug, table in content.kind.tables.items():
+            column = table.column_offered_for(attribute)
+            if column and slug in content.row_sets and content.size(slug) <= _LARGEST_TABLE_READ:
+                rows: Any = table.model._default_manager.filter(row_set=content.row_sets[slug])
                 found = rows.order_by(column).values_list(column, flat=True).distinct()[:_MOST_OFFERED]
                 names = {fold(name): name for name in found if name} | names
         return sorted(names.values(), key=natural)

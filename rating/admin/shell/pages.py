@@ -83,17 +83,20 @@ def show(
     crumbs: Sequence[Crumb] = (),
     status: int = 200,
 ) -> HttpResponse:
-    """`crumbs` lead to the page, and do not include it."""
+    return render(request, template, frame_of(request, title, crumbs) | context, status=status)
+
+
+def frame_of(request: HttpRequest, title: str, crumbs: Sequence[Crumb]) -> dict[str, Any]:
+    """What every template is given. `crumbs` lead to the page, and do not include it."""
     request.current_app = admin.site.name
     request.crumbs = [{"title": name, "link": url} for name, url in (*crumbs, (title, None))]  # type: ignore[attr-defined]
-    frame = {
+    return {
         **admin.site.each_context(request),
         "title": title,
         "is_fullwidth": "1",
         "may": {name: partial(may_here, request, permission) for name, permission in _TEMPLATES_ASK.items()},
         "refused_form": take_refused(request),
     }
-    return render(request, template, frame | context, status=status)
 
 
 @page(get=STAFF)

@@ -6,7 +6,7 @@ from typing import IO
 from django.http import HttpRequest, HttpResponseBase
 
 from rating.access.roles import VIEW
-from rating.admin.shell.exports import Export, Progress
+from rating.admin.runs.exports import Export
 from rating.admin.shell.navigation import find_version, table_url
 from rating.admin.shell.pages import chosen_format, download_sheet
 from rating.admin.tables.grid import row_filter
@@ -14,8 +14,10 @@ from rating.books.content import Content
 from rating.books.filters import RowFilter
 from rating.books.models import Version
 from rating.core.problems import NotFound
+from rating.core.reach import Reach
 from rating.db.bulk import chunked
 from rating.imports.exports import book_outputs, table_output, template_output
+from rating.runs.tasks import Progress
 from rating.sheets.writer import write_sheet, write_xlsx
 from rating.tables.table import Row, Table
 
@@ -35,6 +37,9 @@ class ExportRates(Export, kw_only=True):
     version: int
     table: str
     filter: RowFilter
+
+    def books(self, own: Reach) -> Reach:
+        return find_version(self.version).book.reach
 
     def is_above(self, rows: int) -> bool:
         content = Content.of(find_version(self.version))

@@ -1,32 +1,34 @@
 """The form of one row, made from its table's columns."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from django import forms
-from django.http import QueryDict
+from django.contrib import messages
+from django.http import HttpRequest, QueryDict
 
-from rating.admin.shell.cells import CellField, CellsForm
+from rating.admin.shell.cells import CellField
+from rating.admin.shell.navigation import draft_to_edit
 from rating.admin.shell.pages import whole_number
+from rating.admin.tables.editing import EditForm, save_changes
 from rating.books.checks import row_faults
+from rating.books.content import Content
+from rating.books.models import Version
 from rating.core.breaks import Breaks
-from rating.core.codec import decode
 from rating.core.findings import Finding
 from rating.sheets.widgets import Notation
-from rating.tables.table import Row, ShownColumn, Table
+from rating.tables.table import Row, RowChange, ShownColumn, Table
 
 
 def posted_columns(table: Table, posted: QueryDict) -> list[ShownColumn]:
     return table.columns_with_breaks(map(whole_number, posted.getlist("weight")))
 
 
-class RowForm(CellsForm):
+class RowForm(EditForm):
     """Once it is valid, `row` is what it holds."""
 
     key = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)  # Of the row that is being edited.
-    seen = forms.CharField(required=False, widget=forms.HiddenInput)  # Its texts when it was shown, as JSON.
     in_table = False
 
     def __init__(
@@ -49,41 +51,38 @@ class RowForm(CellsForm):
                 shown.column, notation, label=shown.label, in_table=self.in_table, required=required
             )
         if row:
-            names = [shown.input_name for shown in columns]
-            self.initial = dict(zip(names, table.texts(row, columns, notation), strict=True))
-            self.initial |= {"key": row.key, "seen": json.dumps(table.texts_by_header(row, notation))}
+            self.initial["key"] = row.key
+            self.show(self.texts_of(row))
+
+    def texts_of(self, row: Row) -> dict[str, str]:
+        columns = self.table.shown_columns([row])
+        names = [shown.input_name for shown in columns]
+        return dict(zip(names, self.table.texts(row, columns, self.notation), strict=True))
+
+    def is_as_seen(self, row: Row | None) -> bool:
+        return row is not None and not self.changed_by_others(self.texts_of(row))
 
     @property
     def row_key(self) -> str:
         return self["key"].value() or ""
 
-    @property
-    def seen_texts(self) -> dict[str, str]:
-        """By header, without the blank ones."""
-        return decode(self.text("seen") or "{}", dict[str, str])
-
-    def edited_texts(self) -> dict[str, str]:
-        seen, typed = self.seen_texts, {each.header: self.text(each.input_name) for each in self.columns}
-        return {header: text for header, text in typed.items() if text != seen.get(header, "")}
-
     def has_changed(self) -> bool:
-        return bool(self.edited_texts())
+        return bool(self.edited())
 
-    def catch_up(self, row: Row | None, data: QueryDict) -> str:
-        """Puts into `data` the row as it now is, under what was typed, and says what had changed."""
+    def catch_up_with(self, row: Row | None) -> str:
+        """Takes in the row as it now is, and says what had changed. It may have new breaks, so make the form anew."""
+        data: Any = self.data
         if row is None:
             data[self.add_prefix("key")] = data[self.add_prefix("seen")] = ""
             return f"This {self.table.noun} was removed since you opened it. Save again to bring it back."
-        current, seen, edited = self.table.texts_by_header(row, self.notation), self.seen_texts, self.edited_texts()
-        weights = {each.weight for each in self.table.shown_columns([row]) if each.weight is not None}
-        data.setlist("weight", sorted({*data.getlist("weight"), *map(str, weights)}))
-        data[self.add_prefix("seen")] = json.dumps(current)
-        theirs = []
-        for shown in posted_columns(self.table, data):
-            text = current.get(shown.header, "")
-            data[self.add_prefix(shown.input_name)] = edited.get(shown.header, text)
-            if text != seen.get(shown.header, ""):
-                theirs.append(f"{shown.label} to {text or 'blank'}")
+        weights = [str(shown.weight) for shown in self.table.shown_columns([row]) if shown.weight is not None]
+        data.setlist("weight", sorted({*data.getlist("weight"), *weights}))
+        labels = {shown.input_name: shown.label for shown in posted_columns(self.table, data)}
+        current = self.texts_of(row)
+        theirs = [
+            f"{labels.get(name, name)} to {current.get(name) or 'blank'}" for name in self.changed_by_others(current)
+        ]
+        self.catch_up(current)
         advice = "The form has that too, but for the cells that you edited. Save again to keep it as it is shown."
         return f"This {self.table.noun} was changed since you opened it: {', '.join(theirs)}. {advice}"
 
@@ -144,3 +143,35 @@ class WholeRowForm(RowForm):
         if rate is None:
             raise forms.ValidationError({"new_rate": "Give the new break's rate."})
         return rates | {weight: rate}
+
+
+def save_rows(
+    request: HttpRequest, version: Version, table: Table, form_type: type[RowForm], prefixes: Sequence[str | None]
+) -> tuple[Version | None, list[RowForm]]:
+    """Returns where the rows went, or None, and the forms with the reasons on them."""
+    draft, data = draft_to_edit(request, version), request.POST.copy()
+    content = Content.of(draft)
+
+    def bound_forms() -> list[RowForm]:
+        return [form_type(table, posted_columns(table, data), content.notation, data, prefix=each) for each in prefixes]
+
+    row_forms = bound_forms()
+    edited = [form for form in row_forms if not form.empty_permitted or form.has_changed()]
+    current = content.fetch(table.slug, [form.row_key for form in edited])
+    overtaken = [form for form in edited if form.row_key and not form.is_as_seen(current.get(form.row_key))]
+    if overtaken:
+        reasons = {form.prefix: form.catch_up_with(current.get(form.row_key)) for form in overtaken}
+        row_forms = bound_forms()
+        edited = [form for form in row_forms if form.prefix in reasons]
+        for form in edited:
+            form.add_error(None, reasons[form.prefix])
+
+    def changes() -> list[RowChange]:
+        pairs = [(current.get(form.row_key), form.row) for form in edited]
+        return [RowChange(after.key, before, after) for before, after in pairs if after and before != after]
+
+    saved_in = save_changes(request, draft, table, edited, changes)
+    for form in edited if saved_in else ():
+        for remark in form.remarks:
+            messages.warning(request, remark.detail)
+    return saved_in, row_forms

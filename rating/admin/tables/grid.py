@@ -11,8 +11,7 @@ from django.shortcuts import redirect
 from rating.admin.shell.navigation import show_version, table_url
 from rating.admin.shell.offers import Offers
 from rating.admin.shell.pages import whole_number
-from rating.admin.tables.forms import GridRowForm, RowForm
-from rating.admin.tables.saving import save_rows
+from rating.admin.tables.forms import GridRowForm, RowForm, save_rows
 from rating.books.adjustments import rate_columns
 from rating.books.content import Content
 from rating.books.filters import RowFilter, filterable

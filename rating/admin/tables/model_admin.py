@@ -7,6 +7,7 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
+from django.template.loader import render_to_string
 from django.urls import URLPattern, path
 from import_export.admin import ImportExportMixin
 from unfold.admin import ModelAdmin
@@ -16,10 +17,12 @@ from rating.admin.audit.row_history import row_history_page
 from rating.admin.shell.navigation import find_version, version_of_form
 from rating.admin.shell.pages import page
 from rating.admin.shell.subjects import ABOUT_VERSION
-from rating.admin.tables import adjustments, exports, imports, previews
+from rating.admin.tables import adjustments, exports, imports
 from rating.admin.tables.grid import grid
 from rating.admin.tables.rows import row_page
+from rating.books.content import Content
 from rating.books.models import Version
+from rating.imports.resources import TableResource
 from rating.tables.table import Row, Table
 
 _TAKE_EDITS = ("changelist", "row", "adjust", "import")
@@ -28,11 +31,12 @@ _TAKE_EDITS = ("changelist", "row", "adjust", "import")
 class TableAdmin(ImportExportMixin, ModelAdmin):  # type: ignore[misc]
     """Rows are written only through drafts, so Django's own add, change and delete views are left out."""
 
-    table: Table
+    table: TableResource
 
     def panel(self, request: HttpRequest, version: Version, row: Row) -> str:
         """Safe HTML to show beside a row's form."""
-        return ""
+        sentences = list(self.table.describe(row, Content.of(version)))
+        return render_to_string("rating/parts/words.html", {"sentences": sentences}) if sentences else ""
 
     def get_urls(self) -> list[URLPattern]:
         names = self.table.model._meta.app_label, self.table.model._meta.model_name
@@ -42,7 +46,6 @@ class TableAdmin(ImportExportMixin, ModelAdmin):  # type: ignore[misc]
             ("history/", "history"): (row_history_page, VIEW, None),
             ("adjust/", "adjust"): (adjustments.adjust, None, EDIT),
             ("import/", "import"): (self.import_action, EDIT, EDIT),
-            ("process_import/", "process_import"): (self.process_import, None, EDIT),
             ("export/", "export"): (self.export_action, VIEW, VIEW),
         }
         return [
@@ -66,12 +69,9 @@ class TableAdmin(ImportExportMixin, ModelAdmin):  # type: ignore[misc]
 
         return with_version
 
-    # The library's three steps, on a version: each goes through the resource's `import_data` or `export`.
+    # The library's two pages, on a version: each goes through the resource's `import_data` or `export`.
     def import_action(self, request: HttpRequest, **place: Any) -> HttpResponse:
         return imports.upload(request, **place)
-
-    def process_import(self, request: HttpRequest, **place: Any) -> HttpResponse:
-        return previews.confirm(request, **place)
 
     def export_action(self, request: HttpRequest, **place: Any) -> HttpResponseBase:
         return exports.export(request, **place)

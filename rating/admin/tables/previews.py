@@ -1,61 +1,56 @@
-"""What imports and bulk changes share: a job stores a preview, and confirming applies exactly that."""
+"""What imports and raising rates share: the preview stores the changed rows, and confirming applies exactly those."""
 
-from uuid import UUID
+from typing import Any
 
-from django import forms
-from django.contrib import messages
-from django.db import transaction
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.http import HttpRequest
 from msgspec import convert
 
-from rating.admin.shell.navigation import table_url
-from rating.admin.shell.pages import caller_of, cleaned
+from rating.access.grants import caller_for
+from rating.admin.runs.pages import ShownTask
+from rating.admin.shell.navigation import find_version, table_url, version_url
 from rating.admin.tables.exports import chosen_table
-from rating.admin.uploads.steps import ReadResult, ReadTask, own_reading
-from rating.books.models import Version
+from rating.admin.versions.differences import difference_context
+from rating.books.models import Book
 from rating.core.problems import NotFound, VersionConflict
-from rating.imports.previews import StoredPreview
-from rating.jobs.models import Job
-from rating.jobs.tasks import Verdict
-from rating.tables.table import Table
-
-ALREADY_APPLIED = "This preview has already been applied."
+from rating.core.reach import Reach
+from rating.imports.previews import StoredChange
+from rating.runs.models import Run
+from rating.runs.tasks import Preview, RunResult, Work
 
 
-class ConfirmForm(forms.Form):
-    job = forms.UUIDField()
-
-
-class PreviewResult(ReadResult, kw_only=True):
-    preview: StoredPreview | None  # None if a file has faults.
+class ChangePreview(Preview, kw_only=True):
+    change: StoredChange | None = None  # None if a file has faults.
 
     def __post_init__(self) -> None:
-        if self.preview is None:
-            self.verdict = Verdict.REFUSED
-        else:
-            self.verdict = Verdict.TO_APPLY if self.preview.entry.rows.keys else Verdict.NO_CHANGE
+        self.has_work = bool(self.change and self.change.entry.rows.keys)
 
 
-class PreviewTask(ReadTask, kw_only=True):
+class ChangeRows(ShownTask, kw_only=True):
+    button, template, applies_at_once = "Apply to draft", "rating/runs/change.html", True
+    book: int
     version: int
     table: str
 
+    def books(self, own: Reach) -> Reach:
+        return Book.objects.get(pk=self.book).reach
 
-def own_preview(request: HttpRequest, pk: UUID) -> tuple[Job, PreviewTask, PreviewResult]:
-    job, task, _ = own_reading(request, pk, PreviewTask)
-    return job, task, convert(job.result, PreviewResult)
+    def context(self, request: HttpRequest, run: Run) -> dict[str, Any]:
+        context: dict[str, Any] = {"tables": Book.objects.get(pk=self.book).get_kind().tables}
+        try:
+            version = find_version(self.version)
+            context["import_url"] = version_url(version, "import")
+            if change := convert(run.preview or {}, ChangePreview).change:
+                context |= difference_context(request, change.difference_from(version), run.get_absolute_url())
+        except (NotFound, VersionConflict) as lapsed:
+            context["lapsed"] = lapsed.detail
+        return context
 
-
-def confirm(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
-    job, task, result = own_preview(request, cleaned(ConfirmForm(request.POST))["job"])
-    if result.preview is None or task.version != version.pk:
-        raise NotFound("That job has nothing to apply.")
-    with transaction.atomic():
-        if not Job.objects.filter(pk=job.pk, state=Job.State.DONE).update(state=Job.State.APPLIED):
-            raise VersionConflict(ALREADY_APPLIED)
-        draft = result.preview.apply(version, caller_of(request))
-    messages.success(
-        request, f"Applied to {draft}: {result.preview.entry.rows.note}. Prices change once it is published."
-    )
-    return redirect(table_url(draft, chosen_table(draft, task.table) or table))
+    def apply(self, work: Work) -> RunResult:
+        change = convert(work.run.preview, ChangePreview).change
+        assert change
+        draft = change.apply(find_version(self.version), caller_for(work.user))
+        table = chosen_table(draft, self.table)
+        return RunResult(
+            lines=[f"Applied to {draft}: {change.entry.rows.note}. Prices change once it is published."],
+            next_url=table_url(draft, table) if table else version_url(draft),
+        )

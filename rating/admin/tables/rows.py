@@ -9,9 +9,8 @@ from django.shortcuts import redirect
 from rating.admin.shell.navigation import draft_to_edit, show_version
 from rating.admin.shell.offers import Offers
 from rating.admin.shell.pages import caller_of
-from rating.admin.tables.forms import WholeRowForm
+from rating.admin.tables.forms import WholeRowForm, save_rows
 from rating.admin.tables.grid import PAGE_SIZE, grid_url
-from rating.admin.tables.saving import is_as_seen, save_rows
 from rating.books import drafts
 from rating.books.content import Content
 from rating.books.filters import RowFilter
@@ -60,7 +59,7 @@ def _delete(request: HttpRequest, version: Version, table: Table) -> Version:
     draft = draft_to_edit(request, version)
     content = Content.of(draft)
     form = WholeRowForm(table, [], content.notation, request.POST)
-    if not is_as_seen(form, row := content.fetch(table.slug, [form.row_key]).get(form.row_key)):
+    if not form.is_as_seen(row := content.fetch(table.slug, [form.row_key]).get(form.row_key)):
         raise VersionConflict(f"The {table.noun} {form.row_key} has changed since you opened it, and was not removed.")
     drafts.edit_rows(draft, caller_of(request), table, [RowChange(form.row_key, row, None)])
     messages.success(request, f"Removed the {table.noun} {form.row_key} from {draft}.")

@@ -1,30 +1,26 @@
 """A book's settings as a form."""
 
-from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 
 from rating.access.roles import EDIT, VIEW
-from rating.admin.shell.cells import CellField, CellsForm
+from rating.admin.shell.cells import CellField
 from rating.admin.shell.navigation import draft_to_edit, show_version, version_of_form
-from rating.admin.shell.pages import caller_of, page
+from rating.admin.shell.pages import page
+from rating.admin.tables.editing import EditForm, save_changes
 from rating.books.content import Content
 from rating.books.models import Version
-from rating.books.starters import edit_settings
 from rating.tables.settings import FIXED, OFF, zone_names
 from rating.tables.table import RowChange
 
 
-class SettingsForm(CellsForm):
+class SettingsForm(EditForm):
     def __init__(self, version: Version, data: QueryDict | None = None) -> None:
         super().__init__(data)
         self._content, shown = Content.of(version), Content.of(version).with_default_settings()
-        self._table, self._notation = shown.kind.settings_table, shown.notation
+        self.table, self._notation = shown.kind.settings_table, shown.notation
         self._settings: dict[str, CellField] = {}
-        for name, setting in self._table.declared.items():
-            row = shown.rows("settings").get(name)
-            self.initial[name] = self._table.texts(row, (), self._notation)[1] if row else ""
+        for name, setting in self.table.declared.items():
             self.fields[name] = self._settings[name] = CellField(
                 setting,
                 self._notation,
@@ -32,10 +28,10 @@ class SettingsForm(CellsForm):
                 disabled=name in self._content.fixed_settings,
                 help_text=setting.help_text + (f" Blank or “{OFF}” switches it off." if setting.optional else ""),
             )
-            self.fields[f"seen-{name}"] = forms.CharField(
-                required=False, widget=forms.HiddenInput, initial=self.initial[name]
-            )
         self.fields["time_zone"].widget.attrs["list"] = "zones"
+        rows = shown.rows("settings")
+        self._current = {name: self.table.texts(row, (), self._notation)[1] for name, row in rows.items()}
+        self.show(self._current)
 
     def clean_currency(self) -> str:
         """It comes first, and says how the amounts are read."""
@@ -46,28 +42,21 @@ class SettingsForm(CellsForm):
         return currency
 
     def clean(self) -> None:
-        self.changes: list[RowChange] = []
-        for name, field in self._settings.items():
-            if not field.disabled and name not in self.errors:
-                self._take(name)
-
-    def _take(self, name: str) -> None:
-        setting, seen, before = (
-            self._table.declared[name],
-            self.text(f"seen-{name}"),
-            self._content.rows("settings").get(name),
-        )
-        if not (text := self.text(name) or (OFF if setting.optional else "")):
-            if seen:
+        self._edits = self.edits_to_save(self._current)
+        for name in self._edits:
+            if not self.text(name) and not self.table.declared[name].optional:
                 self.add_error(name, "A value is required.")
+
+    def changes(self) -> list[RowChange]:
+        rows, changes = self._content.rows("settings"), []
         # Saving the form counts as naming the currency and the zone, even if they are the defaults.
-        elif text == seen and (before or name not in FIXED):
-            return
-        elif self.initial[name] != seen:
-            self.add_error(name, f"Changed to {self.initial[name]} since you opened it. Save again to replace it.")
-            self.data[f"seen-{name}"] = self.initial[name]  # type: ignore[index]
-        elif (after := self._table.row(setting=name, value=setting.stored(text, self._notation))) != before:
-            self.changes.append(RowChange(name, before, after))
+        unnamed = [name for name in FIXED if name not in rows and not self.fields[name].disabled]
+        for name in dict.fromkeys([*unnamed, *self._edits]):
+            value = self.table.declared[name].stored(self.text(name) or OFF, self._notation)
+            after = self.table.row(setting=name, value=value)
+            if after != rows.get(name):
+                changes.append(RowChange(name, rows.get(name), after))
+        return changes
 
 
 @page(get=VIEW, post=EDIT)
@@ -76,14 +65,8 @@ def settings_page(request: HttpRequest, pk: int) -> HttpResponse:
     if request.method == "POST":
         draft = draft_to_edit(request, version)
         form = SettingsForm(draft, request.POST.copy())
-        if form.is_valid():
-            if form.changes:
-                edit_settings(draft, caller_of(request), form.changes)
-            messages.success(
-                request, f"Saved the settings in {draft}." if form.changes else "There was nothing to save."
-            )
-            return redirect("settings", draft.pk or version.pk)
-        messages.error(request, "Nothing was saved. Correct what is marked below.")
+        if saved_in := save_changes(request, draft, form.table, [form], form.changes):
+            return redirect("settings", saved_in.pk)
     else:
         form = SettingsForm(version)
     context = {"form": form, "zones": zone_names().values()}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
@@ -11,17 +11,18 @@ from django.utils import timezone
 
 from rating.access.grants import books_for, reach_of
 from rating.access.roles import EDIT, GOVERN, PUBLISH, VIEW
-from rating.admin.shell.forms import required_reason, time_inputs, typed_time
-from rating.admin.shell.navigation import book_crumbs, find_version, is_current, status_of, version_url
+from rating.admin.shell.forms import time_inputs, typed_time
+from rating.admin.shell.lists import PlainList, link
+from rating.admin.shell.navigation import book_crumbs, find_version, is_current, pages_of, status_of, version_url
 from rating.admin.shell.pages import caller_of, cleaned, page, show
 from rating.admin.shell.subjects import may_here
-from rating.admin.versions.plans import Backdating
 from rating.books import drafts, publication
-from rating.books.models import Book
+from rating.books.models import Book, Version
 from rating.books.review import later_versions_with_changes_of
 from rating.books.timeline import Timeline
 from rating.core.problems import InvalidRequest, Problem
-from rating.imports.examples import start_from
+from rating.core.times import format_time
+from rating.imports.examples import Examples, start_from
 from rating.kinds import AnyKind
 from rating.sheets.widgets import Notation
 from rating.tables.settings import FIXED, zone_names
@@ -44,26 +45,51 @@ class NewBookForm(NameForm):
 
     def __init__(self, kind: AnyKind, data: Any) -> None:
         super().__init__(data)
-        self.fields["start"].choices = {"": "Nothing", **kind.starting_points}  # type: ignore[attr-defined]
-        if not kind.starting_points:
+        self.fields["start"].choices = {"": "Nothing", **kind.part(Examples).starting_points}  # type: ignore[attr-defined]
+        if not kind.part(Examples).starting_points:
             del self.fields["start"]
+
+
+class BookList(PlainList):
+    list_display = ["book", "name", "in_force", "scheduled", "drafts", "currency", "rates"]
+    list_before_template = "rating/books.html"  # type: ignore[assignment]
+    search_fields = ["code", "name"]
+
+    @admin.display(ordering="code")
+    def book(self, book: Book) -> str:
+        return link(reverse("book", args=[book.pk]), book.code)
+
+    def in_force(self, book: Book) -> str:
+        if version := _timeline(book).in_force(timezone.now()):
+            return _from_when(version, "since")
+        return "Retired" if book.retired_from else "None"
+
+    def scheduled(self, book: Book) -> str:
+        return "; ".join(_from_when(version, "from") for version in _timeline(book).after(timezone.now()))
+
+    def drafts(self, book: Book) -> int | str:
+        return sum(version.is_draft for version in book.versions.all()) or ""
+
+    @admin.display(description="")
+    def rates(self, book: Book) -> str:
+        version = _timeline(book).in_force(timezone.now())
+        return link(reverse("version", args=[version.pk]), "Open rates") if version else ""
+
+
+def _timeline(book: Book) -> Timeline:
+    return Timeline.of(book, book.versions.all())
+
+
+def _from_when(version: Version, word: str) -> str:
+    assert version.effective_at
+    return f"Version {version.number} {word} {format_time(version.effective_at, version.book.zone)}"
 
 
 @page(get=VIEW)
 def book_list(request: HttpRequest, kind: AnyKind) -> HttpResponse:
-    now, books = timezone.now(), []
-    for book in books_for(request.user, VIEW).filter(kind=kind.name).prefetch_related("versions"):
-        versions = list(book.versions.all())
-        timeline = Timeline.of(book, versions)
-        in_force, draft_count = timeline.in_force(now), sum(version.is_draft for version in versions)
-        books.append({"book": book, "in_force": in_force, "scheduled": timeline.after(now), "drafts": draft_count})
+    books = books_for(request.user, VIEW).filter(kind=kind.name).prefetch_related("versions")
     may_add = reach_of(request.user, EDIT).covers(kind.name)
-    return show(
-        request,
-        "rating/books.html",
-        f"{kind.label} books",
-        {"kind": kind, "books": books, "new_url": may_add and reverse(f"{kind.name}-new")},
-    )
+    return BookList(books).show(request, f"{kind.label} books", {"new_url": may_add and reverse(f"{kind.name}-new")})
 
 
 @page(get=EDIT, post=EDIT)
@@ -112,8 +138,8 @@ def book_page(request: HttpRequest, pk: int) -> HttpResponse:
             for v in published
             if v.withdrawn_at or v.is_scheduled(now)
         ],
-        "terms": (version := timeline.in_force(now)) and book.get_kind().terms(version),
-        "links": [link for link in book.get_kind().book_links if may_here(request, link.permission)],
+        "terms": (version := timeline.in_force(now)) and pages_of(book.get_kind()).terms(version),
+        "links": [link for link in pages_of(book.get_kind()).book_links if may_here(request, link.permission)],
     }
     return show(request, "rating/book.html", book.name or book.code, context, crumbs=book_crumbs(request, book)[:1])
 
@@ -160,7 +186,7 @@ def another_draft(request: HttpRequest, pk: int) -> HttpResponse:
 @page(post=PUBLISH)
 def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
     version = find_version(pk)
-    publication.withdraw(version, caller_of(request), reason=required_reason(request.POST.get("reason", "")))
+    publication.withdraw(version, caller_of(request), reason=request.POST.get("reason", ""))
     messages.success(request, f"Withdrew {version}. It will not take effect.")
     for later in later_versions_with_changes_of(version, Timeline.of(version.book)):
         messages.warning(request, f"Version {later.number} still holds its changes. Edit or withdraw that one too.")
@@ -171,9 +197,8 @@ def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
 def retire(request: HttpRequest, pk: int) -> HttpResponse:
     book, posted = get_object_or_404(Book, pk=pk), request.POST
     start = None if "reinstate" in posted else typed_time(posted, "from", book.zone, "From") or timezone.now()
-    if posted.get("from") and (past := Backdating.of(book, start)) and "accept_past" not in posted:
-        raise InvalidRequest(f"That time is in the past, and {past} after it. Tick the box if you mean it.")
-    publication.retire(book, caller_of(request), start=start, reason=required_reason(posted.get("reason", "")))
+    accept_past = "accept_past" in posted or not posted.get("from")
+    publication.retire(book, caller_of(request), start=start, reason=posted.get("reason", ""), accept_past=accept_past)
     return redirect("book", pk)
 
 

@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cache
-from itertools import islice
 from typing import IO, Any, cast
 
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import reverse
 
 from rating.access.grants import reach_of
 from rating.access.roles import VIEW
-from rating.admin.shell.exports import Export, Progress
+from rating.admin.runs.exports import Export
 from rating.admin.shell.navigation import find_version, show_version
-from rating.admin.shell.pages import chosen_format, page, whole_number
+from rating.admin.shell.pages import chosen_format, page
 from rating.admin.shell.subjects import book_of_version, one_book
 from rating.books.content import Content
 from rating.books.difference import Difference
@@ -23,8 +23,10 @@ from rating.books.models import Version
 from rating.books.timeline import predecessor
 from rating.core.money import format_move
 from rating.core.names import natural
+from rating.core.reach import Reach
 from rating.db.bulk import chunked
 from rating.imports.resources import TableResource
+from rating.runs.tasks import Progress
 from rating.sheets.widgets import Notation
 from rating.sheets.writer import Output, Value, write_sheet
 from rating.tables.table import Row, RowChange, ShownColumn, Table
@@ -64,10 +66,10 @@ def difference_context(request: HttpRequest, difference: Difference, url: str) -
     context: dict[str, Any] = {"counts": difference.counts(), "url": url + ("&" if "?" in url else "?")}
     if changed:
         table = tables[request.GET["table"] if request.GET.get("table") in changed else changed[0]]
-        number, changes = max(whole_number(request.GET.get("page")), 1), difference.of(table.slug)
-        start = (number - 1) * PAGE_SIZE
-        keys = sorted(changes, key=natural) if len(changes) <= SORTED_NATURALLY_UP_TO else changes
-        listed = [changes[key] for key in islice(keys, start, start + PAGE_SIZE)]
+        changes = difference.of(table.slug)
+        keys = sorted(changes, key=natural) if len(changes) <= SORTED_NATURALLY_UP_TO else list(changes)
+        shown = Paginator(keys, PAGE_SIZE).get_page(request.GET.get("page"))
+        listed = [changes[key] for key in shown]
         rows = (row for change in listed for row in (change.before, change.after) if row)
         columns = table.shown_columns(rows, difference.new.notation)
         columns = _worth_showing(table, columns, listed)
@@ -79,13 +81,7 @@ def difference_context(request: HttpRequest, difference: Difference, url: str) -
                 (change.outcome, cells_beside(table, columns, change.before, change.after, difference.new.notation))
                 for change in listed
             ],
-            "paging": {
-                "number": number,
-                "first": start + 1,
-                "last": start + len(listed),
-                "more": start + PAGE_SIZE < len(changes),
-            },
-            "size": len(changes),
+            "page": shown,
         }
     return {"difference": context}
 
@@ -138,6 +134,9 @@ class ExportDifference(Export, kw_only=True):
 
     def _difference(self) -> Difference:
         return _between(find_version(self.new), self.old)[1]
+
+    def books(self, own: Reach) -> Reach:
+        return Reach.of(str(find_version(pk).book) for pk in (self.new, self.old) if pk)
 
     def is_above(self, rows: int) -> bool:
         return sum(self._difference().counts().values()) > rows

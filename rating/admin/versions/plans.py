@@ -1,8 +1,5 @@
 """What the pages of a draft share: finding it as it was seen, and keeping the time and the reason that were typed."""
 
-from dataclasses import dataclass
-from datetime import datetime
-
 from django.http import HttpRequest
 from django.utils import timezone
 
@@ -11,15 +8,9 @@ from rating.admin.shell.navigation import find_version
 from rating.admin.shell.pages import caller_of
 from rating.books import drafts
 from rating.books.content import Content
-from rating.books.models import Book, Version
+from rating.books.models import Version
 from rating.books.review import Conflict, Review, review_draft
-from rating.books.timeline import Timeline
-from rating.core.names import counted
 from rating.core.problems import VersionConflict
-from rating.history.ids import first_id
-from rating.history.models import Calculation
-
-_MOST_COUNTED = 1_000_000
 
 
 def find_draft(pk: int) -> Version:
@@ -62,21 +53,3 @@ def copies_scheduled_version(review: Review, conflict: Conflict) -> bool:
     draft, now = review.draft, timezone.now()
     still_to_come = review.timeline.after(max(draft.effective_at or now, now))
     return not conflict.is_later and not draft.moves and draft.base in still_to_come
-
-
-@dataclass(frozen=True)
-class Backdating:
-    """A time before now, on a book that is already in force. It takes a tick."""
-
-    calculations: int  # That were stored since.
-
-    @classmethod
-    def of(cls, book: Book, at: datetime | None) -> "Backdating | None":
-        now = timezone.now()
-        if at is None or at >= now or not Timeline.of(book).latest_by(now):
-            return None
-        return cls(Calculation.objects.filter(book=book, id__gte=first_id(at))[:_MOST_COUNTED].count())
-
-    def __str__(self) -> str:
-        amount = "at least " * (self.calculations == _MOST_COUNTED) + counted(self.calculations, "stored calculation")
-        return f"{amount} {'lies' if self.calculations == 1 else 'lie'}"

@@ -8,44 +8,27 @@ from django.shortcuts import redirect
 from django.utils import timezone
 
 from rating.access.roles import EDIT, PUBLISH, VIEW
-from rating.admin.shell.forms import required_reason, time_inputs
+from rating.admin.shell.forms import time_inputs
 from rating.admin.shell.navigation import find_version, show_version
 from rating.admin.shell.pages import caller_of, page, whole_number
 from rating.admin.shell.subjects import may_here
 from rating.admin.versions.differences import compare_url, difference_context
 from rating.admin.versions.impact import impact_context
-from rating.admin.versions.plans import (
-    Backdating,
-    copies_scheduled_version,
-    draft_as_seen,
-    find_draft,
-    keep_plan,
-    reviewed,
-)
+from rating.admin.versions.plans import copies_scheduled_version, draft_as_seen, find_draft, keep_plan, reviewed
 from rating.books import drafts, publication
 from rating.books.bases import readable
 from rating.books.difference import describe_difference
-from rating.books.models import Version
 from rating.books.review import Review
 from rating.core.findings import Level
-from rating.core.problems import Forbidden, InvalidRequest, VersionConflict
+from rating.core.problems import InvalidRequest, VersionConflict
 from rating.core.times import format_day, format_time
 
 
 def _shown(review: Review) -> str:
     """What the person looked at, beyond the draft's own revision."""
-    return f"{review.replaces and review.replaces.pk}/{review.findings.counts[Level.WARNING]}"
-
-
-def _changes_nothing(review: Review) -> bool:
-    is_in_force = review.timeline.latest_by(review.draft.effective_at or timezone.now())
-    return bool(is_in_force) and not review.draft.moves and not review.difference.touches()
-
-
-def _may_discard(request: HttpRequest, draft: Version) -> bool:
-    """One that a command or the API left unsubmitted is nobody's."""
-    is_own = draft.owner_id == request.user.pk or not (draft.owner_id or draft.submitted_by)
-    return is_own or may_here(request, PUBLISH)
+    replaced = review.replaces.pk if review.replaces else None
+    past_time = review.draft.effective_at if review.is_backdated else None
+    return f"{replaced}/{review.findings.counts[Level.WARNING]}/{past_time and past_time.timestamp()}"
 
 
 @page(get=VIEW)
@@ -61,17 +44,16 @@ def review_page(request: HttpRequest, pk: int) -> HttpResponse:
         "follow_ups": [(later, describe_difference(carried)) for later, carried in review.follow_ups],
         "findings": {level: review.findings.first(level) for level in Level},
         "counts": review.findings.counts,
-        "blocked": review.findings.counts[Level.FAULT] or review.conflicts or _changes_nothing(review),
+        "blocked": review.findings.counts[Level.FAULT] or review.conflicts or review.changes_nothing,
         "conflicts": [(conflict, copies_scheduled_version(review, conflict)) for conflict in review.conflicts],
-        "changes_nothing": _changes_nothing(review) and not review.conflicts,
+        "changes_nothing": review.changes_nothing,
         "standing": readable(draft.book, review.standing, caller_of(request).books),
-        "may_discard": _may_discard(request, draft),
+        "may_discard": drafts.may_discard(draft, caller_of(request), is_publisher=may_here(request, PUBLISH)),
         "effective": time_inputs(draft.effective_at, zone),
         "local_now": f"{timezone.now().astimezone(zone):%Y-%m-%dT%H:%M:%S}",
         "day": draft.effective_at and format_day(draft.effective_at.astimezone(zone).date()),
         "is_past": draft.effective_at and draft.effective_at < timezone.now(),
         "zone": zone,
-        "backdating": Backdating.of(draft.book, draft.effective_at),
         "awaits_approval": draft.book.needs_approval and not draft.approved_by,
         "took_part": caller_of(request).identity in draft.editors,
         "left_alone": [later for later in review.timeline.versions if draft.carry.get(str(later.pk), {}) is None],
@@ -81,24 +63,20 @@ def review_page(request: HttpRequest, pk: int) -> HttpResponse:
     return show_version(request, draft, "review", "rating/review.html", "Review", context)
 
 
-def _consented(request: HttpRequest, pk: int) -> Review:
+def _as_shown(request: HttpRequest, pk: int) -> Review:
+    """The draft's review, with the time and the reason of the form, if the person has seen what it says."""
     draft = draft_as_seen(request, pk)
     old_time, was_submitted = draft.effective_at, draft.submitted_by
     review = reviewed(keep_plan(request, draft))
-    required_reason(draft.reason)
     if was_submitted and draft.effective_at != old_time and draft.book.needs_approval:
         raise InvalidRequest("The new time is saved, and the draft has to be submitted again with it.")
     if review.conflicts or request.POST.get("shown") != _shown(review):
         raise VersionConflict("Nothing was published: the checks have changed since you saw them. Look at them again.")
-    review.findings.refuse_faults()
-    if _changes_nothing(review):
-        raise InvalidRequest("This draft changes nothing, so there is nothing to publish.")
-    if review.findings.counts[Level.WARNING] and "accept_warnings" not in request.POST:
-        raise InvalidRequest("Tick that you have read the warnings.")
-    past = Backdating.of(draft.book, draft.effective_at)
-    if past and ("accept_past" not in request.POST or draft.effective_at != old_time):
-        raise InvalidRequest(f"That time is in the past, and {past} after it. Correct it, or tick that you mean it.")
     return review
+
+
+def _accepts_warnings(request: HttpRequest) -> bool:
+    return "accept_warnings" in request.POST
 
 
 @page(post=EDIT)
@@ -110,7 +88,7 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
 
 @page(post=PUBLISH)
 def send_back(request: HttpRequest, pk: int) -> HttpResponse:
-    draft, note = draft_as_seen(request, pk), required_reason(request.POST.get("note", ""))
+    draft, note = draft_as_seen(request, pk), request.POST.get("note", "")
     submitter = draft.submitted_by
     publication.send_back(draft, caller_of(request), note=note)
     messages.success(request, f"Sent back. {submitter} sees your note on the home page and on the draft.")
@@ -119,15 +97,15 @@ def send_back(request: HttpRequest, pk: int) -> HttpResponse:
 
 @page(post=EDIT)
 def submit(request: HttpRequest, pk: int) -> HttpResponse:
-    publication.submit(_consented(request, pk), caller_of(request), accept_warnings=True)
+    publication.submit(_as_shown(request, pk), caller_of(request), accept_warnings=_accepts_warnings(request))
     messages.success(request, "Submitted. Publishers see it on their home page.")
     return redirect("review", pk)
 
 
 @page(post=PUBLISH)
 def approve(request: HttpRequest, pk: int) -> HttpResponse:
-    review = _consented(request, pk)
-    publication.approve(review, caller_of(request), accept_warnings=True)
+    review = _as_shown(request, pk)
+    publication.approve(review, caller_of(request), accept_warnings=_accepts_warnings(request))
     if "and_publish" in request.POST:
         return _publish(request, review)
     messages.success(request, "Approved. It can now be published, unless it is edited first.")
@@ -136,11 +114,11 @@ def approve(request: HttpRequest, pk: int) -> HttpResponse:
 
 @page(post=PUBLISH)
 def publish(request: HttpRequest, pk: int) -> HttpResponse:
-    return _publish(request, _consented(request, pk))
+    return _publish(request, _as_shown(request, pk))
 
 
 def _publish(request: HttpRequest, review: Review) -> HttpResponse:
-    version = publication.publish(review, caller_of(request), accept_warnings=True)
+    version = publication.publish(review, caller_of(request), accept_warnings=_accepts_warnings(request))
     assert version.effective_at
     messages.success(
         request, f"Published {version}, in effect from {format_time(version.effective_at, version.book.zone)}."
@@ -151,8 +129,6 @@ def _publish(request: HttpRequest, review: Review) -> HttpResponse:
 @page(post=EDIT)
 def discard(request: HttpRequest, pk: int) -> HttpResponse:
     draft = draft_as_seen(request, pk)
-    if not _may_discard(request, draft):
-        raise Forbidden(f"This draft is {draft.created_by}'s. Only its owner or a publisher can discard it.")
-    drafts.discard(draft, caller_of(request))
+    drafts.discard(draft, caller_of(request), is_publisher=may_here(request, PUBLISH))
     messages.success(request, f"Discarded {draft}.")
     return redirect("book", draft.book_id)

@@ -1,5 +1,4 @@
 import os
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,10 +6,6 @@ from functools import cache
 
 from django.core.files import locks
 from django.db import OperationalError
-
-# SQLite lets go of the GIL at every step. Beside a busy thread, the writer would wait 5 ms each time to get it back,
-# and every other process would wait for the writer.
-_WRITING_SWITCH_SECONDS = 0.0001
 
 
 class WriteLock:
@@ -25,8 +20,6 @@ class WriteLock:
     def acquire(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         if self._threads.acquire(timeout=seconds):
-            self._usual_switch_seconds = sys.getswitchinterval()
-            sys.setswitchinterval(_WRITING_SWITCH_SECONDS)
             if locks.lock(self._file, locks.LOCK_EX | locks.LOCK_NB):
                 return
             waiting = self._waiter.submit(locks.lock, self._file, locks.LOCK_EX)
@@ -42,7 +35,6 @@ class WriteLock:
 
     def release(self) -> None:
         locks.unlock(self._file)
-        sys.setswitchinterval(self._usual_switch_seconds)
         self._threads.release()
 
 

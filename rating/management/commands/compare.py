@@ -1,4 +1,5 @@
 from datetime import date
+from functools import partial
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -9,8 +10,9 @@ from rating.core.problems import InvalidRequest
 from rating.core.times import parse_when
 from rating.kinds import KINDS
 from rating.management.files import FileCommand
-from rating.quotes.offers.offers import find_offers
-from rating.quotes.offers.runs import OffersRun
+from rating.pricing.pricer import When
+from rating.runs.pipeline import write_report
+from rating.runs.reports.offers import OffersReport, find_offers
 
 
 class Command(FileCommand):
@@ -33,5 +35,8 @@ class Command(FileCommand):
         on = parse_when(options["on"], "--on") if options["on"] else None
         if on and type(on) is not date:
             raise InvalidRequest.of("--on", "Give a day, without a time.")
-        offers = find_offers(KINDS[options["kind"]], options["against"], on, timezone.now(), COMMAND_LINE)
-        self.report(self.run_sheet(OffersRun(offers, COMMAND_LINE), options), options)
+        offers = find_offers(
+            KINDS[options["kind"]], options["against"], on or When.AS_MADE, timezone.now(), COMMAND_LINE
+        )
+        report = OffersReport(offers, COMMAND_LINE)
+        self.show(self.answer_sheet("Compare offers", report.book, options, partial(write_report, report)), options)

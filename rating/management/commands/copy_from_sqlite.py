@@ -14,8 +14,8 @@ from rating.access.models import ApiKey
 from rating.books.models import Book
 from rating.db.bulk import chunked, column_list, insert_rows
 from rating.db.guards import create_guards, drop_guards
-from rating.jobs.models import Job
 from rating.management.base import RatebookCommand
+from rating.runs.models import Run
 
 
 class Command(RatebookCommand):
@@ -48,8 +48,8 @@ class Command(RatebookCommand):
         drop_guards()
         tables = [model._meta.db_table for model in models]
         connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), tables))
-        # Jobs stay behind with their files, which are in the old data folder.
-        for model in (model for model in models if model is not Job):
+        # Runs stay behind with their files, which are in the old data folder.
+        for model in (model for model in models if model is not Run):
             columns = tuple(str(field.column) for field in model._meta.local_concrete_fields)
             for chunk in chunked(source.execute(f'SELECT {column_list(columns)} FROM "{model._meta.db_table}"'), 5_000):
                 # As text, PostgreSQL reads each of SQLite's values into its column's own type.

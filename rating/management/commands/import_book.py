@@ -43,8 +43,10 @@ class Command(SheetCommand):
         for label, texts in (("Notice", done.notices), ("Warning", done.warnings)):
             for text in texts:
                 self.stdout.write(f"{label}: {text}")
-        if done.version:
+        if done.published:
             outcome = f"Published version {done.version}"
+        elif done.version:
+            outcome = f"Version {done.version} already has these rates"
         elif done.submitted:
             outcome = f"This book needs a second person's approval. Submitted draft {done.draft}"
         else:

@@ -1,17 +1,18 @@
+from functools import partial
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from rating.bills.tolerances import ABOUT, read_tolerance
 from rating.books.timeline import find_book
 from rating.core.callers import COMMAND_LINE
 from rating.imports.options import OPTIONS
 from rating.kinds import KINDS
-from rating.management.base import add_book_arguments, showing_progress
+from rating.management.base import add_book_arguments
 from rating.management.files import FileCommand
-from rating.quotes.bills.runs import RatingRun
-from rating.quotes.bills.tolerances import ABOUT, read_tolerance
-from rating.quotes.files import json_lines
-from rating.sheets.sources import Source
+from rating.runs.pipeline import write_report
+from rating.runs.reports import json_lines
+from rating.runs.reports.rating import RatingReport
 
 
 class Command(FileCommand):
@@ -24,17 +25,14 @@ class Command(FileCommand):
 
     def run(self, **options: Any) -> None:
         book, path = find_book(KINDS[options["kind"]], options["code"]), options["file"]
-        tolerance = read_tolerance(options["tolerance"], book)
+        report = RatingReport(book, COMMAND_LINE, read_tolerance(options["tolerance"], book))
+        wants_sheet = options["output"] and options["output"].suffix in (".xlsx", ".csv")
         if path.suffix.lower() not in json_lines.SUFFIXES:
-            summary = self.run_sheet(RatingRun(book, COMMAND_LINE, tolerance), options)
-        elif any(options[name] for name in OPTIONS) or (
-            options["output"] and options["output"].suffix in (".xlsx", ".csv")
-        ):
+            result = self.answer_sheet("Rate a file", book, options, partial(write_report, report))
+        elif wants_sheet or any(options[name] for name in OPTIONS):
             raise CommandError("JSON Lines gives JSON Lines, and takes no options on how to read a sheet.")
         else:
-            with path.open("rb") as file, showing_progress("Rating") as on_progress:
-                source = Source(path.name, file)
-                summary = json_lines.rate_json_lines(
-                    book, COMMAND_LINE, source, self.target(options), on_progress, tolerance
-                )
-        self.report(summary, options)
+            with self.source(options) as source:
+                rate = partial(json_lines.rate_json_lines, report, source, self.target(options))
+                result = self.as_run("Rate a file", book, options, rate)
+        self.show(result, options)

@@ -6,8 +6,8 @@ from django.core.management.base import CommandError, CommandParser
 
 from rating.core.names import counted
 from rating.db.outages import is_database_outage
-from rating.history.verify import verify
 from rating.management.base import RatebookCommand, progress_bar
+from rating.pricing.verify import verify
 from rating.seals.models import latest_checkpoint
 from rating.seals.sealing import coverage
 from rating.seals.verify import verify_seals

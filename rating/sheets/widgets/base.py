@@ -42,6 +42,7 @@ class Widget(widgets.Widget):
     numeric = False  # Its cells show the file's decimal mark, and the admin aligns it right.
     choices: Mapping[str, str] = {}  # Text and label of each value, where the admin should offer a choice.
     multiple = False  # Several of the choices at once, as checkboxes.
+    is_list = False  # It holds several values, which `split_list` takes apart.
     ranged = False  # It reads a Span, so a sheet may give each end of a range a column.
     upper_headers: Collection[str] = ()  # What sheets call the column of upper ends, besides 'NAME to' and the like.
 

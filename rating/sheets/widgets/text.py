@@ -56,6 +56,8 @@ class CodeWidget(TextWidget):
 class ListWidget(Widget):
     """Several values in one cell, kept as text joined by ', '. `names.split_list` takes it apart."""
 
+    is_list = True
+
     def __init__(self, item: Widget | None = None, *, spaces: bool = False) -> None:
         super().__init__()
         self.item, self.spaces = item or TextWidget(), spaces

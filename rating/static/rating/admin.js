@@ -102,7 +102,7 @@ htmx.onLoad((part) => {
 });
 
 // A part of a page can ask to be the only one that is loaded again.
-document.addEventListener("job-finished", ({ target }) => { if (!target.closest("[hx-trigger=job-finished]")) location.reload(); });
+document.addEventListener("run-finished", ({ target }) => { if (!target.closest("[hx-trigger=run-finished]")) location.reload(); });
 
 document.addEventListener("click", (event) => {
   document.querySelectorAll(".rb-menu[open]").forEach((menu) => { menu.open = menu.contains(event.target); });

@@ -5,7 +5,7 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from rating.models import Calculation, Job
+from rating.models import Calculation, Run
 from tests.support import lanes, shipment
 
 BILLS = """reference,invoice,at,origin,destination,weight,billed,billed_discount
@@ -87,6 +87,6 @@ def test_a_promos_impact_falls_on_its_own_category(api, visit, editor):
         "draft"
     ]
     visit(editor, f"/admin/versions/{draft}/review/").press("Measure impact")
-    groups = Job.objects.get().result["measured"]["groups"]
+    groups = Run.objects.get().result["measured"]["groups"]
     totals = {group["name"]: group["totals"] for each in groups.values() for group in each}
     assert totals == {"base": [40, 60], "toys": [10, 30], "food": [30, 30]}

@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -6,9 +7,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django_tasks_db.models import DBTaskResult
 
 from freight.models import Lane
-from rating.admin.shell import exports
-from rating.jobs.runner import run_job
-from rating.models import Change, Job, Version
+from rating.admin.tables import exports
+from rating.models import Change, Run, Version
+from rating.runs.runner import take_run
 from tests.support import lanes, price
 
 
@@ -163,7 +164,9 @@ def test_a_whole_book_and_every_template_import_again(upload, editor, tariff):
         return b"".join(editor.get(f"/admin/freight/lane/export/?version={tariff.pk}&{query}").streaming_content)
 
     assert "No row differs" in upload(exported("table=*"), name="book.xlsx", table="*", replace="on").text
-    upload((tariff.book.get_kind().examples / "demo" / "zones.csv").read_bytes(), table="zones").press("Apply to draft")
+    upload(Path(tariff.book.get_kind().app.path, "examples/demo/zones.csv").read_bytes(), table="zones").press(
+        "Apply to draft"
+    )
     for table in tariff.book.get_kind().rate_tables:
         template = exported(f"table={table.slug}&template")
         sheet = openpyxl.load_workbook(io.BytesIO(template)).active
@@ -175,10 +178,10 @@ def test_a_large_export_is_a_job_that_only_its_owner_can_fetch(visit, editor, ta
     monkeypatch.setattr(exports, "AT_ONCE_UP_TO", 1)
     page = visit(editor, f"/admin/freight/lane/export/?version={tariff.pk}&format=csv&q=327").press("Prepare the file")
     assert "Waiting for the worker" in page.text
-    run_job.call(*DBTaskResult.objects.get().args_kwargs["args"])
-    url = f"/admin/jobs/{Job.objects.get().pk}/output/"
+    take_run.call(*DBTaskResult.objects.get().args_kwargs["args"])
+    url = f"/admin/jobs/{Run.objects.get().pk}/output/"
     assert b"".join(editor.get(url).streaming_content).decode().splitlines()[1:] == ["276,327,,0.00,50.00,45.00"]
-    assert staff("editor", "other").get(url).status_code == 404
+    assert [staff(role, f"a {role}").get(url).status_code for role in ("viewer", "nobody")] == [200, 403]
 
 
 def test_a_file_is_rated_with_mapped_headers(visit, editor, tariff):

@@ -4,13 +4,13 @@ from datetime import date, timedelta
 import pytest
 from django.utils import timezone
 
+from rating.admin.versions import impact
 from rating.books import publication
 from rating.core.callers import COMMAND_LINE
 from rating.imports.examples import example_sources
 from rating.imports.service import ImportOptions, import_book
 from rating.kinds import KINDS
-from rating.models import Calculation, Job, Version
-from rating.quotes import impact
+from rating.models import Calculation, Run, Version
 from tests.support import lanes, price, shipment
 
 
@@ -108,7 +108,7 @@ def test_impact_counts_each_outcome_and_stores_nothing(api, visit, publisher, ta
     changed = lanes("276,326,0,44,36", "276,327,0,49,45", "276,328,0,10,9", "276,330,0,10,9")
     draft = api.publish("freight", "acme", changed, publish="false", replace="true")["draft"]
     review = visit(publisher, f"/admin/versions/{draft}/review/").press("Measure impact")
-    result = Job.objects.get().result["measured"]
+    result = Run.objects.get().result["measured"]
     assert result["outcomes"] == {"up": 2, "down": 1, "same": 1, "lost": 1, "gained": 1, "refused": 1}
     assert (result["before"], result["after"], Calculation.objects.count()) == (14000, 14700, 7)
     assert [bar for bar in result["histogram"] if bar[1]] == [

@@ -10,7 +10,7 @@ from rating.models import Book, Calculation
 from tests.support import lanes, price
 
 SHIPMENTS = "origin,destination,weight,date\n276,326,100,2026-01-05"
-LIST = "/admin/rating/run/"
+LIST = "/admin/jobs/"
 
 
 def file(text, name="file.csv"):
@@ -34,7 +34,7 @@ def limited(staff):
 
 @pytest.fixture
 def outcomes(visit):
-    return lambda client: [str(run.state_in_words) for run in client.get(LIST).context["cl"].result_list]
+    return lambda client: [run.get_state_display() for run in client.get(LIST).context["cl"].result_list]
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from rating.books import publication
 from rating.core.callers import COMMAND_LINE
-from rating.models import Job, Version
+from rating.models import Run, Version
 from tests.rating.admin.test_reviewing import merge_page
 from tests.support import lanes, price
 
@@ -40,7 +40,7 @@ def go_back(publisher, visit, to):
 
 def test_the_day_survives_every_other_button(api, edit, publisher, tariff):
     review = edit(publisher, tariff, "41").press("Measure impact", effective="2099-02-01", reason="Raise")
-    assert Job.objects.get().parameters["on"] == "2099-02-01"
+    assert Run.objects.get().parameters["on"] == "2099-02-01"
     review.press("Save and check again").press("Schedule for 1 Feb 2099")
     assert (price(api), version(2).effective_at) == (4000, datetime(2099, 2, 1, 6, tzinfo=UTC))
 

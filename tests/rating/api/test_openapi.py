@@ -11,7 +11,7 @@ from django.utils import timezone
 from jsonschema import Draft202012Validator
 
 from rating.core.callers import COMMAND_LINE
-from rating.imports.examples import DEMO_CODE, example_sources
+from rating.imports.examples import DEMO_CODE, Examples, example_sources
 from rating.imports.service import ImportOptions, import_book
 from rating.kinds import KINDS
 from tests.servers import ROOT
@@ -75,8 +75,8 @@ def test_stored_requests_and_results_are_typed(api, schema, name):
     options = ImportOptions(publish=True, accept_warnings=True, effective="2000-01-01")
     import_book(kind, DEMO_CODE, example_sources(kind, DEMO_CODE), options, COMMAND_LINE)
     if name == "freight":
-        kind.prepare_demo(timezone.now())  # Diesel prices.
-    requests = [kind.example_request(random, date.today()) | {"book": DEMO_CODE} for _ in range(10)]
+        kind.part(Examples).prepare_demo(timezone.now())  # Diesel prices.
+    requests = [kind.part(Examples).request(random, date.today()) | {"book": DEMO_CODE} for _ in range(10)]
     body = json.dumps({"requests": [requests[0] | {"at": "1999-01-01"}, *requests]}, default=str).encode()
     batch, page = api.post(f"{name}/quotes/batch/", body), api.get("calculations/")
     stored = next(each for each in page.json()["results"] if each["result"])

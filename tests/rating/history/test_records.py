@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from freight.models import Lane
+from rating.core.ids import day_of, first_id, ids_at
 from rating.db.guards import create_guards, drop_guards
-from rating.history.ids import day_of, first_id, ids_at
 from rating.history.totals import add_up_history, daily_totals
 from rating.models import Book, Calculation, DailyTotal, RowSet, SettingRow, Version
 from tests.support import price, shipment

@@ -9,10 +9,10 @@ import pytest
 from django.db import connection
 
 from rating.core.callers import Caller, Scope
+from rating.core.ids import ids_at
 from rating.core.reach import Reach
 from rating.db.bulk import insert_rows
 from rating.history import search
-from rating.history.ids import ids_at
 from rating.history.recorder import WRITTEN_COLUMNS
 from rating.history.search import Search
 from rating.models import Version

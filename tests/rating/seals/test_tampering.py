@@ -225,6 +225,6 @@ def test_a_version_that_is_no_whole_number_is_reported(history):
 
 
 def test_ctrl_c_ends_a_check_with_a_message(db, monkeypatch):
-    monkeypatch.setattr("rating.history.verify.missing_guards", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr("rating.pricing.verify.missing_guards", Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(CommandError, match="Interrupted"):
         call_command("verify")

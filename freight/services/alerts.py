@@ -1,0 +1,19 @@
+"""What the home page and email warn of: old diesel prices, and contracts that are about to end."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from django.urls import reverse
+
+from freight.services import contracts, diesel
+from rating.core.reach import Reach
+from rating.news.alerts import Alert
+
+
+def alerts(now: datetime, reach: Reach) -> Iterator[Alert]:
+    for series, text in diesel.staleness(now, reach):
+        yield Alert(text, reverse("admin:freight_dieselprice_changelist", query={"series": series}))
+    for version, customer, text in contracts.ending_soon(now):
+        if reach.covers("freight", version.book.code):
+            url = reverse("freight-contract", args=[version.pk], query={"customer": customer})
+            yield Alert(text, url, version.book.code)

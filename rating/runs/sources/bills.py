@@ -1,0 +1,201 @@
+"""A reference's rows as its bills: the one that stands, its credits, and any duplicates."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any
+
+from rating.bills.layouts import amounts_of, bill_layout, part_column
+from rating.core.codec import decode, encode
+from rating.core.money import to_minor
+from rating.core.names import fold
+from rating.core.problems import InvalidRequest
+from rating.core.quotes import Request
+from rating.kinds import AnyKind
+from rating.runs.sources.books import FileBooks
+from rating.runs.sources.requests import FileRequest, RequestFile, Row
+from rating.runs.sources.spool import Packed, Spool, unpack
+from rating.sheets.sources import Source
+from rating.sheets.widgets import Notation
+
+_TWICE = (
+    "Rows {} and {} are the same in every cell, so they are two items or two bills. To tell them apart, give each "
+    "bill its number in a column named invoice. Or, if they are items of one bill, leave billed on the first only."
+)
+_NO_BILL = "This is a credit, but the file has no bill with its reference. Add that bill's rows."
+
+
+class Role(Enum):
+    STANDS = auto()  # Only these are rated.
+    DUPLICATE = auto()
+    CREDIT = auto()
+    REPLACED = auto()
+
+
+@dataclass
+class Bill(FileRequest):
+    """Or a request that nothing was billed for. Amounts are minor units or points, and include the credits."""
+
+    role: Role = Role.STANDS
+    book: str = ""
+    reference: str | None = None
+    invoice: str | None = None
+    billed: int | None = None
+    credited: int = 0
+    parts: dict[str, int] = field(default_factory=dict)  # By the result's name for each.
+    other: "Bill | None" = None  # The one that it repeats, is credited to or is replaced by.
+    calculation: str | None = None
+
+    @property
+    def is_to_rate(self) -> bool:
+        return self.role is Role.STANDS and not self.problem
+
+    def request(self, kind: AnyKind) -> Request:
+        """Raises the Problem that keeps it from being one."""
+        if self.problem:
+            raise self.problem
+        request: Request = decode(encode(self.body), kind.request_type)
+        return request
+
+    def __str__(self) -> str:
+        return (
+            f"invoice {self.invoice} in row {self.first_row}" if self.invoice else f"the bill in row {self.first_row}"
+        )
+
+
+class BillFile(RequestFile):
+    def __init__(
+        self, kind: AnyKind, source: Source, notation: Notation, spool: Spool, books: FileBooks | None = None
+    ) -> None:
+        """Without `books`, a row's book only tells its reference from another's."""
+        self._kind, self._books = kind, books
+        super().__init__(bill_layout(kind), source, notation, spool)
+        for name in amounts_of(kind):
+            self.reading.absent.pop(part_column(name), None)
+        if self.has("invoice") and not self.has("reference"):
+            self.notices.append("There is no column reference, so each row stands alone, whatever its invoice.")
+
+    def _code(self, named: str | None) -> str:
+        return self._books.code(named) if self._books else fold(named or "")
+
+    @cached_property
+    def parts(self) -> dict[str, int]:
+        """The amounts that the file itemises, each with its decimals."""
+        amounts = amounts_of(self._kind).items()
+        return {name: self.notation.digits * is_money for name, is_money in amounts if self.has(part_column(name))}
+
+    @cached_property
+    def digits(self) -> int:
+        return self.notation.digits if self.layout.results["total"] else 0
+
+    @cached_property
+    def _own_columns(self) -> list[str]:
+        return [name for name in ("billed", "invoice", "book", *map(part_column, self.parts)) if self.has(name)]
+
+    def split(self, rows: list[Row]) -> list[list[Row]]:
+        """By book and invoice, with credits apart. A row that names no bill goes on with the one above it."""
+        if len(rows) == 1 or not self._own_columns:
+            return [rows]
+        bills: dict[tuple[str, Any, Any], list[Row]] = {}
+        book, invoice, credit = self._code(None), None, None
+        for row in rows:
+            billed, its_invoice = _read(row, "billed"), _read(row, "invoice")
+            is_new = its_invoice != invoice and (its_invoice is not None or billed is not None)
+            if is_new or billed is not None:
+                invoice, credit = its_invoice, billed if billed and billed < 0 else None
+            if _read(row, "book") or (is_new and not credit):
+                book = self._code(_read(row, "book"))
+            bills.setdefault((book, invoice, credit), []).append(row)
+            if book and self.has("book"):
+                row.values["book"] = book
+        return list(bills.values())
+
+    def requests(self, book: str, references: Iterable[Packed]) -> Iterator[Bill]:
+        for rows in self.parsed(map(unpack, references)):
+            bills = [self._bill(own, book) for own in self.split(rows)]
+            if len(bills) > 1 or bills[0].role is Role.CREDIT:
+                for code in dict.fromkeys(bill.book for bill in bills):
+                    _settle([bill for bill in bills if bill.book == code and bill.billed is not None])
+            yield from bills
+
+    def _bill(self, rows: list[Row], book: str) -> Bill:
+        bill = Bill([row.given for row in rows], book=book)
+        if not self._own_columns:
+            self.fill(bill, rows, book)
+            return bill
+        given = {name: _first(rows, name) for name in ("reference", *self._own_columns)}
+        bill.book, bill.reference, bill.invoice = (
+            self._code(given.get("book")),
+            given["reference"],
+            given.get("invoice"),
+        )
+        if given.get("billed") is not None:
+            bill.billed = to_minor(Decimal(given["billed"]), self.digits)
+            bill.role = Role.CREDIT if bill.billed < 0 else Role.STANDS
+        for name, digits in self.parts.items():
+            if (amount := given[part_column(name)]) is not None:
+                # Bills write a discount with either sign.
+                bill.parts[name] = to_minor(Decimal(abs(amount) if name in self.layout.deductions else amount), digits)
+        if rows[1:] and not bill.invoice and (twins := _twins(rows)):
+            bill.problem = InvalidRequest(_TWICE.format(*twins))
+        elif bill.role is Role.CREDIT:
+            bill.problem = self._fault_of_credit(rows)
+        else:
+            self.fill(bill, rows, bill.book if self._books else book, leave_out=self._own_columns)
+            if self._books and bill.book != book and not bill.problem:
+                bill.problem = self._books.unlikeness(bill.book, bill.body)
+        return bill
+
+    def _fault_of_credit(self, rows: list[Row]) -> InvalidRequest | None:
+        """It is not rated, so what it says of the request does not matter. Its currency, say, does."""
+        columns = self.layout.columns.items()
+        unused = {column.column_name for name, column in columns if name not in ("reference", *self._own_columns)}
+        for row in rows:
+            for fault in row.faults or ():
+                if fault.column not in unused:
+                    return InvalidRequest(f"Row {row.given[0]}: {fault.detail}")
+        return None
+
+
+def _read(row: Row, name: str) -> Any:
+    value = row.values.get(name)
+    return value if isinstance(value, str | Decimal | int) else None
+
+
+def _first(rows: list[Row], name: str) -> Any:
+    for row in rows:
+        if (value := _read(row, name)) is not None:
+            return value
+    return None
+
+
+def _twins(rows: list[Row]) -> tuple[int, int] | None:
+    seen: dict[tuple[object, ...], int] = {}
+    for row in rows:
+        number, cells = row.given
+        if "billed" in row.values and (earlier := seen.setdefault(tuple(cells), number)) != number:
+            return earlier, number
+    return None
+
+
+def _settle(billed: list[Bill]) -> None:
+    """Those of one reference and book, in the file's order."""
+    bills = [bill for bill in billed if bill.role is Role.STANDS]
+    for credit in (each for each in billed if each.role is Role.CREDIT and not each.problem):
+        if not bills:
+            credit.problem = InvalidRequest(_NO_BILL)
+            continue
+        amount, bill = credit.billed or 0, bills[0]
+        if (bill.billed or 0) + amount < 0:
+            # Too much for the first bill, so it may be for a later one.
+            bill = next((each for each in bills if each.billed == -amount), bill)
+        credit.other, bill.credited, bill.billed = bill, bill.credited + amount, (bill.billed or 0) + amount
+        for name in bill.parts.keys() & credit.parts.keys():
+            bill.parts[name] -= abs(credit.parts[name])
+        if not bill.billed and bills[1:]:
+            bills = [each for each in bills if each is not bill]
+            bill.role, bill.other, bill.problem = Role.REPLACED, bills[0], None
+    for bill in bills[1:]:
+        bill.role, bill.other, bill.problem = Role.DUPLICATE, bills[0], None
