@@ -60,11 +60,11 @@ def prepared(
     trial.effective_at, trial.reason = effective_at, reason
     if effective_at != draft.effective_at:
         trial.carry = {}
-    if not to_publish:
-        trial.approved_by = ""  # Settling a conflict for a submission voids the approval.
     review = review_draft(trial, now)
     review, settled = merged(review, now) if merge else (review, [])
     require_readable_bases(review.difference, by)
+    if force and review.conflicts and not to_publish:
+        trial.approved_by = ""  # Settling them voids the approval.
     pass_gate(review, accept_warnings=accept_warnings, force=force)
     is_revised = bool(settled) or (effective_at, reason) != (draft.effective_at, draft.reason)
     if to_publish and draft.book.needs_approval and (is_revised or not draft.approved_by):

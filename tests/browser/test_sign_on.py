@@ -60,7 +60,7 @@ def test_a_stranger_is_refused_and_an_editor_signs_on_and_keeps_edits_across_a_l
     click(page, "Save to draft")
     sign_on(page, "s1")
     click(page, "Send it now")
-    expect(page.get_by_text("Saved 1 row")).to_be_visible()
+    expect(page.get_by_text("Saved 1 lane")).to_be_visible()
     assert company.query("SELECT username FROM auth_user ORDER BY 1") == [("ann",), ("root",)]
 
 

@@ -124,7 +124,7 @@ def test_edits_outlast_a_lapsed_login_and_a_colleagues_version(demo, code, open_
     click(page, "Send it now")
     expect(page.get_by_text("was changed since you opened it")).to_be_visible()
     click(page, "Save to draft")
-    expect(page.get_by_text("Saved 1 row")).to_be_visible()
+    expect(page.get_by_text("Saved 1 lane")).to_be_visible()
     assert [page.locator(f"[name='0-breaks_{weight}']").input_value() for weight in (0, 500)] == ["43.00", "37.00"]
 
 
@@ -133,7 +133,7 @@ def test_edits_outlast_logging_in_again_in_another_tab(open_book):
     page.context.add_cookies([{"name": "csrftoken", "value": "a" * 32, "url": page.url.split("/admin/")[0]}])
     click(page, "Save to draft")
     click(page, "Send it now")
-    expect(page.get_by_text("Saved 1 row")).to_be_visible()
+    expect(page.get_by_text("Saved 1 lane")).to_be_visible()
 
 
 def test_leaving_a_refused_form_asks_first(open_book):
@@ -202,7 +202,7 @@ def test_what_matters_is_in_sight_on_a_laptop(demo, code, open_book):
     click(page, "Raise or lower")
     page.get_by_label("By", exact=True).fill("1")
     click(page, "Preview")
-    page.wait_for_url("**/preview/")
+    page.wait_for_url("**/jobs/*/")
     assert is_in_sight(page.get_by_role("button", name="Apply to draft"))
     click(page, "Review and publish")
     page.wait_for_url("**/review/")

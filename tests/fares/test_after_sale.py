@@ -202,9 +202,11 @@ for _ in range(2):
     sources = [Source(f"{table}.csv", io.BytesIO(text.encode())) for table, text in files.items()]
     options = ImportOptions(publish=True, replace=True)
     done = import_book(KINDS["fares"], "ferry", sources, options, COMMAND_LINE)
-    assert (done.added, done.changed, done.removed) == (0, 0, 0), done
+    assert (done.added, done.changed, done.removed, done.published) == (0, 0, 0, False), done
+rule = Source("rules.csv", io.BytesIO(b"rule\\nNew"))
+import_book(KINDS["fares"], "ferry", [rule], ImportOptions(publish=True, accept_warnings=True), COMMAND_LINE)
 versions = Version.objects.filter(book__code="ferry").order_by("number")
-assert [Content.of(version).settings.places for version in versions] == [None, None, "names", "names"]
+assert [Content.of(version).settings.places for version in versions] == [None, None, "names"]
 """
 
 

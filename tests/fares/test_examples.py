@@ -2,6 +2,7 @@ import json
 import re
 from collections import Counter
 from datetime import date
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -16,7 +17,7 @@ from tests.servers import ROOT
 
 @pytest.mark.parametrize("code", example_codes(FARES))
 def test_an_example_book_publishes_without_a_warning(api, code):
-    files = {path.stem: path.read_text() for path in (FARES.examples / code).glob("*.csv")}
+    files = {path.stem: path.read_text() for path in (Path(FARES.app.path, "examples") / code).glob("*.csv")}
     assert api.publish("fares", code, files, accept_warnings="false")["version"] == 1
     if code == "ferry":
         saturday = trip({"origin": "Alder Bay", "destination": "Gull Island", "departs": "2027-03-13"}, book=code)

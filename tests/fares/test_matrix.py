@@ -112,6 +112,13 @@ def test_a_slip_saves_nothing_and_keeps_what_was_typed(matrix):
     assert "Alder to Cedar: " in reply.text
 
 
+def test_an_edit_is_kept_after_a_colleague_has_published(api, matrix):
+    page, save = matrix()
+    api.publish("fares", "rail", {"fares": LIST.replace(",7,", ",8,")}, effective="")
+    assert save(page.context["form"], alder_birch="6").status_code == 302
+    assert (latest().base.number, fares_of(latest())) == (2, {"OW/ALDER/BIRCH": "6.00", "OW/ALDER/CEDAR": "8.00"})
+
+
 def test_only_edited_cells_are_saved_and_a_colleagues_edit_is_pointed_out(matrix):
     page, save = matrix()
     stale = page.context["form"]
@@ -134,5 +141,5 @@ def test_an_exported_matrix_imports_with_no_change(api, matrix, file_format):
 def test_a_large_matrix_is_shown_a_part_at_a_time(api, matrix):
     rows = "".join(f"OW,Stop {number},Alder,1,no,\n" for number in range(1, 41))
     api.publish("fares", "rail", {"fares": LIST + rows})
-    down, across, _ = json.loads(matrix("down=1")[0].context["form"]["seen"].value())
+    down, across = json.loads(matrix("down=1")[0].context["form"]["places"].value())
     assert (len(down), down[-1], len(across), across[0]) == (18, "STOP 40", 25, "ALDER")

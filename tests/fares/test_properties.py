@@ -17,6 +17,7 @@ from fares.calculator.refunds import refund
 from rating.books.content import Loader
 from rating.core.problems import Problem, Refusal
 from rating.imports.exports import book_outputs
+from rating.runs.reports.groups import Grouping
 from rating.sheets.sources import Source
 from rating.sheets.writer import write_sheet
 from tests.fares import brute_force
@@ -67,7 +68,7 @@ def test_the_total_alone_is_that_of_the_whole_result_and_has_its_refusals():
         for request in requests:
             given = arguments(content, request, tariff)
             result, total, shared = (
-                outcome(work, *given) for work in (FARES.calculate, FARES.total, FARES.total_with_shares)
+                outcome(work, *given) for work in (FARES.calculate, FARES.total, FARES.part(Grouping).total_with_shares)
             )
             if isinstance(result, dict):
                 assert result == total == shared

@@ -259,6 +259,7 @@ def test_a_book_that_is_made_metric_in_the_admin_loses_the_starting_density_rows
     assert sizes == [0, 13, 0]
     add_lane(admin, draft, "80")
     draft.refresh_from_db()
+    draft.reason = "Opening rates."
     review = review_draft(draft, timezone.now())
     assert [str(finding) for finding in review.findings] == []
     publication.publish(review, COMMAND_LINE, accept_warnings=False)

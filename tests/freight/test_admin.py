@@ -14,7 +14,7 @@ from rating.history.models import Calculation
 from tests.freight.support import FREIGHT, LANES, Tariff
 
 DIESEL = "/admin/freight/dieselprice/"
-ADD, UPLOAD, CONFIRM, EXPORT = (f"{DIESEL}{rest}/" for rest in ("add", "import", "confirm", "export"))
+ADD, UPLOAD, EXPORT = (f"{DIESEL}{rest}/" for rest in ("add", "import", "export"))
 CHANGE, DELETE = (f"{DIESEL}900000/{rest}/" for rest in ("change", "delete"))
 
 
@@ -26,6 +26,10 @@ def post(client, url, **fields):
     """`was` is the price that the page showed."""
     fields["initial-price"] = fields.pop("was", "")
     return client.post(url, fields, follow=True, headers={"Referer": f"http://testserver{DIESEL}"})
+
+
+def confirm(client, preview, **fields):
+    return post(client, f"{preview.request['PATH_INFO']}upload/", confirm="yes", **fields)
 
 
 def upload(client, content, name="prices.csv"):
@@ -92,10 +96,11 @@ def test_a_form_that_is_shown_again_remembers_the_price_that_it_first_showed(edi
 
 
 def test_a_jump_in_a_file_needs_a_tick(editor):
-    changes = upload(editor, b"date,price\n2024-03-11,32\n").context["signed"]
-    assert "jumps from 3.200" in post(editor, CONFIRM, changes=changes).text
+    preview = upload(editor, b"date,price\n2024-03-11,32\n")
+    assert "jumps from 3.200" in preview.text
+    assert "Tick" in confirm(editor, preview).text
     assert len(stored()) == 1
-    post(editor, CONFIRM, changes=changes, accept_warnings="on")
+    confirm(editor, preview, accept_warnings="on")
     assert stored()["2024-03-11"] == "32"
 
 
@@ -105,9 +110,8 @@ def test_an_import_saves_what_was_previewed_unless_a_price_changed_since(editor)
     )
     assert "1 added, 1 changed" in first.text
     assert len(stored()) == 1
-    post(editor, CONFIRM, changes=first.context["signed"])
-    assert "Nothing was changed" in post(editor, CONFIRM, changes=second.context["signed"]).text
-    assert "no longer valid" in post(editor, CONFIRM, changes="made up").text
+    confirm(editor, first)
+    assert "Nothing was changed" in confirm(editor, second).text
     assert stored() == {"2024-03-04": "3.25", "2024-03-11": "3.4"}
 
 
@@ -127,7 +131,7 @@ def test_a_viewer_sees_prices_but_cannot_change_them(editor, staff):
     viewer = staff("viewer")
     assert "3.200" in viewer.get(DIESEL).text
     assert [viewer.get(url).status_code for url in (CHANGE, EXPORT, ADD, DELETE)] == [200, 200, 403, 403]
-    assert [viewer.post(url).status_code for url in (ADD, CHANGE, DELETE, UPLOAD, CONFIRM)] == [403] * 5
+    assert [viewer.post(url).status_code for url in (ADD, CHANGE, DELETE, UPLOAD)] == [403] * 4
     nobody = staff("nobody")
     assert [nobody.get(url).status_code for url in (DIESEL, CHANGE, EXPORT)] == [403] * 3
 
@@ -186,9 +190,9 @@ def test_where_a_book_needs_approval_a_correction_or_a_warning_takes_a_publisher
     api.publish("freight", "acme", {"lanes": LANES, "fuel": "from_price,percent\n0,10\n3,20\n"})
     Book.objects.update(needs_approval=True)
     jump = upload(editor, b"date,price\n2024-03-11,32\n")
+    assert "faults to correct first" in confirm(editor, jump, accept_warnings="on").text
     for page in (
         jump,
-        post(editor, CONFIRM, changes=jump.context["signed"], accept_warnings="on"),
         post(editor, ADD, date="2024-03-11", price="32", accept_warnings="on"),
         post(editor, CHANGE, price="3.3", was="3.2"),
         post(editor, DELETE, was="3.2"),

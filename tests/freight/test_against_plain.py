@@ -48,7 +48,7 @@ def compare(book, random, met):
             assert key in tariff.content.bases.get(line.base, tariff.content).rows(table)
             met[line.code] += 1
         assert result == expected, request
-        assert tariff.rate(request, FREIGHT.total_with_shares) == (result["total"], {}), request
+        assert tariff.rate(request, FREIGHT.total) == result["total"], request
 
 
 def test_the_calculator_agrees_with_the_plain_rules():

@@ -13,7 +13,9 @@ from rating.books.memory import MEMORY
 from rating.books.models import Version
 from rating.core.callers import COMMAND_LINE
 from rating.core.problems import VersionConflict
+from rating.core.reach import EVERYTHING
 from rating.history.models import Calculation
+from rating.news.alerts import Alerts
 from rating.pricing.pricer import When
 from rating.runs.reports.impact import Comparison, measure
 from tests.benchmarks.freight import plain_tariff
@@ -115,7 +117,7 @@ def test_a_base_that_does_not_fit_is_refused(api, files, words):
     api.publish("freight", "tariff", BASE)
     api.publish("freight", "leaning", settings(base="tariff/1"))
     api.publish("freight", "tariff", settings(rounding="nearest"), effective="2099-01-01")
-    publication.withdraw(version("tariff", 2), COMMAND_LINE, reason="")
+    publication.withdraw(version("tariff", 2), COMMAND_LINE, reason="Why")
     assert words in faults(api.import_book("freight", "new", files))
     assert not Version.objects.filter(book__code="new").exists()
 
@@ -130,7 +132,7 @@ def test_a_scheduled_base_cannot_be_withdrawn_and_replacing_it_is_a_warning(api)
     api.publish("freight", "tariff", BASE, effective="2099-01-01")
     api.publish("freight", "carrier", settings(base="tariff/1"))
     with pytest.raises(VersionConflict, match="base of carrier/1"):
-        publication.withdraw(version("tariff", 1), COMMAND_LINE, reason="")
+        publication.withdraw(version("tariff", 1), COMMAND_LINE, reason="Why")
     corrected = api.publish("freight", "tariff", {"lanes": BASE["lanes"].replace("40", "41")}, effective="2099-01-01")
     assert "the base of 1 other version" in " ".join(corrected["warnings"])
     assert api.quote("freight", **shipment(book="carrier"))["result"]["total"] == 4000
@@ -156,7 +158,7 @@ def test_a_general_increase_says_whom_it_passes_over_and_its_impact_agrees(api, 
     assert "stand on a base: Acme." in staff("editor").get(f"/admin/versions/{draft}/review/").text
     comparison = Comparison(Version.objects.get(pk=draft), version("a", 2), When.AS_MADE, datetime.now(UTC))
     impact = measure(comparison, Calculation.objects.order_by("-id"), io.BytesIO(), lambda *_: None)
-    assert (impact.before, impact.after) == (20000, 21000)
+    assert (impact.measured["before"], impact.measured["after"]) == (20000, 21000)
 
 
 def test_shop_gives_general_rates_once_a_contract_has_ended(api):
@@ -271,7 +273,10 @@ def test_a_book_may_have_pallets_and_no_lanes():
 
 def test_home_warns_of_a_contract_that_ends_within_30_days_unless_it_is_renewed(api):
     def alerts(*day):
-        return [alert.text for alert in FREIGHT.alerts(datetime(2030, *day, 12, tzinfo=UTC))]
+        return [
+            alert.text
+            for alert in list(FREIGHT.part(Alerts).standing(datetime(2030, *day, 12, tzinfo=UTC), EVERYTHING))
+        ]
 
     rows = "Acme,,2030-03-31\nBolt,,2030-03-31\nBolt,2030-04-01,\nCore,,2030-03-31\n"
     api.publish("freight", "a", {"lanes": FLAT_LANE, "contracts": f"customer,first_day,last_day\n{rows}"})

@@ -12,6 +12,8 @@ from rating.audit.models import Change
 from rating.books.models import Book
 from rating.core.callers import COMMAND_LINE
 from rating.core.problems import VersionConflict
+from rating.core.reach import EVERYTHING
+from rating.news.alerts import Alerts
 from tests.freight.support import FLAT_LANE, FREIGHT, shipment
 from tests.support import Api, refused
 
@@ -110,7 +112,10 @@ def test_of_two_changes_at_once_the_second_is_refused(db):
 
 def test_the_home_page_is_warned_before_the_price_goes_stale(api, load):
     def alerts(*day):
-        return " ".join(alert.text for alert in FREIGHT.alerts(datetime(2024, *day, 12, tzinfo=UTC)))
+        return " ".join(
+            alert.text
+            for alert in list(FREIGHT.part(Alerts).standing(datetime(2024, *day, 12, tzinfo=UTC), EVERYTHING))
+        )
 
     api.publish("freight", "fixed", {"lanes": FLAT_LANE, "fuel": "from_price,percent\n0,20\n"})
     assert alerts(3, 26) == ""

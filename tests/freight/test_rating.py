@@ -1,5 +1,7 @@
 """What each line says, what each refusal says, and the edges of the arithmetic."""
 
+from pathlib import Path
+
 import pytest
 
 from freight.calculator.places import Places, Routes, Zones
@@ -16,10 +18,12 @@ def test_an_item_with_a_class_may_have_zeros_for_dimensions(api):
 
 
 def test_the_worked_example_of_the_manual():
-    tariff = Tariff(**{path.stem: path.read_text() for path in (FREIGHT.examples / "demo").glob("*.csv")})
+    tariff = Tariff(
+        **{path.stem: path.read_text() for path in (Path(FREIGHT.app.path, "examples") / "demo").glob("*.csv")}
+    )
     items = [{"weight": 600, "class": "70"}, {"weight": 300.5, "pieces": 2, "length": 48, "width": 40, "height": 30}]
     request = shipment(items=items, customer="acme", accessorials=["liftgate"], diesel_price="3.867")
-    manual = (FREIGHT.examples.parent.parent / "docs" / "freight.md").read_text()
+    manual = (Path(FREIGHT.app.path).parent / "docs" / "freight.md").read_text()
     for label, amount, source in tariff.lines(request):
         assert f"| {label} | {amount} | `{source}` |" in manual
     assert f"| **Total** | **{tariff.rate(request).total}** |" in manual

@@ -12,6 +12,7 @@ from loyalty.models import Closing, Entry, Member
 from rating.audit.models import Change
 from rating.books.models import Version
 from rating.books.review import review_draft
+from rating.imports.examples import Examples
 from rating.kinds import KINDS
 from tests.loyalty.shop import Shop
 
@@ -252,7 +253,7 @@ def test_the_programmes_page_has_the_terms_in_force(shop, staff):
 
 
 @pytest.mark.parametrize("currency", ["GBP", "JPY"])
-@pytest.mark.parametrize("start", KINDS["loyalty"].starting_points)
+@pytest.mark.parametrize("start", KINDS["loyalty"].part(Examples).starting_points)
 def test_a_new_book_starts_from_a_made_up_programme_that_is_ready_to_publish(staff, start, currency):
     client = staff("editor")
     client.post(reverse("loyalty-new"), {"code": "mine", "currency": currency, "time_zone": "UTC", "start": start})

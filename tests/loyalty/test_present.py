@@ -1,15 +1,17 @@
 """One balance everywhere, whatever was dated ahead, and by whatever clock."""
 
+import io
 from contextlib import contextmanager
 from datetime import timedelta
 from unittest.mock import patch
 
 import pytest
+from django.core.management import call_command
 from django.urls import reverse
 from django.utils import timezone
 
 from loyalty.ledger.verify import verify_ledger
-from loyalty.models import Member, Redating
+from loyalty.models import Entry, Member, Redating
 from tests.loyalty.shop import Shop
 from tests.support import Api
 
@@ -22,9 +24,14 @@ def clock_off_by(error):
         yield
 
 
+def repair_clock(shop):
+    call_command("repair_clock", shop.book.code, stdout=(said := io.StringIO()))
+    return said.getvalue().strip()
+
+
 def balances(shop, staff):
     client, member = staff("auditor"), Member.objects.get(code="ann")
-    [(_, listed)] = client.get(reverse("loyalty-members", args=[shop.book.pk])).context["rows"]
+    listing = client.get(reverse("loyalty-members", args=[shop.book.pk])).context["cl"].model_admin
     page = client.get(reverse("loyalty-member", args=[member.pk])).context
     return {
         shop.member()["available"],
@@ -32,7 +39,7 @@ def balances(shop, staff):
         shop.statement()["closing"],
         shop.liability()["closing"],
         client.get(reverse("loyalty-liability", args=[shop.book.pk])).context["whole"]["closing"],
-        listed.available,
+        int(listing.available(member)),
         page["state"].available,
         page["statement"].closing,
     }
@@ -57,14 +64,18 @@ def test_the_liability_is_the_sum_of_the_members_when_one_has_passed_tonights_ex
         assert shop.liability()["closing"] == 110
 
 
-@pytest.mark.parametrize("first", ["order", "read", "liability"])
+@pytest.mark.parametrize("first", ["order", "command"])
 def test_a_clock_that_was_a_year_ahead_draws_no_later_entry_after_it(shop, staff, first):
     shop.publish(expiry_months=6).order(None, 10_000)
     with clock_off_by(YEAR):
         ahead = shop.order(None, 60_000, order="ahead")
         assert shop.redeem(None, 50, redemption="x")["member"]["available"] == 550
-    if first != "order":
-        assert (shop.member()["available"] if first == "read" else shop.liability()["closing"]) == 650
+    entries = Entry.objects.count()
+    assert (shop.member()["code"], shop.liability()["code"]) == ("wrong_clock", "wrong_clock")
+    assert Entry.objects.count() == entries
+    if first == "command":
+        assert [repair_clock(shop) for _ in range(2)] == ["Corrected 1 account.", "Corrected 0 accounts."]
+        assert shop.member()["available"] == shop.liability()["closing"] == 650
     later, today = shop.order(None, 1_000), str(timezone.now().date())
     assert (later["posted_at"][:10], later["points"], later["member"]["available"]) == (today, 12, 662)
     assert shop.cancel(None, "x")["posted_at"][:10] == today
@@ -89,6 +100,7 @@ def test_points_and_debts_are_restated_for_the_true_day(shop):
     with clock_off_by(YEAR):
         assert shop.refund(None, "o", 5_000)["points"] == 0  # As if they had expired.
         shop.order(None, 2_000)
+    repair_clock(shop)
     state = shop.member()
     assert (state["available"], state["pending"]) == (-30, 70)
     assert (shop.liability()["closing"], shop.liability()["debt"]) == (40, 30)

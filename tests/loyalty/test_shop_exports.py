@@ -78,7 +78,7 @@ def test_orders_are_tried_whole_in_the_admin_before_any_is_posted(shop, staff):
     fields = {"file": SimpleUploadedFile("old.csv", text.encode()), "format": "csv", "purpose": "earn"}
     shown = client.post(reverse("loyalty-orders", args=[book.pk]), fields, follow=True)
     assert [words in shown.text for words in ("2 warnings", "row 3: ", "row 4: ", "add 60 points")] == [True] * 4
-    url = shown.redirect_chain[-1][0]
+    url = f"{shown.redirect_chain[-1][0]}upload/"
     client.post(url, {"confirm": "yes"})
     assert not Entry.objects.exists()
     assert "Posted 1 order" in client.post(url, {"confirm": "yes", "accept_warnings": "on"}, follow=True).text

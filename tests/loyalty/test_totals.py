@@ -13,6 +13,7 @@ from rating.books.cache import loaded_rates
 from rating.core.money import MAX_AMOUNT, apportion
 from rating.core.problems import Refusal
 from rating.kinds import KINDS
+from rating.runs.reports.groups import Grouping
 from tests.loyalty.rules import TIERS, Rules
 
 LOYALTY = KINDS["loyalty"]
@@ -68,7 +69,7 @@ def test_the_total_alone_is_that_of_the_whole_result_and_has_its_refusals(shop):
         for request, facts in (any_order(random) for _ in range(200)):
             result, total, shared = (
                 outcome(work, rates, request, facts)
-                for work in (LOYALTY.calculate, LOYALTY.total, LOYALTY.total_with_shares)
+                for work in (LOYALTY.calculate, LOYALTY.total, LOYALTY.part(Grouping).total_with_shares)
             )
             if isinstance(result, dict):
                 assert result == total == shared

@@ -13,17 +13,17 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from rating import cores
-from rating.admin.versions import impact
 from rating.bills.examples import example_bills
 from rating.core.bills import Tolerance
 from rating.core.callers import COMMAND_LINE
 from rating.imports.examples import Examples
 from rating.kinds import KINDS
 from rating.models import Book, Calculation
+from rating.pricing import verify
 from rating.pricing.pricer import Pricer, When
-from rating.pricing.verify import verify
 from rating.runs import pipeline
 from rating.runs.models import Run
+from rating.runs.reports import impact
 from rating.runs.reports.offers import OffersReport, find_offers
 from rating.runs.reports.rating import RatingReport
 from rating.runs.runner import carry_out

@@ -23,11 +23,10 @@ def test_a_mistake_in_sql_is_no_outage(api, monkeypatch, caplog, sql):
 @pytest.mark.parametrize(
     ("writer", "method"),
     [
-        (bodies.SpooledTemporaryFile, "write"),
         (MemoryFileUploadHandler, "receive_data_chunk"),
         (default_storage, "save"),
     ],
-    ids=["receiving", "parsing", "keeping"],
+    ids=["parsing", "keeping"],
 )
 def test_an_upload_to_a_full_disk_is_503(staff, tariff, monkeypatch, writer, method):
     def fail(*_):

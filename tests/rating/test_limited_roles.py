@@ -265,7 +265,9 @@ def test_a_file_is_rated_with_no_other_book_and_its_job_goes_with_the_role(books
     bills = "reference,book,at,origin,destination,weight,billed\n"
     bills += "".join(f"{code}1,{code},{timezone.localdate()},276,326,100,50\n" for code in ("own", "zebra"))
     shown = client.post("/admin/bills/", {"book": own.pk, "format": "csv", "file": upload(bills)}, follow=True)
-    outcome_page = client.post(shown.request["PATH_INFO"], {"confirm": "", "accept_warnings": "on"}, follow=True)
+    outcome_page = client.post(
+        f"{shown.request['PATH_INFO']}upload/", {"confirm": "", "accept_warnings": "on"}, follow=True
+    )
     job = Run.objects.exclude(output="").get()
     text = text_of(outcome_page) + text_of(client.get(f"/admin/jobs/{job.pk}/output/"))
     assert ("40.00" in text, "limited to these books" in text) == (True, True)

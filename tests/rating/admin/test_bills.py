@@ -42,7 +42,7 @@ def test_the_outcome_leads_to_a_claim_with_the_bill_beside_the_right_lines(api, 
     assert "Left out 50% discount -20.00 Billed 40.00 Due 20.00" in claim.text
     assert "Discount 0.00 20.00 -20.00" in claim.text
     assert visit(editor, url.removesuffix("2/")).text.count("Claim for") == 3
-    assert (staff("editor", "other").get(url).status_code, Calculation.objects.count()) == (404, 3)
+    assert (staff("editor", "other").get(url).status_code, Calculation.objects.count()) == (200, 3)
 
 
 def test_offers_are_compared_on_what_all_can_rate(api, visit, editor, tariff):
@@ -67,7 +67,7 @@ def test_impact_counts_a_references_latest_request_and_exports_its_rows(api, vis
         api.quote("freight", **shipment(weight=weight, reference=reference))
     text = visit(editor, review).press("Measure impact").text
     assert ("276 to 326 160.00 176.00 +16.00 +10.0%" in text, "sample" in text) == (True, False)
-    rows = downloaded(staff("auditor"), review.replace("review", "impact/rows"))
+    rows = downloaded(staff("auditor"), visit(editor, review).link("output/"))
     assert (len(rows), rows[-1].endswith(",a,276 to 326,80.00,88.00,8.00,")) == (4, True)
 
 
@@ -75,7 +75,7 @@ def test_a_file_stands_in_for_the_stored_requests(visit, editor, review):
     preview = visit(editor, review.replace("review", "impact/file")).press("Preview", file=upload())
     assert "Total before" not in visit(editor, review).text
     assert "Total before 90.00 USD Total after 94.00 USD" in preview.press("Measure impact").text
-    assert downloaded(editor, review.replace("review", "impact/rows"))[1].endswith(",40.00,44.00,4.00,")
+    assert downloaded(editor, visit(editor, review).link("output/"))[1].endswith(",40.00,44.00,4.00,")
     assert not Calculation.objects.exists()
 
 

@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django_tasks_db.models import DBTaskResult
 
 from freight.models import Lane
-from rating.admin.tables import exports
+from rating.admin.runs import exports
 from rating.models import Change, Run, Version
 from rating.runs.runner import take_run
 from tests.support import lanes, price
@@ -174,7 +174,7 @@ def test_a_whole_book_and_every_template_import_again(upload, editor, tariff):
         assert "to correct first" not in upload(template, draft(), name="template.xlsx", table=table.slug).text
 
 
-def test_a_large_export_is_a_job_that_only_its_owner_can_fetch(visit, editor, tariff, staff, monkeypatch):
+def test_a_large_export_is_a_run_for_those_who_have_the_book(visit, editor, tariff, staff, monkeypatch):
     monkeypatch.setattr(exports, "AT_ONCE_UP_TO", 1)
     page = visit(editor, f"/admin/freight/lane/export/?version={tariff.pk}&format=csv&q=327").press("Prepare the file")
     assert "Waiting for the worker" in page.text

@@ -60,8 +60,8 @@ def test_settings_are_saved_at_the_second_try(api, visit, staff, tariff):
     page = visit(staff("editor"), f"/admin/versions/{tariff.pk}/settings/")
     api.publish("freight", "acme", {"settings": "setting,value\nmaximum_weight,9000"}, effective="2001-01-01")
     page = page.press("Save to draft", maximum_weight="8000")
-    assert "Changed to 9000 since you opened it" in page.text
-    assert "Saved the settings" in page.press("Save to draft").text
+    assert "changed to 9000 since you opened it" in page.text
+    assert "Saved 1 setting" in page.press("Save to draft").text
 
 
 @pytest.mark.parametrize(

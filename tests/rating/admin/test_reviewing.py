@@ -4,13 +4,13 @@ from datetime import date, timedelta
 import pytest
 from django.utils import timezone
 
-from rating.admin.versions import impact
 from rating.books import publication
 from rating.core.callers import COMMAND_LINE
-from rating.imports.examples import example_sources
+from rating.imports.examples import Examples, example_sources
 from rating.imports.service import ImportOptions, import_book
 from rating.kinds import KINDS
 from rating.models import Calculation, Run, Version
+from rating.runs.reports import impact
 from tests.support import lanes, price, shipment
 
 
@@ -29,7 +29,7 @@ def test_publishing_takes_a_reason_and_a_tick_for_warnings(api, edit, publisher,
     review = review.press("Publish now", accept_warnings="on")
     assert "Give a reason" in review.text
     review = review.press("Publish now", reason="Meant")
-    assert ("Tick that you have read" in review.text, price(api)) == (True, 4000)
+    assert ("warnings must be accepted" in review.text, price(api)) == (True, 4000)
     review.press("Publish now", accept_warnings="on")
     assert (price(api), Version.objects.get(number=2).published_by) == (18000, "publisher")  # Now cheaper as 500 lb.
 
@@ -88,7 +88,7 @@ def test_approval_takes_a_second_person_and_any_edit_voids_it(api, edit, visit, 
 
     def force(client, action):
         draft.refresh_from_db()
-        form = {"revision": draft.revision, "shown": f"{tariff.pk}/0"}
+        form = {"revision": draft.revision, "shown": f"{tariff.pk}/0/None"}
         return client.post(f"/admin/versions/{draft.pk}/{action}/", form).status_code
 
     assert (force(publisher, "approve"), force(second, "publish")) == (403, 403)
@@ -167,6 +167,6 @@ def test_a_difference_is_exported_old_beside_new(api, publisher, tariff):
 @pytest.mark.parametrize("kind", ["loyalty", "freight", "fares"])
 def test_try_it_opens_on_a_request_that_the_example_book_rates(visit, publisher, kind):
     import_book(KINDS[kind], "demo", example_sources(KINDS[kind]), ImportOptions(), COMMAND_LINE)
-    KINDS["freight"].prepare_demo(timezone.now())
+    KINDS["freight"].part(Examples).prepare_demo(timezone.now())
     page = visit(publisher, f"/admin/versions/{Version.objects.get().pk}/try/")
     assert ("Total" in page.text, 'role="alert"' in page.html, Calculation.objects.count()) == (True, False, 0)

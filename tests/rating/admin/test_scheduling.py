@@ -47,11 +47,13 @@ def test_the_day_survives_every_other_button(api, edit, publisher, tariff):
 
 def test_a_time_in_the_past_takes_a_tick_that_counts_calculations(api, edit, publisher, tariff):
     price(api), price(api)
-    review = edit(publisher, tariff, "41").press("Publish now", effective="2026-02-01", reason="Why", accept_past="on")
-    assert ("although 2 stored calculations lie after that" in review.text, "No faults" in review.text) == (True, False)
+    review = edit(publisher, tariff, "41").press(
+        "Publish now", effective="2026-02-01", reason="Why", accept_warnings="on"
+    )
+    assert ("and 2 stored calculations lie after it" in review.text, "No faults" in review.text) == (True, False)
     review.press("Publish from 1 Feb 2026")
     assert not Version.objects.filter(number=2)
-    review.press("Publish from 1 Feb 2026", accept_past="on")
+    review.press("Publish from 1 Feb 2026", accept_warnings="on")
     assert price(api, at="2026-02-01") == 4100
 
 

@@ -56,7 +56,7 @@ def test_edits_wait_for_a_lapsed_login(visit, staff, tariff):
     login = grid.press("Save to draft", **{"0-breaks_0": "41"})
     kept = Page(editor, editor.post(login.url, {"username": "editor", "password": "right"}, follow=True))
     assert ("What you typed was kept" in kept.text, drafts().count()) == (True, 0)
-    assert "Saved 1 row" in kept.press("Send it now").text
+    assert "Saved 1 lane" in kept.press("Send it now").text
 
 
 @pytest.mark.parametrize(("origin", "status"), [("http://testserver", 302), ("http://elsewhere.example", 403)])

@@ -11,16 +11,16 @@ from rating.models import Version
 from tests.support import lanes, shipment
 
 
-def test_my_jobs_tells_a_refused_import_from_one_to_apply(visit, staff, tariff):
+def test_the_list_of_runs_tells_a_refused_import_from_one_to_apply(visit, staff, tariff):
     editor = staff("editor")
     for row in ("276,326,0,abc,36", "276,326,0,40,36", "276,326,0,41,36", "276,326,0,42,36"):
         page = visit(editor, f"/admin/freight/lane/import/?version={tariff.pk}")
         preview = page.press("Preview", file=SimpleUploadedFile("rates.csv", lanes(row)["lanes"].encode()))
     preview.press("Apply to draft")
     assert re.findall(r'rb-badge (\w+)">([^<]+)', visit(editor, "/admin/jobs/").html) == [
-        ("good", "Applied"),
+        ("good", "Done"),
         ("warn", "Not applied yet"),
-        ("plain", "Changes nothing"),
+        ("plain", "Nothing to do"),
         ("bad", "Refused"),
     ]
 

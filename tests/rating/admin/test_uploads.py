@@ -1,7 +1,5 @@
 """The step that shows how an upload was read."""
 
-import re
-
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -39,7 +37,7 @@ def test_a_choice_is_undone_by_blanking_it_or_by_going_back(rate, visit, editor)
     chosen = rate().press("Read again", **CHOICES)
     undone = chosen.press("Read again", **{"file-column-4": ""})
     assert ("looks as if it matters" in undone.text, "is missing" in undone.text) == (True, False)
-    back = visit(editor, re.search(r'href="([^"]*)">Undo', undone.html)[1])
+    back = undone.press("Undo the last change")
     assert "Rate the file" in back.buttons()
     assert "is missing" in back.press("Forget all choices").text
 

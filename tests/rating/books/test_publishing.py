@@ -97,7 +97,8 @@ def test_a_later_version_that_has_the_change_is_no_conflict(api, tariff):
 
 
 def test_a_publication_between_review_and_commit_is_not_undone(api, tariff):
-    review = review_draft(drafts.start_draft(tariff.book, COMMAND_LINE), timezone.now())
+    draft = api.publish("freight", "acme", lanes("276,327,0,51,45"), publish="false")["draft"]
+    review = review_draft(Version.objects.get(pk=draft), timezone.now())
     api.publish("freight", "acme", lanes("276,326,0,41,36"))
     with pytest.raises(VersionConflict):
         publication.publish(review, COMMAND_LINE, accept_warnings=True, force=True)
