@@ -36,6 +36,7 @@ _READING_AT_LENGTH = re.compile(rf"{API_ROOT}(calculations|schema|\w+/books/[^/]
 _SMALL_BYTES = 2**16
 _HELD_IN_MEMORY = 2**20
 _WAITS_FOR_A_LARGE_BODY = 30
+_DRAINING_PAUSE_SECONDS = 0.5
 _CUT_OFF = "The request was cut off before its end, so nothing was done. Send it again."
 
 
@@ -79,7 +80,10 @@ async def application(scope: Message, receive: Receive, send: Send) -> None:
         try:
             await _receive_whole(environ, receive, body)
         except (Problem, OSError) as error:
-            await _refuse_unread(environ, as_problem(error), receive, send)
+            refusal = _refusal(environ, as_problem(error))
+            refusal.headers.append(("Connection", "close"))
+            await _drain(receive)
+            await _send(refusal, send)
             return
         share = _share_of(environ)
         try:
@@ -197,22 +201,17 @@ def _refusal(environ: Environ, problem: Problem) -> Answer:
     return Answer(response.status_code, [*response.items()], response.content)
 
 
-async def _refuse_unread(environ: Environ, problem: Problem, receive: Receive, send: Send) -> None:
-    """Most clients read nothing until they have sent everything, and would see a broken pipe for the refusal."""
-    status, headers, body = _refusal(environ, problem)
-    assert isinstance(body, bytes)
-    await _send_head(status, [*headers, ("Content-Length", str(len(body))), ("Connection", "close")], send)
-    await send({"type": "http.response.body", "body": body, "more_body": True})
-    if not isinstance(problem, TooSlow):
-        with suppress(TimeoutError):
-            async with asyncio.timeout(settings.RATEBOOK_CLIENT_WAIT):
-                while (await receive()).get("more_body"):
-                    pass
-    await send({"type": "http.response.body", "body": b""})
+async def _drain(receive: Receive) -> None:
+    """Most clients read nothing until they have sent everything, and would see a broken pipe for a refusal."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(settings.RATEBOOK_CLIENT_WAIT):
+            while (await asyncio.wait_for(receive(), _DRAINING_PAUSE_SECONDS)).get("more_body"):
+                pass
 
 
 async def _send(answer: Answer, send: Send) -> None:
-    await _send_head(answer.status, answer.headers, send)
+    headers = [(name.encode("latin-1"), value.strip().encode("latin-1")) for name, value in answer.headers]
+    await send({"type": "http.response.start", "status": answer.status, "headers": headers})
     if isinstance(answer.body, bytes):
         await send({"type": "http.response.body", "body": answer.body})
         return
@@ -220,11 +219,6 @@ async def _send(answer: Answer, send: Send) -> None:
         while piece := file.read(_HELD_IN_MEMORY):
             await send({"type": "http.response.body", "body": piece, "more_body": True})
     await send({"type": "http.response.body", "body": b""})
-
-
-async def _send_head(status: int, headers: list[tuple[str, str]], send: Send) -> None:
-    encoded = [(name.encode("latin-1"), value.strip().encode("latin-1")) for name, value in headers]
-    await send({"type": "http.response.start", "status": status, "headers": encoded})
 
 
 import_module("config.urls")  # So that the first request does not wait for it.

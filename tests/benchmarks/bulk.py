@@ -35,10 +35,10 @@ IMPACT = """
 import io, time
 from django.utils import timezone
 from rating.models import Calculation, Version
-from {module} import Comparison, measure
+from {module} import *
 draft, began = Version.objects.get(number=None), time.perf_counter()
 comparison = Comparison(draft, draft.base, {when}, timezone.now())
-found = measure(comparison, Calculation.objects.order_by("-id"), {rows} lambda *_: None).as_json()
+found = measure(comparison, Calculation.objects.order_by("-id"), {rows} lambda *_: None).{figures}
 print(time.perf_counter() - began, found["compared"], found["before"], found["after"])
 """
 
@@ -133,9 +133,15 @@ def measure(kind, options, release, folder):
     ours = Side(
         ROOT,
         folder / "ours",
-        IMPACT.format(module="rating.runs.reports.impact", rows="io.BytesIO(),", when="When.AS_MADE"),
+        IMPACT.format(
+            module="rating.runs.reports.impact", rows="io.BytesIO(),", when="When.AS_MADE", figures="measured"
+        ),
     )
-    theirs = Side(release, folder / "theirs", IMPACT.format(module="rating.books.impact", rows="", when="None"))
+    theirs = Side(
+        release,
+        folder / "theirs",
+        IMPACT.format(module="rating.books.impact", rows="", when="None", figures="as_json()"),
+    )
     write_requests(kind, options.count, file := folder / "in.csv")
     for side in (ours, theirs):
         side.set_up(kind.name, release / kind.name / "examples" / "demo", folder)

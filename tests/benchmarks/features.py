@@ -55,8 +55,11 @@ class Desk:
 
     def press(self, action, **fields):
         """The form or button of the last page whose action holds that text."""
-        hidden = dict(re.findall(r'type="hidden" name="(job|revision|shown)" value="([^"]*)"', self.page))
+        hidden = dict(re.findall(r'type="hidden" name="(revision|shown)" value="([^"]*)"', self.page))
         self.post(unescape(re.search(rf'action="([^"]*{action}[^"]*)"', self.page)[1]), **hidden, **fields)
+
+    def confirm(self):
+        self.post(f"{self.path}upload/", confirm="yes")
 
     def call(self, path):
         self._arrive(self.api.client.get(f"/api/v1/{path}"))
@@ -119,7 +122,7 @@ def lanes(desk, code, size):
     yield from desk.calls({"1,000 rows": f"{book}/versions/1/rows/lanes/"})
     fields = {"weight": BREAKS, "column": ["minimum", *(f"breaks_{start}" for start in BREAKS)], "unit": "percent"}
     yield "raise all rates, admin", partial(desk.post, f"freight/lane/adjust/?version={first}", by="5.9", **fields)
-    yield "apply that, admin", partial(desk.press, "process_import")
+    yield "apply that, admin", desk.confirm
     draft = latest(code).pk
     yield from desk.pages({"its difference": f"versions/{draft}/compare/", "its review": f"versions/{draft}/review/"})
     yield "export its difference, admin", partial(desk.post, f"versions/{draft}/compare/?format=csv")
@@ -132,7 +135,7 @@ def lanes(desk, code, size):
     fix = saved("lanes.csv", plain_tariff(count, 1.01))
     url = f"freight/lane/import/?version={first}"
     yield "preview a file, admin", lambda: desk.post(url, file=upload(fix), table="lanes")
-    desk.press("process_import")
+    desk.confirm()
     merge = f"versions/{latest(code).pk}/merge/{later}/"
     yield "its clashes with the increase, admin", partial(desk.open, merge)
     clashes = {f"clash-{place}": "both" for place in range(100)}
@@ -164,8 +167,7 @@ def customers(desk, code, size):
     prices = saved("diesel.csv", "date,price\n" + "".join(f"{week},3.5{week.day}\n" for week in weeks))
     url = "freight/dieselprice/import/"
     yield "preview 150 and 1,500 diesel prices, admin", lambda: desk.post(url, file=upload(prices), series=code)
-    token = re.search(r'action="[^"]*confirm[^"]*".*?name="(?!csrf)(\w+)" value="([^"]*)"', desk.page, re.DOTALL)
-    yield "store them, admin", partial(desk.press, "confirm", **{token[1]: unescape(token[2])})
+    yield "store them, admin", desk.confirm
     yield from desk.pages({"diesel prices": f"freight/dieselprice/?series={code}"})
 
 
@@ -222,14 +224,14 @@ def history(desk, code, size):
         "preview bills, admin",
         lambda: desk.post("bills/?kind=freight", file=upload(bills), book=version.book_id, format="csv"),
     )
-    yield "check them, admin", lambda: desk.post(desk.path, confirm="yes")
+    yield "check them, admin", desk.confirm
     claims = re.search(r'href="(/admin/jobs/[^"]*/claims/)"', desk.page)[1]
     yield "print their claims, admin", partial(desk.browser.get, claims)  # A claim looks like a refusal to `open`.
     yield (
         "preview offers, admin",
         lambda: desk.post("offers/?kind=freight", file=upload(bills), first=code, against=f"{code}b", format="csv"),
     )
-    yield "compare them, admin", lambda: desk.post(desk.path, confirm="yes")
+    yield "compare them, admin", desk.confirm
     yield "seal", partial(desk.command, "seal")
     found, one = f"calculations/?book=freight/{code}", Calculation.objects.filter(book=version.book).earliest("pk").pk
     Delivery.objects.bulk_create(Delivery(address="ann@example.com", state="delivered") for _ in range(count))

@@ -15,8 +15,8 @@ def test_an_editor_finds_a_member_adjusts_the_points_and_assigns_a_tier(demo, lo
     page = log_in("editor")
     page.get_by_role("link", name="Members").click()
     shoot(page, "loyalty-members")
-    page.get_by_label("Find a member").fill("CHE")
-    page.get_by_role("button", name="Find").click()
+    page.get_by_placeholder("Part of a member's id").fill("CHE")
+    page.keyboard.press("Enter")
     page.get_by_role("link", name="chen").click()
 
     page.get_by_role("button", name="Adjust points").click()

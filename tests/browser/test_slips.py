@@ -95,7 +95,8 @@ def test_a_mistyped_year_and_half_a_date_publish_nothing(open_book, cost):
     assert page.get_by_label("Takes effect").evaluate("input => input.validity.badInput")
     page.get_by_label("Takes effect").fill("2020-02-01")
     click(page, "Publish from 1 Feb 2020")
-    expect(page.get_by_label("although 1 stored calculation lies after that")).not_to_be_checked()
+    expect(page.get_by_text("1 stored calculation lies after it")).to_be_visible()
+    expect(page.get_by_label("I have read the warning")).not_to_be_checked()
     assert cost() == 21600
 
 
@@ -204,6 +205,7 @@ def test_what_matters_is_in_sight_on_a_laptop(demo, code, open_book):
     click(page, "Preview")
     page.wait_for_url("**/jobs/*/")
     assert is_in_sight(page.get_by_role("button", name="Apply to draft"))
+    click(page, "Cancel")
     click(page, "Review and publish")
     page.wait_for_url("**/review/")
     assert is_in_sight(page.locator("#difference td.changed"))

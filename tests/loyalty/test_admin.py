@@ -29,16 +29,16 @@ def url(name, of):
 
 def found(client, book, **query):
     reply = client.get(url("members", book), query)
-    return [member.code for member, _ in reply.context["rows"]], reply.context["cursor"]
+    return [member.code for member in reply.context["cl"].result_list]
 
 
 def test_a_member_is_found_by_part_of_the_id_or_by_an_order(shop, ann, staff):
     shop.adjust(None, 1, "Joanna"), shop.adjust(None, 1, "bob")
     Shop(shop.api, "other").publish().adjust(None, 1, "annie")
     client = staff("auditor")
-    assert found(client, shop.book, q="ann")[0] == ["ann", "Joanna"]
-    assert found(client, shop.book, q="W-1")[0] == ["ann"]
-    assert found(client, shop.book, q="%")[0] == []
+    assert found(client, shop.book, q="ann") == ["ann", "Joanna"]
+    assert found(client, shop.book, q="W-1") == ["ann"]
+    assert found(client, shop.book, q="%") == []
 
 
 def test_members_are_paged_without_gaps(shop, staff):
@@ -46,8 +46,7 @@ def test_members_are_paged_without_gaps(shop, staff):
     shop.publish()
     for code in codes:
         shop.adjust(None, 1, code)
-    first, cursor = found(client, shop.book)
-    assert found(client, shop.book, after=cursor) == (codes[len(first) :], None)
+    assert [found(client, shop.book, p=page) for page in (1, 2)] == [codes[:25], codes[25:]]
 
 
 def test_the_sidebar_goes_straight_to_the_only_programme(shop, staff):
@@ -74,7 +73,7 @@ def test_a_long_statement_is_paged_newest_first(shop, staff):
         shop.adjust(None, 1)
     client, page = staff("auditor"), url("member", Member.objects.get())
     newest = client.get(page).context
-    older = client.get(page, {"before": newest["cursor"]}).context
+    older = client.get(page, {"page": 2}).context
     assert [entry.balance for entry, _ in newest["entries"] + older["entries"]] == list(range(103, 0, -1))
 
 
@@ -158,7 +157,7 @@ def test_balances_and_past_orders_are_uploaded(shop, staff):
         entries, shown = Entry.objects.count(), client.post(url(name, book), fields, follow=True)
         assert Entry.objects.count() == entries
         if 'name="confirm"' in shown.text:
-            shown = client.post(shown.redirect_chain[-1][0], {"confirm": "yes"}, follow=True)
+            shown = client.post(f"{shown.redirect_chain[-1][0]}upload/", {"confirm": "yes"}, follow=True)
         return shown.text
 
     orders = "order,at,member,category,amount\n1,2020-01-01,ann,toys,600\n"

@@ -76,16 +76,19 @@ def test_a_chunked_upload_is_read_whole(server):
     assert (status, json.loads(body)["added"]) == (200, 2)
 
 
-def test_stalled_requests_keep_nobody_else_waiting_and_uploads_time_out(server):
+def test_stalled_requests_keep_nobody_else_waiting_and_time_out(server):
     with contextlib.ExitStack() as sockets:
-        for _ in range(24):
+        stalled = [
             sockets.enter_context(begin(server, "/api/v1/freight/quotes/", "text/json", "Content-Length: 99", b"{"))
+            for _ in range(600)
+        ]
         uploads = [begin(server, IMPORT, MULTIPART, "Content-Length: 9999999", FORM[:99]) for _ in range(24)]
         assert server.call("POST", "freight/quotes/", shipment())[0] == 201
         assert server.call("GET", "/healthz")[0] == 200
         time.sleep(4)  # They are past their time, and still connected.
         assert server.call("GET", "/healthz")[0] == 200
         assert {json.loads(answer(upload)[1])["code"] for upload in uploads} == {"too_slow", "unavailable"}
+        assert {answer(client)[0] for client in stalled} == {408}
 
 
 def test_a_refused_upload_gets_its_answer(server):
