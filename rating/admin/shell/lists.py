@@ -19,7 +19,6 @@ class PlainList(ModelAdmin):
     actions = None
     list_display_links = None
     list_per_page = 50
-    show_full_result_count = False
 
     def __init__(self, rows: QuerySet[Any]) -> None:
         super().__init__(rows.model, admin.site)
@@ -48,4 +47,4 @@ def link(url: str, text: object) -> SafeString:
 
 
 def badge(tone: str, text: object) -> SafeString:
-    return format_html('<span class="rb"><span class="rb-badge {}">{}</span></span>', tone, text)
+    return format_html('<div class="rb"><div><span class="rb-badge {}">{}</span></div></div>', tone, text)
