@@ -53,7 +53,7 @@ MIDDLEWARE = [
     "rating.core.logs.log_requests",
     "django.middleware.security.SecurityMiddleware",
     "rating.api.middleware.api_shortcut",
-    "rating.admin.shell.middleware.Refusals",
+    "rating.admin.shell.submissions.Refusals",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",

@@ -4,7 +4,7 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
 from rating.admin import sign_on
-from rating.api.health import health
+from rating.api.base import health
 
 admin.autodiscover()
 

@@ -9,12 +9,12 @@ from fares.calculator.after_sale import (
     FaresRefund,
     FaresRefundRequest,
     RefundFacts,
+    change,
 )
-from fares.calculator.changes import change
 from fares.calculator.rates import Tariff
 from fares.calculator.refunds import refund
 from fares.services.after_sale import change_facts, changed_trip, refund_facts, ticket_of
-from fares.words.trips import flight_in_words, ticket_remarks, trip_in_words
+from fares.words.rows import flight_in_words, ticket_remarks, trip_in_words
 from rating.core.money import format_money
 from rating.core.quotes import Facts
 from rating.kinds import AnyRated, FollowUp

@@ -8,15 +8,14 @@ from fares.calculator.rates import Tariff
 from fares.calculator.types import FaresFacts, FaresRequest, FaresResult
 from fares.checks.book import check
 from fares.checks.places import settled_places
-from fares.demo import example_trip
+from fares.demo import example_trip, sample_trips
 from fares.follow_ups import Change, Refund
 from fares.layouts import Trips
-from fares.samples import sample_trips
 from fares.services import groups, mistakes
 from fares.services.facts import complete_facts, look_up, shift
 from fares.services.load import load_tariff
-from fares.words.trips import ticket_remarks, trip_in_words
-from rating.access.limits import KeyLimits
+from fares.words.rows import ticket_remarks, trip_in_words
+from rating.access.keys import KeyLimits
 from rating.bills.causes import Mistakes
 from rating.books.checks import BookChecks
 from rating.books.content import Loader

@@ -21,7 +21,7 @@ from fares.widgets import (
     TaxBaseWidget,
     WordWidget,
 )
-from rating.db.records import Record
+from rating.db.guards import Record
 from rating.sheets.widgets import (
     ChoiceWidget,
     IntegerWidget,

@@ -15,8 +15,7 @@ from freight.models import DieselPrice
 from freight.services.accessorials import FreightService, offered_services
 from freight.services.diesel import PriceChanges, Week, read_cell
 from freight.services.shop import FreightComparison, ShopBooks, shop
-from rating.api.base import ApiView, reply
-from rating.api.idempotency import HEADER, rate_and_reply
+from rating.api.base import HEADER, ApiView, rate_and_reply, reply
 from rating.api.schema import documented
 from rating.core.callers import Scope
 from rating.core.codec import decode

@@ -8,22 +8,54 @@ from functools import cache
 from freight.calculator.geography import BookZones, abroad
 from freight.calculator.places import ZONE, span_of
 from freight.calculator.rates import EVERYONE, NATIONAL
+from freight.calculator.types import LOOKS_LIKE_CENTS
 from freight.models import DieselPrice
 from freight.overlaps import overlaps
 from freight.services.indexes import index_zones
 from freight.services.load import FUEL_STEPS, fuel_scales
-from freight.slips import slips
 from rating.books.bases import bases_set_by
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.core.findings import SHOWN, Finding, fault, notice, warning
-from rating.core.names import counted
+from rating.core.money import format_number
+from rating.core.names import counted, fold
 from rating.core.problems import suggest
 from rating.tables.settings import OFF
 from rating.tables.table import Row
 
 _SHARED_WITH_A_BASE = ("units", "country", "rate_per")
 _US_ZEROS = re.compile(r"0(?:[0-9]{2}|[0-9]{4})(?:-[0-9]+)?")  # What a US book makes of 80, 80-89 or 1010.
+
+
+def slips(content: Content, difference: Difference) -> Iterator[Finding]:
+    yield from _fuel_in_cents(content, difference)
+    if difference.touches("accessorials"):
+        yield from _places_switched_off(content, difference)
+
+
+def _fuel_in_cents(content: Content, difference: Difference) -> Iterator[Finding]:
+    high = [row for row in difference.written("fuel") if row.from_price >= LOOKS_LIKE_CENTS]
+    if high and not any(row.from_price >= LOOKS_LIKE_CENTS for row in difference.old.scan("fuel")):
+        row = min(high, key=lambda row: row.from_price)
+        price, meant = format_number(row.from_price), format_number(row.from_price / 100, 2)
+        detail = f"The band from {price} looks like cents. Diesel at {meant} would not reach it, nor pay its surcharge."
+        yield warning(f"{detail} If so, write {meant}.", table="fuel", key=row.key, column="from_price")
+
+
+def _places_switched_off(content: Content, difference: Difference) -> Iterator[Finding]:
+    changes, rows = difference.of("accessorials"), content.rows("accessorials").values()
+    by_place = {fold(row.code): row for row in rows if row.places and not row.customer}
+    for row in rows:
+        if row.customer and not row.places and (common := by_place.get(fold(row.code))):
+            own, theirs = changes.get(row.key), changes.get(common.key)
+            if (own and (not own.before or own.before.places)) or (
+                theirs and not (theirs.before and theirs.before.places)
+            ):
+                detail = (
+                    f"Everyone pays {common.code} unasked at {common.places[:200]}. This row replaces that one and "
+                    f"has no places, so {row.customer} would pay only on request. To change just the price, copy them."
+                )
+                yield warning(detail, table="accessorials", key=row.key, column="places")
 
 
 def check(content: Content, difference: Difference) -> Iterator[Finding]:

@@ -13,14 +13,13 @@ from freight.calculator.types import (
     FreightResult,
 )
 from freight.calculator.units import IMPERIAL, UNITS, Units
-from freight.demo import example_shipment, make_up_prices
+from freight.demo import example_shipment, make_up_prices, sample_shipments
 from freight.layouts import Shipments
-from freight.samples import sample_shipments
 from freight.services import diesel, groups, mistakes
 from freight.services.alerts import alerts
 from freight.services.facts import look_up_facts
 from freight.services.load import load_tariff
-from rating.access.limits import KeyLimits
+from rating.access.keys import KeyLimits
 from rating.bills.causes import Mistakes
 from rating.books.checks import BookChecks
 from rating.books.content import Loader
@@ -30,7 +29,7 @@ from rating.core.quotes import Facts
 from rating.core.times import format_day
 from rating.imports.examples import Examples
 from rating.kinds import Kind, Lookup
-from rating.news.alerts import Alerts
+from rating.news.emails import Alerts
 from rating.runs.reports.groups import Grouping
 
 

@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import F, Q
 
 from freight.calculator.accessorials import BASES, EITHER, ENDS, FLAT, PER_CWT, PER_PIECE, PER_UNIT, PERCENT
-from freight.calculator.factors import FACTOR_DECIMALS
+from freight.calculator.classes import FACTOR_DECIMALS
 from freight.calculator.fuel import DIESEL_GOOD_FOR, diesel_of
 from freight.calculator.places import ANYWHERE
 from freight.calculator.rates import NATIONAL

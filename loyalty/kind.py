@@ -7,7 +7,7 @@ from loyalty.resources import LoyaltySettings, Promos, Rewards, Tiers
 from loyalty.services import groups, mistakes
 from loyalty.services.facts import look_up_member
 from loyalty.services.load import load_programme
-from rating.access.limits import KeyLimits
+from rating.access.keys import KeyLimits
 from rating.bills.causes import Mistakes
 from rating.books.checks import BookChecks
 from rating.books.content import Loader

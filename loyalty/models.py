@@ -10,9 +10,10 @@ from django.db import models
 from django.db.models import F, Q
 
 from loyalty.widgets import CategoryWidget, MultiplierWidget
+from rating.audit.actions import LoggedAction
 from rating.books.models import Book, Version
 from rating.db.fields import KeyField
-from rating.db.records import UNCHECKED, Record
+from rating.db.guards import UNCHECKED, Record
 from rating.history.models import Calculation
 from rating.sheets.widgets import (
     IntegerWidget,
@@ -279,3 +280,12 @@ class Closing(Record):
     class Meta:
         default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["book", "through"], name="day_closed_once_per_book")]
+
+
+class LedgerAction(LoggedAction):
+    POINTS_ADJUSTED = "adjusted points", "Adjusted the points of"
+    ADJUSTMENT_UNDONE = "undid an adjustment", "Undid an adjustment of"
+    TIER_ASSIGNED = "assigned a tier", "Assigned a tier to"
+    PERIOD_CLOSED = "closed a period", "Closed the ledger through"
+    ORDERS_POSTED = "posted orders", "Posted the orders in"
+    BALANCES_IMPORTED = "imported balances", "Imported the balances in"

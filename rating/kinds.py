@@ -13,8 +13,7 @@ from typing import Any, Generic, TypeVar
 
 from django.apps import AppConfig, apps
 
-from rating.core.bills import with_bill
-from rating.core.quotes import Facts, Request, Result
+from rating.core.quotes import Facts, Request, Result, with_bill
 from rating.sheets.layouts import FileLayout
 from rating.tables.settings import SettingsTable
 from rating.tables.table import Table

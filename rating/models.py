@@ -1,7 +1,6 @@
 """Where Django looks for the models, each of which lives in the package that it serves."""
 
-from rating.access.models import ApiKey, Grant, KeyUsage
-from rating.access.submissions import Submission
+from rating.access.models import ApiKey, Grant, KeyUsage, Submission
 from rating.audit.models import Change, ChangedRows
 from rating.books.models import Book, CacheToken, Version
 from rating.history.models import Calculation, DailyTotal

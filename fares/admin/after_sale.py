@@ -11,7 +11,7 @@ from django.utils import timezone
 from fares.calculator.after_sale import Sale
 from fares.follow_ups import Change, Refund
 from fares.services.after_sale import NothingChanges, ticket_of
-from fares.words.trips import trip_in_words
+from fares.words.rows import trip_in_words
 from rating.access.grants import caller_for
 from rating.access.roles import HISTORY
 from rating.admin.shell.breakdowns import breakdown

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
@@ -11,12 +12,10 @@ from django.utils import timezone
 
 from fares.calculator.calendar import Cell, calendar
 from fares.calculator.types import MAX_CALENDAR_DAYS, FaresRequest
-from fares.services.facts import look_up
 from rating.access.roles import VIEW
 from rating.admin.shell.navigation import find_version, show_version
 from rating.admin.shell.pages import page, whole_number
 from rating.admin.versions.try_it import RequestForm, try_request
-from rating.books.cache import loaded_rates
 from rating.books.content import Content
 from rating.books.models import Version
 from rating.books.timeline import Timeline
@@ -24,6 +23,7 @@ from rating.core.codec import decode, encode
 from rating.core.money import format_money
 from rating.core.problems import Problem, Refusal
 from rating.core.quotes import time_facts
+from rating.pricing.pricer import Pricer, When
 from rating.sheets.layouts import Values
 
 USUAL_DAYS = 7
@@ -88,9 +88,10 @@ def _version_at(version: Version, at: datetime, now: datetime) -> Version:
 
 def _heat_map(opened: Version, content: Content, body: Values, days: int) -> dict[str, Any]:
     request, now = decode(encode(body), FaresRequest), timezone.now()
-    time = time_facts(request.at, content.zone, now)
-    tariff = loaded_rates(version := _version_at(opened, time.at, now))
-    rows = calendar(tariff, request, look_up(tariff, request, time), days)
+    pricer = Pricer(Timeline.of(opened.book), When.AS_MADE, now, content.zone)
+    version = _version_at(opened, pricer.time_of(request.at).at, now)
+    rows = pricer.work_out(partial(calendar, days=days), request, version).result()
+    digits = pricer.rates(version).digits
     totals = [cell.ticket.total for row in rows for cell in row if cell.ticket]
     if not totals:
         # The dates that were asked for are among those without a price, and their quote says why.
@@ -106,7 +107,7 @@ def _heat_map(opened: Version, content: Content, body: Values, days: int) -> dic
         if not (ticket := cell.ticket):
             return link
         return link | {
-            "total": format_money(ticket.total, tariff.digits),
+            "total": format_money(ticket.total, digits),
             "fares": " + ".join(offer.option.fare.fare_basis for offer in ticket.offers),
             "heat": 100 * (ticket.total - lowest) // (highest - lowest or 1),
             "is_lowest": ticket.total == lowest,
@@ -116,7 +117,7 @@ def _heat_map(opened: Version, content: Content, body: Values, days: int) -> dic
         "used": version,
         "returns": [cell.inbound.day for cell in rows[0] if cell.inbound],
         "rows": [(row[0].outbound.day, list(map(shown, row))) for row in rows],
-        "lowest": format_money(lowest, tariff.digits),
-        "highest": format_money(highest, tariff.digits),
+        "lowest": format_money(lowest, digits),
+        "highest": format_money(highest, digits),
         "currency": content.notation.currency,
     }

@@ -18,7 +18,7 @@ from fares.calculator.places import Market, code_of
 from fares.matrices import CORNER
 from fares.widgets import RouteWidget
 from rating.access.roles import EDIT, VIEW
-from rating.admin.shell.cells import CellField, CellsForm
+from rating.admin.shell.forms import CellField, CellsForm
 from rating.admin.shell.navigation import draft_to_edit, show_version, version_of_form
 from rating.admin.shell.pages import download_sheet, page, whole_number
 from rating.admin.tables.editing import EditForm, save_changes

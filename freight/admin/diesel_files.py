@@ -20,8 +20,8 @@ from rating.access.roles import EDIT, PUBLISH, VIEW
 from rating.admin.runs.forms import FileForm
 from rating.admin.runs.pages import start_upload
 from rating.admin.shell.pages import cleaned, download_sheet, page
+from rating.core.callers import Reach
 from rating.core.findings import Level, fault
-from rating.core.reach import Reach
 from rating.core.times import format_day
 from rating.runs.tasks import Preview, PreviewedTask, RunResult, Work
 from rating.sheets.widgets import Notation

@@ -1,6 +1,6 @@
 """A charge by weight as lines that come to its net."""
 
-from freight.calculator.factors import FactoredBreak
+from freight.calculator.classes import FactoredBreak
 from freight.calculator.linehaul import Priced
 from freight.calculator.rates import DiscountRow, LaneRow, RateBase, Tariff
 from freight.calculator.shipment import Shipment

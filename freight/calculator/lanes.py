@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from freight.calculator.factors import reaches
+from freight.calculator.classes import reaches
 from freight.calculator.rates import ANY_CLASS, LaneRow, RateBase
 from freight.calculator.shipment import Shipment
 from rating.core.problems import Refusal

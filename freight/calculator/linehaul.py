@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from freight.calculator.factors import FactoredBreak, factored
+from freight.calculator.classes import FactoredBreak, factored
 from freight.calculator.rates import DiscountRow, LaneRow, RateBase, Tariff
 from rating.core.breaks import Break
 from rating.core.money import percent_of

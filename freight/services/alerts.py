@@ -6,8 +6,8 @@ from datetime import datetime
 from django.urls import reverse
 
 from freight.services import contracts, diesel
-from rating.core.reach import Reach
-from rating.news.alerts import Alert
+from rating.core.callers import Reach
+from rating.news.emails import Alert
 
 
 def alerts(now: datetime, reach: Reach) -> Iterator[Alert]:

@@ -25,11 +25,10 @@ from rating.books.checks import is_large_move
 from rating.books.content import Content
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
-from rating.core.callers import Caller
+from rating.core.callers import Caller, Reach
 from rating.core.findings import Findings, Level, warning
 from rating.core.money import format_number
 from rating.core.problems import Forbidden, InvalidRequest, VersionConflict
-from rating.core.reach import Reach
 from rating.core.times import format_day
 from rating.db.bulk import chunked
 from rating.sheets.cells import Cell

@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 from freight import models
-from freight.calculator.factors import FACTOR_DECIMALS
+from freight.calculator.classes import FACTOR_DECIMALS
 from freight.calculator.geography import BookZones, Geography, postal_place
 from freight.calculator.places import ANYWHERE, Area
 from freight.calculator.rates import (

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from loyalty.admin import corrections, frame, imports, liability, members, terms
+from loyalty.admin import corrections, frame, imports, liability, members
 from loyalty.models import Entry, Member
 from loyalty.terms import terms_of
 from rating.access.roles import HISTORY
@@ -27,7 +27,7 @@ urlpatterns = [
     path("members/<int:pk>/adjust/", corrections.adjust_points, _ABOUT_MEMBER, name="loyalty-adjust"),
     path("members/<int:pk>/tier/", corrections.assign_tier, _ABOUT_MEMBER, name="loyalty-assign"),
     path("adjustments/<int:pk>/undo/", corrections.undo_adjustment, about_row(Entry), name="loyalty-undo"),
-    path("versions/<int:pk>/terms/", terms.terms_page, ABOUT_VERSION, name="loyalty-terms"),
+    path("versions/<int:pk>/terms/", frame.terms_page, ABOUT_VERSION, name="loyalty-terms"),
     path("programmes/<int:pk>/members/export/", members.export_balances, ABOUT_BOOK, name="loyalty-balances-export"),
     path("programmes/<int:pk>/members/", members.member_list, ABOUT_BOOK, name="loyalty-members"),
     path("programmes/<int:pk>/liability/", liability.liability_page, ABOUT_BOOK, name="loyalty-liability"),

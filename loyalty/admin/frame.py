@@ -10,12 +10,14 @@ from django.urls import reverse
 
 from loyalty.ledger.periods import Period
 from loyalty.models import Member
+from loyalty.terms import terms_of
 from rating.access.grants import books_for
-from rating.access.roles import HISTORY
+from rating.access.roles import HISTORY, VIEW
 from rating.admin.shell.forms import DayField
-from rating.admin.shell.navigation import book_crumbs
+from rating.admin.shell.navigation import book_crumbs, find_version, show_version
 from rating.admin.shell.pages import Crumb, cleaned, page, show
 from rating.books.models import Book
+from rating.core.problems import NotFound
 from rating.core.times import FIRST_YEAR, add_months
 
 _TITLES = {"loyalty-members": "Members", "loyalty-liability": "Liability"}
@@ -65,3 +67,11 @@ def choose_programme(request: HttpRequest, tab: str) -> HttpResponse:
     if len(books) == 1:
         return redirect(tab, books[0].pk)
     return show(request, "loyalty/programmes.html", _TITLES[tab], {"books": books, "tab": tab})
+
+
+@page(get=VIEW)
+def terms_page(request: HttpRequest, pk: int) -> HttpResponse:
+    version = find_version(pk)
+    if version.book.kind != "loyalty":
+        raise NotFound("Only a loyalty programme has terms.")
+    return show_version(request, version, "loyalty-terms", "loyalty/terms.html", "Terms", {"terms": terms_of(version)})

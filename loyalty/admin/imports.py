@@ -16,7 +16,7 @@ from rating.admin.runs.forms import FileForm
 from rating.admin.runs.pages import upload_page
 from rating.admin.shell.forms import DayField
 from rating.admin.shell.pages import page
-from rating.core.reach import Reach
+from rating.core.callers import Reach
 from rating.runs.tasks import Preview, PreviewedTask, RunResult, Work
 
 

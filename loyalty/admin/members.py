@@ -32,9 +32,9 @@ from rating.admin.shell.lists import PlainList, badge, link
 from rating.admin.shell.pages import chosen_format, download_sheet, page
 from rating.books.models import Book
 from rating.books.timeline import Timeline
+from rating.core.callers import Reach
 from rating.core.money import format_money
 from rating.core.names import fold
-from rating.core.reach import Reach
 from rating.core.times import format_day
 from rating.runs.tasks import Progress
 from rating.sheets.writer import write_sheet

@@ -4,14 +4,13 @@ from datetime import date, datetime
 
 from django.db import IntegrityError
 
-from loyalty.actions import LedgerAction
 from loyalty.ledger import sql
 from loyalty.ledger.balances import DAY, find_member, member_at, programme_at
 from loyalty.ledger.calls import LoyaltyAssignment, LoyaltyReceipt
 from loyalty.ledger.clock import present_of
 from loyalty.ledger.periods import day_in
 from loyalty.ledger.postings.base import fingerprint, time_of
-from loyalty.models import Assignment, Member
+from loyalty.models import Assignment, LedgerAction, Member
 from rating.audit.log import log_change
 from rating.books.timeline import Timeline
 from rating.core.callers import Caller

@@ -10,10 +10,9 @@ from datetime import date, datetime, timedelta
 from django.db.models import QuerySet
 
 from loyalty.ledger import sql
-from loyalty.ledger.account import Account
+from loyalty.ledger.account import Account, as_they_are, lots_where
 from loyalty.ledger.balances import Balance, carried_forward, programme_at
 from loyalty.ledger.entries import begin_entry, save_entry
-from loyalty.ledger.lots import as_they_are, lots_where
 from loyalty.ledger.periods import day_in
 from loyalty.models import Entry, Lot, Member, MemberDay, Redating
 from rating.books.models import Book

@@ -2,12 +2,11 @@
 
 from django.utils import timezone
 
-from loyalty.actions import LedgerAction
 from loyalty.ledger.balances import programme_at
 from loyalty.ledger.calls import Call, LoyaltyAdjustment, LoyaltyCancellation
 from loyalty.ledger.service import Ledger, Posted
 from loyalty.ledger.sql import writing
-from loyalty.models import Entry, Member
+from loyalty.models import Entry, LedgerAction, Member
 from rating.audit.log import log_change
 from rating.books.timeline import Timeline
 from rating.core.callers import Caller

@@ -7,9 +7,9 @@ from datetime import date, datetime
 from loyalty.calculator.rates import Programme
 from loyalty.calculator.standing import Standing, earned_through, tier_of
 from loyalty.ledger import sql
+from loyalty.ledger.account import lots_where
 from loyalty.ledger.balances import DAY, carried_forward, programme_at
 from loyalty.ledger.clock import refuse_wrong_clock
-from loyalty.ledger.lots import lots_where
 from loyalty.ledger.periods import day_in
 from loyalty.models import NEVER, Member
 from loyalty.widgets import NO_LAST_DAY, MemberWidget

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from loyalty.actions import LedgerAction
 from loyalty.layouts import OpeningBalances
 from loyalty.ledger.balances import programme_at
 from loyalty.ledger.calls import OpeningBalance, OpeningPoints
 from loyalty.ledger.periods import day_in
 from loyalty.ledger.postings.base import time_of
 from loyalty.ledger.service import POSTED_AT_ONCE, Ledger
-from loyalty.models import NEVER, Entry
+from loyalty.models import NEVER, Entry, LedgerAction
 from rating.audit.log import log_change
 from rating.books.models import Book
 from rating.books.timeline import Timeline

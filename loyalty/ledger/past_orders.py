@@ -10,7 +10,6 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from loyalty.actions import LedgerAction
 from loyalty.calculator.rates import category_key
 from loyalty.layouts import PastOrders
 from loyalty.ledger import sql
@@ -19,7 +18,7 @@ from loyalty.ledger.calls import Call, LoyaltyOrder, LoyaltyRefund, SpendOnlyOrd
 from loyalty.ledger.openings import BalancesFile
 from loyalty.ledger.periods import day_in
 from loyalty.ledger.service import POSTED_AT_ONCE, Ledger, Posted
-from loyalty.models import Entry, Member
+from loyalty.models import Entry, LedgerAction, Member
 from rating.audit.log import log_change
 from rating.books.cache import loaded_rates
 from rating.books.models import Book

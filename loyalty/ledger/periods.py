@@ -5,9 +5,8 @@ from datetime import date, datetime
 
 from django.db.models import Max
 
-from loyalty.actions import LedgerAction
 from loyalty.ledger.sql import closed_through, writing
-from loyalty.models import Closing
+from loyalty.models import Closing, LedgerAction
 from rating.audit.log import log_change
 from rating.books.models import Book
 from rating.core.callers import Caller

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from django.db.models import Exists, F, OuterRef
 
-from loyalty.ledger.lots import as_they_are, lots_where
+from loyalty.ledger.account import as_they_are, lots_where
 from loyalty.ledger.sql import snapshot
 from loyalty.models import NEVER, Assignment, Entry, Lot, Member, MemberDay, PromoUse
 from rating.history.models import Calculation

@@ -13,9 +13,8 @@ from django.db.models import QuerySet
 from rating.access.models import Grant
 from rating.access.roles import BY_BOOK, EDIT, VIEW
 from rating.books.models import Book
-from rating.core.callers import Caller
+from rating.core.callers import EVERYTHING, Caller, Reach
 from rating.core.problems import InvalidRequest
-from rating.core.reach import EVERYTHING, Reach
 from rating.kinds import KINDS
 
 Person = User | AnonymousUser
@@ -52,11 +51,13 @@ def caller_for(user: Person, permission: str | None = None) -> Caller:
     return Caller.of_user(user, reach)
 
 
-def read_limit(text: str) -> str:
-    """A kind, or a book as KIND/CODE. The book need not exist yet."""
+def read_limit(text: str, *, may_be_kind: bool = True) -> str:
+    """A book as KIND/CODE, which need not exist yet, or a whole kind."""
     kind, slash, code = (limit := text.strip().lower()).partition("/")
-    if kind not in KINDS or (slash and not code) or "/" in code or len(code) > 60:
-        raise InvalidRequest.of("book", f"'{text}' is not KIND or KIND/CODE with one of the kinds {', '.join(KINDS)}.")
+    is_whole = bool(code) or (may_be_kind and not slash)
+    if kind not in KINDS or not is_whole or "/" in code or len(code) > 60:
+        forms = "KIND or KIND/CODE" if may_be_kind else "KIND/CODE"
+        raise InvalidRequest.of("book", f"'{text}' is not {forms} with one of the kinds {', '.join(KINDS)}.")
     return limit
 
 

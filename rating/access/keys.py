@@ -1,5 +1,7 @@
-"""Issuing API keys."""
+"""Issuing API keys, and what a kind keeps from them."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
@@ -8,20 +10,11 @@ from rating.access.models import ApiKey
 from rating.audit.actions import Action
 from rating.audit.log import log_change
 from rating.core.callers import Caller
-from rating.core.problems import InvalidRequest
-from rating.kinds import KINDS
 
 
 def caller_name(name: str, prefix: str) -> str:
     """Unique to the key, and like no user name."""
     return f"{name} (key {prefix})"
-
-
-def book_limit(text: str) -> str:
-    kind, _, code = text.strip().lower().partition("/")
-    if kind not in KINDS or not code:
-        raise InvalidRequest.of("book", f"'{text}' is not KIND/CODE with one of the kinds {', '.join(KINDS)}.")
-    return f"{kind}/{code}"
 
 
 def key_facts(key: ApiKey) -> dict[str, Any]:
@@ -54,3 +47,13 @@ def update_key(key: ApiKey, by: Caller) -> None:
         log_change(
             by, action, subject=caller_name(key.name, key.prefix), before=key_facts(stored), after=key_facts(key)
         )
+
+
+@dataclass(frozen=True)
+class KeyLimits:
+    guards_other_dates: bool = False  # Quoting more than a day from now needs the history or rates scope.
+    private_facts: frozenset[str] = frozenset()  # Only a key with the history or ledger scope reads these.
+    # The folded name of the customer whose contract prices a request. A key can be limited to some.
+    customer_of: Callable[[Any], str] = lambda request: ""
+    # The fields in a request that set its own price, which a key that is limited to customers may not send.
+    barred_fields: Callable[[Any], list[str]] = lambda request: []

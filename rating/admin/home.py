@@ -20,14 +20,13 @@ from rating.admin.shell.subjects import may_here
 from rating.books.filters import with_days_soon
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
-from rating.core.callers import Caller
+from rating.core.callers import Caller, Reach
 from rating.core.money import to_major
-from rating.core.reach import Reach
 from rating.history.search import Search
 from rating.history.totals import daily_totals
 from rating.imports.examples import DEMO_CODE
 from rating.kinds import KINDS
-from rating.news.alerts import Alerts
+from rating.news.emails import Alerts
 from rating.sheets.columns import Column
 from rating.tables.table import Table
 

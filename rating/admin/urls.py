@@ -5,8 +5,8 @@ from importlib import import_module
 from django.urls import URLResolver, include, path
 
 from rating.admin import home
-from rating.admin.audit import history, seals
-from rating.admin.news import deliveries
+from rating.admin.audit import history
+from rating.admin.news import webhooks
 from rating.admin.runs import bills, files, offers
 from rating.admin.runs import pages as run_pages
 from rating.admin.shell import pages
@@ -83,10 +83,10 @@ urlpatterns = [
     path("calculations/export/", history.export_history, ABOUT_SOME_BOOKS, name="export-history"),
     path("calculations/<uuid:pk>/", history.invoice, ABOUT_CALCULATION, name="calculation"),
     path(
-        "calculations/<uuid:pk>/download/", seals.download_calculation, ABOUT_CALCULATION, name="download-calculation"
+        "calculations/<uuid:pk>/download/", history.download_calculation, ABOUT_CALCULATION, name="download-calculation"
     ),
-    path("seals/", seals.seals, name="seals"),
-    path("deliveries/<int:pk>/resend/", deliveries.resend_one, name="resend"),
+    path("seals/", history.seals, name="seals"),
+    path("deliveries/<int:pk>/resend/", webhooks.resend_one, name="resend"),
     path("bills/", bills.check_bills, ABOUT_SOME_BOOKS, name="bills"),
     path("bills/example/", bills.check_example, ABOUT_SOME_BOOKS, name="bills-example"),
     path("offers/", offers.compare_offers, ABOUT_SOME_BOOKS, name="offers"),

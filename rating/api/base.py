@@ -2,25 +2,33 @@
 
 import codecs
 import re
+from collections.abc import Callable
+from hashlib import sha256
 from typing import Any, TypeVar
 
 import msgspec
-from django.http import HttpResponse
+from django.db import DatabaseError, InterfaceError
+from django.http import HttpRequest, HttpResponse
+from msgspec.json import Encoder
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from rating.api.authentication import HasScope, KeyThrottle, MayUseBook
 from rating.api.errors import as_problem, problem_response
-from rating.api.permissions import HasScope, KeyThrottle, MayUseBook
 from rating.core.callers import Caller, Scope
-from rating.core.codec import encode, name_the_field, refuse_large_json
-from rating.core.problems import InvalidRequest
+from rating.core.codec import MOST_VALUES, decode, encode, name_the_field, refuse_large_json
+from rating.core.problems import InvalidRequest, Unavailable
+from rating.db.outages import first_read
 from rating.kinds import AnyKind
+from rating.quotes.replies import Idempotency, Reply, committed_reply
 from rating.quotes.service import Rater
 
 T = TypeVar("T")
 # The plus of an offset that was not escaped arrives as a space.
 _LOST_PLUS = re.compile(r"^(\d{4}-\d\d-\d\dT\d\d:[\d:.]+) (\d\d:?\d\d)$")
+HEADER = "Idempotency-Key"
+_encode_sorted = Encoder(order="sorted", decimal_format="number").encode
 
 
 def reply(body: Any, status: int = 200) -> HttpResponse:
@@ -76,3 +84,41 @@ class ApiView(APIView):
             return msgspec.convert(given, shape, strict=False)
         except msgspec.ValidationError as error:
             raise name_the_field(str(error)) from None
+
+
+def _canonical(body: bytes) -> bytes:
+    """Spacing and the order of fields do not count, unless the body is too large to decode twice."""
+    return _encode_sorted(decode(body, dict[str, Any])) if len(body) <= 2 * MOST_VALUES else body
+
+
+def idempotency_of(view: ApiView, content: Callable[[], bytes]) -> Idempotency | None:
+    """`content` is what makes two requests to one path the same."""
+    request = view.request
+    if not (token := request.META.get("HTTP_IDEMPOTENCY_KEY")):
+        return None
+    if len(token) > 255 or not token.isprintable():
+        raise InvalidRequest.of(HEADER, "Use up to 255 printable characters.")
+    assert view.caller.key_id
+    return Idempotency(view.caller.key_id, token, sha256(request.path.encode() + content()).hexdigest())
+
+
+def as_response(answer: Reply) -> HttpResponse:
+    response = reply(answer.body, answer.status)
+    if answer.is_repeat:
+        response["Idempotent-Replayed"] = "true"
+    return response
+
+
+def rate_and_reply(view: ApiView, rate: Callable[[Rater, bytes], Any], status: int) -> HttpResponse:
+    """`rate` is given the request's body and returns the reply's."""
+    body, rater = view.body(), view.rater()
+    once = idempotency_of(view, lambda: _canonical(body))
+    return as_response(committed_reply(rater, lambda: rate(rater, body), status, once))
+
+
+def health(request: HttpRequest) -> HttpResponse:
+    try:
+        first_read("SELECT token FROM rating_stamp", [])
+    except (DatabaseError, InterfaceError):
+        return problem_response(Unavailable("The database cannot be reached."))
+    return reply({"status": "ok"})

@@ -10,8 +10,7 @@ from msgspec import Struct
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 
-from rating.api.base import ApiView, reply
-from rating.api.idempotency import HEADER, as_response, idempotency_of
+from rating.api.base import HEADER, ApiView, as_response, idempotency_of, reply
 from rating.api.schema import documented
 from rating.books.models import Book
 from rating.books.timeline import Timeline, find_book

@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from msgspec import Meta, Raw, Struct, defstruct
 from rest_framework.request import Request
 
-from rating.access.limits import KeyLimits
+from rating.access.keys import KeyLimits
 from rating.api.base import ApiView, reply
 from rating.api.schema import ProblemDetails, any_of, documented
 from rating.core.callers import Caller, Scope

@@ -16,10 +16,10 @@ from rating.books import drafts, publication
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.books.drafts import LONGEST_REASON
+from rating.books.gate import prepared
 from rating.books.models import Version
 from rating.books.review import Review, review_draft
-from rating.books.timeline import Timeline
-from rating.books.unattended import prepared
+from rating.books.timeline import replaced_by
 from rating.core.codec import decode
 from rating.core.findings import SHOWN, Level
 from rating.core.problems import VersionConflict
@@ -130,8 +130,7 @@ class DifferenceView(RatesView):
         """Against the version that it would replace."""
         query, draft = self.query(DifferenceQuery), self.stored_version()
         tables = [self.table(query.table)] if query.table else self.kind.tables.values()
-        replaces = Timeline.around(draft).base_for(draft.effective_at or timezone.now())
-        difference = Difference(Content.starting_from(draft.book, replaces), Content.of(draft).as_published())
+        difference = Difference(Content.starting_from(draft.book, replaced_by(draft)), Content.of(draft).as_published())
         end = query.cursor + query.page_size
         changes = ((table, change) for table in tables for change in difference.of(table.slug).values())
         found, notation = list(islice(changes, query.cursor, end + 1)), difference.new.notation

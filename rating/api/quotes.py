@@ -1,20 +1,22 @@
+"""Quotes, batches, and each kind's follow-ups, such as a ticket's refund."""
+
+from collections.abc import Callable
 from functools import cache
 from types import GenericAlias
 from typing import Annotated, Any
 
 import msgspec
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from rest_framework.request import Request
 
-from rating.api.base import ApiView
-from rating.api.idempotency import HEADER, rate_and_reply
-from rating.api.permissions import count_requests
+from rating.api.authentication import count_requests
+from rating.api.base import HEADER, ApiView, rate_and_reply
 from rating.api.schema import ProblemDetails, any_of, documented
 from rating.core.callers import Scope
 from rating.core.codec import decode, encode
 from rating.core.problems import TooLarge
 from rating.db.bulk import chunked
-from rating.kinds import AnyKind
+from rating.kinds import AnyFollowUp, AnyKind
 from rating.quotes.service import CheckedQuote, Quote, Rater, outcome_json
 
 MAX_BATCH = 10_000
@@ -85,3 +87,18 @@ def _rate_batch(rater: Rater, body: bytes) -> dict[str, Any]:
                 f"Send fewer than {len(results) * _RATED_AT_ONCE:,} such requests at a time."
             )
     return {"results": results}
+
+
+def view_of(kind: AnyKind, operation: AnyFollowUp) -> Callable[..., HttpResponseBase]:
+    name = f"{kind.label}{operation.label}Quote"
+    shape = msgspec.defstruct(name, [("result", operation.result_type)], bases=(Quote,))
+
+    class FollowUpView(ApiView):
+        scopes = (Scope.QUOTE,)
+
+        @documented(operation.summary, {201: shape}, body=operation.request_type, headers=[HEADER])
+        def post(self, request: Request) -> HttpResponse:
+            """It is stored like a quote. Giving `at` needs the history or rates scope."""
+            return rate_and_reply(self, lambda rater, body: rater.follow_up(operation, body), 201)
+
+    return FollowUpView.as_view(kind=kind)

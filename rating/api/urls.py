@@ -4,7 +4,7 @@ from importlib import import_module
 
 from django.urls import URLPattern, URLResolver, include, path
 
-from rating.api import books, calculations, drafts, follow_ups, quotes, versions
+from rating.api import books, calculations, drafts, quotes, versions
 from rating.kinds import KINDS, AnyKind
 
 
@@ -30,7 +30,7 @@ def _paths_of(kind: AnyKind) -> URLResolver:
         path("books/<slug:code>/versions/<int:number>/", include(content)),
         path("books/<slug:code>/drafts/", drafts.DraftsView.as_view(kind=kind)),
         path("books/<slug:code>/drafts/<int:draft>/", include([*draft, *content])),
-        *(path(each.path, follow_ups.view_of(kind, each)) for each in kind.follow_ups),
+        *(path(each.path, quotes.view_of(kind, each)) for each in kind.follow_ups),
     ]
     return path(f"{kind.name}/", include([*shared, *import_module(f"{kind.app.name}.api").urlpatterns]))
 

@@ -15,8 +15,7 @@ from rating.books.models import Book, Version
 from rating.books.timeline import find_book
 from rating.core.callers import Scope
 from rating.core.problems import Forbidden, InvalidRequest, NotFound, VersionConflict
-from rating.imports.exports import book_outputs, table_output
-from rating.sheets.writer import write_sheet, write_xlsx
+from rating.imports.exports import write_rates
 from rating.tables.table import Table
 
 PageSize = Annotated[int, Meta(ge=1, le=10_000)]
@@ -109,11 +108,7 @@ class ExportView(RatesView):
             raise InvalidRequest.of("table", "A CSV file holds one table. Name it, or export the book as xlsx.")
         content, table = Content.of(version), self.table(query.table) if query.table else None
         file = TemporaryFile()  # noqa: SIM115 - the response closes it.
-        if table:
-            output = table_output(table, lambda: content.scan(query.table), content.notation, query.format)
-            write_sheet(file, output, query.format)
-        else:
-            write_xlsx(file, book_outputs(content, "xlsx"))
+        write_rates(file, content, table, query.format)
         file.seek(0)
         name = f"{version.book.code} {version} {query.table}".strip().replace(" ", "-")
         media_type = _MEDIA_TYPES[query.format]

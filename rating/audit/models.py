@@ -2,7 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from rating.audit.actions import ROW_ACTIONS
-from rating.db.records import Record
+from rating.db.guards import Record
 
 
 class Change(Record):

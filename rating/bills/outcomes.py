@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from rating.core.bills import Status
+from rating.core.quotes import Status
 
 K = TypeVar("K")
 KEPT = {Status.OVER: 100, Status.DUPLICATE: 50, Status.UNDER: 25, Status.ERROR: 25}  # The worst of each.

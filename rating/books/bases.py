@@ -7,10 +7,9 @@ from django.db.models import Q
 
 from rating.books.difference import Difference
 from rating.books.models import Book, Version
-from rating.core.callers import Caller
+from rating.core.callers import NOTHING, Caller, Reach
 from rating.core.findings import Finding, fault
 from rating.core.names import counted
-from rating.core.reach import NOTHING, Reach
 from rating.tables.bases import base_name, code_and_number
 from rating.tables.models import SettingRow
 from rating.tables.table import RowChange, Table

@@ -20,12 +20,8 @@ class Difference:
         if table not in self._changes:
             before, after = self._unequal(table)
             keys = sorted(before | after)  # Which is quick, as each side is mostly in order.
-            if table == "settings" and self.old.book.currency and self.old.size(table):
-                # A version from before a setting existed has its default.
-                is_default, rows = self.new.kind.settings_table.is_default, before | after
-                keys = [k for k in keys if (k in before and k in after) or not is_default(rows[k], self.new.notation)]
             changes = dict(zip(keys, map(RowChange, keys, map(before.get, keys), map(after.get, keys)), strict=True))
-            if table == "settings" and self.old.book.currency and table in self.old.row_sets:
+            if table == "settings" and self.old.book.currency and self.old.size(table):
                 changes = {key: change for key, change in changes.items() if not self._goes_without_saying(change)}
             self._changes[table] = changes
         return self._changes[table]

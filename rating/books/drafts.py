@@ -12,7 +12,7 @@ from django.utils import timezone
 from rating.audit.actions import ROW_ACTIONS, Action
 from rating.audit.log import log_change
 from rating.audit.models import Change
-from rating.books import storage
+from rating.books import drafts, storage
 from rating.books.bases import require_readable_in
 from rating.books.content import Content
 from rating.books.merge import Choices, Merge
@@ -277,3 +277,15 @@ def discard(draft: Version, by: Caller, *, is_publisher: bool = False) -> None:
             Book.objects.filter(pk=draft.book_id).update(first_settings=draft.book.first_settings | named)
         if not Version.objects.filter(pk=draft.pk, number=None, revision=draft.revision).delete()[0]:
             raise stale()
+
+
+def edit_settings(draft: Version, by: Caller, changes: list[RowChange]) -> None:
+    """Starting rows that nobody has touched go if they no longer suit the settings, and come back if they do again."""
+    kind, before = draft.book.get_kind(), Content.of(draft).notation
+    with transaction.atomic():
+        drafts.edit_rows(draft, by, kind.settings_table, changes)
+        content = Content.of(draft)
+        for table in kind.rate_tables:
+            old, new = (table.starters if table.has_starter_rows(each) else {} for each in (before, content.notation))
+            if old != new and content.rows(table.slug) == old:
+                drafts.edit_rows(draft, by, table, [RowChange(key, old.get(key), new.get(key)) for key in old | new])

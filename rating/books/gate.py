@@ -1,8 +1,20 @@
 """What must hold before a draft is submitted, approved or published, whoever asks: the admin, the API or a command."""
 
+from collections.abc import Callable
+from copy import copy
+from datetime import datetime
+
+from rating.books import drafts
+from rating.books.bases import require_readable_bases
+from rating.books.content import Content
+from rating.books.difference import Difference
 from rating.books.drafts import required_reason
-from rating.books.review import Review
-from rating.core.problems import InvalidRequest, VersionConflict
+from rating.books.merge import Choices
+from rating.books.models import Version
+from rating.books.review import Conflict, Review, review_draft
+from rating.core.callers import Caller
+from rating.core.findings import Finding
+from rating.core.problems import Forbidden, InvalidRequest, VersionConflict
 
 _CLASHES_NAMED = 5
 
@@ -35,3 +47,68 @@ def _refuse_conflicts(review: Review, *, force: bool) -> None:
     refusal = VersionConflict(f"{conflicts} {advice}")
     refusal.option = "force"
     raise refusal
+
+
+def merged(
+    review: Review, now: datetime, own: Difference | None = None, locate: Callable[[Finding], Finding] = lambda one: one
+) -> tuple[Review, list[Conflict]]:
+    """The review once each conflict without a clash is merged, and those conflicts. The draft changes in memory only.
+
+    `own` and `locate` are those of `review_draft`.
+    """
+    draft, settled = review.draft, list[Conflict]()
+    # What the draft takes in changes what the later versions lack, so that comes first.
+    for are_later in (False, True):
+        ready = [each for each in review.conflicts if each.is_later == are_later and not each.clashing_rows(1)]
+        for conflict in ready:
+            if conflict.is_later:
+                draft.carry = draft.carry | {str(conflict.version.pk): {}}
+            else:
+                own = Difference(Content.of(conflict.version), conflict.merge.result({}))
+                draft.base, draft.carry = conflict.version, {}
+        if ready:
+            review, settled = review_draft(draft, now, own, locate), settled + ready
+    return review, settled
+
+
+def prepared(
+    draft: Version,
+    by: Caller,
+    now: datetime,
+    *,
+    effective_at: datetime | None,
+    reason: str,
+    merge: bool,
+    force: bool,
+    accept_warnings: bool,
+    to_publish: bool,
+) -> Review:
+    """Gives a stored draft that plan and the merges. It is tried on a copy first, so a refusal changes nothing."""
+    if draft.owner_id and not draft.submitted_by:
+        raise Forbidden(f"This draft is {draft.created_by}'s, who has not submitted it.")
+    reason = required_reason(reason)
+    trial = copy(draft)
+    trial.effective_at, trial.reason = effective_at, reason
+    if effective_at != draft.effective_at:
+        trial.carry = {}
+    review = review_draft(trial, now)
+    review, settled = merged(review, now) if merge else (review, [])
+    require_readable_bases(review.difference, by)
+    if force and review.conflicts and not to_publish:
+        trial.approved_by = ""  # Settling them voids the approval.
+    pass_gate(review, accept_warnings=accept_warnings, force=force)
+    is_revised = bool(settled) or (effective_at, reason) != (draft.effective_at, draft.reason)
+    if to_publish and draft.book.needs_approval and (is_revised or not draft.approved_by):
+        raise Forbidden("This book needs a second person's approval of the draft as it is published. Submit it.")
+    # What is forced is settled before a submission, or the approver would have to edit the draft to settle it.
+    forced = [] if to_publish else review.conflicts
+    if not is_revised and not forced:
+        return review
+    drafts.plan(draft, by, effective_at=effective_at, reason=reason)
+    for conflict in sorted([*settled, *forced], key=lambda each: each.is_later):
+        choices: Choices | None = None if conflict in forced else {}
+        if conflict.is_later:
+            drafts.carry_into(draft, by, conflict.version, choices)
+        else:
+            drafts.rebase(draft, by, conflict.version, conflict.merge, choices)
+    return review_draft(draft, now)

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
-from rating.core.reach import Reach
+from rating.core.callers import Reach
 from rating.db.guards import Guard, any_changed
 from rating.kinds import KINDS, AnyKind
 from rating.sheets.widgets import Notation

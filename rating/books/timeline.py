@@ -8,6 +8,7 @@ from operator import attrgetter
 from secrets import token_hex
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from rating.books.models import Book, CacheToken, Version
 from rating.core.problems import NotFound, Refusal, UnknownBook
@@ -75,6 +76,11 @@ class Timeline:
         else:
             why = "Publish one first."
         return Refusal("no_version", f"The book '{book.code}' has no version in force at that time. {why}")
+
+
+def replaced_by(draft: Version) -> Version | None:
+    """The version whose place it would take, if it were published now."""
+    return Timeline.around(draft).base_for(draft.effective_at or timezone.now())
 
 
 def predecessor(version: Version) -> Version | None:

@@ -1,13 +1,14 @@
-"""Triggers that refuse to change records and published rates.
+"""Records, and the triggers that refuse to change them or published rates.
 
-They are generated from the models around every `migrate`: SQLite drops a table's triggers when it rebuilds the table.
+The triggers are generated from the models around every `migrate`: SQLite drops a table's when it rebuilds the table.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any, NoReturn
 
 from django.apps import apps
-from django.db import connection, transaction
+from django.db import connection, models, transaction
 
 _PREFIX = "guard_"
 _MESSAGE = "Ratebook never changes or deletes records and published rates"
@@ -21,6 +22,8 @@ BEGIN
   RETURN NULL;
 END $$;
 """
+# For a record's foreign keys. What they point to is never deleted, and checking would lock its row for every insert.
+UNCHECKED: dict[str, Any] = {"related_name": "+", "db_constraint": False, "db_index": False}
 
 
 @dataclass(frozen=True)
@@ -105,3 +108,26 @@ def create_guards() -> None:
                 cursor.execute(f"{function}$$")
         for guard in _guards():
             cursor.execute(guard.sqlite() if connection.vendor == "sqlite" else guard.postgresql())
+
+
+class Immutable(Exception):
+    """Code tried to change what is on record."""
+
+
+class Record(models.Model):
+    """A row that is only ever added. Every subclass gets triggers that refuse the rest (see guards.py)."""
+
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise Immutable(f"A stored {self._meta.verbose_name} never changes.")
+        super().save(*args, **kwargs)
+
+    def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise Immutable(f"A stored {self._meta.verbose_name} is never deleted.")
+
+    @classmethod
+    def guards(cls) -> list[Guard]:
+        return [Guard("UPDATE"), Guard("DELETE")]

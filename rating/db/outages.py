@@ -1,9 +1,11 @@
 """Telling a database or disk that is unavailable for now from a mistake in the program."""
 
 import logging
+from collections.abc import Sequence
 from sqlite3 import SQLITE_ERROR
+from typing import Any
 
-from django.db import Error, InterfaceError, OperationalError
+from django.db import Error, InterfaceError, OperationalError, connections
 
 from rating.core.problems import Unavailable
 
@@ -29,3 +31,18 @@ def logged_outage(error: BaseException) -> Unavailable | None:
         logger.error("The disk is unavailable", exc_info=error)
         return Unavailable("The server cannot write to its disk, so the request was not completed. Try again shortly.")
     return None
+
+
+def first_read(sql: str, parameters: Sequence[Any]) -> Any:
+    """A request's first row, read again if the kept connection has died. A health check would cost every request."""
+    connection = connections["default"]
+    was_open = connection.connection is not None
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute(sql, parameters)
+            return cursor.fetchone()
+    except (OperationalError, InterfaceError):
+        if not was_open or connection.in_atomic_block or connection.is_usable():
+            raise
+    connection.close()
+    return first_read(sql, parameters)

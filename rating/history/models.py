@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from rating.books.models import Book, Version
-from rating.db.records import UNCHECKED, Record
+from rating.db.guards import UNCHECKED, Record
 from rating.kinds import KINDS, AnyOperation
 
 

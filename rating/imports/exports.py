@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import cast
+from typing import IO, cast
 
 from rating.books.content import Content
 from rating.db.bulk import chunked
@@ -11,7 +11,7 @@ from rating.imports.examples import example_content
 from rating.imports.resources import TableResource
 from rating.kinds import AnyKind
 from rating.sheets.widgets import Notation
-from rating.sheets.writer import Output
+from rating.sheets.writer import Output, write_sheet, write_xlsx
 from rating.tables.settings import SettingsTable
 from rating.tables.table import Row, ShownColumn, Table
 
@@ -49,9 +49,26 @@ def table_output(
     )
 
 
-def book_outputs(content: Content, file_format: str) -> Iterator[Output]:
-    for slug, table in content.kind.tables.items():
-        yield table_output(table, lambda slug=slug: content.scan(slug), content.notation, file_format)  # type: ignore[misc]
+def write_rates(
+    file: IO[bytes], content: Content, table: Table | None, file_format: str, keys: Iterable[str] | None = None
+) -> None:
+    """One table, or only its rows with those keys. With no table, the whole book as a workbook."""
+    if table is None:
+        write_xlsx(file, (_output_of(content, each, "xlsx") for each in content.kind.tables.values()))
+    else:
+        write_sheet(file, _output_of(content, table, file_format, keys), file_format)
+
+
+def _output_of(content: Content, table: Table, file_format: str, keys: Iterable[str] | None = None) -> Output:
+    kept = None if keys is None else sorted(keys)
+
+    def rows() -> Iterator[Row]:
+        if kept is None:
+            return content.scan(table.slug)
+        fetched = (content.fetch(table.slug, some) for some in chunked(kept, _ROWS_AT_ONCE))
+        return (found[key] for found in fetched for key in sorted(found))
+
+    return table_output(table, rows, content.notation, file_format)
 
 
 def template_output(kind: AnyKind, table: Table, file_format: str) -> Output:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from msgspec import convert, to_builtins
 
+from rating.core.callers import EVERYTHING, Reach
 from rating.core.names import fold
 from rating.core.problems import InvalidRequest, suggest
-from rating.core.reach import EVERYTHING, Reach
 from rating.imports.models import SavedChoices
 from rating.sheets.choices import PASS_OVER, Choices, row_numbers
 

@@ -19,10 +19,10 @@ from rating.books.checks import faults_across_rows
 from rating.books.content import Content, Rows
 from rating.books.difference import Difference
 from rating.books.drafts import LONGEST_REASON, tidy_reason
+from rating.books.gate import merged
 from rating.books.models import Book, Version
 from rating.books.review import Review, review_draft
 from rating.books.timeline import Timeline, find_book
-from rating.books.unattended import merged
 from rating.core.callers import Caller
 from rating.core.findings import Finding, Findings, Level, notice
 from rating.core.problems import UnknownBook

@@ -15,9 +15,8 @@ from django.utils import timezone
 
 from rating.access.roles import EDIT
 from rating.books.models import Book
-from rating.core.callers import COMMAND_LINE
+from rating.core.callers import COMMAND_LINE, Reach
 from rating.core.findings import Rejected
-from rating.core.reach import Reach
 from rating.imports.options import OPTIONS, chosen
 from rating.management.base import RatebookCommand, replacing, showing_progress
 from rating.runs.models import Run

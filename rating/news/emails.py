@@ -1,10 +1,12 @@
 """Queuing emails for those who can act, and sending one."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parseaddr
 from smtplib import SMTPException, SMTPRecipientsRefused
+from typing import NamedTuple
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -14,12 +16,23 @@ from django.db import transaction
 from rating.access.grants import may, reach_of
 from rating.access.roles import EDIT
 from rating.books.models import Book
-from rating.core.reach import EVERYTHING
+from rating.core.callers import EVERYTHING, Reach
 from rating.kinds import KINDS
-from rating.news.alerts import Alerts
 from rating.news.models import Delivery, ToldAlert, Undelivered
 
 _LONGEST_SUBJECT = 150
+
+
+class Alert(NamedTuple):
+    text: str
+    url: str  # The page that deals with it.
+    code: str | None = None  # Of the book whose editors can act on it. With None, that takes an editor of the kind.
+
+
+@dataclass(frozen=True)
+class Alerts:
+    # They name no book beyond the reach.
+    standing: Callable[[datetime, Reach], Iterable[Alert]] = lambda now, reach: ()
 
 
 def people_who_may(permission: str, book: Book) -> list[User]:

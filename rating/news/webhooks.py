@@ -1,4 +1,4 @@
-"""Sending one message in the Standard Webhooks format."""
+"""Sending one message in the Standard Webhooks format, and never to an address that only the server can reach."""
 
 import socket
 import ssl
@@ -8,9 +8,11 @@ from contextlib import closing, contextmanager, suppress
 from functools import cache
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
-from urllib.parse import SplitResult
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from urllib.parse import SplitResult, urlsplit
 
 import standardwebhooks
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
@@ -18,12 +20,49 @@ from rating import __version__
 from rating.audit.actions import LoggedAction
 from rating.audit.log import log_change
 from rating.core.callers import Caller
-from rating.news.addresses import allowed_addresses, split_url
 from rating.news.models import Delivery, Undelivered, Webhook
 
 WAIT_SECONDS = 15  # To connect, and then for the answer's head.
 _MOST_ADDRESSES = 4
 _tls = cache(ssl.create_default_context)
+
+
+class PrivateAddress(Undelivered):
+    pass
+
+
+def is_public(address: IPv4Address | IPv6Address) -> bool:
+    # `is_reserved` takes in the IPv6 forms that wrap an IPv4 address, but for 6to4.
+    if isinstance(address, IPv6Address) and (address.is_site_local or address.sixtofour):
+        return False
+    return address.is_global and not address.is_multicast and not address.is_reserved
+
+
+def is_allowed(address: IPv4Address | IPv6Address) -> bool:
+    return is_public(address) or any(address in network for network in settings.RATEBOOK_WEBHOOK_NETWORKS)
+
+
+def split_url(url: str) -> SplitResult:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        is_plain = url.isascii() and url.isprintable() and " " not in url
+        if is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            if "@" in parts.netloc:
+                raise Undelivered("Leave the user name and password out. Each message is signed instead.")
+            return parts
+    raise Undelivered("Write a whole URL that starts with https:// or http://, without spaces or accents.")
+
+
+def allowed_addresses(url: SplitResult) -> list[tuple[str, int]]:
+    """Connect to these and not to the name, which may have another address when it is looked up again."""
+    port = url.port or (443 if url.scheme == "https" else 80)
+    try:
+        found = [str(place[0]) for *_, place in socket.getaddrinfo(url.hostname, port, type=socket.SOCK_STREAM)]
+    except (OSError, UnicodeError):
+        raise Undelivered(f"No address was found for {url.hostname}.") from None
+    if allowed := [(address, port) for address in found if is_allowed(ip_address(address))]:
+        return allowed
+    raise PrivateAddress(f"{found[0]} is a private address. To send there, list it in RATEBOOK_WEBHOOK_NETWORKS.")
 
 
 class WebhookAction(LoggedAction):

@@ -40,6 +40,12 @@ class Priced(Struct, Generic[T]):
     facts: Facts
     outcome: T | Problem
 
+    def result(self) -> T:
+        """Raises the Problem, if that is the outcome."""
+        if isinstance(self.outcome, Problem):
+            raise self.outcome
+        return self.outcome
+
     def rated(self) -> AnyRated:
         assert isinstance(self.outcome, Result)
         return Rated(self.rates, self.request, self.facts, self.outcome)

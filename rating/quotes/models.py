@@ -1,6 +1,6 @@
 from django.db import models
 
-from rating.db.records import UNCHECKED
+from rating.db.guards import UNCHECKED
 
 
 class FirstReply(models.Model):

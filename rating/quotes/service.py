@@ -8,15 +8,14 @@ import msgspec
 from django.utils import timezone
 from msgspec.structs import asdict
 
-from rating.access.limits import KeyLimits
+from rating.access.keys import KeyLimits
 from rating.bills.causes import Inquiry, explain
 from rating.books.models import Book
 from rating.books.timeline import cache_timelines, cached_timeline, current_cache_token
-from rating.core.bills import Status, Tolerance
 from rating.core.callers import Caller, Scope
 from rating.core.codec import Json, decode, encode
 from rating.core.problems import Forbidden, NotFound, Problem, Refusal, attempt
-from rating.core.quotes import Request, Result
+from rating.core.quotes import Request, Result, Status, Tolerance
 from rating.history.recorder import Recorder
 from rating.history.search import Search
 from rating.kinds import AnyFollowUp, AnyKind

@@ -19,7 +19,7 @@ from rating.history.totals import add_up_history
 from rating.news.emails import tell_of_alerts
 from rating.news.outbox import Dispatcher, forget_old_deliveries
 from rating.runs.runner import fail_dead_runs, forget_old_runs
-from rating.seals.worker import Sealer
+from rating.seals.sealing import Sealer
 
 EVERY_SECONDS = 60
 logger = logging.getLogger("ratebook")

@@ -12,14 +12,12 @@ from django.utils import timezone
 from rating.books.content import Content
 from rating.books.models import Book
 from rating.books.timeline import Timeline
-from rating.core.callers import Caller
+from rating.core.callers import NOTHING, Caller
 from rating.core.findings import Finding, warning
 from rating.core.names import counted
-from rating.core.reach import NOTHING
 from rating.cores import Cores
 from rating.runs.outputs import Answer, AnsweredSheet, refuse_unwritable
-from rating.runs.sources.bills import BillFile
-from rating.runs.sources.books import FileBooks
+from rating.runs.sources.bills import BillFile, FileBooks
 from rating.runs.sources.requests import RequestFile
 from rating.runs.sources.spool import REQUESTS_AT_ONCE, Part, Spool, likely_requests, parts_of
 from rating.runs.storing import Storing, storing_file

@@ -17,10 +17,9 @@ from msgspec import to_builtins
 
 from rating.access.grants import Person, caller_for, reach_of
 from rating.audit.log import log_change
-from rating.core.callers import COMMAND_LINE, Caller
+from rating.core.callers import COMMAND_LINE, Caller, Reach
 from rating.core.names import counted
 from rating.core.problems import Forbidden, Problem, VersionConflict
-from rating.core.reach import Reach
 from rating.runs.models import DEAD_AFTER, Run, StoredPart
 from rating.runs.storing import FileAction, Interrupted, cause_in_words
 from rating.runs.tasks import Preview, PreviewedTask, RunResult, State, Task, Work, output_name, task_of

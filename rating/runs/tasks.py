@@ -14,9 +14,8 @@ from django.utils.module_loading import import_string
 from msgspec import Struct, convert
 
 from rating.access.roles import EDIT
-from rating.core.callers import Caller
+from rating.core.callers import Caller, Reach
 from rating.core.findings import Findings, Level
-from rating.core.reach import Reach
 from rating.runs.models import Run
 from rating.sheets.choices import Choices
 from rating.sheets.readings import Reading, UnclearFile

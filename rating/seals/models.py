@@ -5,7 +5,7 @@ import msgspec
 from django.db import models
 
 from rating.db.fields import KeyField
-from rating.db.records import Record
+from rating.db.guards import Record
 
 ORIGIN = "0" * 64  # The head of a chain that has no checkpoint yet.
 

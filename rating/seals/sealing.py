@@ -4,6 +4,8 @@ Ids are made before their commit, and commits come in any order, so no mark can 
 of one, a span of keys is counted in its table and in the checkpoints, and halved for as long as the counts differ.
 """
 
+import logging
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -17,6 +19,9 @@ from rating.seals.series import Row, Series, Span, all_series
 
 MOST_RECORDS = 2_000  # In one checkpoint.
 RECENT_CHECKPOINTS = 100  # Of each series.
+_OLDER_SHARE = 0.005  # Of the time, at most, goes to counting all of history.
+_OLDER_AT_LEAST_EVERY = 3600
+logger = logging.getLogger("ratebook")
 
 
 def seal() -> Checkpoint | None:
@@ -149,3 +154,20 @@ def coverage() -> Iterator[Coverage]:
         latest = _checkpoints(series).defer("records").order_by("number").last()
         if latest or waiting:
             yield Coverage(series, _sealed_count(series, Span()), waiting, latest)
+
+
+class Sealer:
+    EVERY_SECONDS = 15
+
+    def __init__(self) -> None:
+        self._older_due, self._logged = 0.0, ""
+
+    def __call__(self) -> None:
+        seal_recent()
+        if (start := time.monotonic()) >= self._older_due:
+            seal_older()
+            self._older_due = start + min((time.monotonic() - start) / _OLDER_SHARE, _OLDER_AT_LEAST_EVERY)
+        if (head := latest_checkpoint()) and head.hash != self._logged:
+            # A log that is shipped elsewhere then holds heads for `verify --head`.
+            logger.info("History is sealed through %s, whose hash is %s", head, head.hash)
+            self._logged = head.hash

@@ -15,8 +15,8 @@ from msgspec.msgpack import Encoder, Ext
 from rating.audit.models import Change, ChangedRows
 from rating.books.models import Book, Version
 from rating.core.ids import hyphenated
+from rating.db.guards import Record
 from rating.db.plans import in_index_order
-from rating.db.records import Record
 from rating.history.models import Calculation
 from rating.seals.models import Checkpoint
 from rating.tables.models import RowSet

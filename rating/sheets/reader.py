@@ -20,9 +20,8 @@ from rating.sheets.habits import Habits
 from rating.sheets.headers import HeaderSearch
 from rating.sheets.meanings import Meanings
 from rating.sheets.parsing import BAD, ParsedBlock, value_of
-from rating.sheets.readings import ROWS_SHOWN, Reading
+from rating.sheets.readings import ROWS_SHOWN, Reading, describe
 from rating.sheets.rows import TableRows
-from rating.sheets.samples import describe
 from rating.sheets.sources import Source
 from rating.sheets.widgets import Notation
 

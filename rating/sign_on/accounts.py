@@ -15,7 +15,7 @@ from rating.access.users import access_facts, log_access
 from rating.core.callers import Caller
 from rating.core.problems import Forbidden
 from rating.sign_on.models import Identity
-from rating.sign_on.people import Person
+from rating.sign_on.provider import Person
 from rating.sign_on.role_map import SUPERUSER, MappedRole, mapped_roles
 
 PROVIDER = Caller(name="single sign-on")

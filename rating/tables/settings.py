@@ -124,9 +124,6 @@ class SettingsTable(Table):
     def base_of(self, row: Row) -> str | None:
         return row.value if isinstance(self.declared[row.setting].widget, BaseWidget) and row.value != OFF else None
 
-    def is_default(self, row: Row, notation: Notation) -> bool:
-        return row.setting not in FIXED and row.value == self.declared[row.setting].default_text(notation)
-
     def with_defaults(self, rows: Mapping[str, Row], fixed: Mapping[str, str], notation: Notation) -> dict[str, Row]:
         """`fixed` is what the book's first version settled, if it has one."""
         texts = {name: setting.default_text(notation) for name, setting in self.declared.items()}

@@ -3,6 +3,7 @@ from datetime import date, datetime, tzinfo
 from typing import Any
 
 from django import template
+from django.conf import settings
 from django.utils import timezone
 
 from rating.books.models import Book
@@ -42,3 +43,8 @@ def get(mapping: Mapping[Any, Any] | None, key: Any) -> Any:
 def as_text(cell: Any) -> str:
     """A field of a CellsForm, as it was typed or first shown."""
     return cell.form.text(cell.name)  # type: ignore[no-any-return]
+
+
+@register.simple_tag
+def ways_to_log_in() -> dict[str, bool]:
+    return {"provider": bool(settings.RATEBOOK_OIDC_ISSUER), "password": settings.RATEBOOK_PASSWORD_LOGIN}

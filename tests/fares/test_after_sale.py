@@ -204,7 +204,8 @@ for _ in range(2):
     done = import_book(KINDS["fares"], "ferry", sources, options, COMMAND_LINE)
     assert (done.added, done.changed, done.removed, done.published) == (0, 0, 0, False), done
 rule = Source("rules.csv", io.BytesIO(b"rule\\nNew"))
-import_book(KINDS["fares"], "ferry", [rule], ImportOptions(publish=True, force=True, accept_warnings=True), COMMAND_LINE)
+options = ImportOptions(publish=True, force=True, accept_warnings=True)
+import_book(KINDS["fares"], "ferry", [rule], options, COMMAND_LINE)
 versions = Version.objects.filter(book__code="ferry").order_by("number")
 assert [Content.of(version).settings.places for version in versions] == [None, None, "names"]
 """

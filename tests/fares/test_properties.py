@@ -16,7 +16,6 @@ from fares.calculator.periods import end_of_stay
 from fares.calculator.refunds import refund
 from rating.books.content import Loader
 from rating.core.problems import Problem, Refusal
-from rating.imports.exports import book_outputs
 from rating.runs.reports.groups import Grouping
 from rating.sheets.sources import Source
 from rating.sheets.writer import write_sheet

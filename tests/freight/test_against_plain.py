@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from msgspec.structs import asdict
 
 from freight.models import DieselPrice
-from rating.imports.exports import book_outputs
 from rating.sheets.writer import write_sheet
 from tests.freight import plain
 from tests.freight.random_books import SHAPES, RandomBook, random_request, sheets, without_ties

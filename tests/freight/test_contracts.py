@@ -11,11 +11,10 @@ from rating.books.cache import loaded_rates
 from rating.books.content import Content
 from rating.books.memory import MEMORY
 from rating.books.models import Version
-from rating.core.callers import COMMAND_LINE
+from rating.core.callers import COMMAND_LINE, EVERYTHING
 from rating.core.problems import VersionConflict
-from rating.core.reach import EVERYTHING
 from rating.history.models import Calculation
-from rating.news.alerts import Alerts
+from rating.news.emails import Alerts
 from rating.pricing.pricer import When
 from rating.runs.reports.impact import Comparison, measure
 from tests.benchmarks.freight import plain_tariff

@@ -10,10 +10,9 @@ from freight.models import DieselPrice
 from freight.services.diesel import PriceChanges, Week
 from rating.audit.models import Change
 from rating.books.models import Book
-from rating.core.callers import COMMAND_LINE
+from rating.core.callers import COMMAND_LINE, EVERYTHING
 from rating.core.problems import VersionConflict
-from rating.core.reach import EVERYTHING
-from rating.news.alerts import Alerts
+from rating.news.emails import Alerts
 from tests.freight.support import FLAT_LANE, FREIGHT, shipment
 from tests.support import Api, refused
 

@@ -5,11 +5,10 @@ from random import Random
 
 from django.utils import timezone
 
-from rating.core.callers import COMMAND_LINE
+from rating.core.callers import COMMAND_LINE, EVERYTHING
 from rating.core.codec import encode
-from rating.core.reach import EVERYTHING
 from rating.imports.examples import Examples, example_codes
-from rating.news.alerts import Alerts
+from rating.news.emails import Alerts
 from rating.quotes.service import Rater
 from tests.freight.support import FREIGHT
 

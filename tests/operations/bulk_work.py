@@ -14,8 +14,8 @@ from django.utils import timezone
 
 from rating import cores
 from rating.bills.examples import example_bills
-from rating.core.bills import Tolerance
 from rating.core.callers import COMMAND_LINE
+from rating.core.quotes import Tolerance
 from rating.imports.examples import Examples
 from rating.kinds import KINDS
 from rating.models import Book, Calculation

@@ -2,7 +2,7 @@
 
 import time
 
-from rating.core.reach import NOTHING
+from rating.core.callers import NOTHING
 from rating.runs.tasks import RunResult, Task
 
 

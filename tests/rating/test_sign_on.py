@@ -28,7 +28,7 @@ from rating.audit.models import Change
 from rating.books.models import Book
 from rating.sign_on.accounts import admit
 from rating.sign_on.backends import BACKEND
-from rating.sign_on.people import Person
+from rating.sign_on.provider import Person
 from rating.sign_on.role_map import check_role_map
 from tests.provider import running_provider
 from tests.servers import free_port

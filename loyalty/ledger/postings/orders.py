@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import timedelta
 from functools import cached_property
 
-from loyalty.calculator import earn, occasion_of
+from loyalty.calculator import calculate, earn, occasion_of
 from loyalty.calculator.bonus import bonuses_kept
 from loyalty.calculator.discounts import amounts_paid
 from loyalty.calculator.rates import Programme
@@ -15,7 +15,7 @@ from loyalty.ledger.postings.base import Posting
 from loyalty.models import Entry, Redating
 from rating.core.codec import decode, encode
 from rating.core.money import format_money
-from rating.core.problems import InvalidRequest, Problem, Refusal
+from rating.core.problems import InvalidRequest, Refusal
 
 
 class Order(Posting[calls.LoyaltyOrder]):
@@ -63,11 +63,7 @@ class SpendOnlyOrder(Order):
         Posting.prepare(self)
 
     def _rate(self) -> LoyaltyResult:
-        outcome = self.pricer.price(self.request, self.version).outcome
-        if isinstance(outcome, Problem):
-            raise outcome
-        assert isinstance(outcome, LoyaltyResult)
-        return outcome
+        return self.pricer.work_out(calculate, self.request, self.version).result()
 
 
 class Refund(Posting[calls.LoyaltyRefund]):

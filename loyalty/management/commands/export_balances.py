@@ -7,7 +7,7 @@ from django.utils import timezone
 from loyalty.ledger.exports import balances_sheet
 from rating.books.timeline import Timeline, find_book
 from rating.kinds import KINDS
-from rating.management.base import RatebookCommand, progress_bar, replacing
+from rating.management.base import RatebookCommand, replacing, showing_progress
 from rating.sheets.writer import write_sheet
 
 
@@ -22,10 +22,7 @@ class Command(RatebookCommand):
         book, path = find_book(KINDS["loyalty"], options["code"]), options["path"]
         if (suffix := path.suffix.lower()) in (".xls", ".ods", ".xlsm", ".tsv"):
             raise CommandError("The file can be .xlsx or .csv.")
-        with replacing(path) as file, progress_bar() as bar:
-            task = bar.add_task("Exporting", total=None)
-            sheet = balances_sheet(
-                Timeline.of(book), timezone.now(), lambda done, total: bar.update(task, completed=done, total=total)
-            )
+        with replacing(path) as file, showing_progress("Exporting") as on_progress:
+            sheet = balances_sheet(Timeline.of(book), timezone.now(), on_progress)
             write_sheet(file, sheet, "xlsx" if suffix == ".xlsx" else "csv")
         self.note(f"Wrote the balances of {book} to {path}.")

@@ -1,8 +1,10 @@
-"""Browsing calculations, and one calculation as an invoice."""
+"""Browsing calculations, one calculation as an invoice, and how far the history is sealed."""
 
 import re
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property
+from io import BytesIO
 from typing import IO, Any
 from uuid import UUID
 
@@ -10,7 +12,7 @@ import msgspec
 from django import forms
 from django.contrib.auth import get_user_model
 from django.db.models import Q
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils import timezone
@@ -18,7 +20,7 @@ from django.utils import timezone
 from rating.access.grants import reach_of
 from rating.access.keys import caller_name
 from rating.access.models import ApiKey
-from rating.access.roles import HISTORY
+from rating.access.roles import CHANGE_LOG, HISTORY
 from rating.admin.runs.exports import Export
 from rating.admin.shell.breakdowns import breakdown
 from rating.admin.shell.forms import DayField
@@ -26,12 +28,11 @@ from rating.admin.shell.navigation import pages_of
 from rating.admin.shell.pages import chosen_format, cleaned, page, show
 from rating.books.models import Book
 from rating.books.timeline import Timeline
-from rating.core.callers import COMMAND_LINE, Caller
+from rating.core.callers import COMMAND_LINE, Caller, Reach
 from rating.core.ids import day_of
 from rating.core.money import MAX_AMOUNT
 from rating.core.names import tidy
 from rating.core.problems import Problem
-from rating.core.reach import Reach
 from rating.history.export import history_output
 from rating.history.models import Calculation
 from rating.history.search import Search
@@ -40,7 +41,9 @@ from rating.kinds import KINDS
 from rating.pricing.pricer import Pricer, When
 from rating.pricing.replay import replay
 from rating.runs.tasks import Progress
-from rating.seals.evidence import seal_of
+from rating.seals.evidence import evidence_for, seal_of
+from rating.seals.models import latest_checkpoint
+from rating.seals.sealing import coverage
 from rating.sheets.writer import write_sheet
 
 PAGE_SIZE = 50
@@ -199,3 +202,21 @@ def invoice(request: HttpRequest, pk: UUID) -> HttpResponse:
     return show(
         request, "rating/invoice.html", str(calculation), context, crumbs=[("Calculations", reverse("history"))]
     )
+
+
+@page(get=CHANGE_LOG)
+def seals(request: HttpRequest) -> HttpResponse:
+    head, series = latest_checkpoint(), list(coverage())
+    context = {
+        "head": head,
+        "series": series,
+        "waiting": sum(each.waiting for each in series),
+        "is_fresh": head and timezone.now() - head.at < timedelta(minutes=1),
+    }
+    return show(request, "rating/seals.html", "Sealed history", context)
+
+
+@page(get=HISTORY)
+def download_calculation(request: HttpRequest, pk: UUID) -> FileResponse:
+    calculation = get_object_or_404(Calculation.objects.select_related("book", "version__book"), pk=pk)
+    return FileResponse(BytesIO(evidence_for(calculation)), as_attachment=True, filename=f"calculation-{pk}.json")

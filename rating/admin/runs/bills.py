@@ -15,21 +15,18 @@ from msgspec import convert
 
 from rating.access.grants import books_for, reach_of
 from rating.access.roles import EDIT, HISTORY
-from rating.admin.runs.files import RateFile, RateFileForm
-from rating.admin.runs.kind_tabs import chosen_kind, example_upload, kind_tabs, published_books
+from rating.admin.runs.files import RateFile, RateFileForm, chosen_kind, example_upload, kind_tabs, published_books
 from rating.admin.runs.pages import open_run, start_task, start_upload
 from rating.admin.shell.pages import page, show
-from rating.bills.causes import mistakes_of
-from rating.bills.claims import billed_lines, side_by_side
+from rating.bills.causes import billed_lines, mistakes_of, side_by_side
 from rating.bills.layouts import amounts_of, bill_layout
 from rating.bills.outcomes import BillTotals, Case, Sum
 from rating.books.models import Book
-from rating.core.bills import Status
+from rating.core.callers import Reach
 from rating.core.codec import decode
 from rating.core.money import format_money
 from rating.core.problems import Forbidden, NotFound
-from rating.core.quotes import Result
-from rating.core.reach import Reach
+from rating.core.quotes import Result, Status
 from rating.history.models import Calculation
 from rating.history.stored import stored_request
 from rating.imports.examples import DEMO_CODE

@@ -1,22 +1,28 @@
-"""Rating an uploaded file of requests."""
+"""Rating an uploaded file of requests, and what the other reports on such a file share with it."""
 
 from functools import partial
 from typing import Any, ClassVar
 
 from django import forms
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
+from django.utils import timezone
 
+from rating.access.grants import books_for, reach_of
 from rating.access.roles import EDIT
 from rating.admin.runs.forms import FileForm
 from rating.admin.runs.pages import upload_page
 from rating.admin.shell.pages import page
-from rating.bills.layouts import bill_layout
-from rating.bills.tolerances import ABOUT, read_tolerance
+from rating.bills.examples import example_bills
+from rating.bills.layouts import ABOUT, bill_layout, read_tolerance
 from rating.books.models import Book
+from rating.core.callers import Reach
 from rating.core.problems import InvalidRequest
-from rating.core.reach import Reach
+from rating.imports.examples import DEMO_CODE
+from rating.kinds import KINDS, AnyKind
 from rating.runs.pipeline import Report, preview_report, write_report
 from rating.runs.reports.rating import BillsResult, RatingReport
 from rating.runs.tasks import Preview, PreviewedTask, RunResult, Work
@@ -90,3 +96,29 @@ def rate_file(request: HttpRequest, pk: int) -> HttpResponse:
     )
     form, task = RateFileForm(request, book=book), partial(RateFile, book=pk)
     return upload_page(request, form, task, book, title="Rate a file", about=about, layout=bill_layout(book.get_kind()))
+
+
+def published_books(request: HttpRequest, kind: AnyKind) -> QuerySet[Book]:
+    return books_for(request.user, EDIT).filter(kind=kind.name).exclude(currency="")
+
+
+def _kinds(request: HttpRequest) -> list[AnyKind]:
+    return [kind for kind in KINDS.values() if reach_of(request.user, EDIT).touches(kind.name)]
+
+
+def chosen_kind(request: HttpRequest) -> AnyKind:
+    """Unless the URL names one, that with the most books."""
+    return KINDS.get(request.GET.get("kind", "")) or max(
+        _kinds(request), key=lambda kind: published_books(request, kind).count()
+    )
+
+
+def kind_tabs(request: HttpRequest, kind: AnyKind) -> dict[str, Any]:
+    """For the template rating/bills/file_page.html."""
+    books = published_books(request, kind)
+    example = books.filter(code=DEMO_CODE, is_example=True).first()
+    return {"kind": kind, "kinds": _kinds(request), "has_books": books.exists(), "example": example}
+
+
+def example_upload(book: Book) -> SimpleUploadedFile:
+    return SimpleUploadedFile(f"made-up-{book.kind}-bills.csv", example_bills(book, timezone.now()))

@@ -15,8 +15,7 @@ from msgspec import convert
 
 from rating.access.grants import caller_for
 from rating.access.roles import EDIT
-from rating.admin.runs.files import ReportTask, RequestFileForm
-from rating.admin.runs.kind_tabs import chosen_kind, example_upload, kind_tabs, published_books
+from rating.admin.runs.files import ReportTask, RequestFileForm, chosen_kind, example_upload, kind_tabs, published_books
 from rating.admin.runs.pages import open_run, start_task, start_upload
 from rating.admin.shell.charts import Chart
 from rating.admin.shell.forms import DayField

@@ -1,3 +1,7 @@
+"""Form fields: a Column as a field, which reads what is typed as it reads a cell, and days and times."""
+
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -5,8 +9,11 @@ from zoneinfo import ZoneInfo
 from django import forms
 from django.http import QueryDict
 
+from rating.core.names import fold, split_list
 from rating.core.problems import InvalidRequest
 from rating.core.times import FIRST_YEAR, LAST_YEAR, parse_when, start_of
+from rating.sheets.columns import Column
+from rating.sheets.widgets import DateWidget, ListWidget, Notation
 
 
 class DayField(forms.DateField):
@@ -33,3 +40,86 @@ def time_inputs(at: datetime | None, zone: ZoneInfo) -> tuple[str, str]:
     local = at.astimezone(zone)
     clock = local.time().isoformat("seconds" if local.second else "minutes")
     return local.date().isoformat(), "" if clock == "00:00" else clock
+
+
+class CellField(forms.Field):
+    """Its initial value is text, and its cleaned value is the column's."""
+
+    def __init__(
+        self, column: Column, notation: Notation, *, label: str = "", in_table: bool = False, **options: Any
+    ) -> None:
+        self.column, self.notation, self.in_table, label = column, notation, in_table, label or column.label
+        options = {"required": column.required, "help_text": column.help_text, **options}
+        super().__init__(label=label, widget=_input_for(column, label, in_table), **options)
+
+    def offer_as_ticks(self, names: Sequence[str], held: Sequence[str]) -> None:
+        """What the field already holds keeps its spelling, and its box even if the book has no such name."""
+        choices = {fold(name): (name, name) for name in (*names, *held)}
+        self.widget = forms.CheckboxSelectMultiple({"class": "rb-checks"}, list(choices.values()))
+
+    def to_python(self, value: Any) -> Any:
+        if not (text := typed_text(value)):
+            return None if self.column.required else self.column.default
+        try:
+            return self.column.read(text, self.notation)
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+    def validate(self, value: Any) -> None:
+        if value is None and self.required:
+            raise forms.ValidationError("A value is required.")
+
+    def prepare_value(self, value: Any) -> Any:
+        """Choices are selected however their text was spelt."""
+        if isinstance(self.widget, forms.widgets.ChoiceWidget) and typed_text(value):
+            with suppress(ValueError):
+                cell, read = self.column.widget, self.column.read(typed_text(value), self.notation)
+                return cell.chosen(read) if cell.choices else split_list(typed_text(value))
+        return value
+
+
+def typed_text(value: str | list[str] | None) -> str:
+    return (", ".join(value) if isinstance(value, list) else value or "").strip()
+
+
+class _ListInput(forms.TextInput):
+    """Also reads what was sent from tick boxes, which a page may have offered in its place."""
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> Any:
+        return typed_text(forms.CheckboxSelectMultiple().value_from_datadict(data, files, name))
+
+
+def _input_for(column: Column, label: str, in_table: bool) -> forms.Widget:
+    cell, attributes = column.widget, {"aria-label": label}
+    if cell.multiple and not in_table:
+        return forms.CheckboxSelectMultiple({"class": "rb-checks"}, list(cell.choices.items()))
+    if cell.choices and not cell.multiple:
+        return forms.Select(attributes, [("", ""), *cell.choices.items()])
+    if cell.numeric:
+        attributes |= {"class": "num", "inputmode": "decimal"}
+    if isinstance(cell, DateWidget) and not in_table:
+        attributes["type"] = "date"
+    return (_ListInput if isinstance(cell, ListWidget) else forms.TextInput)({**attributes, "autocomplete": "off"})
+
+
+class CellsForm(forms.Form):
+    """Its fields are added as it is made, since they depend on a table or a layout."""
+
+    # The server says what is missing, in the same words as for a file.
+    use_required_attribute = False
+
+    def __init__(self, data: Any = None, **options: Any) -> None:
+        super().__init__(data, auto_id="%s", **options)
+
+    def cells(self) -> list[forms.BoundField]:
+        return [self[name] for name, field in self.fields.items() if isinstance(field, CellField)]
+
+    def text(self, name: str) -> str:
+        """As it was typed, or as it is first shown."""
+        return typed_text(self[name].data if self.is_bound else self.initial.get(name))
+
+    def fit_to_texts(self) -> None:
+        """For cells of a table, which are as wide as what they hold."""
+        for cell in self.cells():
+            if isinstance(cell.field.widget, forms.TextInput):
+                cell.field.widget.attrs["size"] = min(max(len(self.text(cell.name)), 4), 60)

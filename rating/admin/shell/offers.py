@@ -8,7 +8,7 @@ from django import forms
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
-from rating.admin.shell.cells import CellField, CellsForm
+from rating.admin.shell.forms import CellField, CellsForm
 from rating.books.content import Content
 from rating.core.names import fold, natural, split_list
 from rating.sheets.widgets import ListWidget

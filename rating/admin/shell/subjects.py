@@ -14,7 +14,7 @@ from django.http import HttpRequest
 from rating.access.grants import reach_of
 from rating.audit.models import Change
 from rating.books.models import Book, Version
-from rating.core.reach import Reach
+from rating.core.callers import Reach
 from rating.history.models import Calculation
 
 Subject = Callable[[Reach], bool]  # Whether a permission for those books is enough.

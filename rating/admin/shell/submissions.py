@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from datetime import timedelta
 from hashlib import sha256
+from typing import Any
 
 from django.contrib import messages
 from django.db import DatabaseError, IntegrityError, transaction
@@ -16,7 +17,7 @@ from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 
-from rating.access.submissions import Submission
+from rating.access.models import Submission
 from rating.admin.shell.kept_forms import is_admin_form, keep_until_login, origin_of, release_kept
 from rating.api.errors import refusal_for
 from rating.db.outages import logged_outage
@@ -89,3 +90,18 @@ def _claim(fingerprint: str) -> bool:
     except IntegrityError:
         return False
     return True
+
+
+class Refusals(MiddlewareMixin):
+    """What a page cannot say itself, as it needs the database and the disk."""
+
+    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
+        try:
+            request.FILES  # noqa: B018 - the CSRF check would write uploads to the disk, out of reach of the hook below.
+        except OSError as error:
+            return self.process_exception(request, error)
+        return None
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        outage = logged_outage(exception)
+        return refusal_for(request, outage) if outage else None

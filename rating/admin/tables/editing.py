@@ -12,11 +12,11 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest
 
-from rating.admin.shell.cells import CellsForm
+from rating.admin.shell.forms import CellsForm
 from rating.admin.shell.pages import caller_of
 from rating.books import drafts
+from rating.books.drafts import edit_settings
 from rating.books.models import Version
-from rating.books.starters import edit_settings
 from rating.core.codec import decode
 from rating.core.names import counted
 from rating.core.problems import Duplicate, VersionConflict

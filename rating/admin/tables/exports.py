@@ -1,6 +1,5 @@
 """Downloading a table, a whole book or a template."""
 
-from collections.abc import Iterator
 from typing import IO
 
 from django.http import HttpRequest, HttpResponseBase
@@ -13,16 +12,13 @@ from rating.admin.tables.grid import row_filter
 from rating.books.content import Content
 from rating.books.filters import RowFilter
 from rating.books.models import Version
+from rating.core.callers import Reach
 from rating.core.problems import NotFound
-from rating.core.reach import Reach
-from rating.db.bulk import chunked
-from rating.imports.exports import book_outputs, table_output, template_output
+from rating.imports.exports import template_output, write_rates
 from rating.runs.tasks import Progress
-from rating.sheets.writer import write_sheet, write_xlsx
-from rating.tables.table import Row, Table
+from rating.tables.table import Table
 
 WHOLE_BOOK = "*"
-_FETCHED_AT_ONCE = 5_000
 
 
 def chosen_table(version: Version, slug: str) -> Table | None:
@@ -47,19 +43,9 @@ class ExportRates(Export, kw_only=True):
 
     def write(self, file: IO[bytes], on_progress: Progress) -> None:
         content = Content.of(find_version(self.version))
-        if self.table == WHOLE_BOOK:
-            write_xlsx(file, book_outputs(content, "xlsx"))
-            return
-        table = content.kind.tables[self.table]
-        kept = sorted(self.filter.keys(content, table)) if self.filter else None
-
-        def rows() -> Iterator[Row]:
-            if kept is None:
-                return content.scan(table.slug)
-            fetched = (content.fetch(table.slug, keys) for keys in chunked(kept, _FETCHED_AT_ONCE))
-            return (found[key] for found in fetched for key in sorted(found))
-
-        write_sheet(file, table_output(table, rows, content.notation, self.format), self.format)
+        table = content.kind.tables.get(self.table)
+        keys = self.filter.keys(content, table) if table and self.filter else None
+        write_rates(file, content, table, self.format, keys)
 
 
 def export(request: HttpRequest, version: Version, table: Table) -> HttpResponseBase:

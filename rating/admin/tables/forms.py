@@ -8,7 +8,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, QueryDict
 
-from rating.admin.shell.cells import CellField
+from rating.admin.shell.forms import CellField
 from rating.admin.shell.navigation import draft_to_edit
 from rating.admin.shell.pages import whole_number
 from rating.admin.tables.editing import EditForm, save_changes

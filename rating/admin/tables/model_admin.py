@@ -13,13 +13,12 @@ from import_export.admin import ImportExportMixin
 from unfold.admin import ModelAdmin
 
 from rating.access.roles import EDIT, VIEW
-from rating.admin.audit.row_history import row_history_page
 from rating.admin.shell.navigation import find_version, version_of_form
 from rating.admin.shell.pages import page
 from rating.admin.shell.subjects import ABOUT_VERSION
-from rating.admin.tables import adjustments, exports, imports
+from rating.admin.tables import exports, previews
 from rating.admin.tables.grid import grid
-from rating.admin.tables.rows import row_page
+from rating.admin.tables.rows import row_history_page, row_page
 from rating.books.content import Content
 from rating.books.models import Version
 from rating.imports.resources import TableResource
@@ -44,7 +43,7 @@ class TableAdmin(ImportExportMixin, ModelAdmin):  # type: ignore[misc]
             ("", "changelist"): (grid, VIEW, EDIT),
             ("row/", "row"): (partial(row_page, panel=self.panel), VIEW, EDIT),
             ("history/", "history"): (row_history_page, VIEW, None),
-            ("adjust/", "adjust"): (adjustments.adjust, None, EDIT),
+            ("adjust/", "adjust"): (previews.adjust, None, EDIT),
             ("import/", "import"): (self.import_action, EDIT, EDIT),
             ("export/", "export"): (self.export_action, VIEW, VIEW),
         }
@@ -71,7 +70,7 @@ class TableAdmin(ImportExportMixin, ModelAdmin):  # type: ignore[misc]
 
     # The library's two pages, on a version: each goes through the resource's `import_data` or `export`.
     def import_action(self, request: HttpRequest, **place: Any) -> HttpResponse:
-        return imports.upload(request, **place)
+        return previews.upload(request, **place)
 
     def export_action(self, request: HttpRequest, **place: Any) -> HttpResponseBase:
         return exports.export(request, **place)

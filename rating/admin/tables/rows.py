@@ -1,4 +1,4 @@
-"""One row of a table as a form."""
+"""One row of a table: its form and its history."""
 
 from collections.abc import Callable
 
@@ -6,15 +6,19 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from rating.admin.shell.navigation import draft_to_edit, show_version
+from rating.admin.shell.navigation import draft_to_edit, show_version, status_of
 from rating.admin.shell.offers import Offers
 from rating.admin.shell.pages import caller_of
 from rating.admin.tables.forms import WholeRowForm, save_rows
 from rating.admin.tables.grid import PAGE_SIZE, grid_url
+from rating.admin.versions.differences import cells_beside
+from rating.audit.actions import action_labels
 from rating.books import drafts
 from rating.books.content import Content
 from rating.books.filters import RowFilter
 from rating.books.models import Version
+from rating.books.row_history import row_history
+from rating.books.timeline import Timeline
 from rating.core.problems import NotFound, VersionConflict
 from rating.tables.table import Row, RowChange, Table
 
@@ -64,3 +68,15 @@ def _delete(request: HttpRequest, version: Version, table: Table) -> Version:
     drafts.edit_rows(draft, caller_of(request), table, [RowChange(form.row_key, row, None)])
     messages.success(request, f"Removed the {table.noun} {form.row_key} from {draft}.")
     return draft
+
+
+def row_history_page(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
+    key, timeline, notation = request.GET.get("key", ""), Timeline.of(version.book), Content.of(version).notation
+    values = []
+    for value in row_history(version.book, table, key):
+        columns = table.shown_columns(filter(None, (value.before, value.after)), notation)
+        cells = cells_beside(table, columns, value.before, value.after, notation) if value.after else []
+        filled = [cell for cell in cells if not cell["shown"].column.key and (cell["text"] or cell.get("changed"))]
+        values.append((value, status_of(value.version, timeline), filled))
+    context = {"table": table, "key": key, "values": values, "actions": action_labels()}
+    return show_version(request, version, table.slug, "rating/row_history.html", f"History of {key}", context)

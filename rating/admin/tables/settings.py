@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 
 from rating.access.roles import EDIT, VIEW
-from rating.admin.shell.cells import CellField
+from rating.admin.shell.forms import CellField
 from rating.admin.shell.navigation import draft_to_edit, show_version, version_of_form
 from rating.admin.shell.pages import page
 from rating.admin.tables.editing import EditForm, save_changes

@@ -21,9 +21,9 @@ from rating.books.difference import Difference
 from rating.books.filters import SORTED_NATURALLY_UP_TO
 from rating.books.models import Version
 from rating.books.timeline import predecessor
+from rating.core.callers import Reach
 from rating.core.money import format_move
 from rating.core.names import natural
-from rating.core.reach import Reach
 from rating.db.bulk import chunked
 from rating.imports.resources import TableResource
 from rating.runs.tasks import Progress

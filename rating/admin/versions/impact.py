@@ -27,10 +27,10 @@ from rating.audit.models import Change
 from rating.books.content import Content
 from rating.books.models import Book, Version
 from rating.books.review import Review
-from rating.books.timeline import Timeline
+from rating.books.timeline import replaced_by
+from rating.core.callers import Reach
 from rating.core.money import format_move, to_major
 from rating.core.problems import NotFound
-from rating.core.reach import Reach
 from rating.history.models import Calculation
 from rating.history.stored import stored_request
 from rating.pricing.pricer import When
@@ -55,10 +55,6 @@ class ImpactForm(DayForm):
     field_order = ["since", "until", "on"]
 
 
-def _replaced(draft: Version) -> Version | None:
-    return Timeline.around(draft).base_for(draft.effective_at or timezone.now())
-
-
 def _state(draft: Version, replaced: Version | None) -> list[Any]:
     """The rates that an impact was measured on. The revision would not do: giving a reason raises it too."""
     edits = Change.objects.filter(version_id=draft.pk, action__in=ROW_ACTIONS.values()).count()
@@ -66,7 +62,7 @@ def _state(draft: Version, replaced: Version | None) -> list[Any]:
 
 
 def _comparison(draft: Version, on: date | None) -> Comparison:
-    return Comparison(draft, _replaced(draft), on or When.AS_MADE, timezone.now())
+    return Comparison(draft, replaced_by(draft), on or When.AS_MADE, timezone.now())
 
 
 def _first_day_affected(review: Review) -> date:
@@ -120,7 +116,7 @@ def _measured(run: Run, book: Book, draft: Version | None) -> dict[str, Any]:
     return {
         **found,
         "run": run,
-        "stale": draft and run.result["measured_on"] != _state(draft, _replaced(draft)),
+        "stale": draft and run.result["measured_on"] != _state(draft, replaced_by(draft)),
         "change": found["after"] - found["before"],
         "share": format_move(found["before"], found["after"], 2),
         "chart": Chart("bar", labels, {"Requests": counts}),
@@ -169,7 +165,7 @@ class MeasureImpact(Task, kw_only=True):
 
     def run(self, work: Work) -> RunResult:
         draft = find_draft(self.impact_of)
-        state, requests = _state(draft, _replaced(draft)), stored_requests(draft, self.since, self.until)
+        state, requests = _state(draft, replaced_by(draft)), stored_requests(draft, self.since, self.until)
         with work.output(f"impact-of-draft-{draft.pk}.csv") as rows:
             return _with_page(measure(_comparison(draft, self.on), requests, rows, work.progress), state, work)
 
@@ -210,7 +206,7 @@ class MeasureFile(ReportTask, kw_only=True):
 
     def apply(self, work: Work) -> RunResult:
         draft = find_draft(self.impact_of)
-        state = _state(draft, _replaced(draft))
+        state = _state(draft, replaced_by(draft))
         return _with_page(super().apply(work), state, work)
 
 
@@ -218,7 +214,7 @@ class MeasureFile(ReportTask, kw_only=True):
 def both_breakdowns(request: HttpRequest, pk: int, calculation: UUID) -> HttpResponse:
     draft, on = find_version(pk), cleaned(DayForm(request.GET))["on"]
     stored = get_object_or_404(Calculation, pk=calculation, book=draft.book, follow_up=None)
-    replaced = _replaced(draft)
+    replaced = replaced_by(draft)
     moved, before, after = _comparison(draft, on).with_lines(*stored_request(stored))
     context = {
         "calculation": stored,

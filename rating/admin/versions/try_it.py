@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from rating.access.roles import HISTORY, VIEW
 from rating.admin.shell.breakdowns import breakdown
-from rating.admin.shell.cells import CellField, CellsForm
+from rating.admin.shell.forms import CellField, CellsForm
 from rating.admin.shell.navigation import find_version, show_version
 from rating.admin.shell.offers import Offers
 from rating.admin.shell.pages import page, whole_number

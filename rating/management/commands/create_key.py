@@ -3,7 +3,8 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
-from rating.access.keys import book_limit, issue_key
+from rating.access.grants import read_limit
+from rating.access.keys import issue_key
 from rating.access.models import ApiKey
 from rating.core.callers import COMMAND_LINE, Scope
 from rating.core.times import end_of, parse_when
@@ -30,7 +31,7 @@ class Command(RatebookCommand):
         key = ApiKey(
             name=name,
             scopes=sorted(set(options["scope"] or [Scope.QUOTE.value])),
-            books=[book_limit(book) for book in options["book"]],
+            books=[read_limit(book, may_be_kind=False) for book in options["book"]],
             customers=options["customer"],
             expiry_date=end_of(parse_when(expires, "expires"), timezone.get_default_timezone()) if expires else None,
             requests_per_minute=limit,

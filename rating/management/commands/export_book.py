@@ -6,11 +6,10 @@ from django.utils import timezone
 
 from rating.books.content import Content
 from rating.books.timeline import find_book, version_to_export
-from rating.imports.exports import book_outputs
+from rating.imports.exports import write_rates
 from rating.kinds import KINDS
 from rating.management.base import RatebookCommand, add_book_arguments, replacing
 from rating.sheets.sources import SUFFIXES
-from rating.sheets.writer import write_csv, write_xlsx
 
 
 class Command(RatebookCommand):
@@ -26,12 +25,12 @@ class Command(RatebookCommand):
         version = version_to_export(book, options["number"], timezone.now())
         if path.suffix.lower() == ".xlsx":
             with replacing(path) as file:
-                write_xlsx(file, book_outputs(Content.of(version), "xlsx"))
+                write_rates(file, Content.of(version), None, "xlsx")
         elif path.suffix.lower() in (*SUFFIXES, ".ods"):
             raise CommandError("A book has several tables. Name an .xlsx file, or a folder for CSV files.")
         else:
             path.mkdir(parents=True, exist_ok=True)
-            for output in book_outputs(Content.of(version), "csv"):
-                with replacing(path / f"{output.name}.csv") as file:
-                    write_csv(file, output)
+            for table in book.get_kind().tables.values():
+                with replacing(path / f"{table.slug}.csv") as file:
+                    write_rates(file, Content.of(version), table, "csv")
         self.stdout.write(f"Wrote {book} {version} to {path}.")

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from rating.bills.tolerances import ABOUT, read_tolerance
+from rating.bills.layouts import ABOUT, read_tolerance
 from rating.books.timeline import find_book
 from rating.core.callers import COMMAND_LINE
 from rating.imports.options import OPTIONS

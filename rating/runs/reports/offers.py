@@ -9,19 +9,17 @@ from typing import Self
 from rating.books.content import Content
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline, find_book
-from rating.core.callers import Caller
+from rating.core.callers import Caller, Reach
 from rating.core.money import to_major
 from rating.core.problems import InvalidRequest, NotFound, Problem, attempt
 from rating.core.quotes import Request
-from rating.core.reach import Reach
 from rating.kinds import AnyKind
 from rating.pricing.pricer import Pricer, When
 from rating.runs.outputs import Answer
 from rating.runs.pipeline import Report, Summary
 from rating.runs.reports.groups import Grouping, Groups
 from rating.runs.reports.standings import Standing, Standings
-from rating.runs.sources.bills import Bill, BillFile, Role
-from rating.runs.sources.books import OTHER_UNITS
+from rating.runs.sources.bills import OTHER_UNITS, Bill, BillFile, Role
 from rating.runs.sources.spool import Part, Spool
 from rating.runs.storing import Storing
 from rating.runs.tasks import RunResult, state_of

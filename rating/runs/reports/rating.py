@@ -9,12 +9,12 @@ from msgspec.structs import asdict
 from rating.bills.causes import mistakes_of
 from rating.bills.outcomes import BillTotals, Case
 from rating.books.models import Book
-from rating.core.bills import Status, Tolerance
 from rating.core.callers import Caller
 from rating.core.codec import decode, encode
 from rating.core.money import format_money, to_major
 from rating.core.names import counted
 from rating.core.problems import Problem, attempt
+from rating.core.quotes import Status, Tolerance
 from rating.quotes.service import CheckedQuote, Quote, Rater
 from rating.runs.outputs import Answer, answer_of
 from rating.runs.pipeline import Report, Summary, notation_in_force

@@ -8,7 +8,7 @@ from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
-from rating.api import permissions
+from rating.api import authentication
 from rating.core.logs import JsonFormatter
 from rating.models import ApiKey
 from tests.support import Api, lanes, price, refused, shipment
@@ -73,10 +73,10 @@ def test_a_key_limited_to_a_customer_gets_no_other_customers_prices(api, tariff)
 
 def test_a_rate_limit_counts_by_the_minute(db, monkeypatch):
     api = Api(requests_per_minute=2)
-    monkeypatch.setattr(permissions.time, "time", lambda: 6015)
+    monkeypatch.setattr(authentication.time, "time", lambda: 6015)
     replies = [api.get("calculations/") for _ in range(3)]
     assert ([reply.status_code for reply in replies], replies[2]["Retry-After"]) == ([200, 200, 429], "45")
-    monkeypatch.setattr(permissions.time, "time", lambda: 6060)
+    monkeypatch.setattr(authentication.time, "time", lambda: 6060)
     assert api.get("calculations/").status_code == 200
 
 
@@ -96,7 +96,7 @@ def test_a_log_line_is_one_json_object_with_the_request_id_and_no_key(api, caplo
 
 def test_each_request_of_a_batch_counts_and_a_refused_batch_counts_once(tariff, monkeypatch):
     api = Api(requests_per_minute=10)
-    monkeypatch.setattr(permissions.time, "time", lambda: 6015)
+    monkeypatch.setattr(authentication.time, "time", lambda: 6015)
     sizes = [11, 6, 4, 2, 1]
     statuses = [api.post("freight/quotes/batch/", {"requests": [shipment()] * size}).status_code for size in sizes]
     assert statuses == [429, 200, 429, 200, 429]

@@ -8,9 +8,8 @@ from uuid import UUID
 import pytest
 from django.db import connection
 
-from rating.core.callers import Caller, Scope
+from rating.core.callers import Caller, Reach, Scope
 from rating.core.ids import ids_at
-from rating.core.reach import Reach
 from rating.db.bulk import insert_rows
 from rating.history import search
 from rating.history.recorder import WRITTEN_COLUMNS

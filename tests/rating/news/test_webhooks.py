@@ -16,8 +16,8 @@ from rating.books import publication
 from rating.core.callers import COMMAND_LINE
 from rating.models import Change, Delivery, Version, Webhook
 from rating.news import outbox, webhooks
-from rating.news.addresses import is_public
 from rating.news.events import event_labels
+from rating.news.webhooks import is_public
 from tests.loyalty.shop import Shop
 from tests.servers import free_port
 from tests.support import lanes

@@ -16,7 +16,7 @@ from rating.models import Calculation, Change, Checkpoint
 from rating.quotes.service import Rater
 from rating.seals import sealing
 from rating.seals.evidence import seal_of
-from rating.seals.worker import Sealer
+from rating.seals.sealing import Sealer
 from tests.rating.history.support import work_counted
 from tests.rating.seals.support import behind_the_triggers, differences, seal
 from tests.support import price, shipment
