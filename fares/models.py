@@ -22,12 +22,7 @@ from fares.widgets import (
     WordWidget,
 )
 from rating.db.guards import Record
-from rating.sheets.widgets import (
-    ChoiceWidget,
-    IntegerWidget,
-    MoneyOrPercentWidget,
-    NumberWidget,
-)
+from rating.sheets.widgets import ChoiceWidget, IntegerWidget, MoneyOrPercentWidget, NumberWidget
 from rating.tables import fields
 from rating.tables.models import RateRow
 from rating.tables.settings import ZoneWidget

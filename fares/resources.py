@@ -1,37 +1,37 @@
 """A fares book's tables and settings as sheets, and what can be wrong with one row."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
+from functools import lru_cache
 
 from fares import models
-from fares.calculator.places import AIRPORTS, NAMES
-from fares.calculator.rates import DIRECTION, DOWN, NEAREST, TICKET, UP
-from fares.checks import rows as checks
+from fares.calculator.party import BUILT_IN_TYPES
+from fares.calculator.periods import end_of_stay, stay_in_words
+from fares.calculator.places import AIRPORTS, NAMES, is_country
+from fares.calculator.rates import DIRECTION, DOWN, EXTRAS, NEAREST, PER_FLIGHT, PERCENT, TICKET, UP
 from fares.matrices import MatrixReader
+from fares.services.load import rule_of
 from fares.words.rows import extra_in_words, rule_in_words, surcharge_in_words, tax_in_words
-from rating.core.findings import Finding, warning
-from rating.core.money import format_money
+from rating.core.findings import Finding, fault, warning
+from rating.core.money import format_money, format_number
+from rating.core.names import counted, split_list
+from rating.core.times import format_day
 from rating.imports.resources import SettingsResource, TableResource
 from rating.imports.service import Import
 from rating.sheets.cells import Sheet
 from rating.sheets.choices import Choices
 from rating.sheets.reader import ReadSheet
-from rating.sheets.widgets import (
-    ChoiceWidget,
-    IntegerWidget,
-    MoneyWidget,
-    Notation,
-)
+from rating.sheets.widgets import ChoiceWidget, IntegerWidget, MoneyWidget, Notation, PercentWidget
 from rating.tables.settings import Setting
 from rating.tables.table import RowChange
 
 ORIGIN_HEADERS = ("from", "orig", "origin airport", "origin city")
 DESTINATION_HEADERS = ("to", "dest", "destination airport", "destination city")
 CABIN_HEADERS = ("cabin class", "class of service")
-_DAYS_HEADERS = ("day", "weekdays", "days of week", "day of week", "dow")
+
+
+_LONGEST_WINDOW_SEARCHED = 366
 _PASSENGERS_HEADERS = ("passenger", "passenger types", "passenger type", "pax", "pax type", "ptc")
-_TIMES_HEADERS = ("time", "hours", "time of day", "departure times")
-_FIRST_DAY_HEADERS = ("start", "start date", "first date")
-_LAST_DAY_HEADERS = ("end", "end date", "last date")
 _RULE_HEADERS = ("rule name", "fare rule", "rule id")
 
 
@@ -58,17 +58,27 @@ class FaresSettings(SettingsResource):
     )
 
 
-class Fares(TableResource):
+class FaresTable(TableResource):
+    usual_headers = {
+        "origin": ORIGIN_HEADERS,
+        "destination": DESTINATION_HEADERS,
+        "cabin": CABIN_HEADERS,
+        "days": ("day", "weekdays", "days of week", "day of week", "dow"),
+        "times": ("time", "hours", "time of day", "departure times"),
+        "rule": _RULE_HEADERS,
+        "passengers": _PASSENGERS_HEADERS,
+        "first_day": ("start", "start date", "first date"),
+        "last_day": ("end", "end date", "last date"),
+    }
+
+
+class Fares(FaresTable):
     slug, noun, about = "fares", "fare", "What one passenger pays in one direction, by market and cabin."
     other_headers = {
         "fare_basis": ["fare basis code", "fbc", "basis", "fare code"],
-        "origin": ORIGIN_HEADERS,
-        "destination": DESTINATION_HEADERS,
         "passenger": ["passenger type", "pax", "pax type", "ptc"],
         "amount": ["fare", "price", "fare amount", "ow fare"],
-        "cabin": CABIN_HEADERS,
         "both_ways": ["both directions"],
-        "rule": _RULE_HEADERS,
     }
     offers = {"cabin": "cabin"}
 
@@ -85,36 +95,27 @@ class Fares(TableResource):
             yield warning("This fare is zero, so the trip is free.", column="amount")
 
 
-class Surcharges(TableResource):
+class Surcharges(FaresTable):
     slug, noun, about = "surcharges", "surcharge", "What is added to a fare on some days, dates or routes."
     other_headers = {
         "name": ["surcharge"],
-        "origin": ORIGIN_HEADERS,
-        "destination": DESTINATION_HEADERS,
-        "days": _DAYS_HEADERS,
-        "times": _TIMES_HEADERS,
         "percent": ["percentage", "pct", "%"],
-        "first_day": _FIRST_DAY_HEADERS,
-        "last_day": _LAST_DAY_HEADERS,
         "except_dates": ["except", "exceptions"],
-        "rule": _RULE_HEADERS,
-        "passengers": _PASSENGERS_HEADERS,
     }
     describe = staticmethod(surcharge_in_words)
 
     class Meta:
         model = models.Surcharge
 
-    def faults(self, row: models.Surcharge, notation: Notation) -> Iterable[Finding]:
-        return checks.surcharge_faults(row)
+    def faults(self, row: models.Surcharge, notation: Notation) -> Iterator[Finding]:
+        if (row.amount is None) == (row.percent is None):
+            yield fault(f"Give an amount or a percent{'' if row.amount is None else ', not both'}.", column="amount")
 
 
-class Rules(TableResource):
+class Rules(FaresTable):
     slug, noun, about = "rules", "rule", "The conditions of the fares that name them. A blank restricts nothing."
     other_headers = {
         "rule": ["name", *_RULE_HEADERS],
-        "days": _DAYS_HEADERS,
-        "times": _TIMES_HEADERS,
         "first_travel_day": ["first travel date", "travel from"],
         "last_travel_day": ["last travel date", "travel to"],
         "blackouts": ["blackout", "blackout dates"],
@@ -136,11 +137,26 @@ class Rules(TableResource):
     class Meta:
         model = models.Rule
 
-    def faults(self, row: models.Rule, notation: Notation) -> Iterable[Finding]:
-        return checks.rule_faults(row, notation)
+    def faults(self, row: models.Rule, notation: Notation) -> Iterator[Finding]:
+        """Conditions that no trip can meet."""
+        if bool(row.season_from) != bool(row.season_to):
+            blank = "season_to" if row.season_from else "season_from"
+            yield fault(f"A season needs both ends, but {blank} is blank.", column=blank)
+        if row.min_stay and row.max_stay and not _stays_fit(row.min_stay, row.max_stay):
+            least, most = map(stay_in_words, (row.min_stay, row.max_stay))
+            yield fault(f"min_stay ({least}) is longer than max_stay ({most}).", column="min_stay")
+        rule = rule_of(row, notation.digits)
+        if (rule.last_travel_day - rule.first_sale_day).days < rule.advance_days:
+            ahead = f", and it must be bought {counted(rule.advance_days, 'day')} ahead" if rule.advance_days else ""
+            sale, travel = map(format_day, (rule.first_sale_day, rule.last_travel_day))
+            yield fault(f"Sales start on {sale}{ahead}, but travel ends on {travel}.", column="last_travel_day")
+        window = (rule.last_travel_day - rule.first_travel_day).days + 1
+        if 0 < window <= _LONGEST_WINDOW_SEARCHED and all(map(rule.fails_day, _days(rule.first_travel_day, window))):
+            detail = "The weekdays and blackouts leave no day between first_travel_day and last_travel_day."
+            yield fault(detail, column="blackouts" if row.blackouts else "days")
 
 
-class Taxes(TableResource):
+class Taxes(FaresTable):
     slug, noun, about = "taxes", "tax", "What each passenger pays on top of fares and surcharges."
     other_headers = {
         "code": ["tax code", "tax"],
@@ -151,51 +167,60 @@ class Taxes(TableResource):
         "max_per_direction": ["cap per direction"],
         "max_per_ticket": ["cap per ticket"],
         "destinations": ["destination"],
-        "cabin": CABIN_HEADERS,
-        "first_day": _FIRST_DAY_HEADERS,
-        "last_day": _LAST_DAY_HEADERS,
         "included": ["inclusive"],
-        "passengers": _PASSENGERS_HEADERS,
     }
     describe = staticmethod(tax_in_words)
 
     class Meta:
         model = models.Tax
 
-    def faults(self, row: models.Tax, notation: Notation) -> Iterable[Finding]:
-        return checks.tax_faults(row, notation)
+    def faults(self, row: models.Tax, notation: Notation) -> Iterator[Finding]:
+        widget = PercentWidget() if row.basis == PERCENT else MoneyWidget()
+        try:
+            widget.fit(row.rate, format_number(row.rate), notation)
+        except ValueError as error:
+            yield fault(f"{error} The basis is {row.basis}.", column="rate")
+        for column in ("on", "included"):
+            if getattr(row, column) and row.basis != PERCENT:
+                yield fault(f"{column} is only for a percent, and the basis is {row.basis}.", column=column)
+        if row.included and row.on not in ("", EXTRAS):
+            yield fault("A tax that the prices include cannot be on other taxes.", column="on")
+        if row.max_flights and row.basis != PER_FLIGHT:
+            yield fault(f"max_flights is only for {PER_FLIGHT}, and the basis is {row.basis}.", column="max_flights")
+        if row.judged_by == TICKET and row.basis == PER_FLIGHT:
+            yield fault(f"A tax {PER_FLIGHT} is judged by each flight, not by the ticket.", column="judged_by")
 
 
-class Places(TableResource):
+class Places(FaresTable):
     slug, noun, about = "places", "place", "The zones that each place is in, and its time zone if it has its own."
     other_headers = {"place": ["name", "stop", "station", "port", "airport"], "zones": ["zone", "fare zone"]}
 
     class Meta:
         model = models.Place
 
-    def faults(self, row: models.Place, notation: Notation) -> Iterable[Finding]:
-        return checks.place_faults(row)
+    def faults(self, row: models.Place, notation: Notation) -> Iterator[Finding]:
+        for column in ("place", "zones"):
+            for country in filter(is_country, split_list(getattr(row, column))):
+                yield fault(f"{country} is a country, which its airports are in without a row here.", column=column)
 
 
-class Passengers(TableResource):
+class Passengers(FaresTable):
     slug, noun, about = "passengers", "passenger type", "The types of passenger beside adult, child and infant."
     other_headers = {"type": ["name", *_PASSENGERS_HEADERS], "percent": ["percentage", "pct", "%"]}
 
     class Meta:
         model = models.Passenger
 
-    def faults(self, row: models.Passenger, notation: Notation) -> Iterable[Finding]:
-        return checks.passenger_faults(row)
+    def faults(self, row: models.Passenger, notation: Notation) -> Iterator[Finding]:
+        if row.type in BUILT_IN_TYPES:
+            detail = f"Every book has the type {row.type}. Its price comes from the fares and their rules."
+            yield fault(detail, column="type")
 
 
-class Extras(TableResource):
+class Extras(FaresTable):
     slug, noun, about = "extras", "extra", "What a vehicle, a bag or a seat costs in one direction."
     other_headers = {
         "code": ["extra"],
-        "origin": ORIGIN_HEADERS,
-        "destination": DESTINATION_HEADERS,
-        "first_day": _FIRST_DAY_HEADERS,
-        "last_day": _LAST_DAY_HEADERS,
         "name": ["description"],
         "amount": ["price"],
     }
@@ -205,9 +230,19 @@ class Extras(TableResource):
         model = models.Extra
 
 
-class Refunds(TableResource):
+class Refunds(FaresTable):
     slug, noun, about = "refunds", "refund step", "What comes back of a fare, by its rule and the hours left."
-    other_headers = {"rule": _RULE_HEADERS, "from_hours": ["hours", "hours before"], "percent": ["percentage", "%"]}
+    other_headers = {"from_hours": ["hours", "hours before"], "percent": ["percentage", "%"]}
 
     class Meta:
         model = models.Refund
+
+
+def _days(first: date, count: int) -> Iterator[date]:
+    return (first + timedelta(days=step) for step in range(count))
+
+
+@lru_cache(maxsize=1024)
+def _stays_fit(least: str, most: str) -> bool:
+    """Months and weekends vary in length, so try every outbound of a leap year's cycle."""
+    return any(end_of_stay(least, day) <= end_of_stay(most, day) for day in _days(date(2024, 1, 1), 4 * 365 + 1))

@@ -7,10 +7,10 @@ from typing import Any
 
 from freight.calculator.countries import DIGITS, NORTH_AMERICA, country_code, local_code, local_place, split_country
 from freight.calculator.geography import abroad, postal_place
-from freight.calculator.places import ANYWHERE
+from freight.calculator.places import ANYWHERE, is_postal
 from freight.calculator.units import UNITS
 from freight.headers import CENTIMETRES, INCHES, KILOGRAMS, POUNDS
-from freight.widgets import PlaceWidget, PostalCodeWidget, ZoneNameWidget, units_of
+from freight.widgets import PlaceWidget, PostalCodeWidget, units_of
 from rating.core.findings import SHOWN, Finding, warning
 from rating.core.names import fold
 from rating.sheets.cells import Cell, cell_text, quoted
@@ -89,8 +89,11 @@ class WorldZoneNameWidget(WorldPlaceWidget):
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
         name = super().parse(cell, notation)
-        if name == ANYWHERE or not (abroad(notation.country) or split_country(name)[0]):
-            return ZoneNameWidget().parse(cell, notation)
+        is_abroad = abroad(notation.country) or split_country(name)[0]
+        if name == ANYWHERE or (is_postal(name) and not is_abroad):
+            raise ValueError(
+                f"'{cell_text(cell)}' would be read as the place {name}. Put a word in it, as in 'Zone 1'."
+            )
         return name
 
 

@@ -19,12 +19,7 @@ from freight.contract_widgets import (
     WorldPlaceWidget,
     WorldZoneNameWidget,
 )
-from freight.widgets import (
-    ClassWidget,
-    FuelBandWidget,
-    WeightBreakWidget,
-    diesel_widget,
-)
+from freight.widgets import ClassWidget, FuelBandWidget, WeightBreakWidget, diesel_widget
 from rating.core.breaks import RATE_DECIMALS
 from rating.core.times import format_day
 from rating.db.fields import ExactField

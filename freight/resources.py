@@ -30,13 +30,7 @@ from rating.core.findings import Finding, fault, warning
 from rating.core.money import format_number
 from rating.core.names import split_list
 from rating.imports.resources import SettingsResource, TableResource
-from rating.sheets.widgets import (
-    ChoiceWidget,
-    IntegerWidget,
-    Notation,
-    NumberWidget,
-    PercentWidget,
-)
+from rating.sheets.widgets import ChoiceWidget, IntegerWidget, Notation, NumberWidget, PercentWidget
 from rating.tables.bases import BaseWidget
 from rating.tables.settings import OFF, Setting
 from rating.tables.table import Row, RowChange
@@ -46,10 +40,6 @@ _MINIMUM = ["mc", "min", "min charge", "minimum charge", "min chg"]
 _DENSITIES = ("0", "1", "2", "4", "6", "8", "10", "12", "15", "22.5", "30", "35", "50")
 _CLASSES = ("400", "300", "250", "175", "125", "100", "92.5", "85", "70", "65", "60", "55", "50")
 _FIRST_DAYS = dict.fromkeys(("55", "50"), date(2025, 7, 19))  # Until then the scale ended at class 60.
-_DAYS = {
-    "first_day": ["start", "start date", "effective", "effective date", "valid from"],
-    "last_day": ["end", "end date", "expires", "expiry", "expiration date", "valid to", "valid until"],
-}
 
 
 def _new_for_everyone(change: RowChange, noun: str) -> Iterable[Finding]:
@@ -57,12 +47,20 @@ def _new_for_everyone(change: RowChange, noun: str) -> Iterable[Finding]:
         yield warning(f"This new {noun} is for everyone. If it is a contract, name its customer.", column="customer")
 
 
-class Lanes(TableResource):
-    slug, noun, about = "lanes", "lane", "Rates by weight between two places, for each class and weight break."
-    other_headers = {
+class FreightTable(TableResource):
+    usual_headers = {
+        "customer": CUSTOMER_HEADERS,
         "origin": ORIGIN_HEADERS,
         "destination": DESTINATION_HEADERS,
         "freight_class": CLASS_HEADERS,
+        "first_day": ["start", "start date", "effective", "effective date", "valid from"],
+        "last_day": ["end", "end date", "expires", "expiry", "expiration date", "valid to", "valid until"],
+    }
+
+
+class Lanes(FreightTable):
+    slug, noun, about = "lanes", "lane", "Rates by weight between two places, for each class and weight break."
+    other_headers = {
         "minimum": _MINIMUM,
         "base_charge": ["base fee", "fixed charge"],
     }
@@ -84,10 +82,10 @@ class Lanes(TableResource):
                 yield warning(detail, column=str(heavier.weight))
 
 
-class ClassFactors(TableResource):
+class ClassFactors(FreightTable):
     slug, noun, title = "class_factors", "class factor", "Class factors"
     about = "Each class's rates as a multiple of a lane's row for any class, so that a lane needs only that row."
-    other_headers = {"freight_class": CLASS_HEADERS, "from_weight": ["min weight"], "factor": ["multiplier"]}
+    other_headers = {"from_weight": ["min weight"], "factor": ["multiplier"]}
     other_units = {"from_weight": other_weights}
 
     scale = "from_weight"
@@ -96,17 +94,17 @@ class ClassFactors(TableResource):
         model = models.ClassFactor
 
 
-class Contracts(TableResource):
+class Contracts(FreightTable):
     slug, noun = "contracts", "contract"
     about = "When a customer's terms hold, the base that its rates are frozen on, and its own diesel prices."
-    other_headers = {"customer": CUSTOMER_HEADERS, "base": ["rate base"], "diesel_series": ["series"], **_DAYS}
+    other_headers = {"base": ["rate base"], "diesel_series": ["series"]}
     describe = staticmethod(wording.contract)
 
     class Meta:
         model = models.Contract
 
 
-class Zones(TableResource):
+class Zones(FreightTable):
     slug, noun, about = "zones", "zone", "Names for sets of places, such as states, which the other tables can use."
     other_headers = {
         "zone": ["name", "zone name", "region", "state"],
@@ -118,16 +116,12 @@ class Zones(TableResource):
         model = models.Zone
 
 
-class Discounts(TableResource):
+class Discounts(FreightTable):
     slug, noun, about = "discounts", "discount", "Percentages off the linehaul, by customer, places and weight."
     other_headers = {
-        "customer": CUSTOMER_HEADERS,
-        "origin": ORIGIN_HEADERS,
-        "destination": DESTINATION_HEADERS,
         "from_weight": ["min weight"],
         "percent": ["discount", "disc", "pct", "%"],
         "absolute_minimum": ["amc", "abs min", "absolute min", "absolute minimum charge", "floor"],
-        **_DAYS,
     }
     other_units = {"from_weight": other_weights}
     scale = "from_weight"
@@ -140,15 +134,13 @@ class Discounts(TableResource):
         return _new_for_everyone(change, self.noun)
 
 
-class Fak(TableResource):
+class Fak(FreightTable):
     slug, noun, about = "fak", "FAK range", "Freight all kinds: ranges of classes that are rated as one class."
     title = "FAK"
     other_headers = {
-        "customer": CUSTOMER_HEADERS,
         "from_class": ["from", "low class"],
         "to_class": ["to", "high class"],
         "rated_as": ["fak", "fak class", "rate as"],
-        **_DAYS,
     }
     describe = staticmethod(wording.fak_range)
 
@@ -163,13 +155,13 @@ class Fak(TableResource):
         return _new_for_everyone(change, self.noun)
 
 
-class Density(TableResource):
+class Density(FreightTable):
     slug, noun, about = "density", "density band", "The class of an item that has dimensions but no declared class."
     starter_rows = [
         {"from_density": Decimal(bound), "freight_class": freight_class, "first_day": _FIRST_DAYS.get(freight_class)}
         for bound, freight_class in zip(_DENSITIES, _CLASSES, strict=True)
     ]
-    other_headers = {"from_density": ["density", "pcf", "from"], "freight_class": CLASS_HEADERS, **_DAYS}
+    other_headers = {"from_density": ["density", "pcf", "from"]}
     other_units = {"from_density": other_densities}
     scale = "from_density"
 
@@ -180,10 +172,12 @@ class Density(TableResource):
         return not notation.metric
 
 
-class Capacity(TableResource):
+class Capacity(FreightTable):
     slug, noun = "capacity", "capacity rule"
     about = "Cubic and linear-foot rules: a bulky shipment is rated again by its size, and pays the higher net."
-    other_headers = {"rule": ["name"], "customer": CUSTOMER_HEADERS, "freight_class": CLASS_HEADERS}
+    other_headers = {
+        "rule": ["name"],
+    }
     other_units = {
         "from_length": other_lengths,
         "below_density": other_densities,
@@ -200,16 +194,12 @@ class Capacity(TableResource):
             yield fault("With tall_from, say what height such a piece counts as.", column="tall_as")
 
 
-class Pallets(TableResource):
+class Pallets(FreightTable):
     slug, noun, about = "pallets", "pallet rate", "Prices by the pallet between two places, whatever the class."
     other_headers = {
-        "customer": CUSTOMER_HEADERS,
-        "origin": ORIGIN_HEADERS,
-        "destination": DESTINATION_HEADERS,
         "from_pallets": ["min pallets"],
         "to_pallets": ["max pallets"],
         "per_pallet": ["rate per pallet", "price per pallet"],
-        **_DAYS,
     }
     other_units = {"max_weight": other_weights, "max_height": other_sides}
     describe = staticmethod(wording.pallet_rate)
@@ -224,12 +214,11 @@ class Pallets(TableResource):
             yield fault(f"The range from {row.from_pallets} to {row.to_pallets} runs backwards.", column="to_pallets")
 
 
-class Fuel(TableResource):
+class Fuel(FreightTable):
     slug, noun, about = "fuel", "fuel band", "The fuel surcharge by diesel price. One row from 0 is a fixed percent."
     other_headers = {
         "from_price": ["from", "at least", "price", "diesel price", "fuel price", "price range", "min"],
         "percent": ["fsc", "surcharge", "fuel surcharge", "pct", "%"],
-        "customer": CUSTOMER_HEADERS,
     }
     scale = "from_price"
     describe = staticmethod(wording.fuel_band)
@@ -238,7 +227,7 @@ class Fuel(TableResource):
         model = models.FuelBand
 
 
-class Accessorials(TableResource):
+class Accessorials(FreightTable):
     slug, noun, about = (
         "accessorials",
         "accessorial",
@@ -246,15 +235,11 @@ class Accessorials(TableResource):
     )
     other_headers = {
         "code": ["accessorial"],
-        "customer": CUSTOMER_HEADERS,
         "name": ["description"],
         "rate": ["charge", "amount"],
         "minimum": _MINIMUM,
         "maximum": ["max", "max charge", "maximum charge"],
         "fuel": ["fsc"],
-        "origin": ORIGIN_HEADERS,
-        "destination": DESTINATION_HEADERS,
-        **_DAYS,
     }
     other_units = {"from_length": other_sides}
     describe = staticmethod(wording.accessorial)

@@ -12,14 +12,7 @@ from freight.headers import KILOGRAMS
 from rating.core.findings import SHOWN, Finding, fault, notice, warning
 from rating.core.names import counted, fold, tidy
 from rating.sheets.cells import Cell, Span, cell_text, quoted
-from rating.sheets.widgets import (
-    BreakWidget,
-    MoneyWidget,
-    Notation,
-    NumberWidget,
-    TextWidget,
-    Widget,
-)
+from rating.sheets.widgets import BreakWidget, MoneyWidget, Notation, NumberWidget, TextWidget, Widget
 
 _DASH = r"[-\u2010-\u2015\u2212]"
 _END = r"[0-9]{1,5}|[a-z][0-9][a-z](?: ?[0-9][a-z][0-9])?"
@@ -136,18 +129,6 @@ class PlaceWidget(PostalCodeWidget):
         if bounds(first) > bounds(last):
             raise ValueError(f"'{text}' runs backwards. Put the lower end first.")
         return f"{first}-{last}"
-
-
-class ZoneNameWidget(PlaceWidget):
-    ranged = False
-
-    def parse(self, cell: Cell, notation: Notation) -> Any:
-        name = super().parse(cell, notation)
-        if name == ANYWHERE or is_postal(name):
-            raise ValueError(
-                f"'{cell_text(cell)}' would be read as the place {name}. Put a word in it, as in 'Zone 1'."
-            )
-        return name
 
 
 class ClassWidget(Widget):

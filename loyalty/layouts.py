@@ -9,15 +9,7 @@ from rating.core.names import split_list
 from rating.core.problems import InvalidRequest
 from rating.sheets.columns import Column, Columns
 from rating.sheets.layouts import FileLayout, IdWidget, Values, Words
-from rating.sheets.widgets import (
-    DateWidget,
-    IntegerWidget,
-    ListWidget,
-    MoneyWidget,
-    Notation,
-    NumberWidget,
-    TextWidget,
-)
+from rating.sheets.widgets import DateWidget, IntegerWidget, ListWidget, MoneyWidget, Notation, NumberWidget, TextWidget
 
 _MEMBER_HEADERS = ["member id", "member number", "customer", "customer id"]
 _EMAIL_HEADERS = ["email", "email address", "customer email", "member email"]

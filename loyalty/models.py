@@ -15,11 +15,7 @@ from rating.books.models import Book, Version
 from rating.db.fields import KeyField
 from rating.db.guards import UNCHECKED, Record
 from rating.history.models import Calculation
-from rating.sheets.widgets import (
-    IntegerWidget,
-    ListWidget,
-    PercentWidget,
-)
+from rating.sheets.widgets import IntegerWidget, ListWidget, PercentWidget
 from rating.tables import fields
 from rating.tables.models import RateRow
 

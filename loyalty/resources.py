@@ -7,14 +7,7 @@ from loyalty.widgets import CategoryWidget, names_a_total
 from rating.core.findings import Finding, warning
 from rating.core.money import MAX_AMOUNT
 from rating.imports.resources import SettingsResource, TableResource
-from rating.sheets.widgets import (
-    ChoiceWidget,
-    IntegerWidget,
-    ListWidget,
-    MoneyWidget,
-    Notation,
-    NumberWidget,
-)
+from rating.sheets.widgets import ChoiceWidget, IntegerWidget, ListWidget, MoneyWidget, Notation, NumberWidget
 from rating.tables.settings import OFF, Setting
 from rating.tables.table import RowChange
 

@@ -5,7 +5,7 @@ Mistakes, which is defined beside the code that uses it and listed in the kind's
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -21,6 +21,7 @@ from rating.tables.table import Table
 RatesT = TypeVar("RatesT")
 RequestT = TypeVar("RequestT", bound=Request)
 FactsT = TypeVar("FactsT", bound=Facts)
+T = TypeVar("T")
 PartT = TypeVar("PartT")
 
 
@@ -33,6 +34,12 @@ class Lookup:
     is_as_made: bool  # The request keeps its own time, so whatever it changed then is left out of its facts.
     posted_at: datetime | None = None  # Set while a ledger posts the request, to the time of its entry.
     memo: dict[Any, Any] = field(default_factory=dict)  # Lives for one batch, so that a fact is fetched once.
+
+    def once(self, key: Hashable, fetch: Callable[[], T]) -> T:
+        if key not in self.memo:
+            self.memo[key] = fetch()
+        fact: T = self.memo[key]
+        return fact
 
 
 @dataclass(slots=True)

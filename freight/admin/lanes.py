@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from freight.calculator.linehaul import Priced, best_break
 from freight.calculator.rates import LaneRow, Tariff
 from freight.models import Lane
+from freight.services.lanes import lane_row
 from freight.services.load import load_tariff
 from rating.admin.shell.charts import Chart
 from rating.admin.tables.model_admin import TableAdmin
 from rating.books.content import Content
 from rating.books.models import Version
 from rating.core.breaks import Breaks
-from rating.core.money import format_money, to_major, to_minor
+from rating.core.money import format_money, to_major
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,7 @@ class LaneCurve:
 
     def __init__(self, tariff: Tariff, row: Lane) -> None:
         self._tariff = tariff
-        minimum, base_charge = (to_minor(each or Decimal(0), tariff.digits) for each in (row.minimum, row.base_charge))
-        self._row = LaneRow(row.freight_class, minimum, base_charge, row.breaks, None)
+        self._row = lane_row(row, tariff.digits)
         starts = row.breaks.weights()
         self._heaviest = max(starts[-1] * 6 // 5, 1_000)
         # The weights of each break with that break alone, after those that are too light for any.

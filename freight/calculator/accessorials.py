@@ -98,8 +98,8 @@ def _longest_side(shipment: Shipment) -> Measure:
 
 def _why_unasked(tariff: Tariff, shipment: Shipment, longest: Measure, row: AccessorialRow) -> str | None:
     if row.places:
-        at_origin = row.applies_at != DESTINATION and row.places.holds(shipment.origin, tariff.zones)
-        at_destination = row.applies_at != ORIGIN and row.places.holds(shipment.destination, tariff.zones)
+        at_origin = row.applies_at != DESTINATION and row.places.fitting(shipment.origin, tariff.zones)
+        at_destination = row.applies_at != ORIGIN and row.places.fitting(shipment.destination, tariff.zones)
         if not (at_origin or at_destination) or (at_origin and at_destination and row.applies_at == CROSSING):
             return None
         return f" at {shipment.origin if at_origin else shipment.destination}"

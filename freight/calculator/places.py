@@ -5,11 +5,10 @@ when it holds all of what the request names, which matters when that is a whole 
 """
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cache, lru_cache
-from itertools import accumulate
 from operator import itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
@@ -168,24 +167,6 @@ def _joined(zone: str, spans: Iterable[Span]) -> list[Span]:
             low, high = joined[-1].low, max(high, joined.pop().high)
         joined.append(Span(low, high, ZONE, zone))
     return joined
-
-
-class Area:
-    """A list of places, of which it only matters whether any holds a code."""
-
-    __slots__ = ("_lows", "_reach", "_zones")
-
-    def __init__(self, keys: Iterable[str]) -> None:
-        spans = sorted(map(span_of, keys))
-        self._zones = _zones_among(spans)
-        self._lows = [span.low for span in spans]
-        self._reach = [-1, *accumulate((span.high for span in spans), max)]  # How far the first so many get.
-
-    def holds(self, code: str, zones: Zones) -> bool:
-        low, high = bounds(code)
-        if self._reach[bisect_right(self._lows, low)] >= high:
-            return True
-        return bool(self._zones and zones.holding(code, self._zones))
 
 
 class Places(dict[str, T]):

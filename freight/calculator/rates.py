@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 
 from msgspec import Struct
 
-from freight.calculator.places import Area, Route, Routes, Zones
+from freight.calculator.places import Places, Route, Routes, Zones
 from freight.calculator.units import Units
 from rating.core.breaks import Breaks
 
@@ -96,7 +96,7 @@ class AccessorialRow(Term, kw_only=True):
     minimum: int | None
     maximum: int | None
     bears_fuel: bool
-    places: Area | None
+    places: Places[None] | None
     applies_at: str
     from_length: Exact
     free_units: Decimal

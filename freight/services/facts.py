@@ -29,9 +29,8 @@ def latest_price(series: str, by: date) -> tuple[date, Decimal] | None:
 
 
 def weekly_price(scale: FuelScale, pickup: date, lookup: Lookup) -> tuple[date, Decimal] | None:
-    if (asked := ("diesel", scale.series, scale.lag_days, pickup)) not in lookup.memo:
-        lookup.memo[asked] = latest_price(scale.series, pickup - timedelta(days=scale.lag_days))
-    return lookup.memo[asked]  # type: ignore[no-any-return]
+    key = ("diesel", scale.series, scale.lag_days, pickup)
+    return lookup.once(key, lambda: latest_price(scale.series, pickup - timedelta(days=scale.lag_days)))
 
 
 def look_up_facts(tariff: Tariff, request: FreightRequest, time: Facts, lookup: Lookup) -> FreightFacts:

@@ -12,7 +12,7 @@ from typing import Any
 from freight import models
 from freight.calculator.classes import FACTOR_DECIMALS
 from freight.calculator.geography import BookZones, Geography, postal_place
-from freight.calculator.places import ANYWHERE, Area
+from freight.calculator.places import ANYWHERE, Places
 from freight.calculator.rates import (
     EVERYONE,
     AccessorialRow,
@@ -130,7 +130,7 @@ def index_accessorials(rows: Iterable[models.Accessorial], digits: int, geograph
             minimum=None if row.minimum is None else to_minor(row.minimum, digits),
             maximum=None if row.maximum is None else to_minor(row.maximum, digits),
             bears_fuel=row.fuel,
-            places=Area(map(geography.key, split_list(row.places))) if row.places else None,
+            places=Places(dict.fromkeys(map(geography.key, split_list(row.places)))) if row.places else None,
             applies_at=row.applies_at,
             from_length=exact(row.from_length or 0),
             free_units=row.free_units or Decimal(0),

@@ -30,17 +30,22 @@ def _minor_in(digits: int) -> Callable[[Decimal], int]:
     return lru_cache(2**16)(partial(to_minor, digits=digits))
 
 
+def lane_row(row: models.Lane, digits: int, sibling: LaneRow | None = None, written: str = "") -> LaneRow:
+    minor = _minor_in(digits)
+    base_charge = minor(row.base_charge) if row.base_charge else 0
+    return LaneRow(row.freight_class, minor(row.minimum), base_charge, row.breaks, sibling, written)
+
+
 def index_lanes(rows: Iterable[models.Lane], digits: int, geography: Geography) -> Routes[LaneRow]:
     # The caches also make the rows share their keys and amounts.
-    lanes, key_of, minor, origin = Routes[LaneRow](), _keys_in(geography), _minor_in(digits), None
+    lanes, key_of, origin = Routes[LaneRow](), _keys_in(geography), None
     for row in rows:
         if row.origin != origin:
             start, is_start_respelt = key_of(origin := row.origin)
             ends = lanes.leaving(start)
         end, is_end_respelt = key_of(row.destination)
         written = f"{place_key(row.origin)}/{place_key(row.destination)}" if is_start_respelt or is_end_respelt else ""
-        base_charge = minor(row.base_charge) if row.base_charge else 0
-        ends[end] = LaneRow(row.freight_class, minor(row.minimum), base_charge, row.breaks, ends.get(end), written)
+        ends[end] = lane_row(row, digits, ends.get(end), written)
     return lanes
 
 

@@ -70,12 +70,14 @@ def _current_tariffs(
     if not (frozen := contract.base.name):
         return
     agreed = f"in place of the agreed base {frozen}"
-    if ("base", frozen) not in lookup.memo:
-        base = find_base("freight", frozen)
-        lookup.memo["base", frozen] = base and Timeline.of(base.book)
-    timeline: Timeline | None = lookup.memo["base", frozen]
+    timeline = lookup.once(("base", frozen), lambda: _timeline_of_base(frozen))
     for version in dict.fromkeys(map(timeline.latest_by, (facts.at, lookup.now))) if timeline else ():
         if version and timeline and (name := f"{timeline.book.code}/{version.number}") != frozen:
             yield f"It uses the tariff {name} {agreed}.", loaded_rates(version).general.base
     if tariff.general.base is not contract.base:
         yield f"It uses the general tariff {agreed}.", tariff.general.base
+
+
+def _timeline_of_base(name: str) -> Timeline | None:
+    base = find_base("freight", name)
+    return Timeline.of(base.book) if base else None

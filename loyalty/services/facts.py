@@ -7,6 +7,7 @@ the account as it stood just before that entry.
 import json
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 
 from django.db.models import Q
 
@@ -30,9 +31,8 @@ def look_up_member(programme: Programme, request: LoyaltyRequest, time: Facts, l
     at = own.at if own else lookup.posted_at or time.at
     if request.tier is None:
         key = ("standing", member, at, own_id, time.day, programme.tier_period)
-        if key not in lookup.memo:
-            lookup.memo[key] = sql.standing_of(programme, lookup.book_id, member, at, time.day, before_entry=own_id)
-        facts.member_tier = tier_of(programme, lookup.memo[key]).name
+        fetch = partial(sql.standing_of, programme, lookup.book_id, member, at, time.day, before_entry=own_id)
+        facts.member_tier = tier_of(programme, lookup.once(key, fetch)).name
     if caps:
         uses = _promo_uses(member, _later_entries(own, time, lookup), lookup)
         facts.caps_left = {name: max(caps[name] - used, 0) for name, used in uses.items() if name in caps}
@@ -46,10 +46,7 @@ def _own_entry(
     is_past = _is_past(time, lookup)
     if lookup.posted_at or not lookup.is_as_made or not (request.reference or is_past):
         return None
-    key = ("orders", member, time.day)
-    if key not in lookup.memo:
-        lookup.memo[key] = sql.orders_of_day(lookup.book_id, member, time.day)
-    orders: list[sql.PostedOrder] = lookup.memo[key]
+    orders = lookup.once(("orders", member, time.day), lambda: sql.orders_of_day(lookup.book_id, member, time.day))
     for order in orders:
         if request.reference and request.reference in (order.code, order.reference):
             return order
@@ -75,10 +72,7 @@ def _later_entries(own: sql.PostedOrder | None, time: Facts, lookup: Lookup) -> 
 
 
 def _promo_uses(member: str, leave_out: Q | None, lookup: Lookup) -> Mapping[str, int]:
-    key = ("uses", member)
-    if key not in lookup.memo:
-        lookup.memo[key] = sql.promo_uses(lookup.book_id, member)
-    uses = Counter[str](lookup.memo[key])
+    uses = Counter(lookup.once(("uses", member), lambda: sql.promo_uses(lookup.book_id, member)))
     if uses and leave_out:
         entries = Entry.objects.filter(leave_out, member__book=lookup.book_id, member__code=member)
         for bonuses in entries.filter(bonuses__isnull=False).values_list("bonuses", flat=True):

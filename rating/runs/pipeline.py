@@ -25,7 +25,7 @@ from rating.runs.tasks import Preview, RunResult, Work
 from rating.sheets.readings import SAMPLE_SIZE
 from rating.sheets.rows import listed
 from rating.sheets.sources import Source
-from rating.sheets.widgets.base import Notation
+from rating.sheets.widgets import Notation
 
 S = TypeVar("S", bound="Summary")
 OutputFile = AbstractContextManager[IO[bytes]]

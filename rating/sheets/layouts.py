@@ -10,8 +10,7 @@ from rating.core.problems import InvalidRequest
 from rating.sheets.cells import Cell, quoted
 from rating.sheets.columns import Column, Columns
 from rating.sheets.numbers import COMMA
-from rating.sheets.widgets import MoneyWidget, Notation, WhenWidget, Widget
-from rating.sheets.widgets.text import code_text
+from rating.sheets.widgets import MoneyWidget, Notation, WhenWidget, Widget, code_text
 
 Values = dict[str, Any]  # By attribute. A blank cell is left out.
 BILLED_HEADERS = ["billed amount", "amount billed", "billed total", "total billed", "invoice amount", "invoice total"]

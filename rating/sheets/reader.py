@@ -7,13 +7,7 @@ from typing import Any
 
 from rating.core.findings import Finding, Findings, fault, notice
 from rating.sheets.blocks import Block
-from rating.sheets.cells import (
-    NumberedRow,
-    Sheet,
-    Unreadable,
-    sheet_names,
-    sheets_offered,
-)
+from rating.sheets.cells import NumberedRow, Sheet, Unreadable, sheet_names, sheets_offered
 from rating.sheets.choices import Choices
 from rating.sheets.columns import Columns, Target
 from rating.sheets.habits import Habits

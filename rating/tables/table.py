@@ -13,8 +13,7 @@ from msgspec import Struct
 from rating.core.findings import Finding
 from rating.core.names import key_part, split_list
 from rating.sheets.columns import Column, Columns, Units, has_word
-from rating.sheets.widgets import PERCENT, BreakWidget, Notation
-from rating.sheets.widgets.text import DateWidget
+from rating.sheets.widgets import PERCENT, BreakWidget, DateWidget, Notation
 from rating.tables.bases import BaseWidget
 from rating.tables.fields import ColumnField
 from rating.tables.models import RateRow
@@ -71,6 +70,7 @@ class Table(Columns, ModelResource):
     starter_rows: Sequence[Mapping[str, Any]] = ()  # What a new book has, as values by attribute.
     rare_columns: Sequence[str] = ()  # Nullable fields that an export has only if some row fills them.
     other_headers: Mapping[str, Sequence[str]] = {}  # By field: what else sheets call it.
+    usual_headers: Mapping[str, Sequence[str]] = {}  # The same, for fields that several tables of an app have.
     other_units: Mapping[str, Units] = {}  # By field: a pattern of units that it is not in, should a sheet name one.
     offers: Mapping[str, str] = {}  # By a field of any table or request: this table's column whose values forms offer.
     gathered: str | None = None  # A list field to which each further row of one key adds.
@@ -82,7 +82,8 @@ class Table(Columns, ModelResource):
     @classmethod
     def field_from_django_field(cls, field_name: str, django_field: Any, readonly: bool) -> Any:
         if isinstance(django_field, ColumnField):
-            return django_field.as_column(cls.other_headers.get(field_name, ()), cls.other_units.get(field_name, ""))
+            headers = {**cls.usual_headers, **cls.other_headers}
+            return django_field.as_column(headers.get(field_name, ()), cls.other_units.get(field_name, ""))
         # A system check says what is wrong.
         return super().field_from_django_field(field_name, django_field, readonly)  # type: ignore[no-untyped-call]
 

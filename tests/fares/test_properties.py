@@ -16,9 +16,9 @@ from fares.calculator.periods import end_of_stay
 from fares.calculator.refunds import refund
 from rating.books.content import Loader
 from rating.core.problems import Problem, Refusal
+from rating.imports.exports import write_rates
 from rating.runs.reports.groups import Grouping
 from rating.sheets.sources import Source
-from rating.sheets.writer import write_sheet
 from tests.fares import brute_force
 from tests.fares.dice import Dice, as_csv
 from tests.fares.support import FARES, ONE_FARE, arguments, content_of, price, read_book, trip
@@ -163,10 +163,10 @@ def test_a_stay_ends_where_walking_the_calendar_ends(start, count, unit):
 def test_an_exported_book_imports_with_no_change(file_format):
     for _, _, content, _ in drawn(10, 0):
         sources = []
-        for output in book_outputs(content, file_format):
+        for slug, table in FARES.tables.items():
             file = io.BytesIO()
-            write_sheet(file, output, file_format)
-            sources.append(Source(f"{output.name}.{file_format}", io.BytesIO(file.getvalue())))
+            write_rates(file, content, table, file_format)
+            sources.append(Source(f"{slug}.{file_format}", io.BytesIO(file.getvalue())))
         again = read_book(sources).new
         for table in FARES.tables:
             assert again.rows(table) == content.rows(table)

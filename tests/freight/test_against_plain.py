@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from msgspec.structs import asdict
 
 from freight.models import DieselPrice
-from rating.sheets.writer import write_sheet
+from rating.imports.exports import write_rates
 from tests.freight import plain
 from tests.freight.random_books import SHAPES, RandomBook, random_request, sheets, without_ties
 from tests.freight.support import FREIGHT, Tariff
@@ -97,9 +97,9 @@ def test_a_change_to_a_sound_tariff_is_refused_exactly_when_it_makes_a_tie():
 @given(randoms)
 def test_an_exported_tariff_imports_with_no_change(file_format, random):
     tariff, files = read(without_ties(RandomBook(random).make())), {}
-    for output in book_outputs(tariff.content, file_format):
-        write_sheet(file := io.BytesIO(), output, file_format)
-        files[output.name] = file.getvalue()
+    for slug, table in FREIGHT.tables.items():
+        write_rates(file := io.BytesIO(), tariff.content, table, file_format)
+        files[slug] = file.getvalue()
     again = Tariff(replace=True, **files)
     assert (again.faults, again.notices) == ([], [])
     assert not [text for text in again.warnings if "ZIP" in text or "zero" in text]

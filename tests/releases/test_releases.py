@@ -49,3 +49,39 @@ def test_a_released_database_opens_whole(tmp_path, dump):
         site.run("verify", "--head", head)
         assert site.python(OPEN_EVERYTHING).strip() == "{200}"
         site.run("create_key", "after the upgrade")
+
+
+OLD_JOBS = """
+INSERT INTO rating_job (id, title, handler, parameters, permission, reach, back_url, state, created_at, percent, done,
+    total, result, upload, output, upload_name, output_name, user_id)
+SELECT printf('%032d', column1), 'Old', 'rating.admin.quotes.files.RateFile', '{"book": 1}', 'rating.change_book',
+    '{"rating.change_book": ["freight/demo"]}', '/admin/', column2, datetime('now'), 0, 0, 0, column3, '', column4, '',
+    'old.csv', (SELECT min(id) FROM auth_user)
+FROM (VALUES (1, 'done', '{"lines": ["Rated 2 shipments."], "verdict": "partly"}', 'old.output'),
+    (2, 'done', '{"verdict": "to_apply", "url": "/admin/jobs/2/upload/"}', ''), (3, 'running', '{}', ''));
+INSERT INTO rating_storedpart (run, position, calculations) VALUES ('abc', 0, '[]')
+"""
+OPEN_OLD_JOBS = """
+from django.contrib.auth.models import User
+from django.test import Client
+from django.utils import timezone
+from rating.models import Run, StoredPart
+from rating.runs.runner import forget_old_runs
+client = Client(SERVER_NAME="localhost")
+client.force_login(User.objects.get(username="admin"), "django.contrib.auth.backends.ModelBackend")
+runs = Run.objects.filter(title="Old").order_by("pk")
+pages = [client.get(run.get_absolute_url()).text for run in runs]
+assert [run.state for run in runs] == ["partly", "failed", "failed"]
+assert all(run.books == ["freight/demo"] for run in runs)
+assert "Rated 2 shipments." in pages[0] and "Download old.csv" in pages[0]
+assert all("Start it again" in page for page in pages[1:])
+forget_old_runs(timezone.now())
+assert StoredPart.objects.count() == 1
+"""
+
+
+def test_the_jobs_of_the_second_release_become_runs(tmp_path):
+    with new_site(tmp_path, "") as site:
+        restore(site, DUMPS[1], OLD_JOBS)
+        site.run("migrate")
+        site.python(OPEN_OLD_JOBS)

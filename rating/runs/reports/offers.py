@@ -24,7 +24,7 @@ from rating.runs.sources.spool import Part, Spool
 from rating.runs.storing import Storing
 from rating.runs.tasks import RunResult, state_of
 from rating.sheets.sources import Source
-from rating.sheets.widgets.base import Notation
+from rating.sheets.widgets import Notation
 
 MOST_OFFERS = 12
 _WHICH = re.compile(r"(?P<code>[^/]+)(?:/(?P<draft>draft-)?(?P<number>[0-9]{1,9}))?")

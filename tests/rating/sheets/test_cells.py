@@ -94,7 +94,7 @@ def test_a_time_of_day_is_kept(text, hour):
 
 @given(st.text() | st.text("0123456789.,-+/: eE%$(TZ") | st.floats() | st.integers() | DAYS | st.datetimes())
 def test_any_cell_gives_a_value_that_reads_back_or_a_plain_refusal(cell):
-    kinds = (widgets.TextWidget, widgets.CodeWidget, widgets.ListWidget, widgets.BooleanWidget, widgets.DateWidget)
+    kinds = (widgets.TextWidget, widgets.ListWidget, widgets.BooleanWidget, widgets.DateWidget)
     numbers = (widgets.WhenWidget, widgets.IntegerWidget, widgets.MoneyWidget, widgets.PercentWidget)
     for widget in (kind() for kind in (*kinds, *numbers)):
         try:
