@@ -71,19 +71,17 @@ class Matrix:
 
     def changes(self, amounts: dict[Market, Any]) -> Iterator[RowChange]:
         for market, amount in amounts.items():
-            before, reverse = self.rows.get(market), (market[1], market[0])
-            after = (
-                None if amount is None else before._replace(amount=amount) if before else self._new_row(market, amount)
-            )
-            if (
-                after
-                and not before
-                and market != reverse
-                and (reverse in self.rows or amounts.get(reverse) is not None)
-            ):
-                after = after._replace(both_ways=False)
-            if row := before != after and (after or before):
-                yield RowChange(row.key, before, after)
+            before = self.rows.get(market)
+            if before:
+                after = None if amount is None else before._replace(amount=amount)
+                if after != before:
+                    yield RowChange(before.key, before, after)
+            elif amount is not None:
+                row, reverse = self._new_row(market, amount), (market[1], market[0])
+                reverse_has_own_fare = reverse in self.rows or amounts.get(reverse) is not None
+                if market != reverse and reverse_has_own_fare:
+                    row = row._replace(both_ways=False)
+                yield RowChange(row.key, None, row)
 
     def _new_row(self, market: Market, amount: Any) -> Row:
         origin, destination = map(self.names.__getitem__, market)
@@ -130,7 +128,8 @@ class MatrixForm(EditForm):
         self.matrix, self.down, self.across = matrix, down, across
         self.markets: dict[str, Market] = {}
         for (i, start), (j, end) in product(enumerate(down), enumerate(across)):
-            if _input(i, j) in data if data else not matrix.is_mirrored((start, end)):
+            has_input = _input(i, j) in data if data else not matrix.is_mirrored((start, end))
+            if has_input:
                 self.markets[_input(i, j)] = start, end
                 label = f"{matrix.names[start]} to {matrix.names[end]}"
                 self.fields[_input(i, j)] = CellField(

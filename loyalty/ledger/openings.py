@@ -142,7 +142,8 @@ class BalancesImport:
         file, ledger, new = BalancesFile(self.book, source, self.at), Ledger(self.by), []
         for row, balance in file.balances:
             try:
-                new += [] if ledger.already_posted(balance) else [(row, balance)]
+                if not ledger.already_posted(balance):
+                    new.append((row, balance))
             except Duplicate:
                 file.fault(self._how_it_differs(balance), row, "member")
         self._check_tiers(file, new)

@@ -17,44 +17,60 @@ from loyalty.calculator.standing import tier_of
 from loyalty.calculator.types import LoyaltyFacts, LoyaltyRequest
 from loyalty.ledger import sql
 from loyalty.models import Entry
+from rating.core.problems import InvalidRequest
 from rating.core.quotes import Facts
 from rating.kinds import Lookup
 
 
 def look_up_member(programme: Programme, request: LoyaltyRequest, time: Facts, lookup: Lookup) -> LoyaltyFacts:
+    member = request.member
+    if member is None or (request.tier is not None and not programme.member_caps):
+        return LoyaltyFacts(at=time.at, day=time.day, bare_date=time.bare_date)
+    orders = _own_orders(programme, member, request, time, lookup)
+    if not orders:
+        return _account_facts(programme, member, request, time, lookup, None)
+    first, *others = (_account_facts(programme, member, request, time, lookup, order) for order in orders)
+    if any(other != first for other in others):
+        raise InvalidRequest.of(
+            "reference", "Several posted orders fit this request, and they earned differently. Give the order's id."
+        )
+    return first
+
+
+def _account_facts(
+    programme: Programme, member: str, request: LoyaltyRequest, time: Facts, lookup: Lookup, own: sql.PostedOrder | None
+) -> LoyaltyFacts:
     facts = LoyaltyFacts(at=time.at, day=time.day, bare_date=time.bare_date)
-    member, caps = request.member, programme.member_caps
-    if member is None or (request.tier is not None and not caps):
-        return facts
-    own = _own_entry(programme, member, request, time, lookup)
     own_id = own.id if own else None
     at = own.at if own else lookup.posted_at or time.at
     if request.tier is None:
         key = ("standing", member, at, own_id, time.day, programme.tier_period)
         fetch = partial(sql.standing_of, programme, lookup.book_id, member, at, time.day, before_entry=own_id)
         facts.member_tier = tier_of(programme, lookup.once(key, fetch)).name
-    if caps:
+    if caps := programme.member_caps:
         uses = _promo_uses(member, _later_entries(own, time, lookup), lookup)
         facts.caps_left = {name: max(caps[name] - used, 0) for name, used in uses.items() if name in caps}
     return facts
 
 
-def _own_entry(
+def _own_orders(
     programme: Programme, member: str, request: LoyaltyRequest, time: Facts, lookup: Lookup
-) -> sql.PostedOrder | None:
-    """The member's order of that day with the request's reference or, for a time in the past, with its lines."""
+) -> list[sql.PostedOrder]:
+    """The member's orders of that day with the request's reference or, for a time in the past, with its lines."""
     is_past = _is_past(time, lookup)
     if lookup.posted_at or not lookup.is_as_made or not (request.reference or is_past):
-        return None
+        return []
     orders = lookup.once(("orders", member, time.day), lambda: sql.orders_of_day(lookup.book_id, member, time.day))
-    for order in orders:
-        if request.reference and request.reference in (order.code, order.reference):
-            return order
-    for order in orders:
-        is_of_that_time = time.bare_date or order.at == time.at
-        if is_past and is_of_that_time and _has_lines_of(order, request, programme):
-            return order
-    return None
+    if request.reference:
+        with_id = [order for order in orders if order.code == request.reference]
+        named = with_id or [order for order in orders if order.reference == request.reference]
+        if len(named) == 1:
+            return named
+        orders = named or orders
+    if not is_past:
+        return []
+    of_that_time = [order for order in orders if time.bare_date or order.at == time.at]
+    return [order for order in of_that_time if _has_lines_of(order, request, programme)]
 
 
 def _has_lines_of(order: sql.PostedOrder, request: LoyaltyRequest, programme: Programme) -> bool:

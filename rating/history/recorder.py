@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import datetime
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from django.db import connections
@@ -21,9 +21,16 @@ WRITTEN_COLUMNS = (
     *("id", "created_at", "kind", "book_id", "version_id", "caller", "customer", "reference", "release"),
     *("request", "facts", "result", "total", "follow_up"),
 )
-_RATED = ("version_id", "request", "result")
+_RATED = ("request", "result")
 _what_was_rated = itemgetter(*map(WRITTEN_COLUMNS.index, _RATED))
 _history = Committer(Calculation, WRITTEN_COLUMNS)
+
+
+class Twin(NamedTuple):
+    """A stored calculation with the same request and the same result as a new one."""
+
+    id: str
+    version: int
 
 
 class Recorder:
@@ -75,17 +82,22 @@ class Recorder:
         if rows:
             _history.commit(rows)
 
-    def commit_unless_among(self, stored: list[str]) -> dict[str, str]:
-        """`stored` has ids, and gains the new ones. Returns the earlier id of each that was left out."""
-        earlier_ids = self._twins_among(stored) if stored else {}
-        if earlier_ids:
-            self._rows = [row for row in self._rows if hyphenated(row[0]) not in earlier_ids]
+    def commit_unless_among(self, stored: list[str]) -> dict[str, Twin]:
+        """`stored` has ids, and gains the new ones. Returns the twin of each calculation that was left out."""
+        twins = self._twins_among(stored) if stored else {}
+        if twins:
+            self._rows = [row for row in self._rows if hyphenated(row[0]) not in twins]
         stored += [row[0] for row in self._rows]
         self.commit()
-        return earlier_ids
+        return twins
 
-    def _twins_among(self, stored: list[str]) -> dict[str, str]:
+    def _twins_among(self, stored: list[str]) -> dict[str, Twin]:
         unclaimed = defaultdict(list)
-        for pk, *rated in Calculation.objects.filter(id__in=stored).order_by("-id").values_list("id", *_RATED):
-            unclaimed[tuple(rated)].append(str(pk))
-        return {hyphenated(row[0]): ids.pop() for row in self._rows if (ids := unclaimed[_what_was_rated(row)])}
+        newest_first = Calculation.objects.filter(id__in=stored).order_by("-id")
+        for pk, version, *rated in newest_first.values_list("id", "version__number", *_RATED):
+            unclaimed[tuple(rated)].append(Twin(str(pk), version))
+        twins = {}
+        for row in self._rows:
+            if alike := unclaimed[_what_was_rated(row)]:
+                twins[hyphenated(row[0])] = alike.pop()
+        return twins

@@ -35,11 +35,9 @@ OutputFile = AbstractContextManager[IO[bytes]]
 class Summary:
     """What a report has found in some requests. Each part has one of its own, and the whole absorbs them."""
 
-    rated: int = 0
     failed: int = 0
 
     def absorb(self, other: Self) -> None:
-        self.rated += other.rated
         self.failed += other.failed
 
 

@@ -13,7 +13,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db import Error, connection, transaction
 from django.utils import timezone
 from django_tasks_db.models import DBTaskResult
-from msgspec import to_builtins
+from msgspec import json, to_builtins
 
 from rating.access.grants import Person, caller_for, reach_of
 from rating.audit.log import log_change
@@ -108,23 +108,27 @@ def carry_out(work: Work, do: Callable[[Work], R]) -> R:
     try:
         with _beating(run):
             outcome = do(work)
+        _record(run, outcome)
     except BaseException as error:
         if not connection.in_atomic_block:
             connection.close_if_unusable_or_obsolete()
         with suppress(Error):
             _record(run, _failure(run, error))
         raise
-    _record(run, outcome)
     return outcome
 
 
 def _record(run: Run, outcome: RunResult | Preview) -> None:
     """The parts of its file are forgotten in the transaction that says it is finished, and no sooner."""
-    digest = run.digest if outcome.state == State.FAILED else ""
+    is_finished = outcome.state != State.FAILED
     fields = {name: getattr(run, name) for name in ("books", "output", "output_name")}
-    fields["preview" if isinstance(outcome, Preview) else "result"] = to_builtins(outcome)
+    # It may quote any cell of the file, and PostgreSQL cannot store the character NUL.
+    storable = json.decode(json.encode(outcome).replace(rb"\u0000", rb"\ufffd"))
+    fields["preview" if isinstance(outcome, Preview) else "result"] = storable
+    fields["digest"] = "" if is_finished else run.digest
     with transaction.atomic():
-        if run.this_attempt().update(state=outcome.state, digest=digest, **fields) and digest != run.digest:
+        is_latest_attempt = run.this_attempt().update(state=outcome.state, **fields)
+        if is_latest_attempt and is_finished:
             StoredPart.objects.filter(digest=run.digest).delete()
 
 

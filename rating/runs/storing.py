@@ -70,13 +70,14 @@ class Storing:
         rater = Rater(self.book.get_kind(), self.by, now=part.now)
         outcomes = rate(rater)
         with self.part(part.position, rows) as stored:
-            earlier_ids = rater.history.commit_unless_among(stored.calculations)
-        for outcome in outcomes if earlier_ids else ():
+            twins = rater.history.commit_unless_among(stored.calculations)
+        for outcome in outcomes:
             if isinstance(outcome, Quote):
-                outcome.id = earlier_ids.get(outcome.id, outcome.id)
-            elif (pk := outcome.extra.get("calculation")) in earlier_ids:
-                outcome.extra["calculation"] = earlier_ids[pk]
-        return outcomes, len(earlier_ids)
+                if outcome.id in twins:
+                    outcome.id, outcome.version = twins[outcome.id]
+            elif outcome.extra.get("calculation") in twins:
+                outcome.extra["calculation"] = twins[outcome.extra["calculation"]].id
+        return outcomes, len(twins)
 
 
 @contextmanager
@@ -85,7 +86,7 @@ def storing_file(
 ) -> Iterator[Storing]:
     """Stands around the storing of a file's rows, `at_once` to a part, and the writing of its output."""
     run = work.run
-    _take_over(run, _digest(book, work.caller, source, purpose), rows)
+    _take_over(run, book, _digest(book, work.caller, source, purpose), rows)
 
     def log(action: FileAction, note: str) -> None:
         with transaction.atomic():
@@ -102,7 +103,9 @@ def storing_file(
         with suppress(Error):  # The database may be what failed.
             how_far = f"Stopped after {run.rows_stored():,} of {counted(rows, 'row')}. {cause}"
             log(FileAction.INTERRUPTED, how_far)
-        raise Interrupted(f"{how_far} Run the same file again to finish: nothing is stored twice.") from error
+        raise Interrupted(
+            f"{how_far} To finish, the same user runs the file again: nothing is stored twice."
+        ) from error
     if rows > at_once:
         log(FileAction.FINISHED, f"{counted(rows, 'row')}.")
 
@@ -113,10 +116,11 @@ def _digest(book: Book, by: Caller, source: Source, purpose: str) -> str:
     return sha256(f"{book.pk} {by.identity} {content}{purpose}".encode()).hexdigest()
 
 
-def _take_over(run: Run, digest: str, rows: int) -> None:
+def _take_over(run: Run, book: Book, digest: str, rows: int) -> None:
     """Any other run that has begun the same file ends here, and leaves its parts to this one."""
     ended = RunResult(state=State.NOTHING, lines=["A later run of the same file went on where this one stopped."])
     with transaction.atomic():
+        Book.objects.select_for_update(no_key=True).get(pk=book.pk)  # So that two runs which begin at once meet.
         if not run.this_attempt().update(digest=digest, total=rows):
             raise VersionConflict("A later run has taken this file over.")
         others = Run.objects.filter(digest=digest).exclude(pk=run.pk)

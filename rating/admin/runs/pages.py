@@ -154,8 +154,10 @@ def _show_run(request: HttpRequest, run: Run, choices_form: ChoicesForm | None =
 
 
 def _can_be_read_again(run: Run, task: PreviewedTask) -> bool:
-    """Nothing of it has been applied."""
-    return run.state == Run.State.REFUSED if task.confirmed else not run.is_unfinished and run.state != Run.State.FAILED
+    """Only while nothing of it has been applied. One with an output has stored its rows, be they all refusals."""
+    if task.confirmed:
+        return run.state == Run.State.REFUSED and not run.output
+    return not run.is_unfinished and run.state != Run.State.FAILED
 
 
 def _choices_form(run: Run, task: PreviewedTask, data: QueryDict | None = None) -> ChoicesForm:

@@ -14,12 +14,12 @@ from django.utils import timezone
 from rating.access.roles import EDIT, HISTORY
 from rating.admin.runs.files import ReportTask
 from rating.admin.runs.forms import FileForm
-from rating.admin.runs.pages import open_run, upload_page
+from rating.admin.runs.pages import open_run, start_task, upload_page
 from rating.admin.shell.breakdowns import breakdown
 from rating.admin.shell.charts import Chart
 from rating.admin.shell.forms import DayField
 from rating.admin.shell.navigation import find_version, show_version
-from rating.admin.shell.pages import cleaned, page, show, user_of
+from rating.admin.shell.pages import cleaned, page, show
 from rating.admin.shell.subjects import may_here
 from rating.admin.versions.plans import find_draft, keep_plan, reviewed
 from rating.audit.actions import ROW_ACTIONS
@@ -36,7 +36,7 @@ from rating.history.stored import stored_request
 from rating.pricing.pricer import When
 from rating.runs.models import Run
 from rating.runs.reports.impact import Comparison, ImpactReport, ImpactResult, measure, stored_requests
-from rating.runs.runner import as_it_stands, may_open, start_run
+from rating.runs.runner import as_it_stands, may_open
 from rating.runs.tasks import RunResult, Task, Work
 from rating.sheets.widgets import DateWidget
 
@@ -144,12 +144,12 @@ def start_impact(request: HttpRequest, pk: int) -> HttpResponse:
     chosen = cleaned(ImpactForm(request.POST))
     if draft.effective_at != old_time and str(chosen["on"]) == shown_day:
         chosen["on"] = _first_day_affected(reviewed(draft))  # It followed the old time, so it follows the new one.
-    run = Run(user=user_of(request), title=f"Impact of {draft.book} {draft}", back_url=reverse("review", args=[pk]))
     requests = stored_requests(draft, chosen["since"], chosen["until"])[: _AT_ONCE_UP_TO + 1].count()
     rows = sum(row_set.size for row_set in Content.of(draft).stored.values())
     task = MeasureImpact(book=draft.book_id, impact_of=pk, **chosen)
-    start_run(run, task, at_once=max(requests, rows) <= _AT_ONCE_UP_TO)
-    return redirect(f"{run.back_url}#impact")
+    review_url, is_small = reverse("review", args=[pk]), max(requests, rows) <= _AT_ONCE_UP_TO
+    start_task(request, task, f"Impact of {draft.book} {draft}", back=review_url, small=is_small)
+    return redirect(f"{review_url}#impact")  # The review shows the run's progress and its result.
 
 
 class MeasureImpact(Task, kw_only=True):

@@ -30,6 +30,7 @@ class BillsResult(RunResult, kw_only=True):
 
 @dataclass
 class RatingSummary(Summary):
+    rated: int = 0
     failed_rows: int = 0
     total: int = 0
     taken_over: int = 0  # Calculations of an interrupted run.
@@ -37,6 +38,7 @@ class RatingSummary(Summary):
 
     def absorb(self, other: Self) -> None:
         super().absorb(other)
+        self.rated += other.rated
         self.failed_rows += other.failed_rows
         self.total += other.total
         self.taken_over += other.taken_over

@@ -99,6 +99,16 @@ def test_rates_that_were_corrected_meanwhile_are_used_for_the_whole_file(api, ta
     assert (first["total"], Calculation.objects.get(pk=first["calculation"]).total) == ("41.00", 4100)
 
 
+def test_a_version_that_changes_none_of_its_prices_makes_nothing_stored_twice(api, tariff, tmp_path, stop_after):
+    stop_after(1, terminate)
+    with pytest.raises(CommandError):
+        rate(tmp_path, SHEET)
+    api.publish("freight", "acme", lanes("100,200,0,41,36"))
+    rows = list(csv.DictReader(io.StringIO(rate(tmp_path, SHEET))))
+    assert sorted(row["calculation"] for row in rows) == stored_ids()
+    assert (rows[0]["version"], rows[-2]["version"]) == ("1", "2")
+
+
 def test_balances_say_how_far_they_got(api, tmp_path, stop_after):
     api.publish("loyalty", "shop", {"tiers": "tier,percent\nbase,100"})
     (file := tmp_path / "balances.csv").write_text("\n".join(["member,points", *(f"m{n},10" for n in range(60))]))

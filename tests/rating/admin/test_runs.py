@@ -1,8 +1,11 @@
 """Every upload is one run, which knows its books and says truly what came of it."""
 
+import io
+
 import pytest
 from django.contrib.auth.models import Group
 from django.core.files.uploadedfile import SimpleUploadedFile
+from openpyxl import Workbook
 
 from freight.models import DieselPrice
 from rating.access.grants import set_roles
@@ -114,3 +117,20 @@ def test_a_dry_run_never_says_that_it_posted(api, editor, visit, outcomes):
     done = page.press("Preview", file=orders, purpose="earn", dry_run="on").press("Try the orders")
     assert ("Would post 1 order" in done.text, "Posted" in done.text) == (True, False)
     assert outcomes(editor) == ["Only tried"]
+
+
+def test_a_file_whose_refusals_were_stored_cannot_be_read_again(tariff, editor, visit, outcomes):
+    page = visit(editor, f"/admin/books/{tariff.book_id}/rate/")
+    page = page.press("Preview", file=file(SHIPMENTS.replace("326", "999"))).press("Rate the file")
+    editor.post(f"{page.url}upload/", {"forget": "yes"})
+    assert ("Read again" in page.buttons(), outcomes(editor), Calculation.objects.count()) == (False, ["Refused"], 1)
+
+
+def test_a_workbook_with_a_nul_character_gets_its_preview(tariff, editor, visit, outcomes):
+    workbook, content = Workbook(), io.BytesIO()
+    workbook.active.append(["origin", "destination", "weight", "date", "note"])
+    workbook.active.append(["276", "326", 100, "2026-01-05", "a_x0000_b"])
+    workbook.save(content)
+    page = visit(editor, f"/admin/books/{tariff.book_id}/rate/")
+    page.press("Preview", file=SimpleUploadedFile("file.xlsx", content.getvalue()))
+    assert outcomes(editor) == ["Not applied yet"]

@@ -83,3 +83,12 @@ def test_an_order_that_was_posted_late_does_not_change_the_price_of_an_earlier_p
     body, posted = order(api, "A-2", 10_000, "2026-03-06")
     order(api, "A-1", 60_000, "2026-03-05")
     assert api.quote("loyalty", **body, reference="A-2")["result"]["total"] == posted["points"] == 100
+
+
+def test_a_bill_that_fits_two_orders_of_different_tiers_must_name_its_order(api, shop):
+    body, _ = order(api, "A-1", 60_000, "2026-03-05", reference="till 4")
+    order(api, "A-2", 60_000, "2026-03-05", reference="till 4")
+    for reference in ("receipt 2", "till 4"):
+        refused = api.post("loyalty/quotes/", body | {"reference": reference, "billed": 1200})
+        assert (refused.status_code, "Give the order's id" in refused.text) == (400, True)
+    assert api.quote("loyalty", **body, reference="A-2", billed=1200)["status"] == "right"
