@@ -106,7 +106,8 @@ def _environ_of(scope: Message) -> Environ:
         "wsgi.url_scheme": scope["scheme"],
     }
     for raw_name, raw_value in scope["headers"]:
-        name, value = raw_name.decode("latin-1").upper(), raw_value.decode("latin-1")
+        name = raw_name.decode("latin-1").upper()
+        value = raw_value.decode("latin-1")
         if "_" in name:
             continue  # It could pass for a header that the proxy vouches for.
         name = name.replace("-", "_")
@@ -136,7 +137,8 @@ def _share_of(environ: Environ) -> Share:
 
 
 async def _receive_whole(environ: Environ, receive: Receive, body: IO[bytes]) -> None:
-    declared, is_chunked = _declared_length(environ), "HTTP_TRANSFER_ENCODING" in environ
+    declared = _declared_length(environ)
+    is_chunked = "HTTP_TRANSFER_ENCODING" in environ
     _refuse_large(environ, declared)
     if is_chunked and not _is_upload(environ) and not environ["PATH_INFO"].startswith(API_ROOT):
         raise InvalidRequest("Send a form with its Content-Length, without which its end cannot be told.")

@@ -83,7 +83,8 @@ def _falling_tiers(content: Content, difference: Difference) -> Iterator[Finding
 
 
 def _points_never_usable(content: Content, difference: Difference) -> Iterator[Finding]:
-    days, months = content.settings.pending_days or 0, content.settings.expiry_months
+    days = content.settings.pending_days or 0
+    months = content.settings.expiry_months
     changed = difference.of("settings").keys() & {"pending_days", "expiry_months"}
     if changed and months and days > months * _SHORTEST_MONTH:
         detail = f"Points are pending for {days:,} days, which leaves little or no time to spend them before expiry."
@@ -91,7 +92,8 @@ def _points_never_usable(content: Content, difference: Difference) -> Iterator[F
 
 
 def _idle_settings(content: Content, difference: Difference) -> Iterator[Finding]:
-    settings, changed = content.settings, difference.of("settings")
+    settings = content.settings
+    changed = difference.of("settings")
     is_new = "redeem" in changed or difference.touches("rewards")
     if is_new and settings.redeem == "rewards" and not content.size("rewards"):
         detail = "Points buy rewards only, and there are none, so nothing can be redeemed."

@@ -22,7 +22,8 @@ from rating.core.problems import NotFound, Refusal
 from rating.core.times import add_months
 from rating.imports.examples import DEMO_CODE
 
-_TILL, _OFFICE = Caller("till"), Caller("publisher")
+_TILL = Caller("till")
+_OFFICE = Caller("publisher")
 _LEDGER_AGE = timedelta(days=450)
 # Each member's usual days between orders.
 _SHOPPERS = {
@@ -100,7 +101,8 @@ def fill_ledger(now: datetime) -> None:
 
 def _debtor(member: str, now: datetime) -> list[tuple[datetime, calls.Call]]:
     """Spends the points of a television, and then returns it."""
-    book, lines = DEMO_CODE, [LoyaltyLine(category="electronics", amount=49_900)]
+    book = DEMO_CODE
+    lines = [LoyaltyLine(category="electronics", amount=49_900)]
     steps: dict[int, calls.Call] = {
         60: calls.LoyaltyOrder(book=book, order="W1001", member=member, lines=lines),
         40: calls.LoyaltyRedemption(book=book, redemption="V1001", member=member, points=1_000),
@@ -110,18 +112,22 @@ def _debtor(member: str, now: datetime) -> list[tuple[datetime, calls.Call]]:
 
 
 def _life(member: str, gap: int, now: datetime, random: Random) -> Iterator[tuple[datetime, calls.Call]]:
-    at, book = now - _LEDGER_AGE, DEMO_CODE
+    at = now - _LEDGER_AGE
+    book = DEMO_CODE
     yield at, calls.OpeningBalance(book=book, member=member, points=random.randrange(50, 900))
     while (at := at + timedelta(days=random.uniform(0.3, 1.7) * gap)) < now:
-        number, luck = random.randrange(10**6, 10**7), random.random()
-        order, later = f"W{number}", at + timedelta(days=random.uniform(2, 25))
+        number = random.randrange(10**6, 10**7)
+        luck = random.random()
+        order = f"W{number}"
+        later = at + timedelta(days=random.uniform(2, 25))
         body = {"book": book, "order": order, "member": member, **_basket(random)}
         yield at, decode(encode(body), calls.LoyaltyOrder)
         if luck < 0.12:
             lines = [calls.LoyaltyRefundLine(id="1")] if luck < 0.08 else None
             yield later, calls.LoyaltyRefund(book=book, refund=f"R{number}", order=order, lines=lines)
         elif luck < 0.32:
-            voucher, (points, reward) = f"V{number}", random.choice([(250, None), (None, "five"), (None, "delivery")])
+            voucher = f"V{number}"
+            points, reward = random.choice([(250, None), (None, "five"), (None, "delivery")])
             redemption = calls.LoyaltyRedemption(
                 book=book, redemption=voucher, member=member, points=points, reward=reward
             )

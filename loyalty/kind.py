@@ -22,7 +22,9 @@ from rating.runs.reports.groups import Grouping
 class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
     name, label, unit = "loyalty", "Loyalty", "points"
     request_type, facts_type, result_type = LoyaltyRequest, LoyaltyFacts, LoyaltyResult
-    settings_table, rate_tables, file_layout = LoyaltySettings(), (Tiers(), Promos(), Rewards()), Orders()
+    settings_table = LoyaltySettings()
+    rate_tables = (Tiers(), Promos(), Rewards())
+    file_layout = Orders()
     parts = (
         Loader(load_programme),
         BookChecks(checks.check),

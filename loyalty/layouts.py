@@ -165,7 +165,8 @@ def _refuse_as_order(whole: Values, lines: list[Values]) -> None:
         if any(name not in values for values in given):
             raise InvalidRequest.of(name, "A value is required.")
     for name in ("amount", "quantity"):
-        if (lowest := min(line.get(name, 0) for line in lines)) < 0:
+        lowest = min(line.get(name, 0) for line in lines)
+        if lowest < 0:
             raise InvalidRequest.of(name, f"'{lowest}' is negative. Give a return an id in the column refund.")
 
 

@@ -27,7 +27,8 @@ _TIER_PERIODS = {
 
 def terms_of(version: Version) -> dict[str, list[str]]:
     """As of today, or of its first day if that is later."""
-    content, now = Content.of(version), timezone.now()
+    content = Content.of(version)
+    now = timezone.now()
     today = max(version.effective_at or now, now).astimezone(content.zone).date()
     return Terms(content, loaded_rates(version), today).sections()
 
@@ -79,7 +80,8 @@ class Terms:
             yield f"{tier.name}, {how}, earns {format_number(tier.percent)}% of those points."
 
     def _bonuses(self) -> Iterator[str]:
-        programme, rows = self._programme, self._content.rows("promos")
+        programme = self._programme
+        rows = self._content.rows("promos")
         promos = sorted(self._current(chain.from_iterable(programme.promos.values())), key=lambda promo: promo.key)
         for promo in promos[:_MOST_LISTED]:
             category = rows[promo.key].category

@@ -80,7 +80,9 @@ def _day(book: Book, now: datetime, offset: int) -> datetime:
 
 def _give_a_past(book: Book, now: datetime, editor: Caller, publisher: Caller) -> None:
     """It leaves the example's own rates in force, as the manual quotes them, and nothing to conflict with."""
-    opening, start, end = book.versions.get(), _day(book, now, -40), _day(book, now, -15)
+    opening = book.versions.get()
+    start = _day(book, now, -40)
+    end = _day(book, now, -15)
     season = _raised(book, editor, "4", start, "Increase for the busy season.")
     publication.publish(review_draft(season, start), publisher, accept_warnings=True, now=start)
     back = drafts.go_back(opening, editor)
@@ -100,7 +102,8 @@ def _give_a_future(book: Book, now: datetime, editor: Caller, publisher: Caller)
 
 def _raised(book: Book, by: Caller, percent: str, effective_at: datetime, reason: str) -> Version:
     draft = drafts.new_draft(book, by, base=Timeline.of(book).base_for(effective_at), effective_at=effective_at)
-    content, table = Content.of(draft), book.get_kind().rate_tables[0]
+    content = Content.of(draft)
+    table = book.get_kind().rate_tables[0]
     rates = [name for name, column in table.columns.items() if column.rate]
     raised = Adjustment(Decimal(percent), True, rates).apply(content, table, content.rows(table.slug))
     draft.reason = reason
@@ -117,10 +120,13 @@ def _moments(since: datetime, now: datetime, random: Random) -> Iterator[datetim
 def _fill_history(book: Book, now: datetime) -> None:
     ours = Calculation.objects.filter(book=book, caller__in=[caller.name for caller in _CALLERS])
     latest = ours.order_by("-id").values_list("created_at", flat=True).first()
-    random, kind, since = Random(now.toordinal()), book.get_kind(), now - timedelta(days=_HISTORY_DAYS)
+    random = Random(now.toordinal())
+    kind = book.get_kind()
+    since = now - timedelta(days=_HISTORY_DAYS)
     with transaction.atomic():
         for at in _moments(max(since, latest or since), now, random):
-            rater, day = Rater(kind, random.choice(_CALLERS), now=at), at.astimezone(book.zone).date()
+            rater = Rater(kind, random.choice(_CALLERS), now=at)
+            day = at.astimezone(book.zone).date()
             named = (
                 {"book": book.code, "reference": f"{kind.name[:3].upper()}-{random.randrange(10**5, 10**6)}"}
                 for _ in range(2)

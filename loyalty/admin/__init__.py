@@ -11,7 +11,8 @@ from rating.kinds import KINDS
 
 register_tables(*KINDS["loyalty"].rate_tables)
 
-_ABOUT_MEMBER, _ABOUT_PROGRAMMES = about_row(Member), about_some_books("loyalty")
+_ABOUT_MEMBER = about_row(Member)
+_ABOUT_PROGRAMMES = about_some_books("loyalty")
 urlpatterns = [
     path(
         "members/", frame.choose_programme, {"tab": "loyalty-members", **_ABOUT_PROGRAMMES}, name="loyalty-all-members"

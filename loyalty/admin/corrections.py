@@ -42,9 +42,13 @@ class AssignForm(forms.Form):
 
 @page(post=EDIT)
 def adjust_points(request: HttpRequest, pk: int) -> HttpResponse:
-    member, form = find_member(pk), AdjustForm(request.POST)
-    given, timeline, now = cleaned(form), Timeline.of(member.book), timezone.now()
-    points, programme = given["points"], programme_at(timeline, now)
+    member = find_member(pk)
+    form = AdjustForm(request.POST)
+    given = cleaned(form)
+    timeline = Timeline.of(member.book)
+    now = timezone.now()
+    points = given["points"]
+    programme = programme_at(timeline, now)
     value = programme.value_of(abs(points))
     if (abs(points) >= LARGE_POINTS or value >= LARGE_VALUE) and request.POST.get("confirmed") != str(points):
         context = {

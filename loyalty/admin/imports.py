@@ -39,7 +39,9 @@ def import_balances(request: HttpRequest, pk: int) -> HttpResponse:
         "One row for each member and last day. The whole file is checked and shown before anything is posted. "
         "A balance that was posted before is passed over, so the file can be run again. Entries cannot be deleted."
     )
-    form, task, book = BalancesForm(request), partial(ImportBalances, book=pk), find_programme(pk)
+    form = BalancesForm(request)
+    task = partial(ImportBalances, book=pk)
+    book = find_programme(pk)
     return upload_page(request, form, task, book, title="Import opening balances", about=about, layout=BALANCES)
 
 
@@ -49,7 +51,8 @@ def post_orders(request: HttpRequest, pk: int) -> HttpResponse:
         "The orders and refunds are posted to their members in date order, and you get the same rows back with "
         "the outcome. What was posted before is passed over, so the file can be run again. Entries cannot be deleted."
     )
-    form, book = PastOrdersForm(request), find_programme(pk)
+    form = PastOrdersForm(request)
+    book = find_programme(pk)
     task = partial(TryOrders if form.is_valid() and form.cleaned_data.pop("dry_run") else PostOrders, book=pk)
     return upload_page(request, form, task, book, title="Post past orders", about=about, layout=PAST_ORDERS)
 

@@ -63,7 +63,8 @@ def _to_close(period: Period, today: date, closed: date | None) -> date | None:
 
 
 def _by_reward(book: Book, period: Period, whole: LoyaltyLiability) -> list[dict[str, Any]]:
-    totals, digits = redeemed_by_reward(book, period), book.notation.digits
+    totals = redeemed_by_reward(book, period)
+    digits = book.notation.digits
     rows = [asdict(total) | {"value": format_money(total.value, digits)} for total in totals]
     bare = whole.redeemed - sum(total.points for total in totals)
     return [*rows, {"points": bare}] if rows and bare else rows
@@ -78,7 +79,8 @@ def liability_page(request: HttpRequest, pk: int) -> HttpResponse:
     digits = book.notation.digits
     values = [to_major(report.value, digits) for report in reports]
     *shown, total = (asdict(report) | {"worth": format_money(report.value, digits)} for report in (*reports, whole))
-    labels, closed = list(map(_label, months)), closed_through(book.pk)
+    labels = list(map(_label, months))
+    closed = closed_through(book.pk)
     context = {
         "form": form,
         "period": period,

@@ -52,12 +52,14 @@ class MemberList(PlainList):
 
     def __init__(self, book: Book) -> None:
         super().__init__(Member.objects.filter(book=book).order_by("code"))
-        self._book, timeline = book, Timeline.of(book)
+        self._book = book
+        timeline = Timeline.of(book)
         self._state = cache(lambda member: member_at(timeline, member, present_of(member, timezone.now())))
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
         """Whoever has exactly that id, or an entry with it, comes first."""
-        if not (sought := search_term.strip()[:200]):
+        sought = search_term.strip()[:200]
+        if not sought:
             return queryset, False
         holders = Entry.objects.filter(book=self._book, kind__in=Entry.Kind.values, code=sought).values("member")
         exact = Q(code=sought) | Q(pk__in=holders)
@@ -115,10 +117,13 @@ def export_balances(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 @page(get=HISTORY)
 def member_page(request: HttpRequest, pk: int) -> HttpResponse:
-    member, now = find_member(pk), timezone.now()
-    book, timeline = member.book, Timeline.of(member.book)
+    member = find_member(pk)
+    now = timezone.now()
+    book = member.book
+    timeline = Timeline.of(member.book)
     at = present_of(member, now)
-    today, programme = day_in(book, at), programme_at(timeline, at)
+    today = day_in(book, at)
+    programme = programme_at(timeline, at)
     period, period_form = chosen_period(request, today)
     with snapshot():
         shown = statement(book, member, period)
@@ -157,7 +162,8 @@ def _with_undoable(member: Member, lines: Sequence[LoyaltyStatementEntry]) -> li
 
 def _caps_used(programme: Programme, member: Member, today: date) -> list[tuple[str, int, int]]:
     """The name, use and cap of each capped promo that has not ended, or that the member has used."""
-    caps, used = programme.member_caps, promo_uses(member.book_id, member.code)
+    caps = programme.member_caps
+    used = promo_uses(member.book_id, member.code)
     names = {
         promo.folded_name: promo.name
         for promos in programme.promos.values()
@@ -168,7 +174,8 @@ def _caps_used(programme: Programme, member: Member, today: date) -> list[tuple[
 
 
 def _way_up(programme: Programme, member: Member, at: datetime, today: date) -> dict[str, Any]:
-    standing, digits = standing_of(programme, member.book_id, member.code, at, today), programme.digits
+    standing = standing_of(programme, member.book_id, member.code, at, today)
+    digits = programme.digits
     way = {
         "spend": standing.current_spend,
         "spend_title": _SPEND_TITLES[programme.tier_period],

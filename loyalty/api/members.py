@@ -49,13 +49,15 @@ class _MemberView(LedgerView):
         return find_member(timeline.book, in_query if in_query and in_path == _IN_QUERY else in_path)
 
     def balance(self, timeline: Timeline, member: Member) -> HttpResponse:
-        when, present = self.query(MemberQuery).at, present_of(member, timezone.now())
+        when = self.query(MemberQuery).at
+        present = present_of(member, timezone.now())
         at = end_of(parse_when(when, "at"), timeline.book.zone) if when else present
         return reply(member_at(timeline, member, at))
 
     def whole_path_member(self, timeline: Timeline, member: str, ending: str) -> Member | None:
         """The server decodes %2F before a path is matched, so what looks like a page of one id may be another id."""
-        code, book = f"{member}/{ending}", timeline.book
+        code = f"{member}/{ending}"
+        book = timeline.book
         if self.request.query_params.keys() <= {"at"} and "\0" not in code and sql.member_id(book.pk, code):
             return find_member(book, code)
         return None
@@ -76,7 +78,9 @@ class StatementView(_MemberView):
         timeline = self.timeline(code)
         if other := self.whole_path_member(timeline, member, "statement"):
             return self.balance(timeline, other)
-        query, found, book = self.query(StatementQuery), self.member(timeline, member), timeline.book
+        query = self.query(StatementQuery)
+        found = self.member(timeline, member)
+        book = timeline.book
         today = day_in(book, present_of(found, timezone.now()))
         return reply(statement(book, found, Period.of(query.first, query.last, today)))
 

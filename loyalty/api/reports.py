@@ -49,7 +49,8 @@ class MembersView(LedgerView):
     @documented("List the members", {200: LoyaltyMembers}, query=MembersQuery)
     def get(self, request: Request, code: str) -> HttpResponse:
         """In the order of their ids. `expiring_by` keeps those with points whose last day is no later."""
-        timeline, query = self.timeline(code), self.query(MembersQuery)
+        timeline = self.timeline(code)
+        query = self.query(MembersQuery)
         members, cursor = members_page(
             timeline, timezone.now(), after=query.cursor, size=query.page_size, expiring_by=query.expiring_by
         )
@@ -60,7 +61,8 @@ class EntriesView(LedgerView):
     @documented("Follow the ledger", {200: LoyaltyEntries}, query=PageQuery)
     def get(self, request: Request, code: str) -> HttpResponse:
         """Oldest first. No entry ever appears behind a cursor that was given out."""
-        book, query = self.timeline(code).book, self.query(PageQuery)
+        book = self.timeline(code).book
+        query = self.query(PageQuery)
         entries, cursor, more = entries_page(book, after=query.cursor, size=query.page_size)
         return reply(LoyaltyEntries(entries, self.page_at(cursor) if more else None, str(cursor)))
 
@@ -69,7 +71,8 @@ class LiabilityView(LedgerView):
     @documented("The programme's liability", {200: LoyaltyLiability}, query=PeriodQuery)
     def get(self, request: Request, code: str) -> HttpResponse:
         """Pending points are included, and `redeemed` is net of cancellations. Without `to`, it has every entry."""
-        timeline, query = self.timeline(code), self.query(PeriodQuery)
+        timeline = self.timeline(code)
+        query = self.query(PeriodQuery)
         period = Period.of(query.first, query.last, day_in(timeline.book, timezone.now()))
         [report] = roll_forward(timeline, [period])
         report.rewards = redeemed_by_reward(timeline.book, period)

@@ -65,7 +65,8 @@ class Account:
 
     def __init__(self, member: Member, day: date, balance: Balance) -> None:
         self._member, self._day = member, day
-        self._usable, self._pending = max(balance.available, 0), balance.pending
+        self._usable = max(balance.available, 0)
+        self._pending = balance.pending
         self._debt = self._debt_before = max(-balance.available, 0)
         self._days: defaultdict[date, sql.DayChange] = defaultdict(sql.DayChange)
         self._lapsed = 0
@@ -133,7 +134,8 @@ class Account:
 
     def renew(self, last_day: date | None) -> None:
         """Gives that last day to all unexpired lots that have an earlier one. Spent lots too, as points may return."""
-        if (expires := _day_after(last_day)) <= self._day:
+        expires = _day_after(last_day)
+        if expires <= self._day:
             return
         due = sql.days_with_expiry(self._member, self._day, expires)
         for day in {*due, *(day for day in self._days if self._day < day < expires)}:
@@ -167,7 +169,8 @@ class Account:
             to_mature = lots.order_by("matures", "ends", "id")
             self._pledge(cover(self._debt, lambda limit: as_they_are(to_mature[:limit])))
         sql.add_to_days(self._member, self._days)
-        entry.lapsed, entry.debt_change = self._lapsed, self._debt - self._debt_before
+        entry.lapsed = self._lapsed
+        entry.debt_change = self._debt - self._debt_before
         entry.available, entry.pending = self.balance.available, self.balance.pending
 
     def _spend(self, points: int, *, repaying: bool = False) -> dict[Lot, int]:

@@ -33,7 +33,8 @@ def assign_tier(
 
 def post_assignment(timeline: Timeline, call: LoyaltyAssignment, by: Caller, now: datetime) -> tuple[str, bool]:
     """The reply as JSON, and whether this very call was made before."""
-    book, at = timeline.book, time_of(call, timeline.book, now)
+    book = timeline.book
+    at = time_of(call, timeline.book, now)
     mark = fingerprint(call, at if call.at else None)
     if first := _earlier(timeline, call, mark):
         return first.reply, True
@@ -62,7 +63,8 @@ def _earlier(timeline: Timeline, call: LoyaltyAssignment, mark: str) -> Assignme
 
 
 def _checked(timeline: Timeline, tier: str, reason: str, last_day: date | None, by: Caller, at: datetime) -> Assignment:
-    programme, day = programme_at(timeline, at), day_in(timeline.book, at)
+    programme = programme_at(timeline, at)
+    day = day_in(timeline.book, at)
     if last_day and last_day < day:
         raise InvalidRequest.of("last_day", f"{format_day(last_day)} is before the first day, {format_day(day)}.")
     name = programme.tier_named(tier).name if tier else ""

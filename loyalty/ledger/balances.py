@@ -79,7 +79,8 @@ def tier_fields(
 
 
 def member_at(timeline: Timeline, member: Member, at: datetime, given: Assignment | None = None) -> LoyaltyMember:
-    programme, day = programme_at(timeline, at), at.astimezone(timeline.book.zone).date()
+    programme = programme_at(timeline, at)
+    day = at.astimezone(timeline.book.zone).date()
     with sql.snapshot():
         balance = balance_at(member, at, day)
         tier, spend, following = tier_fields(programme, member, at, day, given)

@@ -45,7 +45,8 @@ def refuse_wrong_clock(book: Book, now: datetime) -> None:
 
 def repair_programme(book: Book, now: datetime) -> int:
     """Returns how many members it corrected."""
-    timeline, members = Timeline.of(book), list(_members_dated_ahead(book, now))
+    timeline = Timeline.of(book)
+    members = list(_members_dated_ahead(book, now))
     for member in members:
         with sql.writing(book.pk):
             sql.lock_member(member)
@@ -73,7 +74,8 @@ def _clock_was_ahead(book: Book, now: datetime) -> bool:
     """Then its entries lie together, beyond a gap. If the clock is behind now, they run on from its day."""
     today = day_in(book, now)
     days = Entry.objects.filter(book=book, day__gt=today + FAR_AHEAD).order_by("day").values_list("day", flat=True)
-    first, last = days.first(), days.last()
+    first = days.first()
+    last = days.last()
     if not first or not last or today.year < _FIRST_RELEASE:
         return False
     return first - today >= max(last - first, _CLEAR_GAP) and (sql.closed_through(book.pk) or date.min) < today
@@ -98,10 +100,12 @@ def _correct(timeline: Timeline, member: Member, now: datetime) -> None:
 
 def _restated(member: Member, ahead: list[Entry], day: date) -> Account:
     """The account on the true day, from its lots. What the wrong clock credited keeps its later last day."""
-    account, latest = Account(member, day, Balance()), ahead[-1]
+    account = Account(member, day, Balance())
+    latest = ahead[-1]
     still_pledged = set(Lot.objects.filter(member=member, matures__gt=latest.day).values_list("id", flat=True))
     for entry in ahead:
-        if (error := day_in(member.book, entry.at) - day) > FAR_AHEAD:
+        error = day_in(member.book, entry.at) - day
+        if error > FAR_AHEAD:
             credited = [lot for lot, _ in entry.parts] if entry.kind == Entry.Kind.OPENING else []
             for lot in Lot.objects.filter(pk__in=[entry.lot_id, *credited]):
                 lot.matures -= error
@@ -114,6 +118,7 @@ def _restated(member: Member, ahead: list[Entry], day: date) -> Account:
     account.debit(max(-latest.available, 0))
     for lot in (lot for lot in lots if lot.matures > day):
         account.debit(0 if lot.pk in still_pledged else lot.pledged)
-        lot.unspent, lot.pledged = lot.unspent + lot.pledged, 0
+        lot.unspent = lot.unspent + lot.pledged
+        lot.pledged = 0
     account.restate(lots)
     return account

@@ -33,26 +33,34 @@ def balances_sheet(
 
 def _rows(timeline: Timeline, now: datetime, on_progress: Callable[[int, int], None]) -> Iterator[list[Value]]:
     members = Member.objects.filter(book=timeline.book).order_by("code")
-    total, done, after = members.count(), 0, ""
+    total = members.count()
+    done = 0
+    after = ""
     while chunk := list(members.filter(code__gt=after)[:_MEMBERS_AT_ONCE]):
         with sql.snapshot():
             rows = list(_rows_of_members(timeline, chunk, now))
         yield from rows
-        done, after = done + len(chunk), chunk[-1].code
+        done = done + len(chunk)
+        after = chunk[-1].code
         on_progress(done, total)
 
 
 def _rows_of_members(timeline: Timeline, members: list[Member], now: datetime) -> Iterator[list[Value]]:
-    book, held, last_entries = timeline.book, defaultdict(list), sql.last_entries(members)
+    book = timeline.book
+    held = defaultdict(list)
+    last_entries = sql.last_entries(members)
     live = lots_where(member__in=[member.pk for member in members], ends__gt=day_in(book, now))
     for pk, *lot in live.exclude(unspent=0, pledged=0).values_list("member", "matures", "ends", "unspent", "pledged"):
         held[pk].append(tuple(lot))
     # Those with an entry that is dated ahead have a present of their own.
-    by_present, rows, notation = defaultdict(list), dict[int, list[list[Value]]](), book.notation
+    by_present = defaultdict(list)
+    rows = dict[int, list[list[Value]]]()
+    notation = book.notation
     for member in members:
         by_present[max(now, last.posted_at) if (last := last_entries.get(member.pk)) else now].append(member)
     for at, together in by_present.items():
-        programme, day = programme_at(timeline, at), day_in(book, at)
+        programme = programme_at(timeline, at)
+        day = day_in(book, at)
         standings = sql.standings(programme, book.pk, [member.code for member in together], at, day)
         never = NO_LAST_DAY if programme.expiry_months else None  # An import reads a blank as the usual expiry.
         for member in together:

@@ -51,7 +51,8 @@ def roll_forward(timeline: Timeline, periods: Sequence[Period]) -> list[LoyaltyL
         for day, movements in days.items():
             if day <= period.last:
                 (before if day < period.first else within).update(movements)
-        opening, closing = _net(before), _net(before) + _net(within)
+        opening = _net(before)
+        closing = _net(before) + _net(within)
         closed = next((closed for closed in closings if closed.through >= period.last), None)
         reports.append(
             LoyaltyLiability(

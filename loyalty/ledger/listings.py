@@ -33,7 +33,8 @@ def members_page(
     book = timeline.book
     members = Member.objects.filter(book=book).order_by("code")
     if after:
-        if (previous := members.filter(pk=after).first()) is None:
+        previous = members.filter(pk=after).first()
+        if previous is None:
             raise InvalidRequest.of("cursor", "This is no cursor of this list. Follow `next`.")
         members = members.filter(code__gt=previous.code)
     if expiring_by:
@@ -50,7 +51,8 @@ def members_page(
 
 def rewards_for(timeline: Timeline, member: Member, now: datetime) -> list[LoyaltyReward]:
     """As a redemption without a date would find them. Cheapest first."""
-    programme, today = programme_at(timeline, now), day_in(timeline.book, now)
+    programme = programme_at(timeline, now)
+    today = day_in(timeline.book, now)
     present = present_of(member, now)
     with sql.snapshot():
         tier = tier_at(programme, member, now, today)

@@ -44,7 +44,9 @@ class BalancesFile:
     """Each member's rows as one opening balance, with the number of the first. What is wrong goes to `findings`."""
 
     def __init__(self, book: Book, source: Source, at: str | None = None) -> None:
-        self._book, self._at, self.findings = book, at, Findings()
+        self._book = book
+        self._at = at
+        self.findings = Findings()
         reader = SheetReader(BALANCES, self.findings, notation=book.notation, choices=source.choices)
         sheet = reader.read(source)
         self.reading: Reading = reader.reading
@@ -116,7 +118,8 @@ class BalancesImport:
     def post(self, source: Source, work: Work) -> RunResult:
         work.run.books = self.book.reach.stored
         file, new = self._unposted(source)
-        ledger, unposted = Ledger(self.by), {balance.member for balance in new}
+        ledger = Ledger(self.by)
+        unposted = {balance.member for balance in new}
         points = lapsed = done = 0
         count = len(file.balances)
         with storing_file(work, self.book, source, count, at_once=POSTED_AT_ONCE, purpose="balances") as storing:
@@ -139,7 +142,9 @@ class BalancesImport:
     def _unposted(self, source: Source) -> tuple[BalancesFile, list[OpeningBalance]]:
         if not Timeline.of(self.book).versions:
             raise InvalidRequest(f"Publish a version of '{self.book.code}' first: it says when points expire.")
-        file, ledger, new = BalancesFile(self.book, source, self.at), Ledger(self.by), []
+        file = BalancesFile(self.book, source, self.at)
+        ledger = Ledger(self.by)
+        new = []
         for row, balance in file.balances:
             try:
                 if not ledger.already_posted(balance):
@@ -161,10 +166,12 @@ class BalancesImport:
         return f"'{balance.member}' already has another opening balance: {had}. {advice}"
 
     def _check_tiers(self, file: BalancesFile, new: list[tuple[int, OpeningBalance]]) -> None:
-        if not (tiered := [(row, balance) for row, balance in new if balance.tier]):
+        tiered = [(row, balance) for row, balance in new if balance.tier]
+        if not tiered:
             return
         at = time_of(tiered[0][1], self.book, timezone.now())
-        programme, endless = programme_at(Timeline.of(self.book), at), Counter[str]()
+        programme = programme_at(Timeline.of(self.book), at)
+        endless = Counter[str]()
         for row, balance in tiered:
             try:
                 tier = programme.tier_named(balance.tier or "")

@@ -125,7 +125,8 @@ class OrdersImport:
 
     def differences(self, old: BalancesFile) -> Iterator[str]:
         """After `try_out`: a line for each member of either file whose balances differ, and their count."""
-        theirs, count = {balance.member: balance.total for _, balance in old.balances}, 0
+        theirs = {balance.member: balance.total for _, balance in old.balances}
+        count = 0
         members = sorted({*theirs, *self._tried_balances})
         for member in members:
             ours = self._tried_balances[member] if member in self._tried_balances else self._balance(member) or 0
@@ -148,7 +149,8 @@ class OrdersImport:
         """By time. A refund comes after the orders of its time, or of its day if it has no time."""
         if request.problem:
             return ""
-        when, zone = parse_when(request.whole["at"], "at"), self.book.zone
+        when = parse_when(request.whole["at"], "at")
+        zone = self.book.zone
         return (
             f"{end_of(when, zone).isoformat()} refund" if "refund" in request.body else start_of(when, zone).isoformat()
         )
@@ -168,7 +170,8 @@ class OrdersImport:
             for member, pairs in groupby(owned, lambda pair: pair[0]):
                 with transaction.atomic():
                     postings = self._post([request for _, request in pairs])
-                    if (balance := self._balance(member)) is not None:
+                    balance = self._balance(member)
+                    if balance is not None:
                         self._tried_balances[member] = balance
                     transaction.set_rollback(True)
                 yield from postings
@@ -193,7 +196,8 @@ class OrdersImport:
         return sum(carried_forward(member, sql.last_entry(member), day_in(self.book, timezone.now())))
 
     def _post(self, requests: list[FileRequest]) -> list[_Posting]:
-        ledger, outcomes = Ledger(self._by), list[Posted | Problem]()
+        ledger = Ledger(self._by)
+        outcomes = list[Posted | Problem]()
         # A refund is read once the orders before it are posted.
         for _, alike in groupby(requests, lambda request: "refund" in request.body):
             outcomes += ledger.post_each(request.problem or attempt(self._call, request.body) for request in alike)
@@ -223,7 +227,9 @@ def _write(
     *,
     is_dry: bool,
 ) -> _Counts:
-    counts, done, sheet = _Counts(), 0, AnsweredSheet(file, _COLUMNS, file_format)
+    counts = _Counts()
+    done = 0
+    sheet = AnsweredSheet(file, _COLUMNS, file_format)
     with output as target:
         for request, posted in postings:
             counts.add(request, posted)

@@ -45,9 +45,11 @@ def close_period(book: Book, through: date, *, by: Caller, now: datetime) -> Non
     if not through.year >= FIRST_YEAR or through >= day_in(book, now):
         raise InvalidRequest.of("through", f"Only a day that is over in {book.zone}, from {FIRST_YEAR}, can be closed.")
     with writing(book.pk, alone=True):
-        if (before := closed_through(book.pk)) and through <= before:
+        before = closed_through(book.pk)
+        if before and through <= before:
             raise InvalidRequest.of("through", f"The programme is already closed through {format_day(before)}.")
-        if (last_version := book.versions.aggregate(last=Max("number"))["last"]) is None:
+        last_version = book.versions.aggregate(last=Max("number"))["last"]
+        if last_version is None:
             raise InvalidRequest("The programme has no published version, so it has nothing to close.")
         Closing.objects.create(book=book, through=through, last_version=last_version, caller=by.name, created_at=now)
         texts = [{"closed through": str(day or "nothing")} for day in (before, through)]

@@ -195,10 +195,8 @@ def standings(
         FROM loyalty_member m LEFT JOIN loyalty_assignment a ON a.id =
           (SELECT id FROM loyalty_assignment WHERE member_id = m.id AND day <= %s ORDER BY day DESC, id DESC LIMIT 1)
         WHERE m.book_id = %s AND m.code IN ({_places(members)})"""
-    rows, found = (
-        _run(sql, *(value for days in periods for value in (*days, *bounds, *days)), day, book_id, *members),
-        {},
-    )
+    rows = _run(sql, *(value for days in periods for value in (*days, *bounds, *days)), day, book_id, *members)
+    found = {}
     for code, tier, last_day, at_least, current, *last_year in rows:
         assigned = tier if tier and day <= (last_day or day) else None
         found[code] = Standing(int(current), int(sum(last_year)), assigned, bool(at_least), last_day)
@@ -218,7 +216,8 @@ def orders_of_day(book_id: int, member: str, day: date) -> list[PostedOrder]:
         LEFT JOIN rating_calculation c ON c.id = e.calculation_id
         WHERE m.book_id = %s AND m.code = %s AND e.at BETWEEN %s AND %s AND e.sale_day = %s AND e.kind = 'order'"""
     # The index is by time, and these hold that day in any zone.
-    earliest, latest = start_of(day - timedelta(days=1), UTC), end_of(day + timedelta(days=1), UTC)
+    earliest = start_of(day - timedelta(days=1), UTC)
+    latest = end_of(day + timedelta(days=1), UTC)
     rows = _run(sql, book_id, member, earliest, latest, day)
     return sorted(PostedOrder(pk, at.replace(tzinfo=UTC), *rest) for pk, at, *rest in rows)
 

@@ -19,7 +19,8 @@ EXPIRY = "expiry"
 
 def statement(book: Book, member: Member, period: Period) -> LoyaltyStatement:
     eve = period.first - DAY
-    start, end = start_of(period.first, book.zone), end_of(period.last, book.zone)
+    start = start_of(period.first, book.zone)
+    end = end_of(period.last, book.zone)
     with snapshot():
         before = balance_at(member, end_of(eve, book.zone), eve)
         opening = balance = before.available + before.pending

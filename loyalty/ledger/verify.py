@@ -22,7 +22,8 @@ def verify_ledger() -> Iterator[str]:
     rated = Entry.objects.filter(kind=Entry.Kind.ORDER).exclude(calculation=None, points=0)
     for order in rated.filter(~Exists(matching)).select_related("book"):
         yield f"In {order.book}, order {order.code!r} does not have the points of its calculation."
-    members, last = Member.objects.select_related("book").order_by("id"), 0
+    members = Member.objects.select_related("book").order_by("id")
+    last = 0
     while chunk := list(members.filter(id__gt=last)[:_MEMBERS_AT_ONCE]):
         with snapshot():
             rows = Entry.objects.filter(member__in=chunk).only(*_ENTRY_FIELDS.split())
@@ -58,15 +59,19 @@ def _uses_difference(entries: Sequence[Entry], uses: Sequence[PromoUse]) -> str 
 def _difference(entries: Sequence[Entry], days: Sequence[MemberDay], lots: Sequence[Lot]) -> str | None:
     if not entries:
         return "the entries are missing"
-    to_come, total, debt = deque(days), 0, 0
+    to_come = deque(days)
+    total = 0
+    debt = 0
     spend: Counter[date | None] = Counter()
     for entry in entries:
         # A redated entry holds the balance of a day that had not come. The correction after it is checked instead.
         redated: date | None = entry.true_day  # type: ignore[attr-defined]
         while to_come and to_come[0].day <= (redated or entry.day):
             passed = to_come.popleft()
-            total, debt = total - passed.expired, debt - passed.repaid
-        total, debt = total + entry.points - entry.lapsed, debt + entry.debt_change
+            total = total - passed.expired
+            debt = debt - passed.repaid
+        total = total + entry.points - entry.lapsed
+        debt = debt + entry.debt_change
         if not redated and (total, debt) != (entry.available + entry.pending, max(-entry.available, 0)):
             return f"the balance after {entry.kind} {entry.code!r} is not the sum of what came before"
         spend[entry.sale_day and min(entry.sale_day, redated or NEVER)] += entry.spend

@@ -14,7 +14,9 @@ def group_names(request: LoyaltyRequest) -> dict[str, str]:
 
 def total_with_shares(rates: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> tuple[int, Shares]:
     """A category has the points of its own promos, and a part of the rest by its spend."""
-    earning, points, spend = rate_order(rates, request, facts), dict[str, int](), {}
+    earning = rate_order(rates, request, facts)
+    points = dict[str, int]()
+    spend = {}
     for key, name in earning.names.items():
         spend[name] = earning.spend.get(key, 0)
         for promo, _, given in earning.bonuses.get(key, ()):

@@ -48,8 +48,10 @@ def _index_promos(rows: Iterable[models.Promo]) -> dict[str, list[PromoRule]]:
     promos: dict[str, list[PromoRule]] = {}
     # The sort is stable, so of two equal multipliers the one with the earlier key always explains the bonus.
     for row in sorted(rows, key=attrgetter("multiplier"), reverse=True):
-        first, last = row.first_day or date.min, row.last_day or date.max
-        tiers, tags = _folded(row.tiers), _folded(row.tags)
+        first = row.first_day or date.min
+        last = row.last_day or date.max
+        tiers = _folded(row.tiers)
+        tags = _folded(row.tags)
         promo = PromoRule(row.name, fold(row.name), row.multiplier, first, last, tiers, tags, row.member_cap, row.key)
         promos.setdefault(category_key(row.category), []).append(promo)
     return promos

@@ -53,7 +53,8 @@ def caller_for(user: Person, permission: str | None = None) -> Caller:
 
 def read_limit(text: str, *, may_be_kind: bool = True) -> str:
     """A book as KIND/CODE, which need not exist yet, or a whole kind."""
-    kind, slash, code = (limit := text.strip().lower()).partition("/")
+    limit = text.strip().lower()
+    kind, slash, code = limit.partition("/")
     is_whole = bool(code) or (may_be_kind and not slash)
     if kind not in KINDS or not is_whole or "/" in code or len(code) > 60:
         forms = "KIND or KIND/CODE" if may_be_kind else "KIND/CODE"

@@ -39,9 +39,11 @@ Event = tuple[date, Book, str, str | None]  # With its words, and where it leads
 
 @page(get=STAFF)
 def home(request: HttpRequest) -> HttpResponse:
-    now, context = timezone.now(), dict[str, Any]()
+    now = timezone.now()
+    context = dict[str, Any]()
     if may_here(request, VIEW):
-        reach, timelines = reach_of(request.user, VIEW), Timeline.of_each(books_for(request.user, VIEW))
+        reach = reach_of(request.user, VIEW)
+        timelines = Timeline.of_each(books_for(request.user, VIEW))
         events = [*(event for each in timelines for event in _events(each, now)), *_ending_rows(timelines, now)]
         own_kinds = [kind for kind in KINDS.values() if reach_of(request.user, EDIT).covers(kind.name)]
         drafts = [version for each in timelines for version in each.book.versions.all() if version.is_draft]
@@ -54,7 +56,8 @@ def home(request: HttpRequest) -> HttpResponse:
         }
     context["examples"] = books_for(request.user, EDIT).filter(is_example=True, code=DEMO_CODE)
     if may_here(request, HISTORY):
-        reach, books = reach_of(request.user, HISTORY), books_for(request.user, HISTORY).in_bulk()
+        reach = reach_of(request.user, HISTORY)
+        books = books_for(request.user, HISTORY).in_bulk()
         context |= _charts(reach, books, now.astimezone(UTC).date()) | {"refusals": _refusals(reach, books, now)}
     return show(request, "rating/home.html", "Home", context)
 
@@ -99,13 +102,15 @@ def _ending_in(version: Version, table: Table, column: Column, today: date) -> I
 
 def _charts(reach: Reach, books: dict[int, Book], today: date) -> dict[str, Any]:
     days = [today - timedelta(days=back) for back in reversed(range(DAYS_CHARTED))]
-    labels, charts = [f"{day.day} {day:%b}" for day in days], []
+    labels = [f"{day.day} {day:%b}" for day in days]
+    charts = []
     totals, complete = daily_totals(days[0])
     for kind in (kind for kind in KINDS.values() if reach.touches(kind.name)):
         volume = {"Rated": [0] * DAYS_CHARTED, "Refused": [0] * DAYS_CHARTED}
         value: defaultdict[str, list[Decimal]] = defaultdict(lambda: [Decimal(0)] * DAYS_CHARTED)
         for (pk, day), total in totals.items():
-            book, place = books.get(pk), (day - days[0]).days
+            book = books.get(pk)
+            place = (day - days[0]).days
             if book and book.kind == kind.name and place < DAYS_CHARTED:
                 volume["Rated"][place] += total.rated
                 volume["Refused"][place] += total.refused

@@ -100,7 +100,8 @@ class KeyThrottle(BaseThrottle):
 
 def count_requests(caller: Caller, number: int, *, already_counted: int = 0) -> None:
     """In the database, so that a key's limit holds across processes and servers."""
-    if (limit := caller.requests_per_minute) is None or number <= already_counted:
+    limit = caller.requests_per_minute
+    if limit is None or number <= already_counted:
         return
     minute, second = divmod(int(time.time()), 60)
     if number <= limit:

@@ -94,7 +94,8 @@ def _canonical(body: bytes) -> bytes:
 def idempotency_of(view: ApiView, content: Callable[[], bytes]) -> Idempotency | None:
     """`content` is what makes two requests to one path the same."""
     request = view.request
-    if not (token := request.META.get("HTTP_IDEMPOTENCY_KEY")):
+    token = request.META.get("HTTP_IDEMPOTENCY_KEY")
+    if not token:
         return None
     if len(token) > 255 or not token.isprintable():
         raise InvalidRequest.of(HEADER, "Use up to 255 printable characters.")
@@ -111,7 +112,8 @@ def as_response(answer: Reply) -> HttpResponse:
 
 def rate_and_reply(view: ApiView, rate: Callable[[Rater, bytes], Any], status: int) -> HttpResponse:
     """`rate` is given the request's body and returns the reply's."""
-    body, rater = view.body(), view.rater()
+    body = view.body()
+    rater = view.rater()
     once = idempotency_of(view, lambda: _canonical(body))
     return as_response(committed_reply(rater, lambda: rate(rater, body), status, once))
 

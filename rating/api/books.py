@@ -60,7 +60,8 @@ class BookList(Struct):
 
 
 def _summary(timeline: Timeline) -> dict[str, Any]:
-    book, in_force = timeline.book, timeline.in_force(timezone.now())
+    book = timeline.book
+    in_force = timeline.in_force(timezone.now())
     plain = {name: getattr(book, name) for name in ("kind", "code", "name", "needs_approval", "retired_from")}
     return plain | {
         "currency": book.currency or None,

@@ -55,7 +55,8 @@ class StoredCalculation(Struct, kw_only=True):
 
     @classmethod
     def of(cls, calculation: Calculation, reader: Caller) -> "StoredCalculation":
-        outcome, refused = Raw(calculation.result), calculation.total is None
+        outcome = Raw(calculation.result)
+        refused = calculation.total is None
         return cls(
             id=calculation.pk,
             kind=calculation.kind,

@@ -128,12 +128,14 @@ class DifferenceView(RatesView):
     @documented("List the rows that a draft would change", {200: DifferencePage}, query=DifferenceQuery)
     def get(self, request: Request, **_path: Any) -> HttpResponse:
         """Against the version that it would replace."""
-        query, draft = self.query(DifferenceQuery), self.stored_version()
+        query = self.query(DifferenceQuery)
+        draft = self.stored_version()
         tables = [self.table(query.table)] if query.table else self.kind.tables.values()
         difference = Difference(Content.starting_from(draft.book, replaced_by(draft)), Content.of(draft).as_published())
         end = query.cursor + query.page_size
         changes = ((table, change) for table in tables for change in difference.of(table.slug).values())
-        found, notation = list(islice(changes, query.cursor, end + 1)), difference.new.notation
+        found = list(islice(changes, query.cursor, end + 1))
+        notation = difference.new.notation
         results = [
             ChangedRow(
                 table.slug,
@@ -165,7 +167,8 @@ Body = TypeVar("Body", bound=DraftAsSeen)
 
 class _DraftAction(RatesView):
     def draft_and_body(self, shape: type[Body]) -> tuple[Version, Body]:
-        draft, body = self.stored_version(), decode(self.body() or b"{}", shape)
+        draft = self.stored_version()
+        body = decode(self.body() or b"{}", shape)
         if body.revision not in (None, draft.revision):
             raise VersionConflict(f"The draft has changed since you read it: it is at revision {draft.revision}.")
         return draft, body

@@ -76,12 +76,14 @@ def _rate_batch(rater: Rater, body: bytes) -> dict[str, Any]:
     """Each outcome is encoded at once, so that the size of what is held is known."""
     requests = decode(body, Batch, most_values=_MOST_VALUES).requests
     count_requests(rater.caller, len(requests), already_counted=1)
-    results, size = list[msgspec.Raw](), 0
+    results = list[msgspec.Raw]()
+    size = 0
     for some in chunked(requests, _RATED_AT_ONCE):
         # Without its brackets, a list is its items as they stand in a longer one.
         encoded = encode(list(map(outcome_json, rater.quote_each(some, as_json=True))))[1:-1]
         results.append(msgspec.Raw(encoded))
-        if (size := size + len(encoded)) > MAX_REPLY_BYTES:
+        size = size + len(encoded)
+        if size > MAX_REPLY_BYTES:
             raise TooLarge(
                 f"A batch's results may be at most {MAX_REPLY_BYTES // 2**20} MB. Nothing was stored. "
                 f"Send fewer than {len(results) * _RATED_AT_ONCE:,} such requests at a time."

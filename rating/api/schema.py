@@ -93,12 +93,14 @@ def _corrected(schema: dict[str, Any]) -> dict[str, Any]:
     if schema.get("format") == "decimal":
         schema["type"] = ["number", "string"]
     # openapi-typescript makes a field that has a default required.
-    if (default := schema.pop("default", None)) not in (None, "", [], {}):
+    default = schema.pop("default", None)
+    if default not in (None, "", [], {}):
         schema["description"] = f"{schema.get('description', '')} Default: {encode(default).decode()}.".strip()
     if "properties" in schema:
         schema["properties"] = {name: _corrected(each) for name, each in schema["properties"].items()}
     for keyword in ("items", "additionalProperties", "anyOf", "prefixItems"):
-        if isinstance(inner := schema.get(keyword), dict):
+        inner = schema.get(keyword)
+        if isinstance(inner, dict):
             schema[keyword] = _corrected(inner)
         elif isinstance(inner, list):
             schema[keyword] = list(map(_corrected, inner))
@@ -109,13 +111,11 @@ class MsgspecSchema(AutoSchema):
     view: Any
 
     def get_operation(self, path: str, path_regex: str, path_prefix: str, method: Any, registry: Any) -> Any:
-        self.path, self.path_regex, self.path_prefix, self.method, self.registry = (
-            path,
-            path_regex,
-            path_prefix,
-            method,
-            registry,
-        )
+        self.path = path
+        self.path_regex = path_regex
+        self.path_prefix = path_prefix
+        self.method = method
+        self.registry = registry
         if not hasattr(self.view, "scopes"):
             return None  # The views that serve this schema.
         handler = getattr(self.view, method.lower())

@@ -35,9 +35,11 @@ class RatesView(ApiView):
         return find_book(self.kind, self.kwargs["code"])
 
     def stored_version(self) -> Version:
-        book, is_draft = self.book(), "draft" in self.kwargs
+        book = self.book()
+        is_draft = "draft" in self.kwargs
         number = self.kwargs["draft" if is_draft else "number"]
-        if not (version := book.versions.filter(**{"pk" if is_draft else "number": number}).first()):
+        version = book.versions.filter(**{"pk" if is_draft else "number": number}).first()
+        if not version:
             raise NotFound(f"{book} has no {'draft' if is_draft else 'version'} {number}.")
         if is_draft and not version.is_draft:
             raise VersionConflict(f"This draft has been published as {version}.", version=version.number)
@@ -87,7 +89,9 @@ class RowPage(Struct):
 class RowsView(RatesView):
     @documented("List a table's rows, by key", {200: RowPage}, query=RowsQuery)
     def get(self, request: Request, table: str, **_path: Any) -> HttpResponse:
-        query, content, chosen = self.query(RowsQuery), Content.of(self.stored_version()), self.table(table)
+        query = self.query(RowsQuery)
+        content = Content.of(self.stored_version())
+        chosen = self.table(table)
         stored = chosen.model._default_manager.filter(row_set_id=content.row_sets.get(table, 0), key__gt=query.cursor)
         keys = list(stored.order_by("key").values_list("key", flat=True)[: query.page_size + 1])
         rows = content.fetch(table, shown := keys[: query.page_size])
@@ -103,10 +107,12 @@ class ExportQuery(Struct, forbid_unknown_fields=True):
 class ExportView(RatesView):
     @documented("Export rates as a file that imports again", {200: File((*_MEDIA_TYPES.values(),))}, query=ExportQuery)
     def get(self, request: Request, **_path: Any) -> FileResponse:
-        query, version = self.query(ExportQuery), self.stored_version()
+        query = self.query(ExportQuery)
+        version = self.stored_version()
         if query.format == "csv" and not query.table:
             raise InvalidRequest.of("table", "A CSV file holds one table. Name it, or export the book as xlsx.")
-        content, table = Content.of(version), self.table(query.table) if query.table else None
+        content = Content.of(version)
+        table = self.table(query.table) if query.table else None
         file = TemporaryFile()  # noqa: SIM115 - the response closes it.
         write_rates(file, content, table, query.format)
         file.seek(0)

@@ -33,10 +33,12 @@ def example_bills(book: Book, now: datetime) -> bytes:
 
 class _Biller:
     def __init__(self, book: Book, now: datetime) -> None:
-        self._book, self._kind = book, book.get_kind()
+        self._book = book
+        self._kind = book.get_kind()
         self._pricer = Pricer(Timeline.of(book), When.AS_MADE, now)
         self._today = now.astimezone(book.zone).date()
-        self._random, self._planted = Random(self._today.toordinal()), Counter[Mistake]()
+        self._random = Random(self._today.toordinal())
+        self._planted = Counter[Mistake]()
 
     def rows(self) -> Iterator[Values]:
         invoice = 70_400
@@ -71,7 +73,8 @@ class _Biller:
 
     def _mistaken(self, inquiry: Inquiry) -> int:
         """By the mistake that was planted least often, of those that this request leaves room for."""
-        total, trials = inquiry.right.result.total, list(inquiry.trials())
+        total = inquiry.right.result.total
+        trials = list(inquiry.trials())
         self._random.shuffle(trials)
         for trial in sorted(trials, key=lambda trial: self._planted[trial.mistake]):
             amount = inquiry.total_of(trial)

@@ -27,7 +27,8 @@ class Adjustment:
 
     def apply(self, content: Content, table: Table, keys: Iterable[str]) -> Content:
         """Raises `invalid_book` if a rate would leave its column's range."""
-        rows, findings = dict(content.rows(table.slug)), Findings()
+        rows = dict(content.rows(table.slug))
+        findings = Findings()
         movers = {name: cache(partial(self._moved, table.columns[name], content.notation)) for name in self.columns}
         changed = []
         for key in keys:

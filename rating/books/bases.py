@@ -47,7 +47,8 @@ def base_faults(difference: Difference) -> Iterator[Finding]:
     content = difference.new
     for name, place in bases_set_by(difference):
         code, number = code_and_number(name)
-        if (version := content.base_versions.get(name)) is None:
+        version = content.base_versions.get(name)
+        if version is None:
             yield fault(f"The base {name} does not exist: no book '{code}' has a published version {number}.", **place)
         elif version.withdrawn_at:
             yield fault(f"The base {name} was withdrawn. Name a version that stands.", **place)
@@ -58,7 +59,8 @@ def base_faults(difference: Difference) -> Iterator[Finding]:
 
 def standing_on(base: Version) -> list[str]:
     """The names of the published versions that have this one as a base and are not withdrawn."""
-    kind, name = base.book.get_kind(), base_name(base.book.code, base.number)
+    kind = base.book.get_kind()
+    name = base_name(base.book.code, base.number)
     row_sets: set[int] = set()
     for table in kind.tables.values():
         for column in table.base_columns:

@@ -42,10 +42,12 @@ def rows_before_carries(mine: Difference, later: Version, at: datetime) -> dict[
         def rows_in(version: Version | None, slug: str = slug) -> dict[str, Row]:
             return Content.starting_from(later.book, version).fetch(slug, mine.of(slug))
 
-        later_rows, origin_rows = rows_in(later), rows_in(origin)
+        later_rows = rows_in(later)
+        origin_rows = rows_in(origin)
         carried_rows = [[*map(rows_in, carry)] for carry in carries]
         for key, change in changes.items():
-            ancestor, theirs = change.before, later_rows.get(key)
+            ancestor = change.before
+            theirs = later_rows.get(key)
             for sides in carried_rows:
                 unfixed, fixed, own, carried = (rows.get(key) for rows in sides)
                 if own == carried or ancestor == change.after:

@@ -39,7 +39,8 @@ def row_faults(table: Table, rows: Iterable[Row], notation: Notation) -> Iterato
             detail = f"The row's key columns together may hold {MAX_KEY_BYTES:,} bytes. Split it into several rows."
             yield fault(detail, table=table.slug, key=row.key)
         for first, last in table.periods:
-            start, end = getattr(row, first.attribute), getattr(row, last.attribute)
+            start = getattr(row, first.attribute)
+            end = getattr(row, last.attribute)
             if start and end and end < start:
                 detail = f"{format_day(end)} is before the {first.label.lower()}, {format_day(start)}."
                 yield fault(detail, table=table.slug, key=row.key, column=last.column_name)
@@ -104,7 +105,8 @@ def _row_warnings(table: Table, changes: list[RowChange], notation: Notation) ->
         for finding in table.warnings(change, notation):
             yield finding.located(table=table.slug, key=change.key)
         for column in rates if change.before else ():
-            old, new = getattr(change.before, column.attribute), getattr(change.after, column.attribute)
+            old = getattr(change.before, column.attribute)
+            new = getattr(change.after, column.attribute)
             if old != new:
                 for name, detail in _moves(column, old, new, notation):
                     yield warning(detail, table=table.slug, key=change.key, column=name)
@@ -130,13 +132,15 @@ def _moves(column: Column, old: Any, new: Any, notation: Notation) -> Iterator[t
 
 def _setting_findings(difference: Difference) -> Iterator[Finding]:
     content = difference.new
-    rows, declared = content.rows("settings"), content.kind.settings_table.declared
+    rows = content.rows("settings")
+    declared = content.kind.settings_table.declared
     for name, row in rows.items():
         try:
             declared[name].read(row.value, content.notation)
         except ValueError as error:
             yield fault(str(error), table="settings", key=name, column="value")
-        if (fixed := content.fixed_settings.get(name, row.value)) != row.value:
+        fixed = content.fixed_settings.get(name, row.value)
+        if fixed != row.value:
             detail = f"The first version fixed {name} as {fixed}. Start another book for {row.value}."
             yield fault(detail, table="settings", key=name, column="value")
     for name, change in difference.of("settings").items():

@@ -35,7 +35,8 @@ class Content:
     """
 
     def __init__(self, book: Book, row_sets: Mapping[str, int], unstored: Mapping[str, Rows] | None = None) -> None:
-        self.book, self.kind = book, book.get_kind()
+        self.book = book
+        self.kind = book.get_kind()
         self.unstored = dict(unstored or {})
         self.row_sets = {table: pk for table, pk in row_sets.items() if table not in self.unstored}
         self.indexes: list[Index] = []
@@ -88,7 +89,8 @@ class Content:
 
     def as_published(self) -> "Content":
         """With the settings that were left out: those that its rows settle, and then the defaults."""
-        rows, table = self.rows("settings"), self.kind.settings_table
+        rows = self.rows("settings")
+        table = self.kind.settings_table
         settled = self.kind.part(Loader).settled_settings(self)
         shown = {name: table.row(setting=name, value=text) for name, text in settled.items()}
         content = (self.with_rows({"settings": shown | rows}) if shown else self).with_default_settings()
@@ -138,7 +140,8 @@ class Content:
         """By the keys that were asked for, which may be stored ones, as in a line's source."""
         if not self._needs_memory(table):
             return {row.key: row for row in storage.fetch(self.kind.tables[table], self.row_sets[table], keys)}
-        rows, new_keys = self.rows(table), self.new_keys(table)
+        rows = self.rows(table)
+        new_keys = self.new_keys(table)
         return {key: row for key in keys if (row := rows.get(key) or rows.get(new_keys.get(key, key)))}
 
     @cached_property
@@ -156,7 +159,8 @@ class Content:
 
         A large table that can no longer change is first offered to `page(sealed_rows, *arguments)`, to read on demand.
         """
-        row_set, size = self.stored.get(table), self.size(table)
+        row_set = self.stored.get(table)
+        size = self.size(table)
         digest = row_set.digest if row_set else ""
         # The digest alone would not do: it leaves out the columns that were added since.
         identity = (digest, row_set and row_set.pk, build, arguments)
@@ -192,7 +196,8 @@ class Content:
 
     @cached_property
     def notation(self) -> Notation:
-        table, rows = self.kind.settings_table, self.rows("settings")
+        table = self.kind.settings_table
+        rows = self.rows("settings")
         if any(setting.fixed and name not in rows for name, setting in table.declared.items()):
             rows = {name: table.row(setting=name, value=text) for name, text in self.fixed_settings.items()} | rows
         return table.notation_of(rows, self.book.notation)

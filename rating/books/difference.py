@@ -34,7 +34,8 @@ class Difference:
         return lacking.as_published().rows("settings").get(change.key) == (change.before or change.after)
 
     def _unequal(self, slug: str) -> tuple[Rows, Rows]:
-        old_set, new_set = self.old.row_sets.get(slug), self.new.row_sets.get(slug)
+        old_set = self.old.row_sets.get(slug)
+        new_set = self.new.row_sets.get(slug)
         if old_set and old_set == new_set:
             return {}, {}
         if old_set and new_set and not self.old.new_keys(slug) and not self.new.new_keys(slug):
@@ -43,7 +44,8 @@ class Difference:
                 {row.key: row for row in storage.rows_missing_from(table, old_set, new_set)},
                 {row.key: row for row in storage.rows_missing_from(table, new_set, old_set)},
             )
-        old, new = self.old.rows(slug), self.new.rows(slug)
+        old = self.old.rows(slug)
+        new = self.new.rows(slug)
         after = {key: row for key, row in new.items() if old.get(key) != row}
         return {key: row for key, row in old.items() if key in after or key not in new}, after
 

@@ -42,7 +42,8 @@ def tidy_reason(text: str) -> str:
 
 
 def required_reason(text: str) -> str:
-    if not (reason := tidy_reason(text)):
+    reason = tidy_reason(text)
+    if not reason:
         raise InvalidRequest.of("reason", "Give a reason, for those who ask later.")
     return reason
 
@@ -83,7 +84,8 @@ def save_new(draft: Version) -> Version:
 
 def starting_content(book: Book, base: Version | None) -> Content:
     """With no version to start from, a book starts afresh, but keeps its currency and zone."""
-    content, table = Content.starting_from(book, base), book.get_kind().settings_table
+    content = Content.starting_from(book, base)
+    table = book.get_kind().settings_table
     if base is None and not book.currency and book.first_settings:
         rows = {name: table.row(setting=name, value=text) for name, text in book.first_settings.items()}
         return content.with_rows({"settings": rows}).without_misfit_starters()
@@ -125,7 +127,8 @@ def draft_of(version: Version, by: Caller) -> Version:
 def go_back(version: Version, by: Caller) -> Version:
     """A draft with an earlier version's content, to be reviewed and published like any other."""
     draft = new_draft(version.book, by, base=Timeline.of(version.book).base_for(timezone.now()))
-    draft.row_sets, draft.reason = version.row_sets, f"Back to version {version.number}."
+    draft.row_sets = version.row_sets
+    draft.reason = f"Back to version {version.number}."
     with transaction.atomic():
         log_change(by, Action.RESTORED, version=save_new(draft), note=draft.reason)
     return draft
@@ -176,7 +179,8 @@ def _no_edit(draft: Version) -> dict[str, Any]:
 def plan(draft: Version, by: Caller, *, effective_at: datetime | None, reason: str) -> None:
     """Neither bars the caller from approving. Another time takes a new submission, by someone who is then barred."""
     reason = tidy_reason(reason)
-    before, was_submitted = _plan_in_words(draft), bool(draft.submitted_by)
+    before = _plan_in_words(draft)
+    was_submitted = bool(draft.submitted_by)
     with transaction.atomic():
         if effective_at != draft.effective_at:
             revise(draft, by, effective_at=effective_at, reason=reason, editors=draft.editors)
@@ -281,7 +285,8 @@ def discard(draft: Version, by: Caller, *, is_publisher: bool = False) -> None:
 
 def edit_settings(draft: Version, by: Caller, changes: list[RowChange]) -> None:
     """Starting rows that nobody has touched go if they no longer suit the settings, and come back if they do again."""
-    kind, before = draft.book.get_kind(), Content.of(draft).notation
+    kind = draft.book.get_kind()
+    before = Content.of(draft).notation
     with transaction.atomic():
         drafts.edit_rows(draft, by, kind.settings_table, changes)
         content = Content.of(draft)

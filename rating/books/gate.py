@@ -56,7 +56,8 @@ def merged(
 
     `own` and `locate` are those of `review_draft`.
     """
-    draft, settled = review.draft, list[Conflict]()
+    draft = review.draft
+    settled = list[Conflict]()
     # What the draft takes in changes what the later versions lack, so that comes first.
     for are_later in (False, True):
         ready = [each for each in review.conflicts if each.is_later == are_later and not each.clashing_rows(1)]
@@ -67,7 +68,8 @@ def merged(
                 own = Difference(Content.of(conflict.version), conflict.merge.result({}))
                 draft.base, draft.carry = conflict.version, {}
         if ready:
-            review, settled = review_draft(draft, now, own, locate), settled + ready
+            review = review_draft(draft, now, own, locate)
+            settled = settled + ready
     return review, settled
 
 

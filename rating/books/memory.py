@@ -44,7 +44,8 @@ class Memory:
         self._kept: list[Kept] = []
         self._in_use: Kept | None = None
         self._holders = Counter[Index]()
-        self._random, self._lock = Random(0), threading.RLock()
+        self._random = Random(0)
+        self._lock = threading.RLock()
 
     def use(self, kept: Kept | None) -> None:
         """The version in use stays, even if it is too large. Otherwise each of its pages would push it out."""

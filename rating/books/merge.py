@@ -71,7 +71,8 @@ class Merge:
     def __init__(self, mine: Difference, theirs: Content, rewound: Mapping[tuple[str, str], Clash] = {}) -> None:
         """`mine` leads from the common ancestor to my content. `rewound` has rows whose ancestor is an earlier one."""
         self.rewound = rewound
-        self.mine, self.theirs = mine, Difference(mine.old, theirs)
+        self.mine = mine
+        self.theirs = Difference(mine.old, theirs)
         self._tables = theirs.kind.tables
 
     def mine_lacks_theirs(self) -> bool:
@@ -85,7 +86,8 @@ class Merge:
         for table in self._tables:
             for key, mine in self.mine.of(table).items():
                 theirs = self.theirs.of(table).get(key)
-                clash, held = self.rewound.get((table, key)), theirs.after if theirs else mine.before
+                clash = self.rewound.get((table, key))
+                held = theirs.after if theirs else mine.before
                 if (clash.needs_choice or clash.outcome({}) != held) if clash else theirs != mine:
                     return True
         return False

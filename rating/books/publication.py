@@ -186,7 +186,8 @@ def submit(
         if draft.pk is None:
             save_new(draft)
             on_storing()
-        editors, cleared = sorted({*draft.editors, by.identity}), ("approved_by", "sent_back_by", "sent_back_note")
+        editors = sorted({*draft.editors, by.identity})
+        cleared = ("approved_by", "sent_back_by", "sent_back_note")
         _update_draft(draft, submitted_by=by.name, editors=editors, **dict.fromkeys(cleared, ""))
         log_change(by, Action.SUBMITTED, version=draft, after=_overruled(review) or None, note=draft.reason)
         on_done()

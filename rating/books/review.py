@@ -65,10 +65,12 @@ def review_draft(
     locate: Callable[[Finding], Finding] = lambda finding: finding,
 ) -> Review:
     """For a draft that is being imported, `own` leads from its base to its content and `locate` adds row numbers."""
-    book, at = draft.book, draft.effective_at or now
+    book = draft.book
+    at = draft.effective_at or now
     own = own or Difference(Content.starting_from(book, draft.base), Content.of(draft))
     timeline = Timeline.around(draft)
-    replaces, content = timeline.base_for(at), own.new.as_published()
+    replaces = timeline.base_for(at)
+    content = own.new.as_published()
     if replaces == draft.base:
         difference = own.extended_to(content, "settings")
     else:

@@ -27,9 +27,11 @@ def row_history(book: Book, table: Table, key: str) -> list[RowValue]:
     by_row_set: dict[int | None, Row | None] = {}
     history, standing = [], None
     for version in book.versions.exclude(number=None).order_by("effective_at", "number"):
-        if (row_set := version.row_sets.get(table.slug)) not in by_row_set:
+        row_set = version.row_sets.get(table.slug)
+        if row_set not in by_row_set:
             by_row_set[row_set] = Content.of(version).fetch(table.slug, [key]).get(key)
-        if (row := by_row_set[row_set]) != standing:
+        row = by_row_set[row_set]
+        if row != standing:
             history.append(RowValue(version, standing, row, _entries(version, table, key)))
             standing = standing if version.withdrawn_at else row
     return history[::-1]
@@ -45,7 +47,8 @@ def _sources(version: Version) -> Iterator[Version]:
 
 
 def _entries(version: Version, table: Table, key: str) -> list[Change]:
-    name, listed = f"{table.slug}:{key}", ChangedRows.objects.filter(change=OuterRef("pk"))
+    name = f"{table.slug}:{key}"
+    listed = ChangedRows.objects.filter(change=OuterRef("pk"))
     entries = Change.objects.filter(version_id__in=[source.pk for source in _sources(version)]).order_by("pk")
     certain = Q(subject=name) | Q(action__in=(Action.RESTORED, Action.USED_AGAIN))
     found = list(entries.filter(certain | Exists(listed.filter(table=table.slug, keys__contains=f"\n{key}\n"))))

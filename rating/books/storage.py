@@ -147,7 +147,8 @@ def copy(table: Table, source: RowSet) -> int:
         row_set = RowSet.objects.create(
             kind=source.kind, table=source.table, size=source.size, key_columns=table.key_columns
         ).pk
-    name, columns = f'"{table.model._meta.db_table}"', column_list(_column_names(table))
+    name = f'"{table.model._meta.db_table}"'
+    columns = column_list(_column_names(table))
     for after, last in _key_ranges(table, source.pk):
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute(

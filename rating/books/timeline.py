@@ -87,7 +87,8 @@ def predecessor(version: Version) -> Version | None:
     """What a version changes when it takes effect. For a withdrawn one, what it would have changed."""
     if version.is_draft:
         return version.base
-    until, same_time = version.withdrawn_at, Q(effective_at=version.effective_at, number__lt=version.number)
+    until = version.withdrawn_at
+    same_time = Q(effective_at=version.effective_at, number__lt=version.number)
     others = version.book.versions.exclude(number=None)
     if until:
         others = others.filter(Q(withdrawn_at=None) | Q(withdrawn_at__gt=until), published_at__lt=until)

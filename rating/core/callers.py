@@ -49,7 +49,8 @@ class Reach:
         return EVERYTHING if self.names is None or other.names is None else Reach(self.names | other.names)
 
 
-EVERYTHING, NOTHING = Reach(None), Reach(frozenset())
+EVERYTHING = Reach(None)
+NOTHING = Reach(frozenset())
 
 
 class Scope(StrEnum):

@@ -57,7 +57,8 @@ def _list_limits(shape: Any) -> list[str]:
 
 
 def name_the_field(message: str) -> Problem:
-    detail, field = found.groups() if (found := _AT_PATH.fullmatch(message)) else (message, "")
+    found = _AT_PATH.fullmatch(message)
+    detail, field = found.groups() if found else (message, "")
     if named := _NAMED_FIELD.fullmatch(detail):
         field = f"{field}.{named[2][:100]}".lstrip(".")
         detail = "This field is required." if named[1] == "missing required" else "There is no such field."

@@ -90,7 +90,8 @@ class Findings:
 
 class Rejected(Refusal):
     def __init__(self, code: str, findings: Findings, level: Level, advice: str) -> None:
-        self.findings, count = findings.first(level), findings.counts[level]
+        self.findings = findings.first(level)
+        count = findings.counts[level]
         listed = f"; the first {SHOWN} are listed" if count > SHOWN else ""
         errors = [finding.as_json() for finding in self.findings]
         super().__init__(code, f"Found {counted(count, level)}{listed}. {advice}", errors=errors, count=count)

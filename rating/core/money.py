@@ -38,7 +38,10 @@ def percent_of(amount: int, percent: Decimal, *, unit: int = 1) -> int:
 
 def apportion(amount: int, weights: Mapping[str, int]) -> dict[str, int]:
     """Whole parts that come to the amount. If all weights are zero, they count alike."""
-    whole, parts, reached, given = sum(weights.values()), {}, 0, 0
+    whole = sum(weights.values())
+    parts = {}
+    reached = 0
+    given = 0
     for name, weight in weights.items():
         reached += weight if whole else 1
         parts[name] = divide_half_up(amount * reached, whole or len(weights)) - given

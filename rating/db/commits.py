@@ -29,7 +29,8 @@ class Committer:
             for field in model._meta.fields
             if field.column not in named and field.db_default is models.NOT_PROVIDED
         ]
-        self._model, self._columns = model, (*named, *(str(field.column) for field in self._others))
+        self._model = model
+        self._columns = (*named, *(str(field.column) for field in self._others))
         self._waiting: deque[_Waiting] = deque()
         self._turn = threading.Lock()
 
@@ -61,7 +62,8 @@ class Committer:
                 with nullcontext() if len(rows) <= rows_in_a_statement(self._columns) else transaction.atomic():
                     insert_rows(self._model, self._columns, rows)
         except BaseException as failure:
-            group, error = group or self._take(), failure
+            group = group or self._take()
+            error = failure
         for waiting in group:
             waiting.is_settled, waiting.error = True, error
 

@@ -4,7 +4,8 @@ from django.db import connection
 
 def missing_columns() -> list[str]:
     """Those that a model declares and the database lacks, as when a migration was never written."""
-    missing, present = [], connection.introspection.table_names()
+    missing = []
+    present = connection.introspection.table_names()
     with connection.cursor() as cursor:
         for model in apps.get_models():
             table = model._meta.db_table

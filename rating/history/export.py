@@ -31,7 +31,9 @@ def _rows(search: Search, on_rows: Callable[[int], None]) -> Iterator[list[Value
 
 
 def _row(calculation: Calculation) -> list[Value]:
-    book, outcome, digits = calculation.book, json.loads(calculation.result), calculation.book.total_digits
+    book = calculation.book
+    outcome = json.loads(calculation.result)
+    digits = calculation.book.total_digits
     lines = (f"{line['label']}: {to_major(line['amount'], digits)}" for line in outcome.get("lines", ()))
     return [
         str(calculation.pk),

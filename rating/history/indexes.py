@@ -62,7 +62,8 @@ class Stretch:
         parts = [each.newest(span, count) for each in entries]
         either = " UNION ".join(f"SELECT id FROM ({sql}) part" for sql, _ in parts)
         self._sql = f"{either} ORDER BY id DESC LIMIT {count}" if parts[1:] else parts[0][0]
-        self._params, self._count = [value for _, params in parts for value in params], count
+        self._params = [value for _, params in parts for value in params]
+        self._count = count
 
     def last(self) -> UUID | None:
         """None if there are too few to fill it, and so none beyond it."""

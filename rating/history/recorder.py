@@ -37,7 +37,8 @@ class Recorder:
     """Gathers one caller's calculations of one moment, to commit them together."""
 
     def __init__(self, caller: str, now: datetime) -> None:
-        self._caller, self._ids = caller, ids_at(now)
+        self._caller = caller
+        self._ids = ids_at(now)
         self._first_groups = hyphenated(next(self._ids))[:-12]
         self._now = str(connections["default"].ops.adapt_datetimefield_value(now))
         self._rows: list[tuple[Any, ...]] = []

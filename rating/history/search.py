@@ -73,7 +73,8 @@ class Search:
     @cached_property
     def _wanted(self) -> dict[str, list[Any]]:
         """The values that each indexed column may have, if it is filtered."""
-        viewer, wanted = self.viewer, dict[str, list[Any]]()
+        viewer = self.viewer
+        wanted = dict[str, list[Any]]()
         if self.reference is not None:
             wanted["reference"] = [self.reference]
         if self.version is not None:
@@ -160,13 +161,16 @@ class Search:
 
     def page(self, size: int, before: UUID | None = None, *, may_stop: bool = False) -> Page:
         """If it `may_stop`, a page is cut short once SCANNED_AT_ONCE calculations have been read for it."""
-        found, count, read = list[Calculation](), 2 * size + 1, 0
+        found = list[Calculation]()
+        count = 2 * size + 1
+        read = 0
         while True:
             count = min(count, SCANNED_AT_ONCE - read if may_stop else SCANNED_AT_ONCE)
             with in_index_order():
                 matching, before = self._among_newest(count, before)
                 found += matching[: size + 1 - len(found)]
-            read, count = read + count, 4 * count
+            read = read + count
+            count = 4 * count
             if len(found) > size or before is None or (may_stop and read >= SCANNED_AT_ONCE):
                 prefetch_related_objects(found, "book", "version")
                 return Page(found[:size], found[size - 1].pk if len(found) > size else before)

@@ -45,7 +45,8 @@ def stored_outcome(calculation: Calculation) -> Outcome:
 
 def stored_problem(calculation: Calculation | Stored) -> Problem:
     body = json.loads(calculation.result)
-    status, code = body.pop("status"), body.pop("code")
+    status = body.pop("status")
+    code = body.pop("code")
     problem = Problem(**body)
     problem.status, problem.code = status, code
     return problem

@@ -28,7 +28,10 @@ class TableMerge:
         self._old = run.difference.new.rows(table.slug)
 
     def rows(self) -> Rows:
-        table, read, run, old = self._table, self._read, self._run, self._old
+        table = self._table
+        read = self._read
+        run = self._run
+        old = self._old
         if not read.readable:
             return old
         rows = self._distinct()
@@ -87,7 +90,9 @@ class TableMerge:
         ]
         if not lacking:
             return
-        starters, columns, of_lacking = self._table.starters, self._table.columns, attrgetter(*lacking)
+        starters = self._table.starters
+        columns = self._table.columns
+        of_lacking = attrgetter(*lacking)
         keeping = []
         for key, old in self._old.items():
             if key not in rows or of_lacking(old) == of_lacking(rows[key]):
@@ -108,11 +113,13 @@ class TableMerge:
         """Several breaks from the lightest on are a row's whole scale. Any others correct some of its rates."""
         if not self._table.breaks or not self._read.weights:
             return
-        name, given = self._table.breaks.attribute, set(self._read.weights)
+        name = self._table.breaks.attribute
+        given = set(self._read.weights)
         kept: set[int] = set()
         mixed: list[str] = []
         for key, old in self._old.items():
-            before, after = getattr(old, name), getattr(rows.get(key, old), name)
+            before = getattr(old, name)
+            after = getattr(rows.get(key, old), name)
             if before == after or given.issuperset(weights := before.weights()):
                 continue
             if len(given) == 1 or min(given) > weights[0]:
@@ -130,7 +137,8 @@ class TableMerge:
 
     def _scales(self, rows: Iterable[Row]) -> dict[tuple[Any, ...], list[Row]]:
         """The rows of each customer, or whatever else tells one scale from another, in ascending order."""
-        table, bound = self._table, self._table.scale or ""
+        table = self._table
+        bound = self._table.scale or ""
         others = {name: table.columns[name].widget for name in table.key_columns if name != bound}
         scales = defaultdict(list)
         for row in sorted(rows, key=lambda row: getattr(row, bound) or 0):
@@ -139,9 +147,11 @@ class TableMerge:
         return scales
 
     def _check_ranges(self, rows: Rows) -> None:
-        numbers, bound = self._run.row_numbers[self._table.slug], self._table.scale or ""
+        numbers = self._run.row_numbers[self._table.slug]
+        bound = self._table.scale or ""
         for lower, upper in (pair for scale in self._scales(rows.values()).values() for pair in pairwise(scale)):
-            end, start = self._read.ends.get(numbers[lower.key]), getattr(upper, bound)
+            end = self._read.ends.get(numbers[lower.key])
+            start = getattr(upper, bound)
             if end is None or 0 <= start - end <= _STEP:
                 continue
             place = {"row": numbers[upper.key], "key": upper.key, "column": bound}
@@ -163,7 +173,8 @@ class TableMerge:
             added = [row.key for row in given if row.key not in self._old]
             if not added or not old:
                 continue
-            lowest, bounds = getattr(given[0], bound) or 0, [getattr(row, bound) or 0 for row in old]
+            lowest = getattr(given[0], bound) or 0
+            bounds = [getattr(row, bound) or 0 for row in old]
             is_one_more = len(given) == 1 and bounds[0] < lowest
             if not is_one_more and (above := [format_number(Decimal(each)) for each in bounds if each > lowest]):
                 listed = ", ".join(above[:_LISTED]) + " and others" * (len(above) > _LISTED)

@@ -143,7 +143,8 @@ class TableResource(Table):
         if queryset is None:
             version = version_to_export(find_book(self.kind, book or self._only_book()), number, timezone.now())
             content = Content.of(version)
-            queryset, notation = content.scan(self.slug), content.notation
+            queryset = content.scan(self.slug)
+            notation = content.notation
         elif isinstance(queryset, QuerySet):
             queryset = map(self.row_type._make, queryset.values_list(*self.row_type._fields))
         rows = list(queryset)
@@ -161,7 +162,8 @@ class TableResource(Table):
             return partial(column.widget.text if as_text else column.widget.cell, notation=notation)
 
         def cells_of(column: Column) -> Iterable[Value]:
-            write, value_of = writer(column), attrgetter(column.attribute)
+            write = writer(column)
+            value_of = attrgetter(column.attribute)
             cells = map(
                 cache(lambda value: None if value is None or value == "" else write(value)), map(value_of, rows)
             )

@@ -159,7 +159,8 @@ class ImportAsNewDraft(Import):
         draft.reason = tidy_reason(self._options.reason) or f"Imported from {preview.subject}."[:LONGEST_REASON]
         if self._options.publish:
             return self._publish(preview, draft, by, on_done)
-        stored, outcome = preview.store(draft), self._outcome(draft, self.findings)
+        stored = preview.store(draft)
+        outcome = self._outcome(draft, self.findings)
         with transaction.atomic():
             stored.apply(draft, by)
             on_done(outcome())
@@ -168,7 +169,8 @@ class ImportAsNewDraft(Import):
     def _publish(self, preview: BulkChange, draft: Version, by: Caller, on_done: OnDone) -> Imported:
         draft.import_warnings = preview.warnings
         reviewing = self._now or timezone.now(), preview.difference, self.locate
-        review, entry = review_draft(draft, *reviewing), preview.log_entry()
+        review = review_draft(draft, *reviewing)
+        entry = preview.log_entry()
         if review.changes_nothing:
             return self._leave_as_it_is(review, on_done)
         review, carried = merged(review, *reviewing) if self._options.merge else (review, [])

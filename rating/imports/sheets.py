@@ -23,7 +23,8 @@ class SheetsByTable(dict[str, tuple[Sheet, Choices]]):
         self.names: list[str] = []  # Of every sheet, used or not.
         for source in sources:
             for slug, sheet in self._assign(source):
-                if (first := self.setdefault(slug, (sheet, source.choices))[0]) is not sheet:
+                first = self.setdefault(slug, (sheet, source.choices))[0]
+                if first is not sheet:
                     findings.add(fault(f"'{first.name}' and '{sheet.name}' both hold it.", table=slug))
         if len(self) > 1 and any(source.choices.skip_rows for source in sources):
             findings.add(fault(f"Say which table's rows to skip, as in {next(iter(self))}:7."))

@@ -46,7 +46,8 @@ class SheetCommand(RatebookCommand):
     def add_reading_arguments(self, parser: CommandParser) -> None:
         group = parser.add_argument_group("how the file is read")
         for name, option in OPTIONS.items():
-            flag, action = f"--{name.replace('_', '-')}", "append" if option.repeats else "store"
+            flag = f"--{name.replace('_', '-')}"
+            action = "append" if option.repeats else "store"
             group.add_argument(flag, action=action, metavar=option.form, help=option.about)
 
     @contextmanager
@@ -61,9 +62,11 @@ class SheetCommand(RatebookCommand):
 
     def as_run(self, verb: str, book: Book, options: dict[str, Any], do: Callable[[Work], RunResult]) -> RunResult:
         """The admin lists it among the runs."""
-        name, books = options["file"].name, Reach.of([book.kind]).stored
+        name = options["file"].name
+        books = Reach.of([book.kind]).stored
         run = Run(title=f"{verb}: {name} with {book}", upload_name=name, permission=EDIT, books=books)
-        run.state, run.heartbeat = Run.State.RUNNING, timezone.now()
+        run.state = Run.State.RUNNING
+        run.heartbeat = timezone.now()
         with transaction.atomic():
             run.save()
         with showing_progress(verb) as on_progress:

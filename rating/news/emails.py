@@ -47,7 +47,8 @@ def _reachable() -> list[User]:
 def tell(people: Iterable[User], subject: str, paragraphs: Iterable[str], path: str) -> None:
     """Call it in the transaction that makes the news true. `path` is the page of the admin to act on."""
     link = f"{settings.RATEBOOK_PUBLIC_URL}{path}" if settings.RATEBOOK_PUBLIC_URL else f"In the admin: {path}"
-    subject, body = " ".join(subject.split()), "\n\n".join(filter(None, (*paragraphs, link)))
+    subject = " ".join(subject.split())
+    body = "\n\n".join(filter(None, (*paragraphs, link)))
     if len(subject) > _LONGEST_SUBJECT:
         subject = f"{subject[:_LONGEST_SUBJECT]}…"
     addresses = dict.fromkeys(person.email for person in people)
@@ -58,7 +59,8 @@ def tell_of_alerts(now: datetime) -> None:
     """Each alert of the home page once, and again only if it comes back."""
     if not settings.RATEBOOK_SENDS_EMAIL:
         return
-    standing, about = defaultdict(list), {}
+    standing = defaultdict(list)
+    about = {}
     for kind in KINDS.values():
         for text, url, code in kind.part(Alerts).standing(now, EVERYTHING):
             standing[url].append(text)

@@ -38,10 +38,12 @@ def send_due(webhook_id: int | None) -> None:
 
 def _claim(delivery: Delivery) -> bool:
     """False if another worker was quicker."""
-    now, unclaimed = timezone.now(), Delivery.objects.filter(pk=delivery.pk, due_at=delivery.due_at)
+    now = timezone.now()
+    unclaimed = Delivery.objects.filter(pk=delivery.pk, due_at=delivery.due_at)
     with transaction.atomic():
         is_mine = unclaimed.update(due_at=now + CLAIMED_FOR, attempted_at=now, attempts=F("attempts") + 1)
-    delivery.due_at, delivery.attempts = now + CLAIMED_FOR, delivery.attempts + 1
+    delivery.due_at = now + CLAIMED_FOR
+    delivery.attempts = delivery.attempts + 1
     return bool(is_mine)
 
 
@@ -50,9 +52,11 @@ def _attempt(delivery: Delivery) -> bool:
     try:
         outcome = send_webhook(delivery, delivery.webhook) if delivery.webhook else send_email(delivery)
     except Undelivered as failure:
-        state, outcome = Delivery.State.FAILED, str(failure)
+        state = Delivery.State.FAILED
+        outcome = str(failure)
         if not failure.is_final and delivery.attempts <= len(PAUSES):
-            state, due_at = Delivery.State.WAITING, timezone.now() + PAUSES[delivery.attempts - 1]
+            state = Delivery.State.WAITING
+            due_at = timezone.now() + PAUSES[delivery.attempts - 1]
         else:
             logger.warning("Gave up on delivery %s: %s", delivery.pk, outcome)
     with transaction.atomic():

@@ -72,7 +72,8 @@ class WebhookAction(LoggedAction):
 
 
 def send_webhook(delivery: Delivery, webhook: Webhook) -> str:
-    url, body = split_url(webhook.url), delivery.body.encode()
+    url = split_url(webhook.url)
+    body = delivery.body.encode()
     try:
         status = _post(url, body, _signed_headers(f"msg_{delivery.message_id.hex}", body, webhook.secret))
     except TimeoutError:

@@ -56,7 +56,9 @@ class Pricer:
 
     def __init__(self, timeline: Timeline, when: When | date, now: datetime, zone: tzinfo | None = None) -> None:
         """A book has no zone before it is published, so for a draft give the draft's `zone`."""
-        self.timeline, self.book, self.kind = timeline, timeline.book, timeline.book.get_kind()
+        self.timeline = timeline
+        self.book = timeline.book
+        self.kind = timeline.book.get_kind()
         self.lookup = Lookup(self.book.pk, now, is_as_made=when is When.AS_MADE)
         self._zone = zone or self.book.zone
         self._times: dict[str | None, Facts] = {}

@@ -28,7 +28,8 @@ def replay(calculation: Calculation | Stored, version: Version | None) -> Replay
     if version is None:
         # No version was in force, so there is nothing to compute again.
         return Replay(True, stored_problem(calculation))
-    rates, (request, facts) = loaded_rates(version), stored_request(calculation)
+    rates = loaded_rates(version)
+    request, facts = stored_request(calculation)
     outcome = attempt(calculation.operation.calculate, rates, request, facts)
     total, body = (None, outcome.as_json()) if isinstance(outcome, Problem) else (outcome.total, outcome)
     text = encode(body).decode()

@@ -96,7 +96,8 @@ def _verify_calculation(calculation: Stored, version: Version | None) -> str | N
     if version is None and (calculation.version_id or calculation.total is not None):
         return "has lost its version"
     try:
-        if not (again := replay(calculation, version)).matches:
+        again = replay(calculation, version)
+        if not again.matches:
             return "differs from its replay"
         request = again.request or stored_request(calculation)[0]
     except Exception as error:  # Altered rows can break a calculator in any way, and the rest must still be checked.

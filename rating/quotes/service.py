@@ -55,7 +55,9 @@ class Rater:
     def __init__(
         self, kind: AnyKind, caller: Caller, *, cache_token: str | None = _UNREAD, now: datetime | None = None
     ) -> None:
-        self.kind, self.caller, self.now = kind, caller, now or timezone.now()
+        self.kind = kind
+        self.caller = caller
+        self.now = now or timezone.now()
         self.history = Recorder(caller.name, self.now)
         self._cache_token = current_cache_token() if cache_token is _UNREAD else cache_token
         self._limits = kind.part(KeyLimits)
@@ -143,7 +145,10 @@ class Rater:
         as_json: bool = False,
     ) -> Quote:
         """A result and a Refusal go into the history. Any other Problem is a fault of the request, and does not."""
-        version, request, facts, outcome = priced.version, priced.request, priced.facts, priced.outcome
+        version = priced.version
+        request = priced.request
+        facts = priced.facts
+        outcome = priced.outcome
         if isinstance(outcome, Refusal):
             refusal = encode(outcome.as_json())
             pk = self.history.add(book, version, customer, request, body, facts, refusal, None, follow_up)

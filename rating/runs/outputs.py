@@ -45,12 +45,15 @@ class AnsweredSheet:
     def __init__(self, file: RequestFile, columns: Sequence[Any], file_format: str) -> None:
         """Each column, as text, is its header."""
         self._columns = columns
-        self._headers, self._width, taken = list(file.headers), len(file.headers), set(map(header_key, file.headers))
+        self._headers = list(file.headers)
+        self._width = len(file.headers)
+        taken = set(map(header_key, file.headers))
         for name in map(str, columns):
             while header_key(name) in taken:
                 name = f"rated_{name}"
             self._headers.append(name)
-        self._is_workbook, marks = file_format == "xlsx", file.notation.marks
+        self._is_workbook = file_format == "xlsx"
+        marks = file.notation.marks
         self._separator = "\t" if file_format == "tsv" else file.separator or ","
         self._has_decimal_comma = not self._is_workbook and file.separator in (";", "\t") and marks == COMMA
         numeric = [index for name, index in file.known.items() if file.layout.columns[name].widget.numeric]

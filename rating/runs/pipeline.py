@@ -48,7 +48,9 @@ class Report(ABC, Generic[S]):
 
     def __init__(self, book: Book, notation: Notation, by: Caller) -> None:
         """The file is read in that notation."""
-        self.book, self.kind, self.notation = book, book.get_kind(), notation
+        self.book = book
+        self.kind = book.get_kind()
+        self.notation = notation
         self.file_books = FileBooks(book, by.books)
         self.other_books = NOTHING  # Those that it shows prices of, beside the ones that the file names.
 

@@ -35,14 +35,17 @@ class Seal:
 
 def seal_of(calculation: Calculation) -> Seal | None:
     key = calculation.pk.hex
-    if not (checkpoint := checkpoint_of(all_series()[Calculation._meta.db_table], key)):
+    checkpoint = checkpoint_of(all_series()[Calculation._meta.db_table], key)
+    if not checkpoint:
         return None
     is_intact = checkpoint.computed_hash() == checkpoint.hash and not any(verify_records(checkpoint, [key], {}))
     return Seal(checkpoint, is_intact)
 
 
 def evidence_for(calculation: Calculation) -> bytes:
-    book, version, seal = calculation.book, calculation.version, seal_of(calculation)
+    book = calculation.book
+    version = calculation.version
+    seal = seal_of(calculation)
     stored = {name: msgspec.Raw(getattr(calculation, name)) for name in ("request", "facts", "result")}
     evidence = {
         "calculation": {name: getattr(calculation, name) for name in _OF_CALCULATION} | stored,
@@ -63,7 +66,8 @@ def evidence_for(calculation: Calculation) -> bytes:
 
 def _versions_used(calculation: Calculation, own: Version) -> Iterator[dict[str, Any]]:
     """Its own, then each base: with all their settings, and the rows that its lines name."""
-    kind, outcome = calculation.book.get_kind(), stored_outcome(calculation)
+    kind = calculation.book.get_kind()
+    outcome = stored_outcome(calculation)
     sources: dict[Version, list[str]] = defaultdict(list, {own: []})
     for line in () if isinstance(outcome, Problem) else outcome.lines:
         base = base_behind(line)

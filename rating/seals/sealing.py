@@ -94,7 +94,8 @@ def _spans(series: Series, older: bool) -> list[Span]:
     floor = _recent_after(series)
     if older:
         return [Span(None, floor)] if floor else []
-    if not (highest := series.keys(Span(), 1, descending=True)):
+    highest = series.keys(Span(), 1, descending=True)
+    if not highest:
         return []
     sealed = _checkpoints(series).aggregate(last=Max("last"))["last"]
     return [Span(floor, sealed), Span(sealed, highest[0])] if sealed else [Span(None, highest[0])]
@@ -117,7 +118,8 @@ def _sealed_count(series: Series, span: Span) -> int:
 
 
 def _unsealed(series: Series, span: Span) -> Iterator[list[Row]]:
-    if not (sealed := _sealed_count(series, span)):
+    sealed = _sealed_count(series, span)
+    if not sealed:
         while rows := series.rows(span, MOST_RECORDS):
             yield rows
             span = span._replace(after=series.key_of(rows[-1][0]))
@@ -134,7 +136,8 @@ def _unsealed(series: Series, span: Span) -> Iterator[list[Row]]:
 def checkpoint_of(series: Series, key: str) -> Checkpoint | None:
     holding = _checkpoints(series).filter(last__gte=key, first__lte=key).order_by("last")
     # That of the nearest end is the one, unless records were committed late.
-    if (nearest := holding.first()) is None or key in nearest.digests():
+    nearest = holding.first()
+    if nearest is None or key in nearest.digests():
         return nearest
     return next((checkpoint for checkpoint in holding.iterator(20) if key in checkpoint.digests()), None)
 
@@ -164,10 +167,12 @@ class Sealer:
 
     def __call__(self) -> None:
         seal_recent()
-        if (start := time.monotonic()) >= self._older_due:
+        start = time.monotonic()
+        if start >= self._older_due:
             seal_older()
             self._older_due = start + min((time.monotonic() - start) / _OLDER_SHARE, _OLDER_AT_LEAST_EVERY)
-        if (head := latest_checkpoint()) and head.hash != self._logged:
+        head = latest_checkpoint()
+        if head and head.hash != self._logged:
             # A log that is shipped elsewhere then holds heads for `verify --head`.
             logger.info("History is sealed through %s, whose hash is %s", head, head.hash)
             self._logged = head.hash

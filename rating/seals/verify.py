@@ -16,7 +16,9 @@ Witnesses = dict[tuple[str, str], tuple[str, Any]]
 
 def verify_seals(kept_heads: Sequence[str] = ()) -> Iterator[str]:
     """One sentence for each thing that differs. Each of `kept_heads` must be a link of the chain."""
-    number, head, unseen = 0, ORIGIN, set(kept_heads) - {ORIGIN}
+    number = 0
+    head = ORIGIN
+    unseen = set(kept_heads) - {ORIGIN}
     witnesses: Witnesses = {}
     for checkpoint in _chain():
         if checkpoint.number > number + 2:
@@ -45,13 +47,15 @@ def _chain() -> Iterator[Checkpoint]:
 
 
 def verify_records(checkpoint: Checkpoint, keys: list[str], witnesses: Witnesses) -> Iterator[str]:
-    series, hashed = all_series().get(checkpoint.series), checkpoint.columns
+    series = all_series().get(checkpoint.series)
+    hashed = checkpoint.columns
     if not series or not keys or not set(hashed) <= set(series.columns):
         yield f"Checkpoint {checkpoint.number} seals records or columns that this release does not have."
         return
     added = [name for name in series.columns if name not in hashed]
     rows = series.rows_of(keys, [*hashed, *added])
-    sealed, found = checkpoint.digests(), series.digests([row[: len(hashed)] for row in rows])
+    sealed = checkpoint.digests()
+    found = series.digests([row[: len(hashed)] for row in rows])
     for key in keys:
         if found.get(key) != sealed[key]:
             fate = "was altered" if key in found else "is missing"

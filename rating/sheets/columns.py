@@ -67,9 +67,16 @@ class Column(fields.Field):
         summed: a quantity, which would count twice if its cell were merged over two rows.
         """
         super().__init__(column_name=name, widget=widget, default=default)  # type: ignore[no-untyped-call]
-        self.help_text, self.key, self.aliases = help_text, key, tuple(aliases)
-        self.rate, self.ends, self.percent_if, self.per_request = rate, ends, percent_if, per_request
-        self.last_resorts, self.resembles, self.summed = tuple(last_resorts), resembles, summed
+        self.help_text = help_text
+        self.key = key
+        self.aliases = tuple(aliases)
+        self.rate = rate
+        self.ends = ends
+        self.percent_if = percent_if
+        self.per_request = per_request
+        self.last_resorts = tuple(last_resorts)
+        self.resembles = resembles
+        self.summed = summed
         self.place = place
         self._other_units = other_units
         self._last_accepted: tuple[str, Notation] | None = None
@@ -152,7 +159,8 @@ class Column(fields.Field):
         if not self.percent_if or not isinstance(cell, str | Marked):
             return None
         cell = cell_text(cell)
-        attribute, is_percent = self.percent_if[0], self.is_percent(values)
+        attribute = self.percent_if[0]
+        is_percent = self.is_percent(values)
         if attribute in values and re.search(r"[$€£¥]" if is_percent else "%", cell):
             return (
                 f"'{cell}' is {'money' if is_percent else 'a percentage'}, but the {attribute} is {values[attribute]}."
@@ -208,7 +216,8 @@ class Columns(resources.Resource):
             if column is self.breaks:
                 continue
             names = [column.column_name, *column.aliases]
-            low, high = Target(column), Target(column, upper=True)
+            low = Target(column)
+            high = Target(column, upper=True)
             spellings = [(low, OWN_NAME, names[:1]), (low, ALIAS, names[1:]), (low, LAST_RESORT, column.last_resorts)]
             if column.widget.ranged:
                 for target, words in ((low, _LOW), (high, _HIGH)):

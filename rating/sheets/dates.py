@@ -53,7 +53,9 @@ def _parts(text: str, day_first: bool | None) -> tuple[int, int, int]:
     if found := _NUMERIC.fullmatch(text):
         if found[2] == "-" and len(found[4]) == 2:
             raise ValueError(f"'{text}' can be read two ways: its year may come first or last. Write all four digits.")
-        first, second, year = int(found[1]), int(found[3]), _full_year(found[4])
+        first = int(found[1])
+        second = int(found[3])
+        year = _full_year(found[4])
         if max(first, second) > 12 or first == second:
             day_first = first > 12
         if day_first is None:
@@ -62,7 +64,8 @@ def _parts(text: str, day_first: bool | None) -> tuple[int, int, int]:
                 f"Write {year}-{second:02}-{first:02} or {year}-{first:02}-{second:02}, or say which comes first."
             )
         return (year, second, first) if day_first else (year, first, second)
-    if (named := named_date(text)) and named[0]:
+    named = named_date(text)
+    if named and named[0]:
         return named[0], named[1], named[2]
     raise ValueError(f"'{text}' is not a date. Write it as 2027-03-05 or 5 Mar 2027.")
 

@@ -26,7 +26,8 @@ def _literal(token: str) -> str:
 def _padded(tokens: list[str], number: float) -> Cell:
     if number % 1 or number < 0:
         return number
-    digits, shown = list(f"{number:.0f}"), []
+    digits = list(f"{number:.0f}")
+    shown = []
     first = next(place for place, token in enumerate(tokens) if token in _DIGITS)
     for place, token in reversed(list(enumerate(tokens))):
         if token not in _DIGITS:

@@ -32,7 +32,8 @@ class Habits:
 
     def survey(self, block: Block) -> None:
         for target, place in self._places.items():
-            widget, cells = target.column.widget, block.distinct(*place)
+            widget = target.column.widget
+            cells = block.distinct(*place)
             self._marks |= widget.marks(cells)
             if not widget.numeric:
                 self._orders[target] |= orders_shown(cells)

@@ -25,7 +25,8 @@ class ReferenceWidget(Widget):
         if isinstance(cell, date):
             raise ValueError(f"{quoted(cell)} is a date, which a spreadsheet has made of an id. Format it as text.")
         text = code_text(cell).strip()
-        if (grouped := _GROUPED.fullmatch(text)) and (grouped[1] != "." or notation.marks == COMMA):
+        grouped = _GROUPED.fullmatch(text)
+        if grouped and (grouped[1] != "." or notation.marks == COMMA):
             raise ValueError(f"{quoted(cell)} is an id that was formatted as an amount. Write its digits alone.")
         return _GUARD.sub("", text)
 
@@ -35,7 +36,8 @@ class IdWidget(ReferenceWidget):
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
         text = super().parse(cell, notation)
-        return whole[1] if (whole := _FLOAT_ID.fullmatch(text)) else text
+        whole = _FLOAT_ID.fullmatch(text)
+        return whole[1] if whole else text
 
 
 @dataclass(frozen=True)

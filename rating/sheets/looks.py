@@ -25,12 +25,16 @@ def has_looks(xml: IO[bytes], shows: Mapping[str, Show]) -> bool:
     """A quick pass, which also refuses a sheet that is mostly empty space before calamine fills that in."""
     styled = [rb""" s=["'](?:%s)["']""" % "|".join(shows).encode()] if shows else []
     signs = [re.compile(sign) for sign in (*_SIGNS, *styled)]
-    filled, last, found, tail = 0, (b"A", b"0"), "0" in shows, b""
+    filled = 0
+    last = (b"A", b"0")
+    found = "0" in shows
+    tail = b""
     columns: dict[bytes, bytes] = {}
     while block := xml.read(2**22):
         block, tail = tail + block, block[-200:]
         if cells := _FILLED_CELL.findall(block):
-            filled, last = filled + len(cells), cells[-1]
+            filled = filled + len(cells)
+            last = cells[-1]
             columns.update(cells)
         found = found or any(sign.search(block) for sign in signs)
     rightmost = max(columns, key=lambda letters: (len(letters), letters), default=b"A")
@@ -51,7 +55,8 @@ class Looks:
         self._row, self._column, self._type = -1, -1, ""
 
     def apply(self, xml: IO[bytes], rows: list[list[Cell]]) -> None:
-        self._rows, parser = rows, ParserCreate()
+        self._rows = rows
+        parser = ParserCreate()
         parser.StartElementHandler = self._start
         parser.ParseFile(xml)
 
@@ -62,7 +67,8 @@ class Looks:
             place = attributes.get("r")
             self._column = _column_index(place.rstrip("0123456789")) if place else self._column + 1
             self._type = attributes.get("t", "")
-            if (show := self._shows.get(attributes.get("s", "0"))) and isinstance(value := self._value(), _NUMBER):
+            show = self._shows.get(attributes.get("s", "0"))
+            if show and isinstance(value := self._value(), _NUMBER):
                 self._rows[self._row][self._column] = show(value)
         elif tag == "f":
             value = self._value()
@@ -71,7 +77,8 @@ class Looks:
         elif tag == "v" and self._type == "str" and not self._recalculates and self._value() is UNCALCULATED:
             self._set("")  # The formula was calculated, and gave no text.
         elif tag == "row":
-            self._row, self._column = int(attributes.get("r", self._row + 2)) - 1, -1
+            self._row = int(attributes.get("r", self._row + 2)) - 1
+            self._column = -1
             if attributes.get("hidden") in _TRUE or attributes.get("ht") == "0":
                 self.hidden_rows.add(self._row + 1)
         elif tag == "col" and attributes.get("hidden") in _TRUE:

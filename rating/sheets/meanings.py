@@ -21,7 +21,10 @@ _NOTHING = re.compile(r"[$€£]?[0.,]+|no?|false|none|n/a|-", re.IGNORECASE)
 
 class Meanings:
     def __init__(self, headed: HeadedSheet, columns: Columns, choices: Choices, notation: Notation) -> None:
-        self.headed, self.columns, self._choices, self._notation = headed, columns, choices, notation
+        self.headed = headed
+        self.columns = columns
+        self._choices = choices
+        self._notation = notation
         self.constants: dict[Target, str] = {}
         for name, text in choices.values.items():
             if target := columns.named(name, notation)[0]:
@@ -74,7 +77,8 @@ class Meanings:
 
     def contradiction(self, heading: Heading, cell: Cell) -> str | None:
         """Of a cell in a column of currencies or units."""
-        text, currency = cell_text(cell).strip()[:200], self._notation.currency
+        text = cell_text(cell).strip()[:200]
+        currency = self._notation.currency
         if _CURRENCY.fullmatch(header_key(heading.text)):
             symbols = symbols_in(text.upper()) or symbols_in(f"in {text}")
             if not symbols or not all(can_mean(symbol, currency) for symbol in symbols):
@@ -143,7 +147,8 @@ class Meanings:
             yield notice(f"{self.columns.unread_are}: {', '.join(harmless)}.")
 
     def _objection(self, heading: Heading) -> str | None:
-        target, text = heading.target, quoted(heading.text)
+        target = heading.target
+        text = quoted(heading.text)
         if target and (target in self.constants or (target in self.read and self.read[target].chosen_as)):
             return None
         matters = self.columns.matters(heading.text, self.present, only_zeros=heading not in self._telling)

@@ -73,7 +73,8 @@ def read_number(cell: Cell, marks: Marks, *, below_1000: bool = False) -> Writte
     match = _WRITTEN.fullmatch(text) if len(text) < 60 else None
     if not match or (match["before"] and match["after"]):
         raise ValueError(f"{quoted(cell)} {_NOT_A_NUMBER}")
-    digits, sign = match["digits"], match["sign"] or match["inner"] or "+"
+    digits = match["digits"]
+    sign = match["sign"] or match["inner"] or "+"
     if two_ways := _TWO_WAYS.fullmatch(digits):
         mark = _resolve(two_ways[1], marks, below_1000, text)
     else:

@@ -67,13 +67,15 @@ class ParsedBlock:
         place, notation = self._meanings.places[target], self._habits.notations[target]
         cells = self._block.cells(*place)
         known: dict[Cell, Any] = dict.fromkeys(self._block.first_rows(*place))
-        refused, faults = self._habits.refused.get(target.column.widget, {}), {}
+        refused = self._habits.refused.get(target.column.widget, {})
+        faults = {}
         for cell in known:
             try:
                 known[cell] = value_of(target, cell, notation)
             except ValueError as error:
                 whole = "" if is_blank(cell) or quoted(cell)[1:-1] in str(error) else f"In {quoted(cell)}: "
-                known[cell], faults[cell] = BAD, f"{whole}{error}"
+                known[cell] = BAD
+                faults[cell] = f"{whole}{error}"
             if refused and cell in refused:
                 faults[cell] = refused[cell]
         self._blame(faults, cells, target.name if target.weight is None else self._meanings.read[target].text)
@@ -95,7 +97,8 @@ class ParsedBlock:
                     self._fault(row, column.column_name, detail)
 
     def _join(self, column: Column, parts: dict[int, list[Any]]) -> None:
-        rows, faults = zip(*(parts[weight] for weight in sorted(parts)), strict=True), self.faults
+        rows = zip(*(parts[weight] for weight in sorted(parts)), strict=True)
+        faults = self.faults
         joined = [None if row in faults else Breaks.joined(own) for row, own in enumerate(rows)]
         for row, breaks in enumerate(joined if column.required and "" in joined else ()):
             if breaks == "":
@@ -103,7 +106,8 @@ class ParsedBlock:
         self.values[column.attribute] = joined
 
     def _check_signs(self, target: Target) -> None:
-        column, cells = target.column, self._block.cells(*self._meanings.places[target])
+        column = target.column
+        cells = self._block.cells(*self._meanings.places[target])
         rows = [{name: values[row] for name, values in self.values.items()} for row in range(len(cells))]
         percents = {cell for cell, values in zip(cells, rows, strict=True) if column.is_percent(values)}
         doubts = dict(PERCENT.survey(percents, self._habits.notations[target]))

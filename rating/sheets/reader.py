@@ -55,7 +55,9 @@ class SheetReader:
         may_lack_values: the faults for required columns outside the key are left to the caller.
         shares_choices: so are those for choices that fit nothing here, as they may be meant for another table.
         """
-        self.columns, self.findings, self.notation = columns, findings, notation or Notation()
+        self.columns = columns
+        self.findings = findings
+        self.notation = notation or Notation()
         self.choices = (choices or Choices()).of(columns.slug)
         self._may_lack_values, self._shares_choices = may_lack_values, shares_choices
         self.reading = Reading(table=columns.slug, sheet="", has_breaks=bool(columns.breaks))
@@ -66,7 +68,8 @@ class SheetReader:
     def pick(self, sheets: Sequence[Sheet]) -> Sheet:
         """The one that the user named, or else the first visible one that has the columns."""
         self.reading.sheets = [sheet.name for sheet in sheets]
-        names, offered = sheet_names(sheets), sheets_offered(sheets, self.choices.sheet)
+        names = sheet_names(sheets)
+        offered = sheets_offered(sheets, self.choices.sheet)
         chosen = next(filter(self.fits, offered), None) if offered[1:] else offered[0]
         if chosen is None:
             chosen = max(offered, key=lambda sheet: len(self._present_in(sheet)))
@@ -92,7 +95,8 @@ class SheetReader:
         except Unreadable as error:
             self._report(fault(str(error), row=error.row))
             return ReadSheet()
-        readable, parsed = self.settle(), self.parse(block)
+        readable = self.settle()
+        parsed = self.parse(block)
         for faults in parsed.faults.values():
             self.findings.extend(faults)
         for warning in parsed.warnings:

@@ -74,6 +74,7 @@ def is_unit(text: str) -> bool:
 def without_unit(header: str) -> tuple[str, str]:
     """'Weight (kg)', 'weight_kg' and 'Rate $/cwt' as a name and the rest."""
     for start in _UNIT_START.finditer(header, 1):
-        if is_unit(unit := header[start.start() :].replace("_", " ")):
+        unit = header[start.start() :].replace("_", " ")
+        if is_unit(unit):
             return header[: start.start()].strip(), unit
     return header, ""

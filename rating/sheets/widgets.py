@@ -111,7 +111,8 @@ def code_text(cell: Cell) -> str:
             f"{quoted(cell)} has lost digits, as a spreadsheet took it for a number. "
             "Export the file again, and open it with this column as text or not at all."
         )
-    return digits[1] or digits[2] if (digits := _DRESSED_UP.fullmatch(text.strip())) else text
+    digits = _DRESSED_UP.fullmatch(text.strip())
+    return digits[1] or digits[2] if digits else text
 
 
 class TextWidget(Widget):
@@ -135,8 +136,10 @@ class ListWidget(Widget):
 
     def __init__(self, item: Widget | None = None, *, spaces: bool = False) -> None:
         super().__init__()
-        self.item, self.spaces = item or TextWidget(), spaces
-        self.choices, self.multiple = self.item.choices, bool(self.item.choices)
+        self.item = item or TextWidget()
+        self.spaces = spaces
+        self.choices = self.item.choices
+        self.multiple = bool(self.item.choices)
         self.ranged = self.item.ranged
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
@@ -168,7 +171,8 @@ class ChoiceWidget(Widget):
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
         text = cell_text(cell).strip()
-        if (value := self._spellings.get(self._bare(text))) is None:
+        value = self._spellings.get(self._bare(text))
+        if value is None:
             raise ValueError(f"{quoted(cell)} is not one of {', '.join(self.choices)}.{suggest(text, self.choices)}")
         return value
 
@@ -180,7 +184,8 @@ class BooleanWidget(Widget):
     )
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
-        if (value := self._WORDS.get(fold(cell_text(cell)))) is None:
+        value = self._WORDS.get(fold(cell_text(cell)))
+        if value is None:
             raise ValueError(f"{quoted(cell)} is neither yes nor no.")
         return value
 
@@ -214,7 +219,10 @@ class NumberWidget(Widget):
     ) -> None:
         """`zero` is the reason why zero is refused, if it is."""
         super().__init__()
-        self.places, self.minimum, self.maximum, self.zero = places, minimum, maximum, zero
+        self.places = places
+        self.minimum = minimum
+        self.maximum = maximum
+        self.zero = zero
 
     def decimals(self, notation: Notation) -> int:
         """How many it may have."""
@@ -244,7 +252,8 @@ class NumberWidget(Widget):
             raise ValueError(f"'{shown}' {excess}.")
         if self.zero and not exact:
             raise ValueError(f"'{shown}' is zero. {self.zero}")
-        return Decimal(whole) if (whole := int(exact)) == exact else exact.normalize()
+        whole = int(exact)
+        return Decimal(whole) if whole == exact else exact.normalize()
 
     def limit(self, notation: Notation) -> Decimal | int:
         return self.maximum
@@ -355,7 +364,8 @@ class PercentWidget(NumberWidget):
         if is_one or (others and min(others) < 10 * self._fraction_up_to):
             return
         for cell, number in fractions.items():
-            large, small = f"{format_number(number * 100)}%", f"{format_number(number)}%"
+            large = f"{format_number(number * 100)}%"
+            small = f"{format_number(number)}%"
             detail = f"'{cell_text(cell)}' can be read two ways, as it has no percent sign. Write {large} or {small}."
             # Beside larger numbers, or where a format could have shown the sign, it may be meant as it stands.
             is_plausible = others or notation.from_workbook

@@ -78,7 +78,8 @@ def _row(sheet: Any, index: int, shows: dict[int, Show]) -> list[Cell]:
 
 def _read(cell: Any, shows: dict[int, Show], date_mode: int) -> Cell:
     if cell.ctype == xlrd.XL_CELL_ERROR:
-        return error_cell(text) if (text := xlrd.error_text_from_code.get(cell.value)) else UNCALCULATED
+        text = xlrd.error_text_from_code.get(cell.value)
+        return error_cell(text) if text else UNCALCULATED
     if cell.ctype == xlrd.XL_CELL_DATE and 0 <= cell.value < 2_900_000:
         return plain_cell(xlrd.xldate_as_datetime(cell.value, date_mode))
     if cell.ctype == xlrd.XL_CELL_BOOLEAN:

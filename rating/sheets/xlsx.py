@@ -41,7 +41,8 @@ class Workbook:
             main = next(mains, "/xl/workbook.xml")
             if main not in self._parts:
                 raise Unreadable(NOT_A_SHEET)
-            related, book = self._related(main), self._xml(main)
+            related = self._related(main)
+            book = self._xml(main)
             self._sheet_paths = {
                 sheet.get("name"): related.get(value)
                 for sheet in book.iterfind(".//{*}sheet")
@@ -78,9 +79,11 @@ class Workbook:
 
     def _formats(self) -> dict[str, Show] | None:
         """By the number of each style that shows more than a number. None if the styles cannot be read."""
-        if not (path := self._part_called("styles.xml")):
+        path = self._part_called("styles.xml")
+        if not path:
             return {}
-        if (styles := self._xml(path)).tag == "unreadable":
+        styles = self._xml(path)
+        if styles.tag == "unreadable":
             return None
         own = {each.get("numFmtId", ""): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/{*}numFmt")}
         codes = _BUILT_IN_FORMATS | own
@@ -104,13 +107,15 @@ class Workbook:
     def _stand_in(self, shared: re.Match[bytes]) -> bytes:
         if len(shared[2]) <= _LONG_TEXT:
             return shared[0]
-        text, name = unescape("".join(_TEXT_RUN.findall(shared[2].decode()))), uuid4().hex
+        text = unescape("".join(_TEXT_RUN.findall(shared[2].decode())))
+        name = uuid4().hex
         self._long_texts[name] = text.replace("_x000D_", "\r").replace("_x005F_", "_")
         return b"%s<t>%s</t>%s" % (shared[1], name.encode(), shared[3])
 
     def _read(self, name: str) -> Grid:
         part = self._parts.get(self._sheet_paths.get(name) or "")
-        looks, lacks_formats = Looks(self._shows or {}, self._recalculates), not part or self._shows is None
+        looks = Looks(self._shows or {}, self._recalculates)
+        lacks_formats = not part or self._shows is None
         with damage_reported():
             if part:
                 with self._archive.open(part) as xml:

@@ -64,7 +64,8 @@ def _synchronise(person: Person, roles: list[MappedRole]) -> User | None:
     if user := _user_of(person.subject):
         before = _facts(user)
     elif roles:
-        before, user = None, User.objects.create_user(_free_name(person.name), is_staff=True)
+        before = None
+        user = User.objects.create_user(_free_name(person.name), is_staff=True)
         Identity.objects.create(user=user, issuer=settings.RATEBOOK_OIDC_ISSUER, subject=person.subject)
     else:
         return None
@@ -94,7 +95,8 @@ def link(by: Caller, user: User, subject: str) -> User | None:
     if former == user:
         return None
     if former:
-        before, former.is_active = _facts(former), False
+        before = _facts(former)
+        former.is_active = False
         former.save(update_fields=["is_active"])
         Identity.objects.filter(user=former).delete()
         log_access(by, former, before, _facts(former))

@@ -40,7 +40,9 @@ class Setting(Column):
         A fixed one keeps the value that it has in the book's first version.
         """
         super().__init__(widget, help_text)
-        self._default, self.optional, self.fixed = default, optional or default == OFF, fixed
+        self._default = default
+        self.optional = optional or default == OFF
+        self.fixed = fixed
 
     def default_text(self, notation: Notation) -> str:
         text = self._default if isinstance(self._default, str) else self._default(notation)
@@ -111,7 +113,8 @@ class SettingsTable(Table):
         for name, setting in self.declared.items():
             setting.attribute = name
             del self.fields[name]
-        self.columns["setting"].widget, self.columns["value"].widget = ChoiceWidget(*self.declared), _UnreadWidget()
+        self.columns["setting"].widget = ChoiceWidget(*self.declared)
+        self.columns["value"].widget = _UnreadWidget()
 
     def notation_of(self, rows: Mapping[str, Row], notation: Notation) -> Notation:
         """How the sheets and forms of a book with these settings are read."""

@@ -38,11 +38,13 @@ class Command(RatebookCommand):
         self._refuse_real_data()
         self.stdout.write(f"Setting up the demo in {connection.settings_dict['NAME']}")
         call_command("migrate", verbosity=0, skip_checks=True)
-        now, password = timezone.now(), token_urlsafe(9).replace("-", "x")
+        now = timezone.now()
+        password = token_urlsafe(9).replace("-", "x")
         demo.set_up_users(password)
         reset()
         demo.set_up_books(now)
-        url, key = f"http://127.0.0.1:{options['port']}", self._new_key()
+        url = f"http://127.0.0.1:{options['port']}"
+        key = self._new_key()
         request = {"book": DEMO_CODE, **KINDS["freight"].part(Examples).request(Random(1), now.date())}
         self.stdout.write(
             f"\nAdmin:   {url}/admin/\n"

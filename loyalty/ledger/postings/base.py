@@ -100,7 +100,8 @@ class Posting(ABC, Generic[CallT]):
             account.renew(self.usual_last_day)
 
     def find_origin(self, kind: Entry.Kind, code: str) -> Entry:
-        if (origin := Entry.objects.filter(book=self.book, kind=kind, code=code).first()) is None:
+        origin = Entry.objects.filter(book=self.book, kind=kind, code=code).first()
+        if origin is None:
             raise NotFound(f"The programme '{self.book.code}' has no {kind} '{code}'.")
         self.entry.origin = origin
         # Nothing is undone before it is done, unless a wrong clock dated that.

@@ -33,8 +33,12 @@ class Order(Posting[calls.LoyaltyOrder]):
     def apply(self, account: Account) -> None:
         entry, lines, day = self.entry, self.call.lines, self.time.day
         self.pricer.begin_posting(entry.at)
-        result, programme = self._rate(), self.programme
-        entry.rated_tier, entry.spend, entry.sale_day, entry.version = result.tier, result.eligible, day, self.version
+        result = self._rate()
+        programme = self.programme
+        entry.rated_tier = result.tier
+        entry.spend = result.eligible
+        entry.sale_day = day
+        entry.version = self.version
         paid = amounts_paid(programme, self.call)
         entry.parts = [(line.id, line.category, amount) for line, amount in zip(lines, paid, strict=True)]
         spent = f"{format_money(entry.spend, programme.digits)} eligible"
@@ -78,7 +82,8 @@ class Refund(Posting[calls.LoyaltyRefund]):
     def apply(self, account: Account) -> None:
         entry, sale, rules = self.entry, self.sale, self.rules
         kept = {line: amount for line, _, amount in sale.parts}
-        worth, bonuses = sale.points, Counter(sale.bonuses)
+        worth = sale.points
+        bonuses = Counter(sale.bonuses)
         for earlier in Entry.objects.filter(origin=sale).only("parts", "points", "waived", "bonuses"):
             worth += earlier.points - earlier.waived
             bonuses.update(earlier.bonuses)
@@ -110,7 +115,8 @@ class Refund(Posting[calls.LoyaltyRefund]):
     def _take_from(self, kept: dict[str, int]) -> Counter[str]:
         returned: Counter[str] = Counter()
         for index, line in enumerate(self.call.lines or [calls.LoyaltyRefundLine(id=line) for line in kept]):
-            if (left := kept.get(line.id)) is None:
+            left = kept.get(line.id)
+            if left is None:
                 raise InvalidRequest.of(f"lines[{index}].id", f"The order '{self.sale.code}' has no line '{line.id}'.")
             amount = left if line.amount is None else line.amount
             if amount > left:

@@ -26,9 +26,11 @@ class Redemption(Posting[calls.LoyaltyRedemption]):
             pending = f", and {balance.pending:,} pending" if balance.pending else ""
             detail = f"The member has {counted(balance.available, 'point')} available{pending}. This needs {points:,}."
             raise Refusal("insufficient_points", detail)
-        if (value := self.programme.value_of(points, reward)) > MAX_AMOUNT:
+        value = self.programme.value_of(points, reward)
+        if value > MAX_AMOUNT:
             raise Refusal("amount_too_large", f"The value is above the limit of {MAX_AMOUNT:,} minor units.")
-        entry.points, entry.parts = -points, list(account.spend(points).items())
+        entry.points = -points
+        entry.parts = list(account.spend(points).items())
         entry.value, entry.version, entry.paid_order = value, self.version, call.order
         self.count_as_activity(account)
         if reward:
@@ -43,7 +45,8 @@ class Redemption(Posting[calls.LoyaltyRedemption]):
             if programme.rewards_only:
                 raise Refusal("reward_required", "This programme's points buy rewards only. Name a reward.")
             return None
-        if (reward := programme.rewards.get(fold(asked))) is None:
+        reward = programme.rewards.get(fold(asked))
+        if reward is None:
             advice = suggest(asked, (known.code for known in programme.rewards.values()))
             raise Refusal("unknown_reward", f"This programme has no reward '{asked}'.{advice}")
         tier = tier_at(programme, self.entry.member, self.entry.at, day)
@@ -89,10 +92,12 @@ class Cancellation(Posting[calls.LoyaltyCancellation]):
         for cancellation in earlier:
             spent.subtract(dict(cancellation.parts))
         before = -redemption.points - spent.total()
-        entry.points, entry.parts = points, list(account.give_back(+spent, points).items())
+        entry.points = points
+        entry.parts = list(account.give_back(+spent, points).items())
         share = _share_of(-redemption.points, before, before + points)
         entry.reward, entry.paid_order = redemption.reward, redemption.paid_order
-        entry.quantity, entry.value = share(redemption.quantity), share(redemption.value)
+        entry.quantity = share(redemption.quantity)
+        entry.value = share(redemption.value)
 
     def _undo_adjustment(self, account: Account) -> None:
         entry, adjustment = self.entry, self.undone

@@ -19,8 +19,10 @@ class Command(RatebookCommand):
         parser.add_argument("path", type=Path, help="a .csv or .xlsx file")
 
     def run(self, **options: Any) -> None:
-        book, path = find_book(KINDS["loyalty"], options["code"]), options["path"]
-        if (suffix := path.suffix.lower()) in (".xls", ".ods", ".xlsm", ".tsv"):
+        book = find_book(KINDS["loyalty"], options["code"])
+        path = options["path"]
+        suffix = path.suffix.lower()
+        if suffix in (".xls", ".ods", ".xlsm", ".tsv"):
             raise CommandError("The file can be .xlsx or .csv.")
         with replacing(path) as file, showing_progress("Exporting") as on_progress:
             sheet = balances_sheet(Timeline.of(book), timezone.now(), on_progress)

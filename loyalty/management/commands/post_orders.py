@@ -31,7 +31,8 @@ class Command(FileCommand):
         # Entries cannot be deleted, so only a dry run has a default.
         if not (options["earn"] or options["tiers_only"] or options["dry_run"]):
             raise CommandError("Choose --earn or --tiers-only: should these orders credit points?")
-        book, old = find_book(KINDS["loyalty"], options["code"]), None
+        book = find_book(KINDS["loyalty"], options["code"])
+        old = None
         if path := options["compare"]:
             if not options["dry_run"]:
                 raise CommandError("--compare goes with --dry-run.")

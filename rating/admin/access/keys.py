@@ -91,7 +91,8 @@ class KeyAdmin(ModelAdmin):
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
         # Not as a message, which would pass through a cookie or the session.
-        keys, context = reverse("admin:rating_apikey_changelist"), {"secret": obj.secret}
+        keys = reverse("admin:rating_apikey_changelist")
+        context = {"secret": obj.secret}
         response = show(request, "rating/new_key.html", obj.name, context, crumbs=[("API keys", keys)], status=201)
         response["Location"] = keys
         return response

@@ -81,7 +81,8 @@ class ChangeAdmin(ModelAdmin):
     def get_queryset(self, request: HttpRequest) -> Any:
         version = Version.objects.filter(pk=OuterRef("version_id"))
         known = {"version_number": Subquery(version.values("number")), "kept_version": Subquery(version.values("pk"))}
-        changes, reach = super().get_queryset(request).annotate(**known), reach_of(request.user, CHANGE_LOG)
+        changes = super().get_queryset(request).annotate(**known)
+        reach = reach_of(request.user, CHANGE_LOG)
         if reach.is_everything:
             return changes
         kinds = [kind for kind in KINDS.values() if reach.touches(kind.name)]
@@ -132,7 +133,8 @@ class ChangeAdmin(ModelAdmin):
         return render_to_string("rating/changes/what.html", context)
 
     def before_and_after(self, change: Change) -> str:
-        before, after = change.before or {}, change.after or {}
+        before = change.before or {}
+        after = change.after or {}
         differences = [
             (name, before.get(name, ""), after.get(name, ""))
             for name in before | after

@@ -60,7 +60,8 @@ class StaffSearch(Search):
     @cached_property
     def conditions(self) -> Q:
         condition = super().conditions
-        if (part := self.part_of_reference).isascii():
+        part = self.part_of_reference
+        if part.isascii():
             return condition & Q(reference__icontains=part) if part else condition
         # A database may know the capitals of ASCII alone.
         letters = (f"[{c.lower()}{c.upper()}]" if c.isalpha() else re.escape(c) for c in tidy(part))
@@ -84,7 +85,8 @@ class SearchForm(forms.Form):
 
     def __init__(self, query: QueryDict, reach: Reach) -> None:
         super().__init__(query)
-        self._viewer, books = Caller("", books=reach), Book.objects.within(reach)
+        self._viewer = Caller("", books=reach)
+        books = Book.objects.within(reach)
         callers = dict.fromkeys(filter(None, (*_callers(reach), query.get("caller"))))
         kinds = ((name, kind.label) for name, kind in KINDS.items() if reach.touches(name))
         self.fields["kind"].choices = [_ANY, *kinds]  # type: ignore[attr-defined]
@@ -96,7 +98,8 @@ class SearchForm(forms.Form):
         chosen = {name: value for name, value in cleaned(self).items() if value not in ("", None) and name != "before"}
         if "book" in chosen:
             chosen["kind"], chosen["book"] = chosen["book"].split("/")
-        partly, exact = chosen.pop("partly"), StaffSearch(viewer=self._viewer, **chosen)
+        partly = chosen.pop("partly")
+        exact = StaffSearch(viewer=self._viewer, **chosen)
         if not exact.reference or (not partly and exact.page(1).found):
             return exact
         if pk := _stored_id(exact.reference):
@@ -107,10 +110,8 @@ class SearchForm(forms.Form):
 def _callers(reach: Reach) -> list[str]:
     """A key is often named after its carrier, so a limited user is offered only those that rated their books."""
     if not reach.is_everything:
-        books, callers = (
-            Book.objects.within(reach),
-            Calculation.objects.order_by("-id").values_list("caller", flat=True),
-        )
+        books = Book.objects.within(reach)
+        callers = Calculation.objects.order_by("-id").values_list("caller", flat=True)
         return sorted({name for book in books for name in callers.filter(book=book)[:_READ_FOR_CALLERS]})
     keys = (caller_name(*key) for key in ApiKey.objects.order_by("name").values_list("name", "prefix"))
     users = get_user_model().objects.order_by("username").values_list("username", flat=True)
@@ -129,7 +130,8 @@ def history(request: HttpRequest) -> HttpResponse:
     form = SearchForm(request.GET, reach_of(request.user, HISTORY))
     context: dict[str, Any] = {"form": form}
     if form.is_valid():
-        search, before = form.search(), form.cleaned_data["before"]
+        search = form.search()
+        before = form.cleaned_data["before"]
         found, cursor = search.page(PAGE_SIZE, before, may_stop=True)
         context |= {
             "rows": [(calculation, calculation.total is None and stored_problem(calculation)) for calculation in found],
@@ -163,7 +165,8 @@ class ExportHistory(Export, kw_only=True):
 
 @page(post=HISTORY)
 def export_history(request: HttpRequest) -> HttpResponseBase:
-    query, reach = request.GET.urlencode(), reach_of(request.user, HISTORY)
+    query = request.GET.urlencode()
+    reach = reach_of(request.user, HISTORY)
     export = ExportHistory(name="calculations", format=chosen_format(request), query=query, reach=reach)
     return export.respond(request, back=f"{reverse('history')}?{export.query}")
 
@@ -206,7 +209,8 @@ def invoice(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 @page(get=CHANGE_LOG)
 def seals(request: HttpRequest) -> HttpResponse:
-    head, series = latest_checkpoint(), list(coverage())
+    head = latest_checkpoint()
+    series = list(coverage())
     context = {
         "head": head,
         "series": series,

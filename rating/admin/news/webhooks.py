@@ -66,7 +66,8 @@ def _refuse_private(url: SplitResult) -> None:
 
 def _logged(webhook: Webhook) -> dict[str, str]:
     """Of the URL only the host, as the rest may hold a token."""
-    active, host = "yes" if webhook.is_active else "no", urlsplit(webhook.url).netloc
+    active = "yes" if webhook.is_active else "no"
+    host = urlsplit(webhook.url).netloc
     return {"name": webhook.name, "host": host, "events": ", ".join(webhook.events), "active": active}
 
 
@@ -146,7 +147,8 @@ class DeliveryAdmin(SuperuserAdmin):
 
     @admin.display(description="Outcome")
     def result(self, delivery: Delivery) -> str:
-        state, words = Delivery.State(delivery.state), delivery.outcome
+        state = Delivery.State(delivery.state)
+        words = delivery.outcome
         if state == Delivery.State.WAITING and delivery.webhook and not delivery.webhook.is_active:
             words += " The webhook is switched off."
         elif state == Delivery.State.WAITING and delivery.attempts:

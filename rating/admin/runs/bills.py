@@ -55,7 +55,8 @@ class BillsForm(RateFileForm):
     def __init__(self, offered: QuerySet[Book], *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         books: Any = self.fields["book"]
-        books.queryset, books.label_from_instance = offered, lambda book: book.name or book.code
+        books.queryset = offered
+        books.label_from_instance = lambda book: book.name or book.code
 
 
 @page(get=EDIT, post=EDIT)
@@ -64,7 +65,8 @@ def check_bills(request: HttpRequest) -> HttpResponse:
     form = BillsForm(published_books(request, kind), request)
     if form.is_valid():
         book = form.cleaned_data.pop("book")
-        task, title = partial(RateFile, book=book.pk), f"Check bills: FILE with {book}"
+        task = partial(RateFile, book=book.pk)
+        title = f"Check bills: FILE with {book}"
         return start_upload(request, form, task, title, back=request.get_full_path())
     context = {"form": form, "columns": bill_layout(kind).columns.values(), **kind_tabs(request, kind)}
     return show(request, "rating/bills/upload.html", "Check bills", context)
@@ -73,7 +75,8 @@ def check_bills(request: HttpRequest) -> HttpResponse:
 @page(post=EDIT)
 def check_example(request: HttpRequest) -> HttpResponse:
     book = get_object_or_404(published_books(request, chosen_kind(request)), code=DEMO_CODE, is_example=True)
-    task, upload = RateFile(book=book.pk, format="xlsx", confirmed=True), example_upload(book)
+    task = RateFile(book=book.pk, format="xlsx", confirmed=True)
+    upload = example_upload(book)
     back = f"{reverse('bills')}?kind={book.kind}"
     return start_task(request, task, f"Check bills: {upload.name} with {book}", back=back, upload=upload)
 
@@ -197,7 +200,8 @@ def _particulars(case: Case, calculation: Calculation | None, book: Book, books:
     if calculation is None or calculation.total is None:
         # A duplicate of a bill that could not be rated.
         return {"issuer": books.filter(kind=book.kind, code=case.book).first() or book}
-    (request, facts), right = stored_request(calculation), decode(calculation.result, kind.result_type)
+    request, facts = stored_request(calculation)
+    right = decode(calculation.result, kind.result_type)
     lines = billed_lines(calculation, case.billed, case.cause, timezone.now()) if case.cause else []
     return {
         "issuer": calculation.book,
@@ -212,7 +216,8 @@ def _particulars(case: Case, calculation: Calculation | None, book: Book, books:
 def _parts(case: Case, right: Result, book: Book) -> list[dict[str, Any]]:
     parts = []
     for name, billed in case.parts.items():
-        digits, due = book.notation.digits * amounts_of(book.get_kind())[name], getattr(right, name)
+        digits = book.notation.digits * amounts_of(book.get_kind())[name]
+        due = getattr(right, name)
         amounts = [format_money(amount, digits) for amount in (billed, due, billed - due)]
         parts.append({"name": name.replace("_", " ").capitalize(), "amounts": amounts, "differs": billed != due})
     return parts

@@ -94,7 +94,8 @@ def rate_file(request: HttpRequest, pk: int) -> HttpResponse:
         "You get the same rows back with their prices, or the reason why a row could not be rated. "
         "Each request is rated with the version in force on its own date, and stored in the history."
     )
-    form, task = RateFileForm(request, book=book), partial(RateFile, book=pk)
+    form = RateFileForm(request, book=book)
+    task = partial(RateFile, book=pk)
     return upload_page(request, form, task, book, title="Rate a file", about=about, layout=bill_layout(book.get_kind()))
 
 

@@ -31,7 +31,8 @@ class FileForm(forms.Form):
             self.fields["choices"].widget = forms.HiddenInput()
 
     def clean_choices(self) -> Choices:
-        return saved_choices(name, self.reach) if (name := self.cleaned_data["choices"]) else Choices()
+        name = self.cleaned_data["choices"]
+        return saved_choices(name, self.reach) if name else Choices()
 
 
 @dataclass
@@ -57,7 +58,8 @@ class ReadingForm(forms.Form):
     )
 
     def __init__(self, reading: Reading, choices: Choices, data: QueryDict | None = None) -> None:
-        self.reading, own = reading, choices.of(reading.table)
+        self.reading = reading
+        own = choices.of(reading.table)
         initial = {"dates": own.dates, "decimals": own.decimals, "hidden": own.hidden}
         super().__init__(
             data, prefix=reading.table, initial=initial | {"skip_rows": ", ".join(map(str, own.skip_rows))}
@@ -76,7 +78,8 @@ class ReadingForm(forms.Form):
         is_break = column.chosen.isdecimal()
         name = f"break {column.meaning}" if column.meaning.isdecimal() else column.meaning
         found = "As found" if column.chosen else f"As found: {name or 'not read'}"
-        meaning, weight = f"column-{place}", f"break-{place}"
+        meaning = f"column-{place}"
+        weight = f"break-{place}"
         self.fields[meaning] = forms.ChoiceField(
             required=False,
             choices=[("", found), (PASS_OVER, "Pass over"), *((name, name) for name in self.reading.names)],
@@ -103,7 +106,8 @@ class ReadingForm(forms.Form):
     def choices(self) -> Choices:
         given, columns = self.cleaned_data, {}
         for place, column in enumerate(self.reading.columns):
-            meaning, weight = given[f"column-{place}"], given.get(f"break-{place}")
+            meaning = given[f"column-{place}"]
+            weight = given.get(f"break-{place}")
             # Of a meaning and a weight, the one that was just entered holds.
             if weight is not None and meaning in ("", column.chosen):
                 columns[column.label] = str(weight)
@@ -143,7 +147,8 @@ class ChoicesForm(forms.Form):
         return all([super().is_valid(), *(part.is_valid() for part in self.parts)])
 
     def choices(self) -> Choices:
-        sheet, tables = self.cleaned_data.get("sheet") or None, {}
+        sheet = self.cleaned_data.get("sheet") or None
+        tables = {}
         for part in self.parts:
             own = part.choices()
             # Another sheet has other rows and headers.

@@ -42,7 +42,8 @@ class CompareOffers(ReportTask, kw_only=True):
     on: date | None = None
 
     def report(self, work: Work) -> OffersReport:
-        kind, when = Book.objects.get(pk=self.book).get_kind(), self.on or When.AS_MADE
+        kind = Book.objects.get(pk=self.book).get_kind()
+        when = self.on or When.AS_MADE
         return OffersReport(find_offers(kind, self.against, when, timezone.now(), work.caller), work.caller)
 
     def apply(self, work: Work) -> RunResult:
@@ -57,7 +58,8 @@ def _which(version: Version) -> str:
 
 def _choices(kind: AnyKind, by: Caller) -> Iterator[tuple[str, list[tuple[str, str]]]]:
     for book in Book.objects.within(by.books).filter(kind=kind.name).prefetch_related("versions"):
-        versions, name = Timeline.of(book, book.versions.all()).versions, book.name or book.code
+        versions = Timeline.of(book, book.versions.all()).versions
+        name = book.name or book.code
         drafts = [version for version in book.versions.all() if version.is_draft]
         fixed = [*reversed(versions[-_VERSIONS_OFFERED:]), *drafts]
         own = [(book.code, f"{name}, as in force")] if versions else []
@@ -72,7 +74,9 @@ class OffersForm(RequestFileForm):
 
     def __init__(self, kind: AnyKind, by: Caller, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self._kind, self._by, choices = kind, by, [each for each in _choices(kind, by) if each[1]]
+        self._kind = kind
+        self._by = by
+        choices = [each for each in _choices(kind, by) if each[1]]
         self.fields["first"].choices = choices  # type: ignore[attr-defined]
         short = [(name, [(which, text.removeprefix(f"{name}, ")) for which, text in own]) for name, own in choices]
         self.fields["against"].choices = short  # type: ignore[attr-defined]
@@ -109,7 +113,8 @@ def compare_example(request: HttpRequest) -> HttpResponse:
     rivals = published_books(request, kind).filter(code__in=kind.part(Examples).rivals, is_example=True)
     proposals = book.versions.filter(number=None).exclude(submitted_by="")[:1]
     against = [book.code, *(rival.code for rival in rivals), *map(_which, proposals)]
-    task, upload = CompareOffers(book=book.pk, against=against, format="xlsx", confirmed=True), example_upload(book)
+    task = CompareOffers(book=book.pk, against=against, format="xlsx", confirmed=True)
+    upload = example_upload(book)
     back = f"{reverse('offers')}?kind={kind.name}"
     return start_task(request, task, f"Compare offers: {upload.name}", back=back, upload=upload)
 
@@ -159,7 +164,9 @@ def _gap(higher: int, lower: int, standings: Standings) -> dict[str, str] | None
 
 def _cells(totals: list[int], standings: Standings) -> list[dict[str, Any]]:
     """For each offer and then the cheapest each time, against the first."""
-    first, lowest, highest = totals[0], min(totals[:-1]), max(totals)
+    first = totals[0]
+    lowest = min(totals[:-1])
+    highest = max(totals)
     return [
         {
             "total": format_money(total, standings.digits),

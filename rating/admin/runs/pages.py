@@ -139,7 +139,8 @@ def run_page(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 
 def _show_run(request: HttpRequest, run: Run, choices_form: ChoicesForm | None = None) -> HttpResponse:
-    task, template = task_of(run), "rating/runs/run.html"
+    task = task_of(run)
+    template = "rating/runs/run.html"
     is_own = run.user == request.user
     context: dict[str, Any] = {"run": run, "task": task, "is_own": is_own, "tone": _TONES[Run.State(run.state)]}
     if isinstance(task, PreviewedTask) and _can_be_read_again(run, task):

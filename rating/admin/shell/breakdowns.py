@@ -24,7 +24,8 @@ def breakdown(version: Version | None, outcome: Outcome, follow_up: str | None =
     """For the template rating/breakdown.html, as `breakdown`."""
     if version is None or isinstance(outcome, Problem):
         return {"version": version, "problem": outcome}
-    kind, notation = version.book.get_kind(), Content.of(version).notation
+    kind = version.book.get_kind()
+    notation = Content.of(version).notation
     digits = 0 if kind.unit else notation.digits
     holder = cache(lambda base: (base and find_base(kind.name, base)) or version)
     return {

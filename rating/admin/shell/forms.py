@@ -48,7 +48,10 @@ class CellField(forms.Field):
     def __init__(
         self, column: Column, notation: Notation, *, label: str = "", in_table: bool = False, **options: Any
     ) -> None:
-        self.column, self.notation, self.in_table, label = column, notation, in_table, label or column.label
+        self.column = column
+        self.notation = notation
+        self.in_table = in_table
+        label = label or column.label
         options = {"required": column.required, "help_text": column.help_text, **options}
         super().__init__(label=label, widget=_input_for(column, label, in_table), **options)
 
@@ -58,7 +61,8 @@ class CellField(forms.Field):
         self.widget = forms.CheckboxSelectMultiple({"class": "rb-checks"}, list(choices.values()))
 
     def to_python(self, value: Any) -> Any:
-        if not (text := typed_text(value)):
+        text = typed_text(value)
+        if not text:
             return None if self.column.required else self.column.default
         try:
             return self.column.read(text, self.notation)
@@ -73,7 +77,8 @@ class CellField(forms.Field):
         """Choices are selected however their text was spelt."""
         if isinstance(self.widget, forms.widgets.ChoiceWidget) and typed_text(value):
             with suppress(ValueError):
-                cell, read = self.column.widget, self.column.read(typed_text(value), self.notation)
+                cell = self.column.widget
+                read = self.column.read(typed_text(value), self.notation)
                 return cell.chosen(read) if cell.choices else split_list(typed_text(value))
         return value
 

@@ -101,7 +101,8 @@ def find_version(pk: int | str | None, *, kind: str | None = None) -> Version:
     versions = Version.objects.select_related("book", "base")
     if version := (versions.filter(book__kind=kind) if kind else versions).filter(pk=whole_number(str(pk))).first():
         return version
-    if (entry := _discarding(pk)) and entry.book:
+    entry = _discarding(pk)
+    if entry and entry.book:
         when = format_time(entry.at, entry.book.zone)
         raise NotFound(f"Draft {pk} of {entry.book} was discarded by {entry.actor} on {when}.")
     raise Http404
@@ -116,9 +117,11 @@ def version_of_form(request: HttpRequest, pk: int | str, *, kind: str | None = N
     if request.method != "POST":
         return find_version(pk, kind=kind)
     now = timezone.now()
-    if (entry := _discarding(pk)) and entry.book and kind in (None, entry.book.kind):
+    entry = _discarding(pk)
+    if entry and entry.book and kind in (None, entry.book.kind):
         messages.warning(request, f"{entry.actor} discarded draft {pk} while you had it open.")
-        book, by = entry.book, caller_of(request)
+        book = entry.book
+        by = caller_of(request)
         return Timeline.of(book).base_for(now) or drafts.own_drafts(book, by).last() or drafts.start_draft(book, by)
     version = find_version(pk, kind=kind)
     timeline = Timeline.of(version.book)
@@ -196,12 +199,15 @@ def show_version(
     status: int = 200,
 ) -> HttpResponse:
     """A page under the version's heading and tabs. `tab` is a table's slug or a Link's URL name."""
-    book, kind, content = version.book, version.book.get_kind(), Content.of(version)
+    book = version.book
+    kind = version.book.get_kind()
+    content = Content.of(version)
     timeline = Timeline.of(book)
     request.subject = one_book(lambda: book)  # type: ignore[attr-defined]
     links = [Link("Try it", "try"), *pages_of(kind).version_links]
     editable = may_here(request, EDIT) and is_current(version, timeline)
-    starts_draft, by = editable and not version.is_draft, caller_of(request)
+    starts_draft = editable and not version.is_draft
+    by = caller_of(request)
     own_draft = drafts.own_draft(version, by) if starts_draft else None
     tables = [
         Tab(table.slug, table.title, table_url(version, table), content.size(table.slug)) for table in kind.rate_tables

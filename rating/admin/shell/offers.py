@@ -22,11 +22,13 @@ class Offers:
     """Written into a template, it is the lists that the fields of its forms refer to."""
 
     def __init__(self, content: Content) -> None:
-        self._content, self._names = content, cache(self._read)
+        self._content = content
+        self._names = cache(self._read)
         self._listed: set[str] = set()
 
     def _read(self, attribute: str) -> list[str]:
-        content, names = self._content, dict[str, str]()
+        content = self._content
+        names = dict[str, str]()
         for slug, table in content.kind.tables.items():
             column = table.column_offered_for(attribute)
             if column and slug in content.row_sets and content.size(slug) <= _LARGEST_TABLE_READ:
@@ -38,7 +40,8 @@ class Offers:
     def add_to(self, cells_forms: Iterable[CellsForm]) -> "Offers":
         for cell in (cell for form in cells_forms for cell in form.cells()):
             assert isinstance(cell.field, CellField)
-            field, names = cell.field, self._names(cell.field.column.attribute)
+            field = cell.field
+            names = self._names(cell.field.column.attribute)
             if not names or not isinstance(field.widget, forms.TextInput):
                 continue
             if isinstance(field.column.widget, ListWidget) and not field.in_table and len(names) <= _MOST_TICKED:

@@ -101,7 +101,8 @@ def frame_of(request: HttpRequest, title: str, crumbs: Sequence[Crumb]) -> dict[
 
 @page(get=STAFF)
 def unsent_form(request: HttpRequest) -> HttpResponse:
-    if not (kept := request.session.get(UNSENT)):
+    kept = request.session.get(UNSENT)
+    if not kept:
         return redirect("home")
     context = {"kept": kept, "fields": kept["fields"].items(), "files": kept["files"].items()}
     return show(request, "rating/unsent_form.html", "Not sent yet", context)

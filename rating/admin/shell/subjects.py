@@ -73,6 +73,7 @@ def _version(request: HttpRequest, options: dict[str, Any]) -> Subject:
     return one_book(lambda: book_of_version(options.get("pk", request.GET.get("version", ""))))
 
 
-ABOUT_BOOK, ABOUT_CALCULATION = about_row(Book), about_row(Calculation)
+ABOUT_BOOK = about_row(Book)
+ABOUT_CALCULATION = about_row(Calculation)
 ABOUT_VERSION: About = {"about": _version}  # The route's `pk`, or else `?version=`.
 ABOUT_SOME_BOOKS = about_some_books()

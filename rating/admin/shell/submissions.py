@@ -43,7 +43,8 @@ class FormGuard(MiddlewareMixin):
             raise
 
     def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
-        if (submission := getattr(request, "submission", None)) is not None:
+        submission = getattr(request, "submission", None)
+        if submission is not None:
             # Should this fail, the form stays marked as unfinished, and the view's own answer still holds.
             with suppress(DatabaseError), transaction.atomic():
                 if "Location" in response and not isinstance(response, BackToForm):
@@ -58,7 +59,8 @@ def _admit(request: HttpRequest) -> HttpResponse | None:
     if not request.user.is_authenticated:
         return keep_until_login(request)
     release_kept(request)
-    fingerprint, deadline = _fingerprint(request), time.monotonic() + _WAIT_SECONDS
+    fingerprint = _fingerprint(request)
+    deadline = time.monotonic() + _WAIT_SECONDS
     while not _claim(fingerprint):
         if led_to := Submission.objects.filter(pk=fingerprint).values_list("led_to", flat=True).first():
             messages.info(request, "That form had already gone through, so it was not acted on again.")

@@ -82,7 +82,8 @@ def save_changes(
     if any(form.errors for form in edited):
         messages.error(request, "Nothing was saved. Look at what is marked below, and save again.")
         return None
-    if not (rows := changes()):
+    rows = changes()
+    if not rows:
         messages.info(request, "There was nothing to save.")
         return draft if draft.pk else draft.base
     try:

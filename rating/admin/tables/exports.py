@@ -49,7 +49,8 @@ class ExportRates(Export, kw_only=True):
 
 
 def export(request: HttpRequest, version: Version, table: Table) -> HttpResponseBase:
-    chosen, file_format = chosen_table(version, request.GET.get("table", table.slug)), chosen_format(request)
+    chosen = chosen_table(version, request.GET.get("table", table.slug))
+    file_format = chosen_format(request)
     if chosen and "template" in request.GET:
         return download_sheet(request, chosen.slug, template_output(version.book.get_kind(), chosen, file_format))
     name = f"{version.book.code}-{version}".replace(" ", "-")

@@ -43,7 +43,10 @@ class RowForm(EditForm):
     ) -> None:
         super().__init__(data, **options)
         columns = [replace(shown, notation=notation) for shown in columns]
-        self.table, self.columns, self.notation, self.row = table, columns, notation, row
+        self.table = table
+        self.columns = columns
+        self.notation = notation
+        self.row = row
         self.remarks: list[Finding] = []
         for shown in columns:
             required = shown.column.required and shown.weight is None
@@ -131,7 +134,9 @@ class WholeRowForm(RowForm):
             self.fields["new_rate"] = CellField(column, self.notation, label="Its rate", required=False)
 
     def break_rates(self) -> dict[int, Any]:
-        rates, header, rate = super().break_rates(), self.cleaned_data["new_weight"], self.cleaned_data["new_rate"]
+        rates = super().break_rates()
+        header = self.cleaned_data["new_weight"]
+        rate = self.cleaned_data["new_rate"]
         if not header and rate is None:
             return rates
         try:
@@ -149,7 +154,8 @@ def save_rows(
     request: HttpRequest, version: Version, table: Table, form_type: type[RowForm], prefixes: Sequence[str | None]
 ) -> tuple[Version | None, list[RowForm]]:
     """Returns where the rows went, or None, and the forms with the reasons on them."""
-    draft, data = draft_to_edit(request, version), request.POST.copy()
+    draft = draft_to_edit(request, version)
+    data = request.POST.copy()
     content = Content.of(draft)
 
     def bound_forms() -> list[RowForm]:

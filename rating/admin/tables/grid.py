@@ -50,7 +50,8 @@ def grid_url(request: HttpRequest, version: Version, table: Table, view: str = "
 
 
 def grid(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
-    content, chosen = Content.of(version), row_filter(request.GET)
+    content = Content.of(version)
+    chosen = row_filter(request.GET)
     number = max(whole_number(request.GET.get("page")), 1)
     start = (number - 1) * PAGE_SIZE
     all_keys = chosen.keys(content, table)

@@ -93,7 +93,8 @@ class ImportFile(ChangeRows, kw_only=True):
 
     def preview(self, work: Work) -> Preview:
         version = find_version(self.version)
-        table, sheets = chosen_table(version, self.table), Import(Content.of(version), self.replace)
+        table = chosen_table(version, self.table)
+        sheets = Import(Content.of(version), self.replace)
         with work.source(self.choices, table.slug if table else None) as source:
             work.progress(1, 10)
             sheets.read([source])
@@ -106,12 +107,14 @@ class ImportFile(ChangeRows, kw_only=True):
 
     def revised_by(self, request: HttpRequest) -> Self:
         self.version = edit_target(request, version_of_form(request, self.version)).pk
-        self.table, self.replace = request.POST.get("table", self.table), "replace" in request.POST
+        self.table = request.POST.get("table", self.table)
+        self.replace = "replace" in request.POST
         return self
 
 
 def upload(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
-    target, tables = edit_target(request, version), version.book.get_kind().tables
+    target = edit_target(request, version)
+    tables = version.book.get_kind().tables
     form = UploadForm(request, initial={"table": request.GET.get("table", table.slug)})
     form.fields["table"].choices = [  # type: ignore[attr-defined]
         (WHOLE_BOOK, "Several tables, on sheets named after them"),
@@ -130,7 +133,8 @@ class AdjustRates(ChangeRows, kw_only=True):
 
     def preview(self, work: Work) -> Preview:
         version = find_version(self.version)
-        content, table = Content.of(version), version.book.get_kind().tables[self.table]
+        content = Content.of(version)
+        table = version.book.get_kind().tables[self.table]
         keys = (key for key in self.filter.keys(content, table) if key not in self.left_out)
         adjusted = self.adjustment.apply(content, table, keys)
         work.progress(1, 2)
@@ -139,7 +143,8 @@ class AdjustRates(ChangeRows, kw_only=True):
 
 
 def adjust(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
-    target, posted = edit_target(request, version), request.POST
+    target = edit_target(request, version)
+    posted = request.POST
     try:
         by = read_number(posted.get("by", ""), TYPED)
     except ValueError as error:

@@ -27,7 +27,8 @@ Panel = Callable[[HttpRequest, Version, Row], str]
 
 def row_page(request: HttpRequest, version: Version, table: Table, panel: Panel) -> HttpResponse:
     """Without `key`, a new row, which `like` fills in from another."""
-    content, key = Content.of(version), request.GET.get("key")
+    content = Content.of(version)
+    key = request.GET.get("key")
     model = key or request.GET.get("like", "")
     row = content.fetch(table.slug, [model]).get(model)
     if request.method == "POST":
@@ -71,7 +72,9 @@ def _delete(request: HttpRequest, version: Version, table: Table) -> Version:
 
 
 def row_history_page(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
-    key, timeline, notation = request.GET.get("key", ""), Timeline.of(version.book), Content.of(version).notation
+    key = request.GET.get("key", "")
+    timeline = Timeline.of(version.book)
+    notation = Content.of(version).notation
     values = []
     for value in row_history(version.book, table, key):
         columns = table.shown_columns(filter(None, (value.before, value.after)), notation)

@@ -17,7 +17,8 @@ from rating.tables.table import RowChange
 class SettingsForm(EditForm):
     def __init__(self, version: Version, data: QueryDict | None = None) -> None:
         super().__init__(data)
-        self._content, shown = Content.of(version), Content.of(version).with_default_settings()
+        self._content = Content.of(version)
+        shown = Content.of(version).with_default_settings()
         self.table, self._notation = shown.kind.settings_table, shown.notation
         self._settings: dict[str, CellField] = {}
         for name, setting in self.table.declared.items():
@@ -48,7 +49,8 @@ class SettingsForm(EditForm):
                 self.add_error(name, "A value is required.")
 
     def changes(self) -> list[RowChange]:
-        rows, changes = self._content.rows("settings"), []
+        rows = self._content.rows("settings")
+        changes = []
         # Saving the form counts as naming the currency and the zone, even if they are the defaults.
         unnamed = [name for name in FIXED if name not in rows and not self.fields[name].disabled]
         for name in dict.fromkeys([*unnamed, *self._edits]):

@@ -94,7 +94,9 @@ def book_list(request: HttpRequest, kind: AnyKind) -> HttpResponse:
 
 @page(get=EDIT, post=EDIT)
 def new_book(request: HttpRequest, kind: AnyKind) -> HttpResponse:
-    form, table, settings = NewBookForm(kind, request.POST or None), kind.settings_table, {}
+    form = NewBookForm(kind, request.POST or None)
+    table = kind.settings_table
+    settings = {}
     for name in FIXED if form.is_valid() else ():
         try:
             settings[name] = table.declared[name].stored(form.cleaned_data[name], Notation())
@@ -104,7 +106,8 @@ def new_book(request: HttpRequest, kind: AnyKind) -> HttpResponse:
         try:
             book = drafts.new_book(kind, form.cleaned_data["code"], form.cleaned_data["name"])
             book.first_settings = settings
-            by, start = caller_of(request), form.cleaned_data.get("start")
+            by = caller_of(request)
+            start = form.cleaned_data.get("start")
             draft = start_from(book, start, by) if start else drafts.start_draft(book, by)
         except Problem as problem:
             form.add_error("code", problem.detail)
@@ -119,7 +122,8 @@ def new_book(request: HttpRequest, kind: AnyKind) -> HttpResponse:
 
 @page(get=VIEW)
 def book_page(request: HttpRequest, pk: int) -> HttpResponse:
-    book, now = get_object_or_404(Book, pk=pk), timezone.now()
+    book = get_object_or_404(Book, pk=pk)
+    now = timezone.now()
     versions = list(book.versions.order_by("-pk"))
     timeline = Timeline.of(book, versions)
     published = sorted((v for v in versions if not v.is_draft), key=lambda v: (v.effective_at, v.number), reverse=True)
@@ -195,7 +199,8 @@ def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
 
 @page(post=PUBLISH)
 def retire(request: HttpRequest, pk: int) -> HttpResponse:
-    book, posted = get_object_or_404(Book, pk=pk), request.POST
+    book = get_object_or_404(Book, pk=pk)
+    posted = request.POST
     start = None if "reinstate" in posted else typed_time(posted, "from", book.zone, "From") or timezone.now()
     accept_past = "accept_past" in posted or not posted.get("from")
     publication.retire(book, caller_of(request), start=start, reason=posted.get("reason", ""), accept_past=accept_past)

@@ -92,7 +92,8 @@ def _grouping(name: str, groups: list[dict[str, Any]], book: Book) -> dict[str, 
 def impact_context(request: HttpRequest, review: Review) -> dict[str, Any]:
     if not may_here(request, HISTORY):
         return {}
-    draft, today = review.draft, timezone.now().astimezone(review.content.zone).date()
+    draft = review.draft
+    today = timezone.now().astimezone(review.content.zone).date()
     run = _latest_run(request, draft)
     usual = {"since": today - _USUAL_PERIOD, "until": today, "on": _first_day_affected(review)}
     form = ImpactForm(initial=usual | (run.parameters if run else {}))
@@ -110,7 +111,8 @@ def _latest_run(request: HttpRequest, draft: Version) -> Run | None:
 
 def _measured(run: Run, book: Book, draft: Version | None) -> dict[str, Any]:
     """For the template rating/parts/measured.html, as `impact`. The draft may be gone by now."""
-    if not (found := run.result.get("measured")):
+    found = run.result.get("measured")
+    if not found:
         return {"run": run}
     labels, counts = zip(*found["histogram"], strict=True)
     return {
@@ -138,7 +140,8 @@ def impact_page(request: HttpRequest, pk: UUID) -> HttpResponse:
 @page(post=HISTORY)
 def start_impact(request: HttpRequest, pk: int) -> HttpResponse:
     draft = find_draft(pk)
-    old_time, shown_day = draft.effective_at, request.POST.get("usual_on")
+    old_time = draft.effective_at
+    shown_day = request.POST.get("usual_on")
     if may_here(request, EDIT):
         keep_plan(request, draft)
     chosen = cleaned(ImpactForm(request.POST))
@@ -147,7 +150,8 @@ def start_impact(request: HttpRequest, pk: int) -> HttpResponse:
     requests = stored_requests(draft, chosen["since"], chosen["until"])[: _AT_ONCE_UP_TO + 1].count()
     rows = sum(row_set.size for row_set in Content.of(draft).stored.values())
     task = MeasureImpact(book=draft.book_id, impact_of=pk, **chosen)
-    review_url, is_small = reverse("review", args=[pk]), max(requests, rows) <= _AT_ONCE_UP_TO
+    review_url = reverse("review", args=[pk])
+    is_small = max(requests, rows) <= _AT_ONCE_UP_TO
     start_task(request, task, f"Impact of {draft.book} {draft}", back=review_url, small=is_small)
     return redirect(f"{review_url}#impact")  # The review shows the run's progress and its result.
 
@@ -165,14 +169,16 @@ class MeasureImpact(Task, kw_only=True):
 
     def run(self, work: Work) -> RunResult:
         draft = find_draft(self.impact_of)
-        state, requests = _state(draft, replaced_by(draft)), stored_requests(draft, self.since, self.until)
+        state = _state(draft, replaced_by(draft))
+        requests = stored_requests(draft, self.since, self.until)
         with work.output(f"impact-of-draft-{draft.pk}.csv") as rows:
             return _with_page(measure(_comparison(draft, self.on), requests, rows, work.progress), state, work)
 
 
 def _with_page(result: RunResult, state: list[Any], work: Work) -> RunResult:
     assert isinstance(result, ImpactResult)
-    result.measured_on, result.page_url = state, reverse("impact-outcome", args=[work.run.pk])
+    result.measured_on = state
+    result.page_url = reverse("impact-outcome", args=[work.run.pk])
     return result
 
 
@@ -212,7 +218,8 @@ class MeasureFile(ReportTask, kw_only=True):
 
 @page(get=HISTORY)
 def both_breakdowns(request: HttpRequest, pk: int, calculation: UUID) -> HttpResponse:
-    draft, on = find_version(pk), cleaned(DayForm(request.GET))["on"]
+    draft = find_version(pk)
+    on = cleaned(DayForm(request.GET))["on"]
     stored = get_object_or_404(Calculation, pk=calculation, book=draft.book, follow_up=None)
     replaced = replaced_by(draft)
     moved, before, after = _comparison(draft, on).with_lines(*stored_request(stored))

@@ -63,7 +63,8 @@ def _choices(request: HttpRequest, conflict: Conflict, clashes: list[Clash]) -> 
 
 
 def _sides(clash: Clash, content: Content) -> dict[str, Any]:
-    table, sides = clash.table, clash.sides()
+    table = clash.table
+    sides = clash.sides()
     columns = table.shown_columns(filter(None, (clash.ancestor, clash.mine, clash.theirs)), content.notation)
     cells = {
         side: row and cells_beside(table, columns, clash.ancestor, row, content.notation) for side, row in sides.items()

@@ -37,8 +37,10 @@ def reviewed(draft: Version) -> Review:
 
 def keep_plan(request: HttpRequest, draft: Version) -> Version:
     """Gives the draft the time and the reason of the form, if the form has them."""
-    if "reason" in (posted := request.POST):
-        zone, reason = Content.of(draft).zone, posted.get("reason", "").strip()
+    posted = request.POST
+    if "reason" in posted:
+        zone = Content.of(draft).zone
+        reason = posted.get("reason", "").strip()
         typed = posted.get("effective", ""), posted.get("effective_time", "")
         unchanged = typed == time_inputs(draft.effective_at, zone)
         effective_at = draft.effective_at if unchanged else typed_time(posted, "effective", zone, "Takes effect")
@@ -50,6 +52,7 @@ def keep_plan(request: HttpRequest, draft: Version) -> Version:
 
 def copies_scheduled_version(review: Review, conflict: Conflict) -> bool:
     """Whether the conflict comes from a scheduled version's copy being meant for an earlier time."""
-    draft, now = review.draft, timezone.now()
+    draft = review.draft
+    now = timezone.now()
     still_to_come = review.timeline.after(max(draft.effective_at or now, now))
     return not conflict.is_later and not draft.moves and draft.base in still_to_come

@@ -88,7 +88,8 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
 
 @page(post=PUBLISH)
 def send_back(request: HttpRequest, pk: int) -> HttpResponse:
-    draft, note = draft_as_seen(request, pk), request.POST.get("note", "")
+    draft = draft_as_seen(request, pk)
+    note = request.POST.get("note", "")
     submitter = draft.submitted_by
     publication.send_back(draft, caller_of(request), note=note)
     messages.success(request, f"Sent back. {submitter} sees your note on the home page and on the draft.")

@@ -92,9 +92,12 @@ class RequestForm(_ValuesForm):
             return outcome
         path, detail = outcome.errors[0]["field"], outcome.errors[0]["detail"]
         form: _ValuesForm = self
-        prefix, filled = "", [line for line in self.lines if line.has_changed()]
-        if (of_line := _OF_LINE.fullmatch(path)) and int(of_line[1]) < len(filled):
-            form, path = filled[int(of_line[1])], of_line[2]
+        prefix = ""
+        filled = [line for line in self.lines if line.has_changed()]
+        of_line = _OF_LINE.fullmatch(path)
+        if of_line and int(of_line[1]) < len(filled):
+            form = filled[int(of_line[1])]
+            path = of_line[2]
             prefix = f" of {self.layout.line_noun} {self.lines.index(form) + 1}"
         path = path.partition("[")[0]
         names = (self._renamed.get(path, path), path.replace(".", "_"), path.rpartition(".")[2])
@@ -109,7 +112,10 @@ class RequestForm(_ValuesForm):
 
 def _candidates(request: HttpRequest, version: Version) -> Iterator[Values]:
     """The book's latest requests, for those who may see them, then ones made from its rows, then the demo's."""
-    book, kind, content, now = version.book, version.book.get_kind(), Content.of(version), timezone.now()
+    book = version.book
+    kind = version.book.get_kind()
+    content = Content.of(version)
+    now = timezone.now()
     day = max(version.effective_at or now, now).astimezone(content.zone).date()
     if may_here(request, HISTORY) and not book.is_example:
         for calculation in Calculation.objects.filter(book=book).order_by("-id")[:_MOST_TRIED]:
@@ -141,7 +147,8 @@ def try_request(version: Version, body: Mapping[str, Any]) -> Outcome:
 @page(get=VIEW)
 def try_it(request: HttpRequest, pk: int) -> HttpResponse:
     version = find_version(pk)
-    content, is_asked = Content.of(version), "lines" in request.GET
+    content = Content.of(version)
+    is_asked = "lines" in request.GET
     example, is_rated = ({}, False) if is_asked else example_for(request, version)
     hidden = () if may_here(request, HISTORY) else content.kind.file_layout.personal_columns
     form = RequestForm(content.kind, request.GET, example, content.notation, hidden)

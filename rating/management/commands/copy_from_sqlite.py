@@ -44,7 +44,8 @@ class Command(RatebookCommand):
     @transaction.atomic
     def _copy(self, source: sqlite3.Connection) -> int:
         # dumpdata would cut times to milliseconds, and loaddata would be refused by the triggers.
-        models, count = [model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy], 0
+        models = [model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy]
+        count = 0
         drop_guards()
         tables = [model._meta.db_table for model in models]
         connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), tables))

@@ -23,7 +23,9 @@ class Command(RatebookCommand):
         parser.add_argument("--rate-limit", type=int, metavar="N", help="requests a minute")
 
     def run(self, **options: Any) -> None:
-        name, expires, limit = options["name"].strip(), options["expires"], options["rate_limit"]
+        name = options["name"].strip()
+        expires = options["expires"]
+        limit = options["rate_limit"]
         if not 1 <= len(name) <= 50:
             raise CommandError("A key's name has 1 to 50 characters.")
         if limit is not None and not 1 <= limit <= 10**9:

@@ -21,7 +21,8 @@ class Command(RatebookCommand):
         parser.add_argument("--number", type=int, help="the version to write (default: the one in force)")
 
     def run(self, **options: Any) -> None:
-        book, path = find_book(KINDS[options["kind"]], options["code"]), options["path"]
+        book = find_book(KINDS[options["kind"]], options["code"])
+        path = options["path"]
         version = version_to_export(book, options["number"], timezone.now())
         if path.suffix.lower() == ".xlsx":
             with replacing(path) as file:

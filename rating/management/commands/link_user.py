@@ -21,7 +21,8 @@ class Command(BaseCommand):
             raise CommandError("Set RATEBOOK_OIDC_ISSUER first.")
         if not 0 < len(subject) <= LONGEST_SUBJECT:
             raise CommandError(f"A subject has 1 to {LONGEST_SUBJECT} characters.")
-        if not (user := User.objects.filter(username=name).first()):
+        user = User.objects.filter(username=name).first()
+        if not user:
             raise CommandError(f"There is no user '{name}'.")
         if former := link(COMMAND_LINE, user, subject):
             self.stdout.write(f"Deactivated {former}, the account that this subject had until now.")

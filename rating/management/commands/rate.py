@@ -24,7 +24,8 @@ class Command(FileCommand):
         parser.add_argument("--tolerance", help=ABOUT.replace("%", "%%"))
 
     def run(self, **options: Any) -> None:
-        book, path = find_book(KINDS[options["kind"]], options["code"]), options["file"]
+        book = find_book(KINDS[options["kind"]], options["code"])
+        path = options["file"]
         report = RatingReport(book, COMMAND_LINE, read_tolerance(options["tolerance"], book))
         wants_sheet = options["output"] and options["output"].suffix in (".xlsx", ".csv")
         if path.suffix.lower() not in json_lines.SUFFIXES:

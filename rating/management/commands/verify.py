@@ -25,7 +25,8 @@ class Command(RatebookCommand):
         heads = [head.strip().lower() for head in options["head"]]
         if not all(re.fullmatch("[0-9a-f]{64}", head) for head in heads):
             raise CommandError("--head takes the 64 hexadecimal digits that 'ratebook seal' printed.")
-        differences, head = 0, latest_checkpoint()
+        differences = 0
+        head = latest_checkpoint()
         with progress_bar() as bar:
             task = bar.add_task("Replaying", total=None)
             for difference in _each_of(verify_seals(heads), verify(lambda count: bar.advance(task, count))):

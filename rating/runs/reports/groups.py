@@ -34,7 +34,8 @@ class Groups:
         self._sums: dict[str, dict[str | None, list[int]]] = {}
 
     def add(self, grouping: str, name: str | None, totals: Iterable[int], count: int = 1) -> None:
-        if (sums := self._sums.get(grouping)) is None:
+        sums = self._sums.get(grouping)
+        if sums is None:
             sums = self._sums[grouping] = {}
         key = name if name in sums or len(sums) < _MOST_NAMES else None
         known = sums.get(key)

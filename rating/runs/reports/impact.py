@@ -61,7 +61,8 @@ class Comparison:
     """Prices a request with a draft and with the version that it replaces."""
 
     def __init__(self, draft: Version, replaced: Version | None, when: When | date, now: datetime) -> None:
-        self.book, self.kind = draft.book, draft.book.get_kind()
+        self.book = draft.book
+        self.kind = draft.book.get_kind()
         self.notation = Content.of(draft).notation
         self.digits = 0 if self.kind.unit else self.notation.digits
         self._draft, self._replaced = draft, replaced
@@ -113,7 +114,8 @@ class Impact(Summary):
         if isinstance(before, Problem) or isinstance(after, Problem):
             self._add_refused(pk, request, before, after)
             return
-        self.before, self.after = self.before + before.total, self.after + after.total
+        self.before = self.before + before.total
+        self.after = self.after + after.total
         self._add_to_groups(request, before, after)
         change = after.total - before.total
         self.outcomes["up" if change > 0 else "down" if change else "same"] += 1
@@ -146,7 +148,8 @@ class Impact(Summary):
 
     def absorb(self, other: Self) -> None:
         super().absorb(other)
-        self.before, self.after = self.before + other.before, self.after + other.after
+        self.before = self.before + other.before
+        self.after = self.after + other.after
         self.outcomes.update(other.outcomes)
         self._bins.update(other._bins)
         self._groups.absorb(other._groups)
@@ -250,7 +253,8 @@ def measure(
 
 
 def _measure_part(comparison: Comparison, stored: list[_Stored]) -> tuple[str, Impact]:
-    impact, lines = Impact(kind=comparison.kind), []
+    impact = Impact(kind=comparison.kind)
+    lines = []
     for pk, reference, sent, facts in stored:
         request, before, after = comparison.totals(decode(sent, comparison.kind.sent_type), decode(facts, Facts))
         impact.add(pk, request, before, after)
@@ -270,7 +274,8 @@ def cells(before: Side, after: Side, digits: int) -> list[Value]:
 
 def _latest(calculations: QuerySet[Calculation]) -> Iterator[_Stored]:
     """The newest first, and of those with one reference only the newest."""
-    remaining, seen = calculations, set[str | None]()
+    remaining = calculations
+    seen = set[str | None]()
     columns = Cast("id", TextField()), "reference", "request", "facts"
     while chunk := read_in_order(remaining.values_list(*columns)[:_CHUNK]):
         for pk, reference, request, facts in chunk:

@@ -82,7 +82,8 @@ def _named(kind: AnyKind, which: str, by: Caller) -> tuple[Book, Version | None]
     if not parts:
         raise InvalidRequest(f"'{which[:100]}' names no offer. Write CODE, CODE/NUMBER or CODE/draft-N.")
     by.require_book(kind.name, parts["code"])
-    book, number = find_book(kind, parts["code"]), parts["number"]
+    book = find_book(kind, parts["code"])
+    number = parts["number"]
     if number is None:
         return book, None
     found = book.versions.filter(pk=number, number=None) if parts["draft"] else book.versions.filter(number=number)
@@ -147,7 +148,8 @@ class OffersReport(Report[OffersSummary]):
             yield answer
 
     def _compare(self, bill: Bill, summary: OffersSummary) -> Answer:
-        request, standings = bill.request(self.kind), summary.standings
+        request = bill.request(self.kind)
+        standings = summary.standings
         if self._needs_units and "units" not in bill.body:
             raise InvalidRequest.of("units", OTHER_UNITS)
         outcomes = {offer: offer.total(request) for offer in self._offers}

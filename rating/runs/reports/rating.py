@@ -63,7 +63,8 @@ class RatingReport(Report[RatingSummary]):
         self.tolerance = tolerance
 
     def columns(self, file: BillFile) -> list[str]:
-        results, stored = list(file.layout.results), ["version", "calculation", "error"]
+        results = list(file.layout.results)
+        stored = ["version", "calculation", "error"]
         of_parts = [f"difference_{name}" for name in file.parts]
         if file.has("billed"):
             return [*results, "difference", *stored, "status", "cause", "explanation", "credited", *of_parts]
@@ -146,14 +147,19 @@ def _judge(bill: Bill, rated: Quote | Problem | None, outcome: BillTotals, digit
     calculation = rated.id if isinstance(rated, Quote) else None
     status = difference = cause = explanation = None
     if isinstance(rated, Problem):
-        status, calculation = Status.ERROR, rated.extra.get("calculation")
+        status = Status.ERROR
+        calculation = rated.extra.get("calculation")
     elif isinstance(rated, CheckedQuote):
-        status, difference, cause, explanation = rated.status, rated.difference, rated.cause, rated.explanation
+        status = rated.status
+        difference = rated.difference
+        cause = rated.cause
+        explanation = rated.explanation
     elif bill.role is Role.DUPLICATE and bill.other:
         status, difference, calculation = Status.DUPLICATE, billed, bill.other.calculation
         explanation = f"It repeats {bill.other}."
     elif bill.role is Role.CREDIT:
-        outcome.credits, outcome.credited = outcome.credits + 1, outcome.credited + billed
+        outcome.credits = outcome.credits + 1
+        outcome.credited = outcome.credited + billed
         explanation = f"A credit, added to {bill.other}."
     elif bill.role is Role.REPLACED:
         explanation = f"Credited in full, and replaced by {bill.other}."

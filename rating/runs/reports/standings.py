@@ -67,13 +67,16 @@ class Standings(Struct):
         self.by_day[day] = list(map(add, known, totals)) if known else totals
 
     def absorb(self, later: "Standings") -> None:
-        self.requests, self.common = self.requests + later.requests, self.common + later.common
+        self.requests = self.requests + later.requests
+        self.common = self.common + later.common
         self.cheapest_each_time += later.cheapest_each_time
         self.unreadable = _joined(self.unreadable, later.unreadable) if later.unreadable else self.unreadable
         for day, totals in later.by_day.items():
             self.add_to_day(day, totals)
         for own, other in zip(self.offers, later.offers, strict=True):
-            own.rated, own.total, own.wins = own.rated + other.rated, own.total + other.total, own.wins + other.wins
+            own.rated = own.rated + other.rated
+            own.total = own.total + other.total
+            own.wins = own.wins + other.wins
             own.gaps |= {code: _joined(own.gaps.get(code), gap) for code, gap in other.gaps.items()}
 
     def lines(self) -> list[str]:

@@ -59,7 +59,8 @@ class FileBooks:
 
     def unlikeness(self, code: str, body: Values) -> InvalidRequest | None:
         """Why that book cannot rate a request that was read for `own`."""
-        own, book = self.own, self._books.get(code)
+        own = self.own
+        book = self._books.get(code)
         if book and book.currency and book.currency != own.currency:
             detail = (
                 f"'{code}' is in {book.currency}, and this file is read in {own.currency}. Give it a file of its own."
@@ -148,12 +149,16 @@ class BillFile(RequestFile):
         if len(rows) == 1 or not self._own_columns:
             return [rows]
         bills: dict[tuple[str, Any, Any], list[Row]] = {}
-        book, invoice, credit = self._code(None), None, None
+        book = self._code(None)
+        invoice = None
+        credit = None
         for row in rows:
-            billed, its_invoice = _read(row, "billed"), _read(row, "invoice")
+            billed = _read(row, "billed")
+            its_invoice = _read(row, "invoice")
             is_new = its_invoice != invoice and (its_invoice is not None or billed is not None)
             if is_new or billed is not None:
-                invoice, credit = its_invoice, billed if billed and billed < 0 else None
+                invoice = its_invoice
+                credit = billed if billed and billed < 0 else None
             if _read(row, "book") or (is_new and not credit):
                 book = self._code(_read(row, "book"))
             bills.setdefault((book, invoice, credit), []).append(row)
@@ -175,16 +180,15 @@ class BillFile(RequestFile):
             self.fill(bill, rows, book)
             return bill
         given = {name: _first(rows, name) for name in ("reference", *self._own_columns)}
-        bill.book, bill.reference, bill.invoice = (
-            self._code(given.get("book")),
-            given["reference"],
-            given.get("invoice"),
-        )
+        bill.book = self._code(given.get("book"))
+        bill.reference = given["reference"]
+        bill.invoice = given.get("invoice")
         if given.get("billed") is not None:
             bill.billed = to_minor(Decimal(given["billed"]), self.digits)
             bill.role = Role.CREDIT if bill.billed < 0 else Role.STANDS
         for name, digits in self.parts.items():
-            if (amount := given[part_column(name)]) is not None:
+            amount = given[part_column(name)]
+            if amount is not None:
                 # Bills write a discount with either sign.
                 bill.parts[name] = to_minor(Decimal(abs(amount) if name in self.layout.deductions else amount), digits)
         if rows[1:] and not bill.invoice and (twins := _twins(rows)):
@@ -215,7 +219,8 @@ def _read(row: Row, name: str) -> Any:
 
 def _first(rows: list[Row], name: str) -> Any:
     for row in rows:
-        if (value := _read(row, name)) is not None:
+        value = _read(row, name)
+        if value is not None:
             return value
     return None
 
@@ -236,11 +241,14 @@ def _settle(billed: list[Bill]) -> None:
         if not bills:
             credit.problem = InvalidRequest(_NO_BILL)
             continue
-        amount, bill = credit.billed or 0, bills[0]
+        amount = credit.billed or 0
+        bill = bills[0]
         if (bill.billed or 0) + amount < 0:
             # Too much for the first bill, so it may be for a later one.
             bill = next((each for each in bills if each.billed == -amount), bill)
-        credit.other, bill.credited, bill.billed = bill, bill.credited + amount, (bill.billed or 0) + amount
+        credit.other = bill
+        bill.credited = bill.credited + amount
+        bill.billed = (bill.billed or 0) + amount
         for name in bill.parts.keys() & credit.parts.keys():
             bill.parts[name] -= abs(credit.parts[name])
         if not bill.billed and bills[1:]:

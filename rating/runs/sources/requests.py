@@ -79,7 +79,8 @@ class RequestFile:
         return [ids[0] and repr(ids) for ids in zip(first, *others, strict=True)] if others else first
 
     def _ids(self, attribute: str, rows: list[NumberedRow]) -> list[str | None]:
-        target, meanings = Target(self.layout.columns[attribute]), self._reader.meanings
+        target = Target(self.layout.columns[attribute])
+        meanings = self._reader.meanings
         if target not in meanings.read:
             return [meanings.constants.get(target) or None] * len(rows)
         index = meanings.read[target].index
@@ -96,7 +97,8 @@ class RequestFile:
         for chunk in chunked(references, REQUESTS_AT_ONCE):
             given = [row for group in chunk for row in group]
             parsed = self._reader.parse(self._reader.block(given))
-            names, faults = list(parsed.values), parsed.faults
+            names = list(parsed.values)
+            faults = parsed.faults
             rows = (
                 Row(row, {n: v for n, v in zip(names, values, strict=True) if v is not None}, faults.get(place))
                 for place, (row, *values) in enumerate(zip(given, *parsed.values.values(), strict=True))
@@ -157,7 +159,8 @@ class RequestFile:
             _refuse_faults(rows)
             whole, lines = self.layout.combine([row.values for row in rows], self._by_line)
             own = {name: value for name, value in whole.items() if name not in leave_out} if leave_out else whole
-            request.whole, request.body = whole, self.layout.body(book, own, lines, self.notation)
+            request.whole = whole
+            request.body = self.layout.body(book, own, lines, self.notation)
         except Problem as problem:
             request.problem = problem.with_traceback(None)
 

@@ -19,7 +19,8 @@ from rating.sheets.writer import XLSX_CHARACTERS
 T = TypeVar("T")
 Packed = list[bytes]  # The rows of one reference. Each entry has some that stood together in the file.
 REQUESTS_AT_ONCE = 500
-_first, _second = itemgetter(0), itemgetter(1)
+_first = itemgetter(0)
+_second = itemgetter(1)
 
 
 class Part(NamedTuple):
