@@ -56,9 +56,9 @@ class MemberWidget(IdWidget):
     """An id that the API would take too. One that a plain cell would lose or alter is `exact:` and its JSON."""
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
-        if isinstance(cell, str) and (exact := _EXACT.fullmatch(cell)):
-            code = json.loads(exact[1])
-        elif names_a_total(code := super().parse(cell, notation)):
+        exact = _EXACT.fullmatch(cell) if isinstance(cell, str) else None
+        code = json.loads(exact[1]) if exact else super().parse(cell, notation)
+        if not exact and names_a_total(code):
             raise ValueError(f"'{code}' looks like the sum of the other rows, not a member. Remove this row.")
         try:
             return msgspec.convert(code, TextId)
@@ -76,7 +76,8 @@ class RefundIdWidget(IdWidget):
     """Exports also have columns of this name that hold a flag or an amount, which would make refunds of orders."""
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
-        if _NO_ID.fullmatch(code := super().parse(cell, notation)):
+        code = super().parse(cell, notation)
+        if _NO_ID.fullmatch(code):
             raise ValueError(f"'{code}' is not a refund's id. Leave it blank for an order, or pass this column over.")
         return code
 

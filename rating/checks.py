@@ -70,7 +70,8 @@ def _table_errors(table: Table) -> Iterator[Error]:
     if not table.key_columns:
         yield _error(6, table.model, "Nothing identifies a row.", "Give one or more fields `key=True`.")
     for name, column in table.columns.items():
-        if name in stored and (disagreement := _disagreement(column, stored[name])):
+        disagreement = _disagreement(column, stored[name]) if name in stored else None
+        if disagreement:
             yield _error(7, table.model, f"`{name}` {disagreement}.", "See 'Add a column' in docs/contributing.md.")
 
 

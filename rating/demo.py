@@ -113,7 +113,11 @@ def _raised(book: Book, by: Caller, percent: str, effective_at: datetime, reason
 
 def _moments(since: datetime, now: datetime, random: Random) -> Iterator[datetime]:
     at = since
-    while (at := at + timedelta(hours=random.uniform(1, 5) * (2 if at.weekday() > 4 else 1))) < now:
+    while True:
+        is_weekend = at.weekday() > 4
+        at += timedelta(hours=random.uniform(1, 5) * (2 if is_weekend else 1))
+        if at >= now:
+            return
         yield at
 
 

@@ -22,7 +22,8 @@ class Balance(NamedTuple):
 
 
 def find_member(book: Book, code: str, *, create: bool = False) -> Member:
-    if "\0" not in code and (pk := sql.member_id(book.pk, code)):
+    pk = None if "\0" in code else sql.member_id(book.pk, code)
+    if pk:
         return Member(pk=pk, book=book, code=code)
     if not create:
         raise NotFound(f"The programme '{book.code}' has no member '{code[:200]}'.")

@@ -40,7 +40,7 @@ def _rows(timeline: Timeline, now: datetime, on_progress: Callable[[int, int], N
         with sql.snapshot():
             rows = list(_rows_of_members(timeline, chunk, now))
         yield from rows
-        done = done + len(chunk)
+        done += len(chunk)
         after = chunk[-1].code
         on_progress(done, total)
 
@@ -57,7 +57,8 @@ def _rows_of_members(timeline: Timeline, members: list[Member], now: datetime) -
     rows = dict[int, list[list[Value]]]()
     notation = book.notation
     for member in members:
-        by_present[max(now, last.posted_at) if (last := last_entries.get(member.pk)) else now].append(member)
+        last = last_entries.get(member.pk)
+        by_present[max(now, last.posted_at) if last else now].append(member)
     for at, together in by_present.items():
         programme = programme_at(timeline, at)
         day = day_in(book, at)
@@ -87,7 +88,8 @@ def _parts(
     """Points, with their last day and, if they are pending, their first."""
     points: defaultdict[tuple[date, date], int] = defaultdict(int)
     for matures, expires, unspent, pledged in lots:
-        if expires > day and (count := unspent + (pledged if matures > day else 0)):
+        count = unspent + (pledged if matures > day else 0)
+        if count and expires > day:
             points[expires, max(matures, day)] += count
     debt = min(carried_forward(member, last, day).available, 0) if last and last.available < 0 else 0
     if debt or not points:

@@ -29,8 +29,8 @@ from rating.core.findings import warning
 from rating.core.names import counted
 from rating.core.problems import InvalidRequest, NotFound, Problem, attempt
 from rating.core.times import end_of, parse_when, start_of
-from rating.cores import Cores
 from rating.db.bulk import chunked
+from rating.process_pool import ProcessPool
 from rating.runs.models import Run
 from rating.runs.outputs import AnsweredSheet, answer_of, refuse_unwritable
 from rating.runs.pipeline import OutputFile, notation_in_force, preview_requests
@@ -88,9 +88,9 @@ class OrdersImport:
     def preview(self, source: Source, file_format: str, work: Work) -> Preview:
         """With what only the ledger can say: which rows it would refuse, and the points."""
         counts = _Counts()
-        with closing(Spool()) as spool, Cores(likely_requests(source.file)) as cores:
+        with closing(Spool()) as spool, ProcessPool(likely_requests(source.file)) as pool:
             file = self._open(source, spool, file_format, work)
-            preview = preview_requests(file, self.book, spool, cores, work)
+            preview = preview_requests(file, self.book, spool, pool, work)
             readable = (request for request in self._in_order(file, spool) if not request.problem)
             for request, posted in self._tried(readable):
                 counts.add(request, posted)
@@ -190,7 +190,8 @@ class OrdersImport:
 
     def _balance(self, code: str) -> int | None:
         """Today's, with pending points. None for someone who is no member."""
-        if "\0" in code or (pk := sql.member_id(self.book.pk, code)) is None:
+        pk = None if "\0" in code else sql.member_id(self.book.pk, code)
+        if pk is None:
             return None
         member = Member(pk=pk)
         return sum(carried_forward(member, sql.last_entry(member), day_in(self.book, timezone.now())))
@@ -208,7 +209,8 @@ class OrdersImport:
 
     def _refund(self, body: Values) -> LoyaltyRefund:
         orders = Entry.objects.filter(book=self.book, kind=Entry.Kind.ORDER).select_related("member")
-        if "\0" in body["order"] or (sale := orders.filter(code=body["order"]).first()) is None:
+        sale = None if "\0" in body["order"] else orders.filter(code=body["order"]).first()
+        if sale is None:
             raise NotFound(f"The programme '{self.book.code}' has no order '{body['order'][:200]}'.")
         if body.get("member", sale.member.code) != sale.member.code:
             raise InvalidRequest.of("member", f"The order '{sale.code}' belongs to '{sale.member.code}'.")

@@ -70,8 +70,8 @@ def _difference(entries: Sequence[Entry], days: Sequence[MemberDay], lots: Seque
             passed = to_come.popleft()
             total = total - passed.expired
             debt = debt - passed.repaid
-        total = total + entry.points - entry.lapsed
-        debt = debt + entry.debt_change
+        total += entry.points - entry.lapsed
+        debt += entry.debt_change
         if not redated and (total, debt) != (entry.available + entry.pending, max(-entry.available, 0)):
             return f"the balance after {entry.kind} {entry.code!r} is not the sum of what came before"
         spend[entry.sale_day and min(entry.sale_day, redated or NEVER)] += entry.spend

@@ -49,7 +49,11 @@ def log_access(by: Caller, holder: User | Group, before: dict[str, Any] | None, 
         else (AccessAction.USER_ADDED, AccessAction.USER_CHANGED, AccessAction.USER_REMOVED)
     )
     if before != after:
-        action = changed if before and after else added if after else removed
+        action = changed
+        if not after:
+            action = removed
+        elif not before:
+            action = added
         log_change(by, action, subject=str(holder), before=before, after=after)
 
 

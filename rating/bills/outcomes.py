@@ -87,5 +87,5 @@ class BillTotals(Struct):
         for cases in other.worst.values():
             for case in cases:
                 self.keep(case)
-        self.credits = self.credits + other.credits
-        self.credited = self.credited + other.credited
+        self.credits += other.credits
+        self.credited += other.credited

@@ -1,4 +1,7 @@
-"""Versions arranged for their calculators. Neither a published one nor a draft's revision changes, so they are kept."""
+"""Keeps the rates of versions in the form that their calculators use.
+
+They never go stale, because a published version never changes and each edit of a draft gives it a new revision.
+"""
 
 import threading
 from typing import Any

@@ -21,7 +21,9 @@ def _lineage(later: Version, at: datetime) -> Iterator[Version]:
     version: Version | None = later
     while version:
         yield version
-        version = (version.moves or version.base) if version.effective_at and version.effective_at > at else None
+        if not version.effective_at or version.effective_at <= at:
+            return
+        version = version.moves or version.base
 
 
 def _changed_cells(table: Table, old: Row | None, new: Row | None) -> set[str]:
@@ -32,11 +34,15 @@ def _changed_cells(table: Table, old: Row | None, new: Row | None) -> set[str]:
 def rows_before_carries(mine: Difference, later: Version, at: datetime) -> dict[tuple[str, str], Clash]:
     """By table and key, for the rows where it matters: the true common ancestor, and the later version's own row."""
     *copies, origin = _lineage(later, at)
-    carries = [(fix.base, fix, copy.base, copy) for copy in copies if (fix := fix_carried_into(copy))]
+    carries = []  # For each fix: the versions before and after it, and the later one before and after it was carried.
+    for copy in copies:
+        if fix := fix_carried_into(copy):
+            carries.append((fix.base, fix, copy.base, copy))
     found = {}
     for slug, table in mine.new.kind.tables.items():
         changes = mine.of(slug)
-        if not changes or (not carries and origin.row_sets.get(slug) == mine.old.row_sets.get(slug)):
+        has_my_ancestor = not carries and origin.row_sets.get(slug) == mine.old.row_sets.get(slug)
+        if not changes or has_my_ancestor:
             continue
 
         def rows_in(version: Version | None, slug: str = slug) -> dict[str, Row]:
@@ -44,7 +50,7 @@ def rows_before_carries(mine: Difference, later: Version, at: datetime) -> dict[
 
         later_rows = rows_in(later)
         origin_rows = rows_in(origin)
-        carried_rows = [[*map(rows_in, carry)] for carry in carries]
+        carried_rows = [[rows_in(version) for version in carry] for carry in carries]
         for key, change in changes.items():
             ancestor = change.before
             theirs = later_rows.get(key)
@@ -52,7 +58,9 @@ def rows_before_carries(mine: Difference, later: Version, at: datetime) -> dict[
                 unfixed, fixed, own, carried = (rows.get(key) for rows in sides)
                 if own == carried or ancestor == change.after:
                     continue
-                if _changed_cells(table, unfixed, fixed) & _changed_cells(table, change.before, change.after):
+                cells_of_fix = _changed_cells(table, unfixed, fixed)
+                if cells_of_fix & _changed_cells(table, change.before, change.after):
+                    # Take the fix back out of both, so that the later version shows what it had of its own.
                     ancestor = with_cells_of(table, fixed, ancestor, unfixed)
                     theirs = with_cells_of(table, carried, theirs, own)
             if theirs != ancestor and origin_rows.get(key) == change.after:

@@ -11,7 +11,7 @@ from rating.books.difference import Difference
 from rating.core.breaks import Breaks
 from rating.core.findings import Finding, Findings, Level, fault, warning
 from rating.core.money import format_move, format_number
-from rating.core.names import counted
+from rating.core.names import counted, first_few
 from rating.core.times import format_day
 from rating.sheets.columns import Column
 from rating.sheets.widgets import MoneyWidget, Notation
@@ -89,13 +89,11 @@ def _lost_rows(table: Table, difference: Difference) -> Iterator[Finding]:
         return  # A new book loses nothing with starting rows that do not suit it.
     removed = [key for key, change in difference.of(table.slug).items() if not change.after]
     # Before the first version, the only rows to lose are those that a new book starts with.
-    if (
-        removed
-        and difference.old.book.currency
-        and len(removed) > (size := difference.old.size(table.slug)) * _MOST_LOST
-    ):
-        listed = ", ".join(removed[:3]) + " and others" * (len(removed) > 3)
-        detail = f"This removes {len(removed):,} of the table's {counted(size, 'row')}: {listed}."
+    if not removed or not difference.old.book.currency:
+        return
+    size = difference.old.size(table.slug)
+    if len(removed) > size * _MOST_LOST:
+        detail = f"This removes {len(removed):,} of the table's {counted(size, 'row')}: {first_few(removed, 3)}."
         yield warning(f"{detail} It will have {difference.new.size(table.slug):,}.", table=table.slug)
 
 

@@ -77,7 +77,8 @@ class Content:
         """What the book's first version settled for good. Nothing, until there is one."""
         fixed = {name: getattr(self.book, name) for name in FIXED if getattr(self.book, name)}
         own = {name: setting for name, setting in self.kind.settings_table.declared.items() if setting.fixed}
-        if fixed and own and self.book.pk and (first := self.book.versions.filter(number=1).first()):
+        first = self.book.versions.filter(number=1).first() if fixed and own and self.book.pk else None
+        if first:
             rows = Content.of(first).rows("settings")
             for name, setting in own.items():
                 fixed[name] = rows[name].value if name in rows else setting.default_text(self.book.notation)

@@ -15,7 +15,7 @@ from rating.audit.models import Change
 from rating.books import drafts, storage
 from rating.books.bases import require_readable_in
 from rating.books.content import Content
-from rating.books.merge import Choices, Merge
+from rating.books.merge import Merge, MergeChoices
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline, predecessor, renew_cache_token
 from rating.core.callers import Caller
@@ -237,7 +237,7 @@ def _refuse_overwrites(content: Content, table: Table, changes: Sequence[RowChan
         taken.add(key)
 
 
-def rebase(draft: Version, by: Caller, onto: Version, merge: Merge, choices: Choices | None) -> None:
+def rebase(draft: Version, by: Caller, onto: Version, merge: Merge, choices: MergeChoices | None) -> None:
     """Take in what another version changed. With no choices the draft stays as it is, knowingly undoing that."""
     row_sets = draft.row_sets if choices is None else merge.result(choices).store()
     with transaction.atomic():
@@ -247,9 +247,9 @@ def rebase(draft: Version, by: Caller, onto: Version, merge: Merge, choices: Cho
         )
 
 
-def carry_into(draft: Version, by: Caller, later: Version, choices: Choices | None) -> None:
+def carry_into(draft: Version, by: Caller, later: Version, choices: MergeChoices | None) -> None:
     """Decide that publishing also publishes `later` with this change merged in or, with no choices, leaves it be."""
-    carry: Mapping[str, Choices | None] = draft.carry | {str(later.pk): choices}
+    carry: Mapping[str, MergeChoices | None] = draft.carry | {str(later.pk): choices}
     with transaction.atomic():
         revise(draft, by, carry=carry, **_no_edit(draft) if choices == {} else {})
         log_change(

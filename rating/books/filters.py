@@ -54,7 +54,8 @@ def _text_condition(column: Column, text: str, notation: Notation, rows: QuerySe
     """Of a list, the text is one item. Spellings are compared here, as a database folds only some letters."""
     name, widget = column.attribute, column.widget
     is_list = widget.multiple or isinstance(widget, ListWidget)
-    if text.endswith("*") and (start := text[:-1].strip()):
+    start = text.removesuffix("*").strip()
+    if text.endswith("*") and start:
         starts = Q(**{f"{name}__icontains" if is_list else f"{name}__istartswith": start})
         return _in_key(start.split()[0]) & starts if column.key and not is_list else starts
     try:

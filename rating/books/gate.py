@@ -9,7 +9,7 @@ from rating.books.bases import require_readable_bases
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.books.drafts import required_reason
-from rating.books.merge import Choices
+from rating.books.merge import MergeChoices
 from rating.books.models import Version
 from rating.books.review import Conflict, Review, review_draft
 from rating.core.callers import Caller
@@ -108,7 +108,7 @@ def prepared(
         return review
     drafts.plan(draft, by, effective_at=effective_at, reason=reason)
     for conflict in sorted([*settled, *forced], key=lambda each: each.is_later):
-        choices: Choices | None = None if conflict in forced else {}
+        choices: MergeChoices | None = None if conflict in forced else {}
         if conflict.is_later:
             drafts.carry_into(draft, by, conflict.version, choices)
         else:

@@ -34,9 +34,10 @@ class Kept:
 
 
 class Memory:
-    """Of a few entries drawn by lot, the one used longest ago makes room.
+    """When it is full, it picks a few entries at random and drops the one that was used longest ago.
 
-    Strictly the oldest would be the very one that a round of all carriers needs next, so that each would be a miss.
+    Always dropping the oldest would suit a comparison of carriers badly. That uses their books in turn, so the oldest
+    is the very one that it needs next.
     """
 
     def __init__(self) -> None:
@@ -54,7 +55,7 @@ class Memory:
             kept.used = _tick()
 
     def keep(self, kept: Kept, value: Any) -> None:
-        """The latest always stays."""
+        """Stores the value, even if it is larger than the whole limit."""
         with self._lock:
             self._count(kept, 1)
             self.make_room(0)
@@ -69,7 +70,8 @@ class Memory:
                 place = min(drawn, key=lambda place: self._kept[place].used)
                 if self._kept[place] is spared:
                     continue
-                dropped, self._kept[place] = self._kept[place], self._kept[-1]
+                dropped = self._kept[place]
+                self._kept[place] = self._kept[-1]
                 self._kept.pop()
                 dropped.holder.pop(dropped.key, None)
                 self._count(dropped, -1)

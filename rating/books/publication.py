@@ -237,7 +237,8 @@ def _withdraw(version: Version, by: Caller, now: datetime, reason: str) -> None:
 def retire(book: Book, by: Caller, *, start: datetime | None, reason: str, accept_past: bool = False) -> None:
     """With no start, the book is in use again."""
     reason = required_reason(reason)
-    if start and not accept_past and (past := backdating(book, start, timezone.now())):
+    past = backdating(book, start, timezone.now()) if start else None
+    if past and not accept_past:
         raise InvalidRequest(f"{past} Tick the box if you mean it.")
     with _changing(book) as locked:
         before, after = ({"retired from": at and format_time(at, book.zone)} for at in (locked.retired_from, start))

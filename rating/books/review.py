@@ -78,19 +78,23 @@ def review_draft(
     review = Review(draft, timeline, replaces, difference)
     review.findings.extend(map(locate, check(difference)))
     review.findings.extend(warning(**stored) for stored in draft.import_warnings)
-    if not book.currency and (unnamed := [name for name in FIXED if name not in own.new.rows("settings")]):
+    unnamed = [] if book.currency else [name for name in FIXED if name not in own.new.rows("settings")]
+    if unnamed:
         defaults = " and ".join(content.rows("settings")[name].value for name in unnamed)
         detail = f"This first version names no {' or '.join(unnamed)}, so the book is fixed to {defaults} for good."
         review.findings.add(warning(detail, table="settings"))
     if book.is_retired(at):
         review.findings.add(warning("The book is retired by then, so this version would not be in force."))
-    if replaces and replaces != draft.base and (merge := Merge(own, Content.of(replaces))).mine_lacks_theirs():
-        review.conflicts.append(Conflict(replaces, merge, is_later=False))
+    if replaces and replaces != draft.base:
+        merge = Merge(own, Content.of(replaces))
+        if merge.mine_lacks_theirs():
+            review.conflicts.append(Conflict(replaces, merge, is_later=False))
     for later in timeline.after(at):
         _review_later(review, later, at)
     if timeline.latest_by(at) and not draft.moves and not review.conflicts:
         review.changes_nothing = not difference.touches()
-    if not review.changes_nothing and (past := backdating(book, at, now)):
+    past = None if review.changes_nothing else backdating(book, at, now)
+    if past:
         review.is_backdated = True
         advice = "Requests dated since then get these rates from now on. Stored calculations stay as they are."
         review.findings.add(warning(f"{past} {advice}"))
@@ -146,7 +150,11 @@ def _review_later(review: Review, later: Version, at: datetime) -> None:
     choices = review.draft.carry.get(str(later.pk))
     if not decided or (choices is not None and not merge.is_settled_by(choices)):
         review.conflicts.append(Conflict(later, merge, is_later=True))
-    elif choices is not None and (carried := Difference(merge.theirs.new, merge.result(choices))).touches():
+        return
+    if choices is None:
+        return
+    carried = Difference(merge.theirs.new, merge.result(choices))
+    if carried.touches():
         review.follow_ups.append((later, carried))
         review.findings.extend(
             finding.located(detail=f"Once carried into version {later.number}: {finding.detail}")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 _LIST = re.compile(r"[,;\n]")
 _SPACED_LIST = re.compile(r"[,;\s]+")
@@ -33,3 +34,8 @@ def split_list(text: str, *, spaces: bool = False) -> list[str]:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    listed = ", ".join(names[:most])
+    return f"{listed} and others" if len(names) > most else listed

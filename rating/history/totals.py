@@ -43,8 +43,8 @@ def _add_up(totals: Totals, after: UUID, before: UUID) -> tuple[int, UUID]:
         if amount is None:
             total.refused += 1
         else:
-            total.rated = total.rated + 1
-            total.value = total.value + amount
+            total.rated += 1
+            total.value += amount
     return len(rows), UUID(str(rows[-1][0])) if rows else after
 
 
@@ -63,8 +63,8 @@ def add_up_history(now: datetime) -> None:
                 return  # Another worker has added this chunk.
             for (book, day), total in totals.items():
                 row, _ = DailyTotal.objects.get_or_create(book_id=book, day=day, defaults={"last_calculation": last})
-                row.rated = row.rated + total.rated
-                row.refused = row.refused + total.refused
+                row.rated += total.rated
+                row.refused += total.refused
                 row.value = str(int(row.value) + total.value)
                 row.last_calculation = last
                 row.save()

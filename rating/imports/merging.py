@@ -12,7 +12,7 @@ from rating.books.content import Rows
 from rating.core.breaks import Breaks
 from rating.core.findings import Finding, fault, notice, warning
 from rating.core.money import format_number
-from rating.core.names import counted, split_list
+from rating.core.names import counted, first_few, split_list
 from rating.imports.service import Import
 from rating.sheets.reader import ReadSheet
 from rating.tables.settings import SettingsTable
@@ -120,7 +120,10 @@ class TableMerge:
         for key, old in self._old.items():
             before = getattr(old, name)
             after = getattr(rows.get(key, old), name)
-            if before == after or given.issuperset(weights := before.weights()):
+            if before == after:
+                continue
+            weights = before.weights()
+            if given.issuperset(weights):
                 continue
             if len(given) == 1 or min(given) > weights[0]:
                 others = {weight: rate for weight, rate in before.rates().items() if weight not in given}
@@ -138,7 +141,7 @@ class TableMerge:
     def _scales(self, rows: Iterable[Row]) -> dict[tuple[Any, ...], list[Row]]:
         """The rows of each customer, or whatever else tells one scale from another, in ascending order."""
         table = self._table
-        bound = self._table.scale or ""
+        bound = table.scale or ""
         others = {name: table.columns[name].widget for name in table.key_columns if name != bound}
         scales = defaultdict(list)
         for row in sorted(rows, key=lambda row: getattr(row, bound) or 0):
@@ -176,8 +179,9 @@ class TableMerge:
             lowest = getattr(given[0], bound) or 0
             bounds = [getattr(row, bound) or 0 for row in old]
             is_one_more = len(given) == 1 and bounds[0] < lowest
-            if not is_one_more and (above := [format_number(Decimal(each)) for each in bounds if each > lowest]):
-                listed = ", ".join(above[:_LISTED]) + " and others" * (len(above) > _LISTED)
+            above = [format_number(Decimal(each)) for each in bounds if each > lowest]
+            if above and not is_one_more:
+                listed = first_few(above, _LISTED)
                 detail = (
                     f"The file has new bounds, and the old rows from {listed} would go on applying among them. "
                     "Import with replace if the file has the whole scale."

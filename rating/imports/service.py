@@ -116,7 +116,8 @@ class Import:
         if slug == "settings" and content.book.currency:
             content = content.with_default_settings()
         self.difference = self.difference.extended_to(content, slug)
-        if slug == "settings" and (fitting := content.without_misfit_starters()) is not content:
+        fitting = content.without_misfit_starters() if slug == "settings" else content
+        if fitting is not content:
             # A book that is not stored yet never had those rows, so they do not count as removed.
             emptied: dict[str, Rows] = {
                 name: {} for name, rows in fitting.unstored.items() if not rows and name in self.base.unstored

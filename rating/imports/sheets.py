@@ -79,8 +79,9 @@ class SheetsByTable(dict[str, tuple[Sheet, Choices]]):
     def _by_name(self, source: Source, sheets: list[Sheet]) -> list[tuple[str, Sheet]]:
         offered = sheets_offered(sheets, source.choices.sheet)
         chosen = [(slug, sheet) for sheet in offered if (slug := self._table_named(sheet.name))]
-        if not chosen and (slug := self._table_mentioned(source.name)):
-            chosen = self._one_table(source, slug, sheets)
+        mentioned = self._table_mentioned(source.name)
+        if mentioned and not chosen:
+            chosen = self._one_table(source, mentioned, sheets)
         if not chosen:
             tables = ", ".join(self._tables)
             raise Unreadable(f"Say which table this is, or name the file or its sheets after the tables: {tables}.")

@@ -33,7 +33,8 @@ def follow_change_log(instance: Change, created: bool, **_signal: Any) -> None:
         return
     if event := _EVENTS.get(change.action):
         announce(event, lambda: _announced(_version_of(change), change))
-    if settings.RATEBOOK_SENDS_EMAIL and (write := _EMAILS.get(change.action)):
+    write = _EMAILS.get(change.action)
+    if write and settings.RATEBOOK_SENDS_EMAIL:
         write(_version_of(change), change)
 
 

@@ -9,13 +9,13 @@ from django.db.models.functions import Cast
 
 from rating.books.digests import digest_again, version_hash
 from rating.books.models import Version
-from rating.cores import Cores
 from rating.db.guards import missing_guards
 from rating.db.plans import read_in_order
 from rating.history.models import Calculation
 from rating.history.stored import Stored, stored_request
 from rating.kinds import KINDS
 from rating.pricing.replay import replay
+from rating.process_pool import ProcessPool
 from rating.tables.models import RowSet
 
 _PART = 1_000
@@ -33,10 +33,10 @@ class OwnRecords:
 def verify(on_progress: Callable[[int], None] = lambda count: None) -> Iterator[str]:
     """One sentence for each thing that differs. `on_progress` is told how many more calculations were replayed."""
     rate_rows = RowSet.objects.aggregate(rows=Sum("size", default=0))["rows"]
-    with Cores(Calculation.objects.all()[: 1_000 * _PART].count() + rate_rows // _ROWS_FOR_A_REPLAY) as cores:
+    with ProcessPool(Calculation.objects.all()[: 1_000 * _PART].count() + rate_rows // _ROWS_FOR_A_REPLAY) as pool:
         yield from (f"The trigger {name} is missing. Run 'ratebook migrate'." for name in missing_guards())
-        yield from _verify_versions(list(Version.objects.exclude(number=None).select_related("book")), cores)
-        for count, differences in cores.map(_verify_part, _parts()):
+        yield from _verify_versions(list(Version.objects.exclude(number=None).select_related("book")), pool)
+        for count, differences in pool.map(_verify_part, _parts()):
             yield from differences
             on_progress(count)
     for kind in KINDS.values():
@@ -83,9 +83,9 @@ def _digest(table: tuple[str, str, int]) -> str | None:
     return digest_again(KINDS[kind].tables[slug], row_set) if row_set else None
 
 
-def _verify_versions(versions: list[Version], cores: Cores) -> Iterator[str]:
+def _verify_versions(versions: list[Version], pool: ProcessPool) -> Iterator[str]:
     tables = list(dict.fromkeys((one.book.kind, slug, pk) for one in versions for slug, pk in one.row_sets.items()))
-    found = dict(zip(tables, cores.map(_digest, tables), strict=True))
+    found = dict(zip(tables, pool.map(_digest, tables), strict=True))
     for version in versions:
         digests = {slug: found[version.book.kind, slug, pk] for slug, pk in version.row_sets.items()}
         if version_hash(digests) != version.content_hash:

@@ -16,6 +16,7 @@ from rating.sheets.columns import header_key
 from rating.sheets.numbers import COMMA, POINT
 from rating.sheets.writer import XLSX_CHARACTERS, XLSX_ROWS, Output, Value, Verbatim, csv_line, write_lines, write_xlsx
 
+_YES_OR_NO = {True: "yes", False: "no"}
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d{1,4})?")
 _SIGNED_NUMBER = re.compile(r"[-+][$€£]?[\d.,]+%?")
 _SIGNS = ("-", "+")
@@ -81,7 +82,7 @@ class AnsweredSheet:
         for index in self._typed:
             if isinstance(row[index], str) and _PLAIN_NUMBER.fullmatch(row[index]):
                 row[index] = Decimal(row[index])
-        row += ["yes" if value is True else "no" if value is False else value for value in added]
+        row += [_YES_OR_NO[value] if isinstance(value, bool) else value for value in added]
         if self._has_decimal_comma:
             row[self._width :] = map(_with_comma, row[self._width :])
         return row

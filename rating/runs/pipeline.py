@@ -15,7 +15,7 @@ from rating.books.timeline import Timeline
 from rating.core.callers import NOTHING, Caller
 from rating.core.findings import Finding, warning
 from rating.core.names import counted
-from rating.cores import Cores
+from rating.process_pool import ProcessPool
 from rating.runs.outputs import Answer, AnsweredSheet, refuse_unwritable
 from rating.runs.sources.bills import BillFile, FileBooks
 from rating.runs.sources.requests import RequestFile
@@ -74,7 +74,7 @@ class Report(ABC, Generic[S]):
 
 def write_report(report: Report[Any], source: Source, output: OutputFile, file_format: str, work: Work) -> RunResult:
     """A request that cannot be rated gets its reason and does not stop the rest."""
-    with closing(Spool()) as spool, Cores(likely_requests(source.file)) as cores, ExitStack() as stack:
+    with closing(Spool()) as spool, ProcessPool(likely_requests(source.file)) as pool, ExitStack() as stack:
         file = _open(report, source, spool, file_format, work)
         storing = None
         if report.stores:
@@ -94,7 +94,7 @@ def write_report(report: Report[Any], source: Source, output: OutputFile, file_f
             yield from spool.answered()
 
         answer_part = partial(_answer_part, report, file, sheet, storing)
-        with output as target, closing(cores.map(answer_part, parts_of(spool.references()))) as answered:
+        with output as target, closing(pool.map(answer_part, parts_of(spool.references()))) as answered:
             sheet.write(target, in_file_order(answered))
     result = report.result(summary)
     result.notices = file.notices + result.notices
@@ -112,9 +112,9 @@ def _answer_part(
 
 
 def preview_report(report: Report[Any], source: Source, file_format: str, work: Work) -> Preview:
-    with closing(Spool()) as spool, Cores(likely_requests(source.file)) as cores:
+    with closing(Spool()) as spool, ProcessPool(likely_requests(source.file)) as pool:
         file = _open(report, source, spool, file_format, work)
-        return preview_requests(file, report.book, spool, cores, work).with_findings(file.findings, file.reading)
+        return preview_requests(file, report.book, spool, pool, work).with_findings(file.findings, file.reading)
 
 
 def _open(report: Report[Any], source: Source, spool: Spool, file_format: str, work: Work) -> BillFile:
@@ -126,12 +126,12 @@ def _open(report: Report[Any], source: Source, spool: Spool, file_format: str, w
     return file
 
 
-def preview_requests(file: RequestFile, book: Book, spool: Spool, cores: Cores, work: Work) -> Preview:
+def preview_requests(file: RequestFile, book: Book, spool: Spool, pool: ProcessPool, work: Work) -> Preview:
     """Reads the whole file and stores nothing. Each request that cannot be read is a warning in the file's findings."""
     columns = {name: column for name, column in file.layout.columns.items() if column.per_request and file.has(name)}
     sound = done = 0
     sample: list[list[str]] = []
-    for read in cores.map(partial(_read_part, file, book.code, list(columns)), parts_of(spool.references())):
+    for read in pool.map(partial(_read_part, file, book.code, list(columns)), parts_of(spool.references())):
         file.findings.extend(read.warnings)
         sound += read.sound
         sample = [*sample, *read.sample][:SAMPLE_SIZE]

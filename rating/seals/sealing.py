@@ -123,9 +123,11 @@ def _unsealed(series: Series, span: Span) -> Iterator[list[Row]]:
         while rows := series.rows(span, MOST_RECORDS):
             yield rows
             span = span._replace(after=series.key_of(rows[-1][0]))
-    elif (stored := series.count(span)) == sealed:
         return
-    elif stored > MOST_RECORDS:
+    stored = series.count(span)
+    if stored == sealed:
+        return
+    if stored > MOST_RECORDS:
         [middle] = series.keys(span, 1, skip=(stored - 1) // 2)
         yield from _unsealed(series, span._replace(through=middle))
         yield from _unsealed(series, span._replace(after=middle))

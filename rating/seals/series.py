@@ -74,8 +74,11 @@ class Series:
         return f"{pk:0{_KEY_DIGITS}}" if self._is_numbered else str(pk)
 
     def name_of(self, key: str) -> str:
-        is_uuid = isinstance(self._fields[self.columns[0]], models.UUIDField)
-        return f"{self.noun} {hyphenated(key) if is_uuid else key.lstrip('0') if self._is_numbered else key}"
+        if isinstance(self._fields[self.columns[0]], models.UUIDField):
+            key = hyphenated(key)
+        elif self._is_numbered:
+            key = key.lstrip("0")
+        return f"{self.noun} {key}"
 
     def count(self, span: Span) -> int:
         where, values = self._within(span)

@@ -73,7 +73,8 @@ def verify_records(checkpoint: Checkpoint, keys: list[str], witnesses: Witnesses
 
 def _named(series: Series, key: str) -> str:
     name = series.name_of(key)
-    if series.model is Version and (version := Version.objects.filter(pk=int(key)).first()):
+    version = Version.objects.filter(pk=int(key)).first() if series.model is Version else None
+    if version:
         name += f" ({_version_name(version)})"
     return name[0].upper() + name[1:]
 

@@ -1,9 +1,7 @@
 """Some rows of a sheet, seen column by column."""
 
-from collections import deque
 from collections.abc import Container, Iterator, Sequence
 from itertools import islice
-from operator import itemgetter
 
 from rating.sheets.cells import Cell, NumberedRow, Span, is_blank
 
@@ -14,8 +12,8 @@ class Block:
     """Rows may differ in length. None is padded, so that one wide row costs no more than itself."""
 
     def __init__(self, rows: Sequence[NumberedRow], width: int) -> None:
-        self.numbers: list[int] = list(map(itemgetter(0), rows))
-        lists: list[list[Cell]] = list(map(itemgetter(1), rows))
+        self.numbers: list[int] = [number for number, _ in rows]
+        lists: list[list[Cell]] = [cells for _, cells in rows]
         self._full: list[Sequence[Cell]] = list(islice(zip(*lists, strict=False), width))
         full = len(self._full)
         self._longer = {place: cells for place, cells in enumerate(lists) if len(cells) > full}
@@ -44,7 +42,8 @@ class Block:
         """Each distinct cell, with the number of the first row that has it."""
         if (index, upper) not in self._first_rows:
             found = self._first_rows[index, upper] = {}
-            deque(map(found.setdefault, self.cells(index, upper), self.numbers), maxlen=0)
+            for cell, number in zip(self.cells(index, upper), self.numbers, strict=True):
+                found.setdefault(cell, number)
         return self._first_rows[index, upper]
 
     def outside(self, indexes: Container[int]) -> Iterator[tuple[int, Cell]]:

@@ -137,7 +137,9 @@ def plain_cell(value: Any) -> Cell:
         return str(value).upper()
     if isinstance(value, datetime) and value.time() == time.min:
         return value.date()
-    return value if isinstance(value, str | int | float | Decimal | date) else "" if value is None else str(value)
+    if isinstance(value, str | int | float | Decimal | date):
+        return value
+    return "" if value is None else str(value)
 
 
 def fill_merged(rows: list[list[Cell]], ranges: Iterable[Merge]) -> None:

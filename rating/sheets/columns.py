@@ -232,15 +232,20 @@ class Columns(resources.Resource):
 
     def named(self, header: str, notation: Notation) -> tuple[Target | None, int, str]:
         """What a header names, how well, and what it says besides, such as a unit."""
-        parts = without_unit(header)
-        if parts[1] and (found := self.by_header.get(header_key(parts[0]))):
-            return *found, parts[1]
+        bare_name, unit = without_unit(header)
+        found = self.by_header.get(header_key(bare_name))
+        if unit and found:
+            return *found, unit
         if found := self.by_header.get(header_key(header)):
             # Another name may hold a unit, as 'lbs' and 'linear feet' do.
-            return *found, header if found[1] != OWN_NAME and found[0].column.names_other_unit(header, notation) else ""
-        for name, remark in ((header, ""), parts) if self.breaks else ():
-            if self.breaks and (weight := self.weight_of(name, notation)) is not None:
-                return Target(self.breaks, weight), OWN_NAME, remark
+            target, fit = found
+            has_unit = fit != OWN_NAME and target.column.names_other_unit(header, notation)
+            return target, fit, header if has_unit else ""
+        if self.breaks:
+            for name, remark in ((header, ""), (bare_name, unit)):
+                weight = self.weight_of(name, notation)
+                if weight is not None:
+                    return Target(self.breaks, weight), OWN_NAME, remark
         return None, 0, ""
 
     @cached_property

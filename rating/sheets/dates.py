@@ -44,7 +44,10 @@ def named_date(text: str) -> tuple[int | None, int, int] | None:
 
 
 def _full_year(digits: str) -> int:
-    return int(digits) if len(digits) == 4 else int(digits) + (2000 if int(digits) < 70 else 1900)
+    year = int(digits)
+    if len(digits) == 4:
+        return year
+    return year + (2000 if year < 70 else 1900)
 
 
 def _parts(text: str, day_first: bool | None) -> tuple[int, int, int]:
@@ -85,7 +88,9 @@ def read_when(cell: Cell, day_first: bool | None) -> date | datetime:
 
 def _time_of(clock: re.Match[str]) -> time:
     _, hour, minute, second, fraction, half, offset = clock.groups("")
-    hours = int(hour) % 12 + (12 if half.lower() == "pm" else 0) if half else int(hour)
+    hours = int(hour)
+    if half:
+        hours = hours % 12 + (12 if half.lower() == "pm" else 0)
     zone = "Z" if offset.isalpha() else offset
     return time.fromisoformat(f"{hours:02}:{minute}:{second or '00'}.{fraction or 0}{zone}")
 

@@ -28,7 +28,7 @@ def escape_formula(text: str) -> str:
 
 
 def _unescape_formula(text: str) -> str:
-    if text[:2] == '="' and (guarded := _GUARDED.fullmatch(text)):
+    if guarded := _GUARDED.fullmatch(text):
         return guarded[1]
     return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
 

@@ -155,9 +155,9 @@ class HeaderSearch:
             seen.add(fold(text))
             if index not in chosen:
                 headings.append(Heading(index, text, label, *self._columns.named(text, self._notation)))
-            elif (ours := self._choices.columns[chosen[index]]) == PASS_OVER:
+            elif self._choices.columns[chosen[index]] == PASS_OVER:
                 headings.append(Heading(index, text, label, chosen_as=chosen[index], passed_over=True))
-            elif target := self._columns.named(ours, self._notation)[0]:
+            elif target := self._columns.named(self._choices.columns[chosen[index]], self._notation)[0]:
                 headings.append(Heading(index, text, label, target, 0, without_unit(text)[1], chosen[index]))
             else:
                 headings.append(Heading(index, text, label, *self._columns.named(text, self._notation)))

@@ -67,7 +67,9 @@ class Meanings:
 
     def survey(self, block: Block) -> None:
         for heading in self.unread:
-            if heading not in self._telling and (cells := block.distinct(heading.index)):
+            if heading in self._telling:
+                continue
+            if cells := block.distinct(heading.index):
                 self._filled.add(heading)
                 if not all(_NOTHING.fullmatch(cell_text(cell).strip()) for cell in cells):
                     self._telling.add(heading)
@@ -133,15 +135,18 @@ class Meanings:
         weights = [t.weight for t, heading in self.read.items() if t.weight is not None and not heading.chosen_as]
         widget = self.columns.breaks and self.columns.breaks.widget
         titles = " ".join(sentence for number, sentence in remarks if number <= row)
-        if weights and isinstance(widget, BreakWidget) and (doubt := widget.doubt(weights, titles)):
+        doubt = widget.doubt(weights, titles) if weights and isinstance(widget, BreakWidget) else None
+        if doubt:
             yield warning(doubt, row=row)
 
     def _unread_findings(self) -> Iterator[Finding]:
         harmless = []
         for heading in self.unread:
-            if heading in self._filled and (detail := self._objection(heading)):
+            if heading not in self._filled:
+                continue
+            if detail := self._objection(heading):
                 yield fault(detail, row=self.headed.header_row, column=heading.label)
-            elif heading in self._filled:
+            else:
                 harmless.append(heading.text)
         if harmless:
             yield notice(f"{self.columns.unread_are}: {', '.join(harmless)}.")

@@ -63,7 +63,9 @@ def grouping_shown(cells: Iterable[Cell]) -> set[str]:
 def decide_marks(shown: set[str], separator: str | None) -> Marks:
     if not shown:
         return POINT if separator == "," else UNDECIDED
-    return POINT if shown == {"."} else COMMA if shown == {","} else UNDECIDED
+    if shown == {"."}:
+        return POINT
+    return COMMA if shown == {","} else UNDECIDED
 
 
 def read_number(cell: Cell, marks: Marks, *, below_1000: bool = False) -> Written:

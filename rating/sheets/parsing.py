@@ -1,4 +1,4 @@
-"""A block's cells to typed values, column by column, so that each distinct cell is parsed once."""
+"""Turns a block's cells into typed values. It goes column by column, so that each distinct cell is parsed once."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ from rating.core.findings import Finding, Level, fault
 from rating.sheets.blocks import Block
 from rating.sheets.cells import Cell, column_letters, is_blank, quoted
 from rating.sheets.columns import Column, Target
-from rating.sheets.habits import Habits
+from rating.sheets.conventions import Conventions
 from rating.sheets.meanings import Meanings
 from rating.sheets.widgets import PERCENT, Notation
 
@@ -25,8 +25,10 @@ def value_of(target: Target, cell: Cell, notation: Notation) -> Any:
 
 
 class ParsedBlock:
-    def __init__(self, block: Block, meanings: Meanings, habits: Habits, constants: Mapping[Target, Any]) -> None:
-        self._block, self._meanings, self._habits = block, meanings, habits
+    def __init__(
+        self, block: Block, meanings: Meanings, conventions: Conventions, constants: Mapping[Target, Any]
+    ) -> None:
+        self._block, self._meanings, self._conventions = block, meanings, conventions
         self._grid = meanings.headed.grid
         self.faults: dict[int, list[Finding]] = defaultdict(list)  # By the row's place in the block.
         self.warnings: list[Finding] = []
@@ -46,7 +48,7 @@ class ParsedBlock:
     def ends(self) -> dict[int, Decimal]:
         """By row: where the sheet says that a band of its scale ends."""
         ends = (
-            (self._block.numbers[row], target.column.end_of(cell, self._habits.notations[target]))
+            (self._block.numbers[row], target.column.end_of(cell, self._conventions.notations[target]))
             for target, place in self._meanings.places.items()
             if target.column.attribute == self._meanings.columns.scale
             for row, cell in enumerate(self._block.cells(*place))
@@ -59,15 +61,17 @@ class ParsedBlock:
         self.faults[row].append(fault(detail, table=table, row=self._block.numbers[row], column=column))
 
     def _blame(self, details: Mapping[Cell, str | None], cells: Sequence[Cell], column: str) -> None:
-        for row, cell in enumerate(cells if any(details.values()) else ()):
+        if not any(details.values()):
+            return
+        for row, cell in enumerate(cells):
             if detail := details.get(cell):
                 self._fault(row, column, detail)
 
     def _parse(self, target: Target) -> list[Any]:
-        place, notation = self._meanings.places[target], self._habits.notations[target]
+        place, notation = self._meanings.places[target], self._conventions.notations[target]
         cells = self._block.cells(*place)
         known: dict[Cell, Any] = dict.fromkeys(self._block.first_rows(*place))
-        refused = self._habits.refused.get(target.column.widget, {})
+        refused = self._conventions.refused.get(target.column.widget, {})
         faults = {}
         for cell in known:
             try:
@@ -79,7 +83,7 @@ class ParsedBlock:
             if refused and cell in refused:
                 faults[cell] = refused[cell]
         self._blame(faults, cells, target.name if target.weight is None else self._meanings.read[target].text)
-        values = list(map(known.__getitem__, cells))
+        values = [known[cell] for cell in cells]
         if target.column.summed and self._grid.merged:
             self._count_once(target.column, place[0], values)
         return values
@@ -100,9 +104,10 @@ class ParsedBlock:
         rows = zip(*(parts[weight] for weight in sorted(parts)), strict=True)
         faults = self.faults
         joined = [None if row in faults else Breaks.joined(own) for row, own in enumerate(rows)]
-        for row, breaks in enumerate(joined if column.required and "" in joined else ()):
-            if breaks == "":
-                self._fault(row, column.column_name, f"This row has no {column.column_name}.")
+        if column.required and "" in joined:
+            for row, breaks in enumerate(joined):
+                if breaks == "":
+                    self._fault(row, column.column_name, f"This row has no {column.column_name}.")
         self.values[column.attribute] = joined
 
     def _check_signs(self, target: Target) -> None:
@@ -110,10 +115,11 @@ class ParsedBlock:
         cells = self._block.cells(*self._meanings.places[target])
         rows = [{name: values[row] for name, values in self.values.items()} for row in range(len(cells))]
         percents = {cell for cell, values in zip(cells, rows, strict=True) if column.is_percent(values)}
-        doubts = dict(PERCENT.survey(percents, self._habits.notations[target]))
+        doubts = dict(PERCENT.survey(percents, self._conventions.notations[target]))
         for row, (cell, values) in enumerate(zip(cells, rows, strict=True)):
             sign = column.misplaced_sign(cell, values)
-            found = fault(sign) if sign else doubts.get(cell) if column.is_percent(values) else None
+            doubt = doubts.get(cell) if column.is_percent(values) else None
+            found = fault(sign) if sign else doubt
             if found and found.level is not Level.FAULT:
                 self.warnings.append(found.located(row=self._block.numbers[row], column=column.column_name))
             elif found and row not in self.faults:
@@ -125,5 +131,6 @@ class ParsedBlock:
             details = {cell: meanings.contradiction(heading, cell) for cell in block.distinct(heading.index)}
             self._blame(details, block.cells(heading.index), heading.text)
         hint = f" If a cell holds a '{separator}', put that cell in quotes." if separator in (",", ";") else ""
-        for row, cell in block.outside(meanings.accounted_for) if meanings.read else ():
-            self._fault(row, None, f"{quoted(cell)} is under no header.{hint}")
+        if meanings.read:
+            for row, cell in block.outside(meanings.accounted_for):
+                self._fault(row, None, f"{quoted(cell)} is under no header.{hint}")

@@ -10,7 +10,7 @@ from rating.sheets.blocks import Block
 from rating.sheets.cells import NumberedRow, Sheet, Unreadable, sheet_names, sheets_offered
 from rating.sheets.choices import Choices
 from rating.sheets.columns import Columns, Target
-from rating.sheets.habits import Habits
+from rating.sheets.conventions import Conventions
 from rating.sheets.headers import HeaderSearch
 from rating.sheets.meanings import Meanings
 from rating.sheets.parsing import BAD, ParsedBlock, value_of
@@ -52,8 +52,8 @@ class SheetReader:
         shares_choices: bool = False,
     ) -> None:
         """
-        may_lack_values: the faults for required columns outside the key are left to the caller.
-        shares_choices: so are those for choices that fit nothing here, as they may be meant for another table.
+        may_lack_values: a missing column outside the key is not reported here, but handed to the caller.
+        shares_choices: a choice that fits nothing is not reported either, as it may be meant for another table.
         """
         self.columns = columns
         self.findings = findings
@@ -70,11 +70,11 @@ class SheetReader:
         self.reading.sheets = [sheet.name for sheet in sheets]
         names = sheet_names(sheets)
         offered = sheets_offered(sheets, self.choices.sheet)
-        chosen = next(filter(self.fits, offered), None) if offered[1:] else offered[0]
+        chosen = next(filter(self.fits, offered), None) if len(offered) > 1 else offered[0]
         if chosen is None:
             chosen = max(offered, key=lambda sheet: len(self._present_in(sheet)))
             self._report(fault(f"No sheet has all the columns. '{chosen.name}' comes nearest, of {names}."))
-        elif sheets[1:]:
+        elif len(sheets) > 1:
             self._report(notice(f"Only the sheet '{chosen.name}' was read, of {names}."))
         return chosen
 
@@ -110,7 +110,14 @@ class SheetReader:
             values = {name: [column[place] for place in good] for name, column in values.items()}
         weights = [t.weight for t in (*self.meanings.read, *self._constants) if t.weight is not None]
         return ReadSheet(
-            numbers, values, self.notation, True, len(parsed.faults), weights, parsed.ends(), self._lacking
+            numbers=numbers,
+            values=values,
+            notation=self.notation,
+            readable=True,
+            faulty=len(parsed.faults),
+            weights=weights,
+            ends=parsed.ends(),
+            lacking=self._lacking,
         )
 
     def open(self, sheet: Sheet | Source) -> Iterator[NumberedRow]:
@@ -119,7 +126,7 @@ class SheetReader:
         self.reading.sheet = sheet.name
         self.headed = HeaderSearch(self.columns, self.choices, self.notation).find(sheet)
         self.meanings = Meanings(self.headed, self.columns, self.choices, self.notation)
-        self._habits = Habits(self.meanings.places, self.choices, self.notation, self.headed.grid.separator)
+        self._conventions = Conventions(self.meanings.places, self.choices, self.notation, self.headed.grid.separator)
         needed = self.columns.missing({target.column.attribute for target in self.meanings.constants})
         self._rows = TableRows(self.headed, self.choices, self._report, may_have_notes=len(needed) > 1)
         return iter(self._rows)
@@ -131,12 +138,12 @@ class SheetReader:
         block = self.block(rows)
         self._first = self._first or self.block(rows[:ROWS_SHOWN])
         self.meanings.survey(block)
-        self._habits.survey(block)
+        self._conventions.survey(block)
         return block
 
     def settle(self) -> bool:
         """Whether the sheet has the columns that its rows need."""
-        self.notation = self._habits.settle(self._report)
+        self.notation = self._conventions.settle(self._report)
         self.unused_choices = self.meanings.unused_choices()
         own = [] if self._shares_choices else self.unused_choices.values()
         for finding in (*own, *self.meanings.findings(self._rows.remarks())):
@@ -144,7 +151,7 @@ class SheetReader:
         if self.headed.grid.lacks_formats:
             self._report(notice("The cells' formats cannot be read. Check percentages, currencies and hidden rows."))
         sound = self._read_constants()
-        describe(self.reading, self._first or self.block([]), self.meanings, self._habits)
+        describe(self.reading, self._first or self.block([]), self.meanings, self._conventions)
         return self._has_required() and sound
 
     def _report(self, finding: Finding) -> None:
@@ -152,7 +159,7 @@ class SheetReader:
 
     def _read_constants(self) -> bool:
         self._constants: dict[Target, Any] = {}
-        typed = self._habits.typed
+        typed = self._conventions.typed
         for target, text in self.meanings.constants.items():
             try:
                 self._constants[target] = value_of(target, text, typed)
@@ -181,4 +188,4 @@ class SheetReader:
         return not faults
 
     def parse(self, block: Block) -> ParsedBlock:
-        return ParsedBlock(block, self.meanings, self._habits, self._constants)
+        return ParsedBlock(block, self.meanings, self._conventions, self._constants)

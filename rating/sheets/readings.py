@@ -8,7 +8,7 @@ from rating.sheets.blocks import Block
 from rating.sheets.cells import Cell, cell_text, is_blank
 from rating.sheets.choices import PASS_OVER
 from rating.sheets.columns import Column
-from rating.sheets.habits import Habits
+from rating.sheets.conventions import Conventions
 from rating.sheets.headers import Heading
 from rating.sheets.meanings import Meanings
 from rating.sheets.widgets import Notation
@@ -65,7 +65,7 @@ class UnclearFile(InvalidRequest):
         return [str(finding) for finding in self._stops]
 
 
-def describe(reading: Reading, first: Block, meanings: Meanings, habits: Habits) -> None:
+def describe(reading: Reading, first: Block, meanings: Meanings, conventions: Conventions) -> None:
     headed, targets = meanings.headed, meanings.columns.targets
     reading.header_row, reading.rows = headed.header_row, first.numbers
     reading.has_hidden = bool(headed.grid.hidden_rows or headed.grid.hidden_columns)
@@ -75,10 +75,10 @@ def describe(reading: Reading, first: Block, meanings: Meanings, habits: Habits)
         each.name: each.column.help_text for each in targets if not each.upper and each not in meanings.read
     }
     shown = (each for each in headed.headings if each.text or each.chosen_as or first.distinct(each.index))
-    reading.columns = [_column(heading, first, meanings, habits) for heading in shown]
+    reading.columns = [_column(heading, first, meanings, conventions) for heading in shown]
 
 
-def _column(heading: Heading, first: Block, meanings: Meanings, habits: Habits) -> ReadColumn:
+def _column(heading: Heading, first: Block, meanings: Meanings, conventions: Conventions) -> ReadColumn:
     column = ReadColumn(
         label=heading.label,
         header=heading.text,
@@ -94,7 +94,7 @@ def _column(heading: Heading, first: Block, meanings: Meanings, habits: Habits) 
     if target and meanings.read.get(target) is heading:
         column.meaning, column.about = target.name, target.column.help_text
         cells = () if target.upper else first.cells(*meanings.places[target])
-        column.values = [_as_read(target.column, cell, habits.notations[target]) for cell in cells]
+        column.values = [_as_read(target.column, cell, conventions.notations[target]) for cell in cells]
     return column
 
 

@@ -23,7 +23,8 @@ def _is_note(cells: list[Cell], stands_apart: bool) -> bool:
     if len(set(cells)) > 3:
         return False
     texts = {cell for cell in cells if not is_blank(cell)}
-    if len(texts) != 1 or not isinstance(text := texts.pop(), str):
+    text = texts.pop() if len(texts) == 1 else None
+    if not isinstance(text, str):
         return False
     words = len(re.findall(r"[^\W\d]{2,}\S*", text[:500]))
     return bool(_NOTE_START.match(text.strip())) or words >= (2 if stands_apart else 4)

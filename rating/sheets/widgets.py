@@ -355,7 +355,8 @@ class PercentWidget(NumberWidget):
         bare = {}
         for cell in cells:
             with suppress(ValueError):
-                if "%" not in cell_text(cell) and (number := self.parse(cell, notation)):
+                number = None if "%" in cell_text(cell) else self.parse(cell, notation)
+                if number:
                     bare[cell] = number
         fractions = {cell: number for cell, number in bare.items() if number <= self._fraction_up_to}
         others = [number for cell, number in bare.items() if cell not in fractions]

@@ -84,6 +84,7 @@ def _read(cell: Any, shows: dict[int, Show], date_mode: int) -> Cell:
         return plain_cell(xlrd.xldate_as_datetime(cell.value, date_mode))
     if cell.ctype == xlrd.XL_CELL_BOOLEAN:
         return plain_cell(bool(cell.value))
-    if cell.ctype == xlrd.XL_CELL_NUMBER and (show := shows.get(cell.xf_index)):
+    show = shows.get(cell.xf_index)
+    if show and cell.ctype == xlrd.XL_CELL_NUMBER:
         return show(cell.value)
     return plain_cell(cell.value)

@@ -16,8 +16,8 @@ from rating.core.problems import TooLarge
 from rating.sheets.cells import MAX_UNPACKED_BYTES, Grid, Sheet, Unreadable, fill_merged
 from rating.sheets.delimited import NOT_A_SHEET
 from rating.sheets.formats import Show, shown_by
-from rating.sheets.looks import Looks, has_looks
 from rating.sheets.workbooks import Values, damage_reported
+from rating.sheets.xlsx_markup import Markup, has_markup
 
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}  # The others show no unit, or the reader's own currency.
 _LONG_TEXT = 1_000
@@ -114,26 +114,26 @@ class Workbook:
 
     def _read(self, name: str) -> Grid:
         part = self._parts.get(self._sheet_paths.get(name) or "")
-        looks = Looks(self._shows or {}, self._recalculates)
+        markup = Markup(self._shows or {}, self._recalculates)
         lacks_formats = not part or self._shows is None
         with damage_reported():
             if part:
                 with self._archive.open(part) as xml:
-                    part = part if has_looks(xml, self._shows or {}) else None
+                    part = part if has_markup(xml, self._shows or {}) else None
             rows, merged = self._values.of(name)
             for row in rows if self._long_texts else ():
                 row[:] = [self._long_texts.get(cell, cell) if isinstance(cell, str) else cell for cell in row]
             if part:
                 try:
                     with self._archive.open(part) as xml:
-                        looks.apply(xml, rows)
+                        markup.apply(xml, rows)
                 except ExpatError:
                     lacks_formats = True
             fill_merged(rows, merged)
         return Grid(
             list(enumerate(rows, 1)),
-            hidden_rows=looks.hidden_rows,
-            hidden_columns=looks.hidden_columns,
+            hidden_rows=markup.hidden_rows,
+            hidden_columns=markup.hidden_columns,
             merged=merged,
             lacks_formats=lacks_formats,
         )

@@ -34,7 +34,9 @@ class RowChange(Struct, frozen=True, gc=False):
 
     @property
     def outcome(self) -> str:
-        return "added" if self.before is None else "removed" if self.after is None else "changed"
+        if self.before is None:
+            return "added"
+        return "removed" if self.after is None else "changed"
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from django.conf import settings
 from django.core.management import call_command
 from django.utils import timezone
 
-from rating import cores
 from rating.bills.examples import example_bills
 from rating.core.callers import COMMAND_LINE
 from rating.core.quotes import Tolerance
@@ -31,7 +30,7 @@ from rating.runs.sources import spool
 from rating.runs.tasks import Work
 from rating.sheets.sources import Source
 
-cores.REQUESTS_WORTH_A_PROCESS = 1
+process_pool.REQUESTS_WORTH_A_PROCESS = 1
 NOW = timezone.now()
 
 
@@ -102,6 +101,6 @@ def count_processes_around_an_edit():
     _, draft = book_with_draft("fares", "taxes.csv", "7.5", "8")
     work = partial(process_of, Pricer.for_version(draft, When.AS_MADE, NOW), draft)
     for _ in range(2):
-        with cores.Cores(2) as pool:
+        with process_pool.ProcessPool(2) as pool:
             print(len({os.getpid(), *pool.map(work, range(5))}))
         type(draft).objects.filter(pk=draft.pk).update(revision=draft.revision + 1)

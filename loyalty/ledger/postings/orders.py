@@ -94,13 +94,18 @@ class Refund(Posting[calls.LoyaltyRefund]):
         entry.version_id, entry.calculation_id = sale.version_id, sale.calculation_id
         entry.spend = -sum(returned[line] for line, category, _ in sale.parts if rules.earns(category))
         entry.sale_day = sale.sale_day
-        if sale.at > entry.at and (redating := Redating.objects.filter(entry=sale).first()):
+        redating = Redating.objects.filter(entry=sale).first() if sale.at > entry.at else None
+        if redating:
             entry.sale_day = redating.day
         entry.note = f"{format_money(returned.total(), rules.digits)} returned on order {sale.code}"
+        if not sale.lot_id:
+            return
+        result = self._earn_again(kept)
+        lost_points = worth - result.total
         # Fewer goods can fit two capped promos better, but a refund never adds points.
-        if sale.lot_id and (result := self._earn_again(kept)).total <= worth:
-            entry.waived = account.take_back(sale.lot_id, worth - result.total)
-            entry.points = entry.waived - (worth - result.total)
+        if lost_points >= 0:
+            entry.waived = account.take_back(sale.lot_id, lost_points)
+            entry.points = entry.waived - lost_points
             self.note_waived()
             if sale.bonuses:
                 now = bonuses_kept(rules, result.lines)

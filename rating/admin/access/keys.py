@@ -78,7 +78,9 @@ class KeyAdmin(ModelAdmin):
 
     def get_readonly_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> list[str]:
         # History names its caller by the key's name, and revoking is for good.
-        return ["name", *["revoked"] * obj.revoked] if obj else ["revoked"]
+        if obj is None:
+            return ["revoked"]
+        return ["name", "revoked"] if obj.revoked else ["name"]
 
     def has_delete_permission(self, request: HttpRequest, obj: ApiKey | None = None) -> bool:
         return False

@@ -127,7 +127,8 @@ class ChangeAdmin(ModelAdmin):
     def what(self, change: Any) -> str:
         context = {"change": change, "action": action_labels().get(change.action, change.action)}
         slug, key = change.row_name or (getattr(change, "found_table", None), getattr(change, "found_key", ""))
-        if change.kept_version and (table := change.book.get_kind().tables.get(slug)):
+        table = change.book.get_kind().tables.get(slug) if change.kept_version else None
+        if table:
             url = table_url(Version(pk=change.version_id), table, "history")
             context |= {"row_key": key, "history_url": slug != "settings" and f"{url}&{urlencode({'key': key})}"}
         return render_to_string("rating/changes/what.html", context)

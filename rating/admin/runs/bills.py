@@ -107,7 +107,9 @@ class Check:
 
     def title_of(self, status: Status, cause: str | None) -> str:
         mistake = mistakes_of(self.book.get_kind()).get(cause or "")
-        return mistake.title if mistake else self.words(status)[0] if status is Status.DUPLICATE else _NO_CAUSE
+        if mistake:
+            return mistake.title
+        return self.words(status)[0] if status is Status.DUPLICATE else _NO_CAUSE
 
     def cases(self, *statuses: Status) -> list[dict[str, Any]]:
         cases = [case for status in statuses for case in self.outcome.worst.get(status, ())]

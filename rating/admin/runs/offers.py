@@ -132,7 +132,9 @@ def comparison_page(request: HttpRequest, pk: UUID) -> HttpResponse:
         for place, (offer, cell) in enumerate(zip(standings.offers, cells, strict=True))
     ]
     ranked = sorted(offers, key=lambda each: each["offer"].total)
-    lead = (ranked[1] if ranked[0] is offers[0] else offers[0]) if offers[1:] else None
+    lead = None  # What the cheapest offer is measured against.
+    if len(offers) > 1:
+        lead = ranked[1] if ranked[0] is offers[0] else offers[0]
     context = {
         "run": run,
         "on": run.parameters["on"] and date.fromisoformat(run.parameters["on"]),

@@ -30,7 +30,9 @@ def typed_time(posted: QueryDict, name: str, zone: ZoneInfo, label: str) -> date
     day, clock = (posted.get(part, "").strip() for part in (name, f"{name}_time"))
     if clock and not day:
         raise InvalidRequest.of(label, "Give a day with the time, or leave both blank.")
-    return start_of(parse_when(f"{day}T{clock}" if clock else day, label), zone) if day else None
+    if not day:
+        return None
+    return start_of(parse_when(f"{day}T{clock}" if clock else day, label), zone)
 
 
 def time_inputs(at: datetime | None, zone: ZoneInfo) -> tuple[str, str]:

@@ -66,8 +66,6 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
             Link("Compare offers", "offers", "balance", EDIT),
             Link("Calculations", "history", "receipt_long", HISTORY),
             Link("Change log", "admin:rating_change_changelist", "history", CHANGE_LOG),
-            # The seals count the records of every book.
-            *[Link("Sealed history", "seals", "verified", CHANGE_LOG)] * request.user.has_perm(CHANGE_LOG),
         ],
         "News": [
             Link("Webhooks", "admin:rating_webhook_changelist", "webhook", SUPERUSER),
@@ -80,6 +78,8 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
             Link("API reference", "api-docs", "api", ""),
         ],
     }
+    if request.user.has_perm(CHANGE_LOG):  # For all books, as the seals count the records of every book.
+        groups["Audit"].append(Link("Sealed history", "seals", "verified", CHANGE_LOG))
     kinds = {kind.label: kind.name for kind in KINDS.values()}
     urls = {link: reverse(link.url_name) for links in groups.values() for link in links}
     here = getattr(request, "section", request.path)
@@ -125,7 +125,10 @@ def version_of_form(request: HttpRequest, pk: int | str, *, kind: str | None = N
         return Timeline.of(book).base_for(now) or drafts.own_drafts(book, by).last() or drafts.start_draft(book, by)
     version = find_version(pk, kind=kind)
     timeline = Timeline.of(version.book)
-    if is_current(version, timeline) or not (successor := timeline.base_for(max(version.effective_at or now, now))):
+    if is_current(version, timeline):
+        return version
+    successor = timeline.base_for(max(version.effective_at or now, now))
+    if not successor:
         return version
     messages.info(request, f"Since you opened {version}, {successor} has taken its place. Your edits build on that.")
     return successor
@@ -154,8 +157,9 @@ def status_of(version: Version, timeline: Timeline) -> tuple[str, str]:
     if version.is_draft:
         if version.sent_back_by:
             return "Sent back", "bad"
-        words = "Approved" if version.approved_by else "Awaiting approval" if version.submitted_by else "Draft"
-        return words, "warn"
+        if version.approved_by:
+            return "Approved", "warn"
+        return ("Awaiting approval" if version.submitted_by else "Draft"), "warn"
     if version.withdrawn_at:
         return "Withdrawn", "bad"
     if version == timeline.in_force(now):

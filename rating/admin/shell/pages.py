@@ -66,7 +66,8 @@ def page(*, get: str | None = None, post: str | None = None) -> Callable[[View],
 
 
 def _refuse(request: HttpRequest, problem: Problem) -> HttpResponse:
-    if request.method == "POST" and (origin := origin_of(request)):
+    origin = origin_of(request) if request.method == "POST" else None
+    if origin:
         for text in (problem.detail, *problem.particulars()[:_PARTICULARS_SHOWN]):
             messages.error(request, text)
         keep_refused(request, problem.detail)

@@ -64,7 +64,8 @@ def _delete(request: HttpRequest, version: Version, table: Table) -> Version:
     draft = draft_to_edit(request, version)
     content = Content.of(draft)
     form = WholeRowForm(table, [], content.notation, request.POST)
-    if not form.is_as_seen(row := content.fetch(table.slug, [form.row_key]).get(form.row_key)):
+    row = content.fetch(table.slug, [form.row_key]).get(form.row_key)
+    if not form.is_as_seen(row):
         raise VersionConflict(f"The {table.noun} {form.row_key} has changed since you opened it, and was not removed.")
     drafts.edit_rows(draft, caller_of(request), table, [RowChange(form.row_key, row, None)])
     messages.success(request, f"Removed the {table.noun} {form.row_key} from {draft}.")

@@ -154,7 +154,8 @@ def try_it(request: HttpRequest, pk: int) -> HttpResponse:
     form = RequestForm(content.kind, request.GET, example, content.notation, hidden)
     outcome: Outcome | None = None
     try:
-        if (is_asked or is_rated) and (body := form.body(version.book.code)):
+        body = form.body(version.book.code) if is_asked or is_rated else None
+        if body:
             outcome = try_request(version, body)
     except Problem as problem:
         outcome = problem

@@ -22,13 +22,13 @@ from rating.core.ids import hyphenated
 from rating.core.money import apportion, to_major
 from rating.core.problems import Problem, Refusal, attempt
 from rating.core.quotes import Facts, Outcome, Request
-from rating.cores import Cores
 from rating.db.bulk import chunked
 from rating.db.plans import read_in_order
 from rating.history.models import Calculation
 from rating.history.search import Search
 from rating.kinds import AnyKind
 from rating.pricing.pricer import Pricer, When
+from rating.process_pool import ProcessPool
 from rating.runs.outputs import Answer
 from rating.runs.pipeline import Report, Summary
 from rating.runs.reports.groups import Grouping, Groups, Shares
@@ -114,12 +114,14 @@ class Impact(Summary):
         if isinstance(before, Problem) or isinstance(after, Problem):
             self._add_refused(pk, request, before, after)
             return
-        self.before = self.before + before.total
-        self.after = self.after + after.total
+        self.before += before.total
+        self.after += after.total
         self._add_to_groups(request, before, after)
         change = after.total - before.total
-        self.outcomes["up" if change > 0 else "down" if change else "same"] += 1
-        if change:
+        if change == 0:
+            self.outcomes["same"] += 1
+        else:
+            self.outcomes["up" if change > 0 else "down"] += 1
             size = bisect_right(_BOUNDS, abs(change) * 100 // before.total) if before.total else len(_BOUNDS)
             self._bins[size + 1 if change > 0 else -size - 1] += 1
             if len(self._movers) < MOVERS or (abs(change), str(pk)) > self._movers[0][:2]:
@@ -141,15 +143,19 @@ class Impact(Summary):
 
     def _add_refused(self, pk: Any, request: Request, before: Side, after: Side) -> None:
         old, new = (None if isinstance(outcome, Problem) else outcome.total for outcome in (before, after))
-        outcome = "lost" if old is not None else "gained" if new is not None else "refused"
+        outcome = "refused"
+        if old is not None:
+            outcome = "lost"
+        elif new is not None:
+            outcome = "gained"
         self.outcomes[outcome] += 1
         if outcome != "refused" and len(self._switched[outcome]) < MOVERS // 2:
             self._switched[outcome].append(self._mover(pk, request, old, new))
 
     def absorb(self, other: Self) -> None:
         super().absorb(other)
-        self.before = self.before + other.before
-        self.after = self.after + other.after
+        self.before += other.before
+        self.after += other.after
         self.outcomes.update(other.outcomes)
         self._bins.update(other._bins)
         self._groups.absorb(other._groups)
@@ -241,9 +247,9 @@ def measure(
 
     def lines() -> Iterator[str]:
         yield csv_line(("calculation", "reference", "request", *COLUMNS))
-        with Cores(total) as cores:
+        with ProcessPool(total) as pool:
             parts = chunked(islice(_latest(calculations), SAMPLE), _PART)
-            for text, own in cores.map(partial(_measure_part, comparison), parts):
+            for text, own in pool.map(partial(_measure_part, comparison), parts):
                 impact.absorb(own)
                 on_progress(impact.outcomes.total(), total)
                 yield text

@@ -9,7 +9,7 @@ from rating.bills.outcomes import BillTotals
 from rating.books.models import Book
 from rating.core.codec import decode, encode, with_fields
 from rating.core.problems import InvalidRequest, Problem, attempt
-from rating.cores import Cores
+from rating.process_pool import ProcessPool
 from rating.quotes.service import CheckedQuote, Quote, Rater, outcome_json
 from rating.runs.pipeline import OutputFile
 from rating.runs.reports.rating import RatingReport, RatingSummary
@@ -33,9 +33,9 @@ def rate_json_lines(report: RatingReport, source: Source, output: OutputFile, wo
     with (
         storing_file(work, report.book, source, lines, at_once=REQUESTS_AT_ONCE) as storing,
         output as target,
-        Cores(lines) as cores,
+        ProcessPool(lines) as pool,
     ):
-        for replies, its_summary in cores.map(partial(_rate_part, report, storing), parts_of(_lines(source))):
+        for replies, its_summary in pool.map(partial(_rate_part, report, storing), parts_of(_lines(source))):
             target.writelines(replies)
             summary.absorb(its_summary)
             work.progress(summary.rated + summary.failed, lines)

@@ -158,8 +158,8 @@ def _judge(bill: Bill, rated: Quote | Problem | None, outcome: BillTotals, digit
         status, difference, calculation = Status.DUPLICATE, billed, bill.other.calculation
         explanation = f"It repeats {bill.other}."
     elif bill.role is Role.CREDIT:
-        outcome.credits = outcome.credits + 1
-        outcome.credited = outcome.credited + billed
+        outcome.credits += 1
+        outcome.credited += billed
         explanation = f"A credit, added to {bill.other}."
     elif bill.role is Role.REPLACED:
         explanation = f"Credited in full, and replaced by {bill.other}."

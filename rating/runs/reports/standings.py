@@ -74,9 +74,9 @@ class Standings(Struct):
         for day, totals in later.by_day.items():
             self.add_to_day(day, totals)
         for own, other in zip(self.offers, later.offers, strict=True):
-            own.rated = own.rated + other.rated
-            own.total = own.total + other.total
-            own.wins = own.wins + other.wins
+            own.rated += other.rated
+            own.total += other.total
+            own.wins += other.wins
             own.gaps |= {code: _joined(own.gaps.get(code), gap) for code, gap in other.gaps.items()}
 
     def lines(self) -> list[str]:

@@ -191,7 +191,8 @@ class BillFile(RequestFile):
             if amount is not None:
                 # Bills write a discount with either sign.
                 bill.parts[name] = to_minor(Decimal(abs(amount) if name in self.layout.deductions else amount), digits)
-        if rows[1:] and not bill.invoice and (twins := _twins(rows)):
+        twins = _twins(rows) if len(rows) > 1 and not bill.invoice else None
+        if twins:
             bill.problem = InvalidRequest(_TWICE.format(*twins))
         elif bill.role is Role.CREDIT:
             bill.problem = self._fault_of_credit(rows)
@@ -229,7 +230,10 @@ def _twins(rows: list[Row]) -> tuple[int, int] | None:
     seen: dict[tuple[object, ...], int] = {}
     for row in rows:
         number, cells = row.given
-        if "billed" in row.values and (earlier := seen.setdefault(tuple(cells), number)) != number:
+        if "billed" not in row.values:
+            continue
+        earlier = seen.setdefault(tuple(cells), number)
+        if earlier != number:
             return earlier, number
     return None
 
@@ -247,7 +251,7 @@ def _settle(billed: list[Bill]) -> None:
             # Too much for the first bill, so it may be for a later one.
             bill = next((each for each in bills if each.billed == -amount), bill)
         credit.other = bill
-        bill.credited = bill.credited + amount
+        bill.credited += amount
         bill.billed = (bill.billed or 0) + amount
         for name in bill.parts.keys() & credit.parts.keys():
             bill.parts[name] -= abs(credit.parts[name])

@@ -138,7 +138,8 @@ class RequestFile:
             detail = f"It differs between the rows of one {noun}, so it was read as each {line}'s own."
             findings.add(notice(detail, row=row, column=read[name].text))
         for name, row in repeated.items():
-            if name not in differing and (own := self.layout.by_line[name]) and not read[name].chosen_as:
+            own = self.layout.by_line[name]
+            if own and name not in differing and not read[name].chosen_as:
                 detail = (
                     f"Repeated on the rows of one {noun}, it counts once. If it is each {line}'s own, map it to {own}."
                 )

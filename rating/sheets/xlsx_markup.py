@@ -21,7 +21,7 @@ def _column_index(letters: str) -> int:
     return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters.upper()))) - 1
 
 
-def has_looks(xml: IO[bytes], shows: Mapping[str, Show]) -> bool:
+def has_markup(xml: IO[bytes], shows: Mapping[str, Show]) -> bool:
     """A quick pass, which also refuses a sheet that is mostly empty space before calamine fills that in."""
     styled = [rb""" s=["'](?:%s)["']""" % "|".join(shows).encode()] if shows else []
     signs = [re.compile(sign) for sign in (*_SIGNS, *styled)]
@@ -33,7 +33,7 @@ def has_looks(xml: IO[bytes], shows: Mapping[str, Show]) -> bool:
     while block := xml.read(2**22):
         block, tail = tail + block, block[-200:]
         if cells := _FILLED_CELL.findall(block):
-            filled = filled + len(cells)
+            filled += len(cells)
             last = cells[-1]
             columns.update(cells)
         found = found or any(sign.search(block) for sign in signs)
@@ -45,7 +45,7 @@ def has_looks(xml: IO[bytes], shows: Mapping[str, Show]) -> bool:
     return found
 
 
-class Looks:
+class Markup:
     def __init__(self, shows: Mapping[str, Show], recalculates: bool) -> None:
         """A workbook that `recalculates` on opening has zero in place of its formulas' values."""
         self._shows = {style: cache(show) for style, show in shows.items()}
@@ -68,7 +68,8 @@ class Looks:
             self._column = _column_index(place.rstrip("0123456789")) if place else self._column + 1
             self._type = attributes.get("t", "")
             show = self._shows.get(attributes.get("s", "0"))
-            if show and isinstance(value := self._value(), _NUMBER):
+            value = self._value() if show else None
+            if show and isinstance(value, _NUMBER):
                 self._rows[self._row][self._column] = show(value)
         elif tag == "f":
             value = self._value()
@@ -94,6 +95,7 @@ class Looks:
         rows = self._rows
         if self._row >= len(rows):
             rows.extend([] for _ in range(self._row + 1 - len(rows)))
-        if self._column >= len(row := rows[self._row]):
+        row = rows[self._row]
+        if self._column >= len(row):
             row.extend([""] * (self._column + 1 - len(row)))
         row[self._column] = cell

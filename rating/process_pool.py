@@ -27,7 +27,7 @@ _MOST_WAITING = 40  # Finished parts, behind one that is not.
 logger = logging.getLogger("ratebook")
 
 
-class Cores(ExitStack):
+class ProcessPool(ExitStack):
     """Enter it early: the extra processes start while the caller reads its input."""
 
     def __init__(self, requests: int) -> None:

@@ -16,7 +16,7 @@ from rating.sheets.widgets import Notation, NumberWidget, Widget
 _MARKS = {"point": POINT, "comma": COMMA}
 
 
-class Habits:
+class Conventions:
     def __init__(
         self, places: Mapping[Target, Place], choices: Choices, notation: Notation, separator: str | None
     ) -> None:
