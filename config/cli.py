@@ -1,8 +1,9 @@
 import os
 import sys
 
-from django.core.management import execute_from_command_line
 from platformdirs import user_data_dir
+
+from config.help import CommandLine
 
 
 def main() -> None:
@@ -11,4 +12,4 @@ def main() -> None:
         # Settings read these before any command runs. The demo's log would bury its address and login.
         os.environ.setdefault("RATEBOOK_LOG_LEVEL", "WARNING")
         os.environ.setdefault("RATEBOOK_HOME", user_data_dir("ratebook-demo"))
-    execute_from_command_line(sys.argv)
+    CommandLine(sys.argv).execute()
