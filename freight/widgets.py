@@ -11,7 +11,7 @@ from freight.calculator.units import IMPERIAL, METRIC, Units
 from freight.headers import KILOGRAMS
 from rating.core.findings import SHOWN, Finding, fault, notice, warning
 from rating.core.names import counted, fold, tidy
-from rating.sheets.cells import Cell, Span, cell_text, quoted
+from rating.sheets.cells import Cell, CellRange, cell_text, quoted
 from rating.sheets.widgets import BreakWidget, MoneyWidget, Notation, NumberWidget, TextWidget, Widget
 
 _DASH = r"[-\u2010-\u2015\u2212]"
@@ -245,7 +245,7 @@ class FuelBandWidget(MoneyWidget):
         super().__init__(places=4, maximum=MAX_DIESEL_PRICE)
 
     def _ends(self, cell: Cell) -> tuple[Cell, Cell]:
-        if isinstance(cell, Span):
+        if isinstance(cell, CellRange):
             return cell.low or "0", "" if self._OPEN_END.fullmatch(cell_text(cell.high).strip()) else cell.high
         for form in self._FORMS if isinstance(cell, str) else ():
             if found := form.fullmatch(tidy(str(cell))):

@@ -12,7 +12,7 @@ from rating.access.grants import caller_for
 from rating.access.roles import ROLES
 from rating.audit.actions import Action
 from rating.books import drafts, publication
-from rating.books.adjustments import Adjustment
+from rating.books.adjustments import RateAdjustment
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.books.models import Book, Version
@@ -105,7 +105,7 @@ def _raised(book: Book, by: Caller, percent: str, effective_at: datetime, reason
     content = Content.of(draft)
     table = book.get_kind().rate_tables[0]
     rates = [name for name, column in table.columns.items() if column.rate]
-    raised = Adjustment(Decimal(percent), True, rates).apply(content, table, content.rows(table.slug))
+    raised = RateAdjustment(Decimal(percent), True, rates).apply(content, table, content.rows(table.slug))
     draft.reason = reason
     preview = BulkChange(Difference(content, raised), Action.ADJUSTED, f"{table.slug} by +{percent}%")
     return preview.store(draft).apply(draft, by)

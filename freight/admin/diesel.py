@@ -17,7 +17,7 @@ from freight.admin.diesel_files import PriceFileForm, export, is_publisher, list
 from freight.calculator.rates import NATIONAL
 from freight.models import DieselPrice
 from freight.services.diesel import PriceChanges, Week, show_price, staleness
-from rating.access.grants import reach_of
+from rating.access.grants import books_allowed
 from rating.access.roles import EDIT, VIEW
 from rating.admin.shell.charts import Chart
 from rating.admin.shell.pages import caller_of, page
@@ -116,10 +116,10 @@ class DieselPriceAdmin(ModelAdmin):
         ]
 
     def has_view_permission(self, request: HttpRequest, obj: DieselPrice | None = None) -> bool:
-        return reach_of(request.user, VIEW).touches("freight")
+        return books_allowed(request.user, VIEW).touches("freight")
 
     def has_change_permission(self, request: HttpRequest, obj: DieselPrice | None = None) -> bool:
-        return reach_of(request.user, EDIT).covers("freight")
+        return books_allowed(request.user, EDIT).covers("freight")
 
     has_add_permission = has_delete_permission = has_change_permission
 
@@ -157,7 +157,7 @@ class DieselPriceAdmin(ModelAdmin):
             prices = dict(sorted((week.date, week.price) for week in context["cl"].result_list))
             context["chart"] = Chart("line", list(map(format_day, prices)), {"Price": list(prices.values())})
             context["file_form"] = PriceFileForm(request, initial={"series": request.GET.get("series")})
-            context["staleness"] = [text for _, text in staleness(timezone.now(), reach_of(request.user, VIEW))]
+            context["staleness"] = [text for _, text in staleness(timezone.now(), books_allowed(request.user, VIEW))]
             context["series"] = request.GET.get("series") or NATIONAL
             context["all_series"] = [(series, list_url(series)) for series in _all_series()]
         return response

@@ -15,12 +15,12 @@ from freight.diesel_layout import COLUMNS
 from freight.models import DieselPrice
 from freight.services.diesel import PriceChanges, Week, show_price
 from freight.services.diesel_files import read_prices
-from rating.access.grants import Person, reach_of
+from rating.access.grants import Person, books_allowed
 from rating.access.roles import EDIT, PUBLISH, VIEW
 from rating.admin.runs.forms import FileForm
 from rating.admin.runs.pages import start_upload
 from rating.admin.shell.pages import cleaned, download_sheet, page
-from rating.core.callers import Reach
+from rating.core.callers import BookSet
 from rating.core.findings import Level, fault
 from rating.core.times import format_day
 from rating.runs.tasks import Preview, PreviewedTask, RunResult, Work
@@ -32,7 +32,7 @@ _CHANGES_SHOWN = 200
 
 
 def is_publisher(user: Person) -> bool:
-    return reach_of(user, PUBLISH).covers("freight")
+    return books_allowed(user, PUBLISH).covers("freight")
 
 
 def list_url(series: str) -> str:
@@ -77,8 +77,8 @@ class ImportPrices(PreviewedTask, kw_only=True):
     button, consent, applies_at_once = "Save", "These prices are right", True
     series: str | None = None
 
-    def books(self, own: Reach) -> Reach:
-        return Reach.of(["freight"])
+    def books(self, own: BookSet) -> BookSet:
+        return BookSet.of(["freight"])
 
     def preview(self, work: Work) -> Preview:
         with work.source(self.choices) as source:

@@ -6,14 +6,14 @@ from datetime import datetime
 from django.urls import reverse
 
 from freight.services import contracts, diesel
-from rating.core.callers import Reach
+from rating.core.callers import BookSet
 from rating.news.emails import Alert
 
 
-def alerts(now: datetime, reach: Reach) -> Iterator[Alert]:
-    for series, text in diesel.staleness(now, reach):
+def alerts(now: datetime, allowed: BookSet) -> Iterator[Alert]:
+    for series, text in diesel.staleness(now, allowed):
         yield Alert(text, reverse("admin:freight_dieselprice_changelist", query={"series": series}))
     for version, customer, text in contracts.ending_soon(now):
-        if reach.covers("freight", version.book.code):
+        if allowed.covers("freight", version.book.code):
             url = reverse("freight-contract", args=[version.pk], query={"customer": customer})
             yield Alert(text, url, version.book.code)

@@ -25,7 +25,7 @@ from rating.books.checks import is_large_move
 from rating.books.content import Content
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
-from rating.core.callers import Caller, Reach
+from rating.core.callers import BookSet, Caller
 from rating.core.findings import Findings, Level, warning
 from rating.core.money import format_number
 from rating.core.problems import Forbidden, InvalidRequest, VersionConflict
@@ -208,10 +208,10 @@ def _last_needs(version: Version, _content_hash: str) -> dict[str, date]:
     return last_days
 
 
-def staleness(now: datetime, reach: Reach) -> Iterator[tuple[str, str]]:
+def staleness(now: datetime, allowed: BookSet) -> Iterator[tuple[str, str]]:
     """Each series that a book needs and whose latest price is overdue, with a warning."""
     today = timezone.localdate(now)
-    for series, codes in sorted(books_by_series(now, pk__in=Book.objects.within(reach)).items()):
+    for series, codes in sorted(books_by_series(now, pk__in=Book.objects.within(allowed)).items()):
         diesel, books = diesel_of(series), ", ".join(sorted(codes))
         if not (latest := latest_price(series, today)):
             refused = f"quotes from {books} are refused unless they bring their own"

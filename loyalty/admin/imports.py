@@ -16,7 +16,7 @@ from rating.admin.runs.forms import FileForm
 from rating.admin.runs.pages import upload_page
 from rating.admin.shell.forms import DayField
 from rating.admin.shell.pages import page
-from rating.core.callers import Reach
+from rating.core.callers import BookSet
 from rating.runs.tasks import Preview, PreviewedTask, RunResult, Work
 
 
@@ -60,8 +60,8 @@ def post_orders(request: HttpRequest, pk: int) -> HttpResponse:
 class LedgerImport(PreviewedTask, kw_only=True):
     book: int
 
-    def books(self, own: Reach) -> Reach:
-        return find_programme(self.book).reach
+    def books(self, own: BookSet) -> BookSet:
+        return find_programme(self.book).as_set
 
 
 class ImportBalances(LedgerImport, kw_only=True):

@@ -32,7 +32,7 @@ from rating.admin.shell.lists import PlainList, badge, link
 from rating.admin.shell.pages import chosen_format, download_sheet, page
 from rating.books.models import Book
 from rating.books.timeline import Timeline
-from rating.core.callers import Reach
+from rating.core.callers import BookSet
 from rating.core.money import format_money
 from rating.core.names import fold
 from rating.core.times import format_day
@@ -96,8 +96,8 @@ class ExportBalances(Export, kw_only=True):
     permission = HISTORY
     book: int
 
-    def books(self, own: Reach) -> Reach:
-        return find_programme(self.book).reach
+    def books(self, own: BookSet) -> BookSet:
+        return find_programme(self.book).as_set
 
     def is_above(self, rows: int) -> bool:
         return Member.objects.filter(book=self.book)[rows:].exists()

@@ -116,7 +116,7 @@ class BalancesImport:
         return Preview(lines=[line], sample=sample, has_work=bool(new)).with_findings(file.findings, file.reading)
 
     def post(self, source: Source, work: Work) -> RunResult:
-        work.run.books = self.book.reach.stored
+        work.run.books = self.book.as_set.stored
         file, new = self._unposted(source)
         ledger = Ledger(self.by)
         unposted = {balance.member for balance in new}

@@ -137,7 +137,7 @@ class OrdersImport:
         yield f"The balance would differ for {count:,} of {counted(len(members), 'member')}."
 
     def _open(self, source: Source, spool: Spool, file_format: str, work: Work) -> RequestFile:
-        work.run.books = self.book.reach.stored
+        work.run.books = self.book.as_set.stored
         file = RequestFile(PAST_ORDERS, source, notation_in_force(self.book), spool)
         refuse_unwritable(file, spool, file_format)
         return file

@@ -13,17 +13,17 @@ from django.db.models import QuerySet
 from rating.access.models import Grant
 from rating.access.roles import BY_BOOK, EDIT, VIEW
 from rating.books.models import Book
-from rating.core.callers import EVERYTHING, Caller, Reach
+from rating.core.callers import EVERYTHING, BookSet, Caller
 from rating.core.problems import InvalidRequest
 from rating.kinds import KINDS
 
 Person = User | AnonymousUser
 
 
-def reach_of(user: Person, permission: str) -> Reach:
+def books_allowed(user: Person, permission: str) -> BookSet:
     if user.has_perm(permission):
         return EVERYTHING
-    return Reach.of(_granted(user).get(permission, ()) if user.is_active and permission in BY_BOOK else ())
+    return BookSet.of(_granted(user).get(permission, ()) if user.is_active and permission in BY_BOOK else ())
 
 
 def _granted(user: Person) -> dict[str, set[str]]:
@@ -38,17 +38,17 @@ def _granted(user: Person) -> dict[str, set[str]]:
 
 
 def may(user: Person, permission: str, book: Book) -> bool:
-    return reach_of(user, permission).covers(book.kind, book.code)
+    return books_allowed(user, permission).covers(book.kind, book.code)
 
 
 def books_for(user: Person, permission: str) -> QuerySet[Book]:
-    return Book.objects.within(reach_of(user, permission))
+    return Book.objects.within(books_allowed(user, permission))
 
 
 def caller_for(user: Person, permission: str | None = None) -> Caller:
     """The services keep it to the books with that permission or, with none given, to those that the user may read."""
-    reach = reach_of(user, permission) if permission else reach_of(user, VIEW) | reach_of(user, EDIT)
-    return Caller.of_user(user, reach)
+    allowed = books_allowed(user, permission) if permission else books_allowed(user, VIEW) | books_allowed(user, EDIT)
+    return Caller.of_user(user, allowed)
 
 
 def read_limit(text: str, *, may_be_kind: bool = True) -> str:

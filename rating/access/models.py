@@ -31,7 +31,7 @@ class Grant(models.Model):
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="grants")
     role = models.ForeignKey("auth.Group", models.CASCADE, related_name="+")
-    limit = models.CharField(max_length=100)  # A name in a Reach.
+    limit = models.CharField(max_length=100)  # A name in a BookSet.
 
     class Meta:
         default_permissions = ()

@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
-from rating.access.grants import books_for, reach_of
+from rating.access.grants import books_allowed, books_for
 from rating.access.roles import EDIT, HISTORY, VIEW
 from rating.admin.shell.breakdowns import source_url
 from rating.admin.shell.charts import Chart
@@ -20,7 +20,7 @@ from rating.admin.shell.subjects import may_here
 from rating.books.filters import with_days_soon
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline
-from rating.core.callers import Caller, Reach
+from rating.core.callers import BookSet, Caller
 from rating.core.money import to_major
 from rating.history.search import Search
 from rating.history.totals import daily_totals
@@ -34,7 +34,7 @@ DAYS_CHARTED = 30
 SOON = timedelta(days=45)
 _REFUSALS_READ = 2_000
 _SHOWN = 10
-Event = tuple[date, Book, str, str | None]  # With its words, and where it leads.
+TimelineEvent = tuple[date, Book, str, str | None]  # With its words, and where it leads.
 
 
 @page(get=STAFF)
@@ -42,23 +42,23 @@ def home(request: HttpRequest) -> HttpResponse:
     now = timezone.now()
     context = dict[str, Any]()
     if may_here(request, VIEW):
-        reach = reach_of(request.user, VIEW)
+        allowed = books_allowed(request.user, VIEW)
         timelines = Timeline.of_each(books_for(request.user, VIEW))
         events = [*(event for each in timelines for event in _events(each, now)), *_ending_rows(timelines, now)]
-        own_kinds = [kind for kind in KINDS.values() if reach_of(request.user, EDIT).covers(kind.name)]
+        own_kinds = [kind for kind in KINDS.values() if books_allowed(request.user, EDIT).covers(kind.name)]
         drafts = [version for each in timelines for version in each.book.versions.all() if version.is_draft]
         context |= {
             "kinds": [] if timelines else [(kind, reverse(f"{kind.name}-new")) for kind in own_kinds],
-            "alerts": [alert for kind in KINDS.values() for alert in kind.part(Alerts).standing(now, reach)],
+            "alerts": [alert for kind in KINDS.values() for alert in kind.part(Alerts).standing(now, allowed)],
             "awaiting": [draft for draft in drafts if draft.submitted_by],
             "mine": [draft for draft in drafts if _is_with(draft, request) and not draft.submitted_by],
             "soon": sorted(events, key=lambda event: event[0])[:_SHOWN],
         }
     context["examples"] = books_for(request.user, EDIT).filter(is_example=True, code=DEMO_CODE)
     if may_here(request, HISTORY):
-        reach = reach_of(request.user, HISTORY)
+        allowed = books_allowed(request.user, HISTORY)
         books = books_for(request.user, HISTORY).in_bulk()
-        context |= _charts(reach, books, now.astimezone(UTC).date()) | {"refusals": _refusals(reach, books, now)}
+        context |= _charts(allowed, books, now.astimezone(UTC).date()) | {"refusals": _refusals(allowed, books, now)}
     return show(request, "rating/home.html", "Home", context)
 
 
@@ -68,7 +68,7 @@ def _is_with(draft: Version, request: HttpRequest) -> bool:
     return draft.owner_id == request.user.pk or bool(draft.sent_back_by and took_part)
 
 
-def _events(timeline: Timeline, now: datetime) -> Iterator[Event]:
+def _events(timeline: Timeline, now: datetime) -> Iterator[TimelineEvent]:
     book = timeline.book
     for version in timeline.after(now):
         assert version.effective_at
@@ -83,7 +83,7 @@ def _events(timeline: Timeline, now: datetime) -> Iterator[Event]:
         )
 
 
-def _ending_rows(timelines: list[Timeline], now: datetime) -> Iterator[Event]:
+def _ending_rows(timelines: list[Timeline], now: datetime) -> Iterator[TimelineEvent]:
     in_force = [version for timeline in timelines if (version := timeline.in_force(now))]
     for kind in KINDS.values():
         versions = [version for version in in_force if version.book.kind == kind.name]
@@ -93,19 +93,19 @@ def _ending_rows(timelines: list[Timeline], now: datetime) -> Iterator[Event]:
                     yield from _ending_in(version, table, column, now.astimezone(version.book.zone).date())
 
 
-def _ending_in(version: Version, table: Table, column: Column, today: date) -> Iterator[Event]:
+def _ending_in(version: Version, table: Table, column: Column, today: date) -> Iterator[TimelineEvent]:
     name = column.attribute
     soon = {"row_set_id": version.row_sets[table.slug], f"{name}__range": (today, today + SOON)}
     for key, day in table.model._default_manager.filter(**soon).order_by(name).values_list("key", name)[:_SHOWN]:
         yield day, version.book, f"{column.label} of the {table.noun} {key}", source_url(version, f"{table.slug}:{key}")
 
 
-def _charts(reach: Reach, books: dict[int, Book], today: date) -> dict[str, Any]:
+def _charts(allowed: BookSet, books: dict[int, Book], today: date) -> dict[str, Any]:
     days = [today - timedelta(days=back) for back in reversed(range(DAYS_CHARTED))]
     labels = [f"{day.day} {day:%b}" for day in days]
     charts = []
     totals, complete = daily_totals(days[0])
-    for kind in (kind for kind in KINDS.values() if reach.touches(kind.name)):
+    for kind in (kind for kind in KINDS.values() if allowed.touches(kind.name)):
         volume = {"Rated": [0] * DAYS_CHARTED, "Refused": [0] * DAYS_CHARTED}
         value: defaultdict[str, list[Decimal]] = defaultdict(lambda: [Decimal(0)] * DAYS_CHARTED)
         for (pk, day), total in totals.items():
@@ -127,10 +127,10 @@ def _charts(reach: Reach, books: dict[int, Book], today: date) -> dict[str, Any]
     return {"charts": charts, "complete": complete}
 
 
-def _refusals(reach: Reach, books: dict[int, Book], now: datetime) -> list[dict[str, Any]]:
+def _refusals(allowed: BookSet, books: dict[int, Book], now: datetime) -> list[dict[str, Any]]:
     """The commonest causes among the latest, each in the words of its last refusal."""
     since = now - timedelta(days=DAYS_CHARTED)
-    refused = Search(viewer=Caller("", books=reach), outcome="refused", since=since)
+    refused = Search(viewer=Caller("", books=allowed), outcome="refused", since=since)
     causes: dict[tuple[int, str, str], dict[str, Any]] = {}
     for pk, book, stored in refused.newest(_REFUSALS_READ, "id", "book", "result"):
         problem = json.loads(stored)

@@ -16,7 +16,7 @@ from rest_framework.throttling import BaseThrottle
 
 from rating.access.keys import caller_name
 from rating.access.models import ApiKey
-from rating.core.callers import Caller, Reach
+from rating.core.callers import BookSet, Caller
 from rating.core.names import fold
 from rating.core.problems import RateLimited, Unauthenticated
 from rating.db.outages import first_read
@@ -58,7 +58,7 @@ def _caller(limit: int | None, pk: int, name: str, prefix: str, scopes: str, boo
     return Caller(
         name=caller_name(name, prefix),
         scopes=frozenset(json.loads(scopes)),
-        books=Reach.of(json.loads(books) or None),
+        books=BookSet.of(json.loads(books) or None),
         customers=frozenset(map(fold, json.loads(customers))),
         key_id=pk,
         requests_per_minute=limit,

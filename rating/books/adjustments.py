@@ -19,7 +19,7 @@ _PLAIN_DECIMALS = 2  # For a rate that is not money, such as a percentage.
 
 
 @dataclass(frozen=True)
-class Adjustment:
+class RateAdjustment:
     by: Decimal
     is_percent: bool
     columns: Collection[str]  # Attributes.

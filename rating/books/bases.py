@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from rating.books.difference import Difference
 from rating.books.models import Book, Version
-from rating.core.callers import NOTHING, Caller, Reach
+from rating.core.callers import NOTHING, BookSet, Caller
 from rating.core.findings import Finding, fault
 from rating.core.names import counted
 from rating.tables.bases import base_name, code_and_number
@@ -76,13 +76,15 @@ def standing_on(base: Version) -> list[str]:
     ]
 
 
-def readable(book: Book, names: Iterable[str], reach: Reach) -> list[str]:
+def readable(book: Book, names: Iterable[str], allowed: BookSet) -> list[str]:
     """Of the names that `standing_on` gave for a version of that book."""
-    return [name for name in names if (code := code_and_number(name)[0]) == book.code or reach.covers(book.kind, code)]
+    return [
+        name for name in names if (code := code_and_number(name)[0]) == book.code or allowed.covers(book.kind, code)
+    ]
 
 
-def in_words(book: Book, names: list[str], reach: Reach = NOTHING) -> str:
-    """Those beyond the reach are only counted. Words that are logged, and so read by others, name no other book."""
-    named = readable(book, names, reach)[:_MOST_NAMED]
+def in_words(book: Book, names: list[str], allowed: BookSet = NOTHING) -> str:
+    """Books that are not allowed are only counted. Words that are logged, and so read by others, name no other book."""
+    named = readable(book, names, allowed)[:_MOST_NAMED]
     rest = len(names) - len(named)
     return ", ".join([*named, counted(rest, "other version")] if rest else named)

@@ -5,18 +5,18 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
-from rating.core.callers import Reach
+from rating.core.callers import BookSet
 from rating.db.guards import Guard, any_changed
 from rating.kinds import KINDS, AnyKind
 from rating.sheets.widgets import Notation
 
 
 class BookQuerySet(models.QuerySet["Book"]):
-    def within(self, reach: Reach) -> "BookQuerySet":
-        if reach.is_everything:
+    def within(self, allowed: BookSet) -> "BookQuerySet":
+        if allowed.is_everything:
             return self
         return self.filter(
-            pk__in=[pk for pk, *name in Book.objects.values_list("pk", "kind", "code") if reach.covers(*name)]
+            pk__in=[pk for pk, *name in Book.objects.values_list("pk", "kind", "code") if allowed.covers(*name)]
         )
 
 
@@ -54,9 +54,9 @@ class Book(models.Model):
         return KINDS[self.kind]
 
     @property
-    def reach(self) -> Reach:
+    def as_set(self) -> BookSet:
         """This book alone."""
-        return Reach.of([str(self)])
+        return BookSet.of([str(self)])
 
     @property
     def zone(self) -> ZoneInfo:

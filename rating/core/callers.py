@@ -9,13 +9,13 @@ from rating.core.problems import Forbidden
 
 
 @dataclass(frozen=True, slots=True)
-class Reach:
+class BookSet:
     """Each name is a kind, with all the books that it has or will have, or "kind/code". None is everything."""
 
     names: frozenset[str] | None
 
     @classmethod
-    def of(cls, names: Iterable[str] | None) -> "Reach":
+    def of(cls, names: Iterable[str] | None) -> "BookSet":
         return cls(None if names is None else frozenset(names))
 
     @property
@@ -35,22 +35,22 @@ class Reach:
         """At least one book, of that kind or of any."""
         return self.names is None or any(kind in (None, name.partition("/")[0]) for name in self.names)
 
-    def of_kind(self, kind: str) -> "Reach":
+    def of_kind(self, kind: str) -> "BookSet":
         if self.names is None:
-            return Reach.of([kind])
-        return Reach.of(name for name in self.names if name.partition("/")[0] == kind)
+            return BookSet.of([kind])
+        return BookSet.of(name for name in self.names if name.partition("/")[0] == kind)
 
-    def includes(self, other: "Reach") -> bool:
+    def includes(self, other: "BookSet") -> bool:
         if other.names is None:
             return self.is_everything
         return all(self.covers(*name.split("/", 1)) for name in other.names)
 
-    def __or__(self, other: "Reach") -> "Reach":
-        return EVERYTHING if self.names is None or other.names is None else Reach(self.names | other.names)
+    def __or__(self, other: "BookSet") -> "BookSet":
+        return EVERYTHING if self.names is None or other.names is None else BookSet(self.names | other.names)
 
 
-EVERYTHING = Reach(None)
-NOTHING = Reach(frozenset())
+EVERYTHING = BookSet(None)
+NOTHING = BookSet(frozenset())
 
 
 class Scope(StrEnum):
@@ -64,7 +64,7 @@ class Scope(StrEnum):
 class Caller:
     name: str  # As history and the change log show it.
     scopes: frozenset[str] = frozenset(Scope)
-    books: Reach = EVERYTHING
+    books: BookSet = EVERYTHING
     customers: frozenset[str] = frozenset()  # Folded. None listed is all.
     key_id: int | None = None
     user_id: int | None = None
@@ -79,7 +79,7 @@ class Caller:
         return self.key_id
 
     @classmethod
-    def of_user(cls, user: Any, books: Reach = NOTHING) -> "Caller":
+    def of_user(cls, user: Any, books: BookSet = NOTHING) -> "Caller":
         """Enough to sign a change. One who reads rates comes from `access.grants.caller_for`."""
         return cls(name=user.get_username(), books=books, user_id=user.pk)
 

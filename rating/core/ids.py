@@ -23,7 +23,7 @@ def first_id(at: datetime) -> UUID:
 def ids_at(at: datetime) -> Iterator[str]:
     """Ascending ids, as 32 hex digits. They differ only in their last group, of 12."""
     start = f"{_time_bits(at) >> 48 | 1 << 15 | randbits(14):020x}"
-    return map(f"{start}%012x".__mod__, count(randbits(47)))
+    return (f"{start}{number:012x}" for number in count(randbits(47)))
 
 
 def hyphenated(digits: str) -> str:

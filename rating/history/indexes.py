@@ -17,7 +17,7 @@ _HELD = {"customer": "customer > ''", "reference": "reference IS NOT NULL"}  # T
 _Sql = tuple[str, list[Any]]
 
 
-class Span(NamedTuple):
+class IdRange(NamedTuple):
     """Of ids. None is no bound."""
 
     first: UUID | None
@@ -30,7 +30,7 @@ class Entries(NamedTuple):
     values: dict[str, Sequence[Any]]  # By column, in the index's order.
     only_refused: bool = False
 
-    def newest(self, span: Span, count: int) -> _Sql:
+    def newest(self, span: IdRange, count: int) -> _Sql:
         bounds = {sign: pk.hex for sign, pk in zip((">=", "<"), span, strict=True) if pk is not None}
         where = [f"id {sign} %s" for sign in bounds] + [_HELD[name] for name in self.values if name in _HELD]
         where += ["total IS NULL"] if self.only_refused else []
@@ -55,10 +55,10 @@ class Entries(NamedTuple):
         return sql, [*map(list, self.values.values()), *bounds.values()]
 
 
-class Stretch:
+class NewestIds:
     """The newest ids in a span, of any of these entries."""
 
-    def __init__(self, entries: Iterable[Entries], span: Span, count: int) -> None:
+    def __init__(self, entries: Iterable[Entries], span: IdRange, count: int) -> None:
         parts = [each.newest(span, count) for each in entries]
         either = " UNION ".join(f"SELECT id FROM ({sql}) part" for sql, _ in parts)
         self._sql = f"{either} ORDER BY id DESC LIMIT {count}" if parts[1:] else parts[0][0]

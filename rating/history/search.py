@@ -17,7 +17,7 @@ from rating.core.ids import first_id
 from rating.core.names import fold
 from rating.core.times import end_of, start_of
 from rating.db.plans import in_index_order
-from rating.history.indexes import Entries, Span, Stretch
+from rating.history.indexes import Entries, IdRange, NewestIds
 from rating.history.models import Calculation
 
 SCANNED_AT_ONCE = 100_000
@@ -91,10 +91,10 @@ class Search:
         return wanted
 
     @cached_property
-    def _span(self) -> Span:
+    def _span(self) -> IdRange:
         if self.id:
-            return Span(self.id, UUID(int=self.id.int + 1))
-        return Span(
+            return IdRange(self.id, UUID(int=self.id.int + 1))
+        return IdRange(
             first_id(start_of(self.since, self.zone)) if self.since else None,
             first_id(end_of(self.until, self.zone) + timedelta(microseconds=1)) if self.until else None,
         )
@@ -150,9 +150,9 @@ class Search:
     def _among_newest(self, count: int, before: UUID | None) -> tuple[QuerySet[Calculation], UUID | None]:
         """The matches among so many entries, by the way that gets furthest back with them, and the id to go on from."""
         span = self._span._replace(before=min(filter(None, (self._span.before, before)), default=None))
-        reached: list[tuple[UUID | None, Stretch]] = []
+        reached: list[tuple[UUID | None, NewestIds]] = []
         for way in self._ways:
-            stretch = Stretch(way, span, count)
+            stretch = NewestIds(way, span, count)
             reached.append((last := stretch.last(), stretch))
             if last is None:
                 break

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec import convert, to_builtins
 
-from rating.core.callers import EVERYTHING, Reach
+from rating.core.callers import EVERYTHING, BookSet
 from rating.core.names import fold
 from rating.core.problems import InvalidRequest, suggest
 from rating.imports.models import SavedChoices
@@ -34,43 +34,43 @@ OPTIONS = {
 }
 
 
-def saved_names(reach: Reach) -> list[str]:
-    return [saved.name for saved in SavedChoices.objects.defer("choices") if reach.includes(Reach.of(saved.reach))]
+def saved_names(allowed: BookSet) -> list[str]:
+    return [saved.name for saved in SavedChoices.objects.defer("choices") if allowed.includes(BookSet.of(saved.reach))]
 
 
-def saved_choices(name: str, reach: Reach) -> Choices:
+def saved_choices(name: str, allowed: BookSet) -> Choices:
     """Anyone who knows the name may use them, such as a limited key with what was saved in the admin."""
     if saved := SavedChoices.objects.filter(name=fold(name)).first():
         return convert(saved.choices, Choices)
-    names = saved_names(reach)
+    names = saved_names(allowed)
     raise InvalidRequest.of("choices", f"No choices are saved as '{name[:100]}'.{suggest(name, names)}")
 
 
-def checked_name(name: str, reach: Reach) -> str:
+def checked_name(name: str, allowed: BookSet) -> str:
     if not 0 < len(fold(name)) <= 100:
         raise InvalidRequest.of("save_choices", "Give a name of up to 100 characters.")
-    if SavedChoices.objects.filter(name=fold(name)).exists() and fold(name) not in saved_names(reach):
+    if SavedChoices.objects.filter(name=fold(name)).exists() and fold(name) not in saved_names(allowed):
         raise InvalidRequest.of(
             "save_choices", f"Someone with other books has saved choices as '{name}'. Give another name."
         )
     return fold(name)
 
 
-def save_choices(name: str, choices: Choices, reach: Reach) -> None:
+def save_choices(name: str, choices: Choices, allowed: BookSet) -> None:
     kept = {"choices": to_builtins(choices.for_another_file())}
     SavedChoices.objects.update_or_create(
-        name=checked_name(name, reach), defaults=kept, create_defaults=kept | {"reach": reach.stored}
+        name=checked_name(name, allowed), defaults=kept, create_defaults=kept | {"reach": allowed.stored}
     )
 
 
 @contextmanager
 def chosen(
-    texts: Mapping[str, Sequence[str]], tables: Sequence[str] = (), reach: Reach = EVERYTHING
+    texts: Mapping[str, Sequence[str]], tables: Sequence[str] = (), allowed: BookSet = EVERYTHING
 ) -> Iterator[Choices]:
     """From the texts given for each of OPTIONS. Around the reading, since they are saved only if that succeeds."""
     single = {name: texts[name][-1] for name, option in OPTIONS.items() if texts.get(name) and not option.repeats}
-    start = saved_choices(single.pop("choices"), reach) if "choices" in single else Choices()
-    name = checked_name(single.pop("save_choices"), reach) if "save_choices" in single else None
+    start = saved_choices(single.pop("choices"), allowed) if "choices" in single else Choices()
+    name = checked_name(single.pop("save_choices"), allowed) if "save_choices" in single else None
     for option, text in single.items():
         if option != "sheet" and text not in OPTIONS[option].form.split("|"):
             raise InvalidRequest.of(option, f"Write {OPTIONS[option].form.replace('|', ' or ')}.")
@@ -78,7 +78,7 @@ def chosen(
     choices = start.updated(convert({**single, **by_table.pop("", {}), "tables": by_table}, Choices))
     yield choices
     if name:
-        save_choices(name, choices, reach)
+        save_choices(name, choices, allowed)
 
 
 def _by_table(texts: Mapping[str, Sequence[str]], tables: Sequence[str]) -> dict[str, dict[str, Any]]:

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from rating.access.roles import EDIT
 from rating.books.models import Book
-from rating.core.callers import COMMAND_LINE, Reach
+from rating.core.callers import COMMAND_LINE, BookSet
 from rating.core.findings import Rejected
 from rating.imports.options import OPTIONS, chosen
 from rating.management.base import RatebookCommand, replacing, showing_progress
@@ -63,7 +63,7 @@ class SheetCommand(RatebookCommand):
     def as_run(self, verb: str, book: Book, options: dict[str, Any], do: Callable[[Work], RunResult]) -> RunResult:
         """The admin lists it among the runs."""
         name = options["file"].name
-        books = Reach.of([book.kind]).stored
+        books = BookSet.of([book.kind]).stored
         run = Run(title=f"{verb}: {name} with {book}", upload_name=name, permission=EDIT, books=books)
         run.state = Run.State.RUNNING
         run.heartbeat = timezone.now()

@@ -13,10 +13,10 @@ from django.contrib.auth.models import User
 from django.core.mail import EmailMessage
 from django.db import transaction
 
-from rating.access.grants import may, reach_of
+from rating.access.grants import books_allowed, may
 from rating.access.roles import EDIT
 from rating.books.models import Book
-from rating.core.callers import EVERYTHING, Reach
+from rating.core.callers import EVERYTHING, BookSet
 from rating.kinds import KINDS
 from rating.news.models import Delivery, ToldAlert, Undelivered
 
@@ -31,8 +31,8 @@ class Alert(NamedTuple):
 
 @dataclass(frozen=True)
 class Alerts:
-    # They name no book beyond the reach.
-    standing: Callable[[datetime, Reach], Iterable[Alert]] = lambda now, reach: ()
+    # They name only books that the reader may see.
+    standing: Callable[[datetime, BookSet], Iterable[Alert]] = lambda now, allowed: ()
 
 
 def people_who_may(permission: str, book: Book) -> list[User]:
@@ -68,11 +68,11 @@ def tell_of_alerts(now: datetime) -> None:
     told = set(ToldAlert.objects.values_list("url", flat=True))
     if told == standing.keys():
         return
-    editors = {user: reach_of(user, EDIT) for user in _reachable()}
+    editors = {user: books_allowed(user, EDIT) for user in _reachable()}
     with transaction.atomic():
         ToldAlert.objects.filter(url__in=told - standing.keys()).delete()
         for url, texts in standing.items():
-            people = [user for user, reach in editors.items() if reach.covers(*about[url])]
+            people = [user for user, allowed in editors.items() if allowed.covers(*about[url])]
             if people and ToldAlert.objects.get_or_create(url=url)[1]:
                 tell(people, texts[0], texts, url)
 

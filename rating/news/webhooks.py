@@ -87,7 +87,8 @@ def send_webhook(delivery: Delivery, webhook: Webhook) -> str:
     if status == HTTPStatus.GONE:
         _switch_off(webhook)
         raise Undelivered("Answered 410 Gone, so the webhook was switched off.", is_final=True)
-    raise Undelivered(f"Answered {status}." + " Redirects are not followed." * (300 <= status < 400))
+    hint = " Redirects are not followed." if 300 <= status < 400 else ""
+    raise Undelivered(f"Answered {status}.{hint}")
 
 
 def _signed_headers(message_id: str, body: bytes, secret: str) -> dict[str, str]:

@@ -28,7 +28,7 @@ class Run(models.Model):
     title = models.TextField()
     handler = models.CharField(max_length=200)  # The dotted name of a Task, whose fields are the parameters.
     parameters = models.JSONField(default=dict)
-    # Whoever has this permission for all of these books may open it. They are the names of a Reach.
+    # Whoever has this permission for all of these books may open it. They are the names of a BookSet.
     permission = models.CharField(max_length=100)
     books = models.JSONField(null=True)
     back_url = models.TextField(blank=True)

@@ -11,7 +11,7 @@ from rating.core.money import to_major
 from rating.core.problems import Problem, TooLarge
 from rating.runs.sources.requests import FileRequest, RequestFile
 from rating.runs.sources.spool import Spool
-from rating.sheets.cells import Broken, Cell, Span, cell_text
+from rating.sheets.cells import Broken, Cell, CellRange, cell_text
 from rating.sheets.columns import header_key
 from rating.sheets.numbers import COMMA, POINT
 from rating.sheets.writer import XLSX_CHARACTERS, XLSX_ROWS, Output, Value, Verbatim, csv_line, write_lines, write_xlsx
@@ -102,7 +102,7 @@ def refuse_unwritable(file: RequestFile, spool: Spool, file_format: str) -> None
 def _carried(cell: Cell) -> Value:
     if isinstance(cell, str):
         return Verbatim(cell) if _SIGNED_NUMBER.fullmatch(cell) else cell
-    if isinstance(cell, Broken | Span):
+    if isinstance(cell, Broken | CellRange):
         return cell_text(cell)
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 

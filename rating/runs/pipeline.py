@@ -121,7 +121,7 @@ def _open(report: Report[Any], source: Source, spool: Spool, file_format: str, w
     file = report.open(source, spool)
     refuse_unwritable(file, spool, file_format)
     # Until now, the file could have held rows of any book that its user has.
-    if named := report.file_books.reach_of(file.book_names):
+    if named := report.file_books.named_books(file.book_names):
         work.run.books = (named | report.other_books).stored
     return file
 

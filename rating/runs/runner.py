@@ -15,9 +15,9 @@ from django.utils import timezone
 from django_tasks_db.models import DBTaskResult
 from msgspec import json, to_builtins
 
-from rating.access.grants import Person, caller_for, reach_of
+from rating.access.grants import Person, books_allowed, caller_for
 from rating.audit.log import log_change
-from rating.core.callers import COMMAND_LINE, Caller, Reach
+from rating.core.callers import COMMAND_LINE, BookSet, Caller
 from rating.core.names import counted
 from rating.core.problems import Forbidden, Problem, VersionConflict
 from rating.runs.models import DEAD_AFTER, Run, StoredPart
@@ -33,7 +33,7 @@ logger = logging.getLogger("ratebook")
 
 def may_open(user: Person, run: Run) -> bool:
     """The one rule for a run's pages and files. It holds for its own user too."""
-    return reach_of(user, run.permission).includes(Reach.of(run.books))
+    return books_allowed(user, run.permission).includes(BookSet.of(run.books))
 
 
 def start_run(run: Run, task: Task, *, upload: UploadedFile | None = None, at_once: bool = False) -> Run:
@@ -68,7 +68,7 @@ def changed_meanwhile() -> VersionConflict:
 
 def _books_of(run: Run, task: Task) -> list[str] | None:
     assert run.user
-    return task.books(reach_of(run.user, task.permission)).stored
+    return task.books(books_allowed(run.user, task.permission)).stored
 
 
 @contextmanager

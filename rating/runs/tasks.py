@@ -14,7 +14,7 @@ from django.utils.module_loading import import_string
 from msgspec import Struct, convert
 
 from rating.access.roles import EDIT
-from rating.core.callers import Caller, Reach
+from rating.core.callers import BookSet, Caller
 from rating.core.findings import Findings, Level
 from rating.runs.models import Run
 from rating.sheets.choices import Choices
@@ -110,7 +110,7 @@ class Task(Struct, kw_only=True):
 
     permission: ClassVar[str]  # What opening the run takes.
 
-    def books(self, own: Reach) -> Reach:
+    def books(self, own: BookSet) -> BookSet:
         """All that the run may show something of. `own` is where its user has the permission."""
         raise NotImplementedError
 

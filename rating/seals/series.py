@@ -21,7 +21,7 @@ from rating.history.models import Calculation
 from rating.seals.models import Checkpoint
 from rating.tables.models import RowSet
 
-Row = Sequence[Any]  # Its primary key comes first.
+RecordValues = Sequence[Any]  # Its primary key comes first.
 _KEY_DIGITS = 19
 _encode = Encoder(order="deterministic").encode
 # By the type of a field: SQL for SQLite and for PostgreSQL that gives the same value. Text and integers need none.
@@ -36,7 +36,7 @@ _READ_ALIKE = {
 }
 
 
-class Span(NamedTuple):
+class KeyRange(NamedTuple):
     """The keys above one and up to another. None is no bound."""
 
     after: str | None = None
@@ -80,22 +80,22 @@ class Series:
             key = key.lstrip("0")
         return f"{self.noun} {key}"
 
-    def count(self, span: Span) -> int:
+    def count(self, span: KeyRange) -> int:
         where, values = self._within(span)
         return int(self._run(f"SELECT count(*) {where}", values)[0][0])
 
-    def keys(self, span: Span, limit: int, *, skip: int = 0, descending: bool = False) -> list[str]:
+    def keys(self, span: KeyRange, limit: int, *, skip: int = 0, descending: bool = False) -> list[str]:
         return [self.key_of(row[0]) for row in self._in_order(self.columns[:1], span, limit, skip, descending)]
 
-    def rows(self, span: Span, limit: int) -> list[Row]:
+    def rows(self, span: KeyRange, limit: int) -> list[RecordValues]:
         return self._in_order(self.columns, span, limit)
 
-    def rows_of(self, keys: Sequence[str], columns: Sequence[str]) -> list[Row]:
-        where, _ = self._within(Span())
+    def rows_of(self, keys: Sequence[str], columns: Sequence[str]) -> list[RecordValues]:
+        where, _ = self._within(KeyRange())
         listed = f"{self._id} IN ({', '.join(['%s'] * len(keys))})"
         return self._read(columns, f"{where} AND {listed} ORDER BY {self._id}", list(map(self._id_of, keys)))
 
-    def digests(self, rows: Sequence[Row]) -> dict[str, str]:
+    def digests(self, rows: Sequence[RecordValues]) -> dict[str, str]:
         """128 bits each, by key: enough that no other content can be found for one."""
         return {self.key_of(row[0]): sha256(_encode(row)).hexdigest()[:32] for row in rows}
 
@@ -107,20 +107,20 @@ class Series:
     def _id_of(self, key: str) -> int | str:
         return int(key) if self._is_numbered else key
 
-    def _within(self, span: Span) -> tuple[str, list[Any]]:
+    def _within(self, span: KeyRange) -> tuple[str, list[Any]]:
         bounds = {sign: key for sign, key in zip((">", "<="), span, strict=True) if key is not None}
         conditions = " AND ".join([self.condition, *(f"{self._id} {sign} %s" for sign in bounds)])
         return f'FROM "{self.model._meta.db_table}" record WHERE {conditions}', list(map(self._id_of, bounds.values()))
 
     def _in_order(
-        self, columns: Sequence[str], span: Span, limit: int, skip: int = 0, descending: bool = False
-    ) -> list[Row]:
+        self, columns: Sequence[str], span: KeyRange, limit: int, skip: int = 0, descending: bool = False
+    ) -> list[RecordValues]:
         where, values = self._within(span)
         order = f"ORDER BY {self._id} {'DESC' if descending else 'ASC'} LIMIT {limit} OFFSET {skip}"
         with in_index_order():
             return self._read(columns, f"{where} {order}", values)
 
-    def _read(self, columns: Sequence[str], clauses: str, values: list[Any]) -> list[Row]:
+    def _read(self, columns: Sequence[str], clauses: str, values: list[Any]) -> list[RecordValues]:
         types = [self._fields[name].get_internal_type() for name in columns]
         selected = (
             _READ_ALIKE.get(kind, ("{}", "{}"))[connection.vendor != "sqlite"].format(f'"{name}"')

@@ -3,9 +3,9 @@
 from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 
-from rating.sheets.cells import Cell, NumberedRow, Span, is_blank
+from rating.sheets.cells import Cell, CellRange, NumberedRow, is_blank
 
-Place = tuple[int, int | None]  # A column's index, and that of the upper ends of its ranges.
+ColumnIndex = tuple[int, int | None]  # A column's index, and that of the upper ends of its ranges.
 
 
 class Block:
@@ -17,13 +17,13 @@ class Block:
         self._full: list[Sequence[Cell]] = list(islice(zip(*lists, strict=False), width))
         full = len(self._full)
         self._longer = {place: cells for place, cells in enumerate(lists) if len(cells) > full}
-        self._first_rows: dict[Place, dict[Cell, int]] = {}
-        self._distinct: dict[Place, list[Cell]] = {}
+        self._first_rows: dict[ColumnIndex, dict[Cell, int]] = {}
+        self._distinct: dict[ColumnIndex, list[Cell]] = {}
 
     def cells(self, index: int, upper: int | None = None) -> Sequence[Cell]:
         if upper is not None:
             ends = zip(self.cells(index), self.cells(upper), strict=True)
-            return [low if is_blank(high) else Span(low, high) for low, high in ends]
+            return [low if is_blank(high) else CellRange(low, high) for low, high in ends]
         if index < len(self._full):
             return self._full[index]
         column: list[Cell] = [""] * len(self.numbers)

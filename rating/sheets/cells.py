@@ -39,7 +39,7 @@ class Percentage(Decimal):
     """One that is small enough to be taken for a fraction, and so is written with its sign."""
 
 
-class Span(NamedTuple):
+class CellRange(NamedTuple):
     """A range whose ends stand in two columns."""
 
     low: "Cell"
@@ -55,8 +55,8 @@ class Unreadable(Exception):
 
 
 # An empty cell is "". A code that its format pads is text, and a Boolean is "TRUE" or "FALSE".
-Cell = str | int | float | Decimal | date | datetime | Broken | Marked | Span
-Merge = tuple[int, int, int, int]  # Top, left, bottom and right, as inclusive indexes from 0.
+Cell = str | int | float | Decimal | date | datetime | Broken | Marked | CellRange
+MergedCells = tuple[int, int, int, int]  # Top, left, bottom and right, as inclusive indexes from 0.
 NumberedRow = tuple[int, list[Cell]]
 # How many of these headers are known. It picks the separator of a text file and the header row of any sheet.
 HeaderScore = Callable[[list[Cell]], int]
@@ -69,7 +69,7 @@ class Grid:
     may_be_too_long: bool = False
     hidden_rows: Collection[int] = ()  # By number.
     hidden_columns: Collection[int] = ()  # By index.
-    merged: Sequence[Merge] = ()
+    merged: Sequence[MergedCells] = ()
     lacks_formats: bool = False
 
 
@@ -103,7 +103,7 @@ def cell_text(cell: Cell) -> str:
         return str(int(cell)) if cell.is_integer() else f"{cell:.15g}"
     if isinstance(cell, Marked):
         return f"{cell.before}{cell_text(cell.number)}{cell.after}"
-    if isinstance(cell, Span):
+    if isinstance(cell, CellRange):
         return "-".join(dict.fromkeys(filter(None, (cell_text(end).strip() for end in cell))))
     if isinstance(cell, Broken):
         return cell.shown
@@ -142,7 +142,7 @@ def plain_cell(value: Any) -> Cell:
     return "" if value is None else str(value)
 
 
-def fill_merged(rows: list[list[Cell]], ranges: Iterable[Merge]) -> None:
+def fill_merged(rows: list[list[Cell]], ranges: Iterable[MergedCells]) -> None:
     # An empty row stays empty, although a merged cell crosses it.
     for top, left, bottom, right in ranges:
         if 0 <= top < len(rows) and 0 <= left < len(rows[top]) and not is_blank(rows[top][left]):

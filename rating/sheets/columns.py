@@ -11,7 +11,7 @@ from django.db.models import NOT_PROVIDED
 from import_export import fields, resources
 
 from rating.core.names import fold
-from rating.sheets.cells import Broken, Cell, Marked, Span, cell_text, is_blank, quoted
+from rating.sheets.cells import Broken, Cell, CellRange, Marked, cell_text, is_blank, quoted
 from rating.sheets.units import SCALED, can_mean, currencies_stated, symbols_in, unit_stated, without_unit
 from rating.sheets.widgets import BreakWidget, MoneyWidget, Notation, NumberWidget, Widget
 
@@ -134,8 +134,8 @@ class Column(fields.Field):
     def _bare(self, cell: Cell, notation: Notation) -> Cell:
         if isinstance(cell, Broken):
             raise ValueError(cell.reason)
-        if isinstance(cell, Span):
-            return Span(*(self._bare(end, notation) for end in cell))
+        if isinstance(cell, CellRange):
+            return CellRange(*(self._bare(end, notation) for end in cell))
         if not isinstance(cell, Marked) or not isinstance(self.widget, NumberWidget):
             return cell
         remark = f"{cell.before} {cell.after}"
@@ -177,7 +177,9 @@ class Target(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.column.column_name + "_to" * self.upper if self.weight is None else str(self.weight)
+        if self.weight is not None:
+            return str(self.weight)
+        return f"{self.column.column_name}_to" if self.upper else self.column.column_name
 
 
 class Columns(resources.Resource):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from rating.core.findings import Finding, Level
-from rating.sheets.blocks import Block, Place
+from rating.sheets.blocks import Block, ColumnIndex
 from rating.sheets.cells import Cell
 from rating.sheets.choices import Choices
 from rating.sheets.columns import Target
@@ -18,7 +18,7 @@ _MARKS = {"point": POINT, "comma": COMMA}
 
 class Conventions:
     def __init__(
-        self, places: Mapping[Target, Place], choices: Choices, notation: Notation, separator: str | None
+        self, places: Mapping[Target, ColumnIndex], choices: Choices, notation: Notation, separator: str | None
     ) -> None:
         self._places, self._choices, self._separator = places, choices, separator
         self.typed = replace(notation, day_first=choices.dates == "day-first" if choices.dates else None)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from rating.core.findings import Finding, fault, notice, warning
 from rating.core.problems import suggest
-from rating.sheets.blocks import Block, Place
+from rating.sheets.blocks import Block, ColumnIndex
 from rating.sheets.cells import Cell, cell_text, quoted
 from rating.sheets.choices import PASS_OVER, Choices
 from rating.sheets.columns import Column, Columns, Target, header_key
@@ -61,7 +61,7 @@ class Meanings:
         return any(isinstance(column.widget, MoneyWidget) for column in self.columns.columns.values())
 
     @cached_property
-    def places(self) -> dict[Target, Place]:
+    def places(self) -> dict[Target, ColumnIndex]:
         uppers = {target.column: heading.index for target, heading in self.read.items() if target.upper}
         return {t: (heading.index, uppers.get(t.column)) for t, heading in self.read.items() if not t.upper}
 

@@ -7,7 +7,7 @@ from typing import IO, Any
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from rating.core.problems import Problem
-from rating.sheets.cells import Cell, Merge, Unreadable, error_cell, plain_cell
+from rating.sheets.cells import Cell, MergedCells, Unreadable, error_cell, plain_cell
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def damage_reported() -> Iterator[None]:
         raise Unreadable("The workbook is damaged or has a password. Open it and save it again as XLSX.") from error
 
 
-class Values:
+class WorkbookValues:
     def __init__(self, file: IO[bytes]) -> None:
         file.seek(0)
         self._book = CalamineWorkbook.from_filelike(file)
@@ -31,7 +31,7 @@ class Values:
             if sheet.typ == SheetTypeEnum.WorkSheet
         }
 
-    def of(self, name: str) -> tuple[list[list[Cell]], list[Merge]]:
+    def of(self, name: str) -> tuple[list[list[Cell]], list[MergedCells]]:
         sheet = self._book.get_sheet_by_name(name, load_merged_cells=True)
         rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         for row in rows:

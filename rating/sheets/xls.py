@@ -10,7 +10,7 @@ from xlrd.compdoc import CompDoc
 
 from rating.sheets.cells import UNCALCULATED, Cell, Grid, HeaderScore, Sheet, error_cell, fill_merged, plain_cell
 from rating.sheets.formats import Show, shown_by
-from rating.sheets.workbooks import Values, damage_reported
+from rating.sheets.workbooks import WorkbookValues, damage_reported
 
 _FORMULA, _SHARED_TEXTS, _TEXT_CELL = 0x0006, 0x00FC, 0x00FD
 _NO_RESULT = bytes.fromhex("03ff00000000ffff")  # What xlwt and its ports write, and xlrd would take for a blank.
@@ -27,7 +27,7 @@ def xls_sheets(file: IO[bytes]) -> list[Sheet]:
         shows = {number: show for number, code in enumerate(codes) if (show := shown_by(code or ""))}
     except Exception:
         with damage_reported():
-            values = Values(file)
+            values = WorkbookValues(file)
         return [Sheet(name, partial(_open_bare, values, name), hidden) for name, hidden in values.is_hidden.items()]
     return [Sheet(sheet.name, partial(_open, sheet, shows), bool(sheet.visibility)) for sheet in book.sheets()]
 
@@ -64,7 +64,7 @@ def _open(sheet: Any, shows: dict[int, Show], _score: HeaderScore) -> Grid:
     )
 
 
-def _open_bare(values: Values, name: str, _score: HeaderScore) -> Grid:
+def _open_bare(values: WorkbookValues, name: str, _score: HeaderScore) -> Grid:
     with damage_reported():
         rows, merged = values.of(name)
         fill_merged(rows, merged)

@@ -16,7 +16,7 @@ from rating.core.problems import TooLarge
 from rating.sheets.cells import MAX_UNPACKED_BYTES, Grid, Sheet, Unreadable, fill_merged
 from rating.sheets.delimited import NOT_A_SHEET
 from rating.sheets.formats import Show, shown_by
-from rating.sheets.workbooks import Values, damage_reported
+from rating.sheets.workbooks import WorkbookValues, damage_reported
 from rating.sheets.xlsx_markup import Markup, has_markup
 
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}  # The others show no unit, or the reader's own currency.
@@ -90,19 +90,19 @@ class Workbook:
         shows = (shown_by(codes.get(style.get("numFmtId", ""), "")) for style in styles.iterfind("{*}cellXfs/{*}xf"))
         return {str(number): show for number, show in enumerate(shows) if show}
 
-    def _open_values(self, file: IO[bytes]) -> Values:
+    def _open_values(self, file: IO[bytes]) -> WorkbookValues:
         """calamine copies a shared text into each cell that has it, so it is given short stand-ins for long ones."""
         path = self._part_called("sharedstrings.xml")
         texts = self._archive.read(self._parts[path]) if path else b""
         if not path or max(map(len, texts.split(b"si>"))) <= _LONG_TEXT:
-            return Values(file)
+            return WorkbookValues(file)
         with TemporaryFile() as copy:
             with ZipFile(copy, "w") as archive:
                 archive.writestr(self._parts[path], _SHARED_TEXT.sub(self._stand_in, texts))
                 for name in set(self._parts.values()) - {self._parts[path]}:
                     with self._archive.open(name) as part, archive.open(name, "w", force_zip64=True) as target:
                         copyfileobj(part, target)
-            return Values(copy)
+            return WorkbookValues(copy)
 
     def _stand_in(self, shared: re.Match[bytes]) -> bytes:
         if len(shared[2]) <= _LONG_TEXT:

@@ -15,7 +15,7 @@ from rating.access.users import access_facts, log_access
 from rating.core.callers import Caller
 from rating.core.problems import Forbidden
 from rating.sign_on.models import Identity
-from rating.sign_on.provider import Person
+from rating.sign_on.provider import SignedOnPerson
 from rating.sign_on.role_map import SUPERUSER, MappedRole, mapped_roles
 
 PROVIDER = Caller(name="single sign-on")
@@ -23,7 +23,7 @@ _RETRIES = 3
 _log = logging.getLogger("ratebook.sign_on")
 
 
-def admit(person: Person) -> User:
+def admit(person: SignedOnPerson) -> User:
     """The person's user, with just the roles that their groups now give. A loss of all roles is saved, then refused."""
     roles = _roles_of(person)
     user = _synchronise_in_turn(person, roles)
@@ -35,7 +35,7 @@ def admit(person: Person) -> User:
     return user
 
 
-def _roles_of(person: Person) -> list[MappedRole]:
+def _roles_of(person: SignedOnPerson) -> list[MappedRole]:
     mapped = [role for role in mapped_roles() if role.group in person.groups]
     known = {SUPERUSER, *Group.objects.values_list("name", flat=True)}
     for name in {role.role for role in mapped} - known:
@@ -52,7 +52,7 @@ def _facts(user: User) -> dict[str, Any]:
     return access_facts(user) | {"signs on as": str(Identity.objects.filter(user=user).first() or "nobody")}
 
 
-def _synchronise_in_turn(person: Person, roles: list[MappedRole]) -> User | None:
+def _synchronise_in_turn(person: SignedOnPerson, roles: list[MappedRole]) -> User | None:
     for _ in range(_RETRIES):
         with suppress(IntegrityError):  # Another first sign-on has just taken the subject or the name.
             return _synchronise(person, roles)
@@ -60,7 +60,7 @@ def _synchronise_in_turn(person: Person, roles: list[MappedRole]) -> User | None
 
 
 @transaction.atomic
-def _synchronise(person: Person, roles: list[MappedRole]) -> User | None:
+def _synchronise(person: SignedOnPerson, roles: list[MappedRole]) -> User | None:
     if user := _user_of(person.subject):
         before = _facts(user)
     elif roles:

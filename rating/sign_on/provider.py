@@ -20,7 +20,7 @@ _log = logging.getLogger("ratebook.sign_on")
 
 
 @dataclass(frozen=True, slots=True)
-class Person:
+class SignedOnPerson:
     subject: str
     groups: frozenset[str]
     name: str
@@ -38,7 +38,7 @@ def groups_in(claims: Mapping[str, Any]) -> frozenset[str] | None:
     return frozenset(map(str, found if isinstance(found, list | dict) else [found]))
 
 
-def person_from(claims: Mapping[str, Any]) -> Person:
+def person_from(claims: Mapping[str, Any]) -> SignedOnPerson:
     def text(claim: str) -> str:
         value = claims.get(claim)
         return "".join(filter(str.isprintable, value)).strip() if isinstance(value, str) else ""
@@ -48,7 +48,7 @@ def person_from(claims: Mapping[str, Any]) -> Person:
         raise ValueError(f"{subject!r} cannot be a subject.")
     email = text("email") if claims.get("email_verified") in (True, "true") else ""
     details = {"email": email[:254], "first_name": text("given_name")[:150], "last_name": text("family_name")[:150]}
-    return Person(
+    return SignedOnPerson(
         subject,
         groups_in(claims) or frozenset(),
         name=text("preferred_username") or email or text("name") or subject,
@@ -105,7 +105,7 @@ def destination_of(request: HttpRequest) -> str | None:
     return attempt["destination"] if attempt else None
 
 
-def finish(request: HttpRequest) -> Person:
+def finish(request: HttpRequest) -> SignedOnPerson:
     with _client() as client:
         token = client.authorize_access_token(request)
         if "id_token" not in token:

@@ -12,6 +12,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.utils import timezone
 
+from rating import process_pool
 from rating.bills.examples import example_bills
 from rating.core.callers import COMMAND_LINE
 from rating.core.quotes import Tolerance

@@ -18,7 +18,7 @@ from rating.core.money import format_money
 from rating.core.problems import InvalidRequest, Refusal
 
 
-class Order(Posting[calls.LoyaltyOrder]):
+class OrderPosting(Posting[calls.LoyaltyOrder]):
     kind, id_field = Entry.Kind.ORDER, "order"
 
     @cached_property
@@ -58,7 +58,7 @@ class Order(Posting[calls.LoyaltyOrder]):
         return result
 
 
-class SpendOnlyOrder(Order):
+class SpendOnlyPosting(OrderPosting):
     """It may be older than the first version, and there is no calculation, since nothing is earned."""
 
     variant = "spend only"
@@ -70,7 +70,7 @@ class SpendOnlyOrder(Order):
         return self.pricer.work_out(calculate, self.request, self.version).result()
 
 
-class Refund(Posting[calls.LoyaltyRefund]):
+class RefundPosting(Posting[calls.LoyaltyRefund]):
     kind, id_field = Entry.Kind.REFUND, "refund"
 
     def prepare(self) -> None:

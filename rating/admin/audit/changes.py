@@ -18,7 +18,7 @@ from django.utils.text import smart_split
 from unfold.admin import ModelAdmin
 from unfold.contrib.filters.admin import DropdownFilter, RangeDateFilter, RelatedDropdownFilter
 
-from rating.access.grants import books_for, reach_of
+from rating.access.grants import books_allowed, books_for
 from rating.access.roles import CHANGE_LOG
 from rating.admin.shell.forms import DayField
 from rating.admin.shell.navigation import pages_of, table_url
@@ -82,15 +82,15 @@ class ChangeAdmin(ModelAdmin):
         version = Version.objects.filter(pk=OuterRef("version_id"))
         known = {"version_number": Subquery(version.values("number")), "kept_version": Subquery(version.values("pk"))}
         changes = super().get_queryset(request).annotate(**known)
-        reach = reach_of(request.user, CHANGE_LOG)
-        if reach.is_everything:
+        allowed = books_allowed(request.user, CHANGE_LOG)
+        if allowed.is_everything:
             return changes
-        kinds = [kind for kind in KINDS.values() if reach.touches(kind.name)]
+        kinds = [kind for kind in KINDS.values() if allowed.touches(kind.name)]
         shared = [action for kind in kinds for action in pages_of(kind).shared_actions]
-        return changes.filter(Q(book__in=Book.objects.within(reach)) | Q(action__in=shared))
+        return changes.filter(Q(book__in=Book.objects.within(allowed)) | Q(action__in=shared))
 
     def has_view_permission(self, request: HttpRequest, obj: Change | None = None) -> bool:
-        return reach_of(request.user, CHANGE_LOG).touches()
+        return books_allowed(request.user, CHANGE_LOG).touches()
 
     def history_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         if not self.has_view_permission(request):  # Django would first look for the entry.

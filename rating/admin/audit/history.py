@@ -17,7 +17,7 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils import timezone
 
-from rating.access.grants import reach_of
+from rating.access.grants import books_allowed
 from rating.access.keys import caller_name
 from rating.access.models import ApiKey
 from rating.access.roles import CHANGE_LOG, HISTORY
@@ -28,7 +28,7 @@ from rating.admin.shell.navigation import pages_of
 from rating.admin.shell.pages import chosen_format, cleaned, page, show
 from rating.books.models import Book
 from rating.books.timeline import Timeline
-from rating.core.callers import COMMAND_LINE, Caller, Reach
+from rating.core.callers import COMMAND_LINE, BookSet, Caller
 from rating.core.ids import day_of
 from rating.core.money import MAX_AMOUNT
 from rating.core.names import tidy
@@ -83,12 +83,12 @@ class SearchForm(forms.Form):
     most = forms.DecimalField(required=False, label="Amount to", min_value=0, max_value=MAX_AMOUNT, decimal_places=4)
     before = forms.UUIDField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, query: QueryDict, reach: Reach) -> None:
+    def __init__(self, query: QueryDict, allowed: BookSet) -> None:
         super().__init__(query)
-        self._viewer = Caller("", books=reach)
-        books = Book.objects.within(reach)
-        callers = dict.fromkeys(filter(None, (*_callers(reach), query.get("caller"))))
-        kinds = ((name, kind.label) for name, kind in KINDS.items() if reach.touches(name))
+        self._viewer = Caller("", books=allowed)
+        books = Book.objects.within(allowed)
+        callers = dict.fromkeys(filter(None, (*_callers(allowed), query.get("caller"))))
+        kinds = ((name, kind.label) for name, kind in KINDS.items() if allowed.touches(name))
         self.fields["kind"].choices = [_ANY, *kinds]  # type: ignore[attr-defined]
         self.fields["caller"].widget.choices = [_ANY, *((name, name) for name in callers)]
         self.fields["book"].choices = [_ANY, *((str(book), str(book)) for book in books)]  # type: ignore[attr-defined]
@@ -107,10 +107,10 @@ class SearchForm(forms.Form):
         return replace(exact, reference=None, part_of_reference=exact.reference)
 
 
-def _callers(reach: Reach) -> list[str]:
+def _callers(allowed: BookSet) -> list[str]:
     """A key is often named after its carrier, so a limited user is offered only those that rated their books."""
-    if not reach.is_everything:
-        books = Book.objects.within(reach)
+    if not allowed.is_everything:
+        books = Book.objects.within(allowed)
         callers = Calculation.objects.order_by("-id").values_list("caller", flat=True)
         return sorted({name for book in books for name in callers.filter(book=book)[:_READ_FOR_CALLERS]})
     keys = (caller_name(*key) for key in ApiKey.objects.order_by("name").values_list("name", "prefix"))
@@ -127,7 +127,7 @@ def _stored_id(text: str) -> UUID | None:
 
 @page(get=HISTORY)
 def history(request: HttpRequest) -> HttpResponse:
-    form = SearchForm(request.GET, reach_of(request.user, HISTORY))
+    form = SearchForm(request.GET, books_allowed(request.user, HISTORY))
     context: dict[str, Any] = {"form": form}
     if form.is_valid():
         search = form.search()
@@ -146,13 +146,13 @@ def history(request: HttpRequest) -> HttpResponse:
 class ExportHistory(Export, kw_only=True):
     permission = HISTORY
     query: str  # The search form, as it was sent.
-    reach: Reach  # Its user's.
+    allowed: BookSet  # Its user's.
 
-    def books(self, own: Reach) -> Reach:
-        return self.reach
+    def books(self, own: BookSet) -> BookSet:
+        return self.allowed
 
     def _search(self) -> Search:
-        return SearchForm(QueryDict(self.query), self.reach).search()
+        return SearchForm(QueryDict(self.query), self.allowed).search()
 
     def is_above(self, rows: int) -> bool:
         return self._search().may_exceed(rows)
@@ -166,8 +166,8 @@ class ExportHistory(Export, kw_only=True):
 @page(post=HISTORY)
 def export_history(request: HttpRequest) -> HttpResponseBase:
     query = request.GET.urlencode()
-    reach = reach_of(request.user, HISTORY)
-    export = ExportHistory(name="calculations", format=chosen_format(request), query=query, reach=reach)
+    allowed = books_allowed(request.user, HISTORY)
+    export = ExportHistory(name="calculations", format=chosen_format(request), query=query, allowed=allowed)
     return export.respond(request, back=f"{reverse('history')}?{export.query}")
 
 

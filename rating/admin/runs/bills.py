@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.utils import timezone
 from msgspec import convert
 
-from rating.access.grants import books_for, reach_of
+from rating.access.grants import books_allowed, books_for
 from rating.access.roles import EDIT, HISTORY
 from rating.admin.runs.files import RateFile, RateFileForm, chosen_kind, example_upload, kind_tabs, published_books
 from rating.admin.runs.pages import open_run, start_task, start_upload
@@ -22,7 +22,7 @@ from rating.bills.causes import billed_lines, mistakes_of, side_by_side
 from rating.bills.layouts import amounts_of, bill_layout
 from rating.bills.outcomes import BillTotals, Case, Sum
 from rating.books.models import Book
-from rating.core.callers import Reach
+from rating.core.callers import BookSet
 from rating.core.codec import decode
 from rating.core.money import format_money
 from rating.core.problems import Forbidden, NotFound
@@ -99,7 +99,7 @@ class Check:
 
     def is_open_to(self, request: HttpRequest) -> bool:
         """Whether the user may see the calculations of every book that it rated with."""
-        return reach_of(request.user, HISTORY).includes(Reach.of(self.run.books))
+        return books_allowed(request.user, HISTORY).includes(BookSet.of(self.run.books))
 
     def words(self, status: Status) -> tuple[str, str]:
         words, tone = _STATUSES[status]

@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils import timezone
 
-from rating.access.grants import books_for, reach_of
+from rating.access.grants import books_allowed, books_for
 from rating.access.roles import EDIT
 from rating.admin.runs.forms import FileForm
 from rating.admin.runs.pages import upload_page
@@ -19,7 +19,7 @@ from rating.admin.shell.pages import page
 from rating.bills.examples import example_bills
 from rating.bills.layouts import ABOUT, bill_layout, read_tolerance
 from rating.books.models import Book
-from rating.core.callers import Reach
+from rating.core.callers import BookSet
 from rating.core.problems import InvalidRequest
 from rating.imports.examples import DEMO_CODE
 from rating.kinds import KINDS, AnyKind
@@ -57,10 +57,10 @@ class ReportTask(PreviewedTask, kw_only=True):
     def report(self, work: Work) -> Report[Any]:
         raise NotImplementedError
 
-    def books(self, own: Reach) -> Reach:
+    def books(self, own: BookSet) -> BookSet:
         """Until the file is read, it may hold rows of any of its user's books."""
         book = Book.objects.get(pk=self.book)
-        return own.of_kind(book.kind) | book.reach
+        return own.of_kind(book.kind) | book.as_set
 
     def preview(self, work: Work) -> Preview:
         with work.source(self.choices) as source:
@@ -104,7 +104,7 @@ def published_books(request: HttpRequest, kind: AnyKind) -> QuerySet[Book]:
 
 
 def _kinds(request: HttpRequest) -> list[AnyKind]:
-    return [kind for kind in KINDS.values() if reach_of(request.user, EDIT).touches(kind.name)]
+    return [kind for kind in KINDS.values() if books_allowed(request.user, EDIT).touches(kind.name)]
 
 
 def chosen_kind(request: HttpRequest) -> AnyKind:

@@ -8,7 +8,7 @@ from django import forms
 from django.http import HttpRequest, QueryDict
 from msgspec.structs import replace
 
-from rating.access.grants import reach_of
+from rating.access.grants import books_allowed
 from rating.access.roles import EDIT
 from rating.core.problems import InvalidRequest
 from rating.imports.options import saved_choices, saved_names
@@ -24,15 +24,15 @@ class FileForm(forms.Form):
 
     def __init__(self, request: HttpRequest, **options: Any) -> None:
         super().__init__(*(request.POST, request.FILES) if request.method == "POST" else (), **options)
-        self.reach = reach_of(request.user, EDIT)
-        names = saved_names(self.reach)
+        self.allowed = books_allowed(request.user, EDIT)
+        names = saved_names(self.allowed)
         self.fields["choices"].choices = [("", "No saved choices"), *zip(names, names, strict=True)]  # type: ignore[attr-defined]
         if not names:
             self.fields["choices"].widget = forms.HiddenInput()
 
     def clean_choices(self) -> Choices:
         name = self.cleaned_data["choices"]
-        return saved_choices(name, self.reach) if name else Choices()
+        return saved_choices(name, self.allowed) if name else Choices()
 
 
 @dataclass

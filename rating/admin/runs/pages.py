@@ -15,7 +15,7 @@ from django.utils import timezone
 from msgspec import convert
 from msgspec.structs import replace
 
-from rating.access.grants import reach_of
+from rating.access.grants import books_allowed
 from rating.access.roles import EDIT
 from rating.admin.runs.forms import ChoicesForm, FileForm
 from rating.admin.shell.lists import PlainList, badge, link
@@ -207,7 +207,7 @@ def _read_again(request: HttpRequest, run: Run, task: PreviewedTask) -> HttpResp
     else:
         choices = form.choices()
         if name := form.cleaned_data["save_as"]:
-            save_choices(name, choices, reach_of(request.user, EDIT))
+            save_choices(name, choices, books_allowed(request.user, EDIT))
             messages.success(request, f"Saved the choices as '{name}'. Pick them when you upload the next file.")
     if isinstance(task, ShownTask):
         task = task.revised_by(request)

@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
-from rating.access.grants import reach_of
+from rating.access.grants import books_allowed
 from rating.access.roles import CHANGE_LOG, EDIT, HISTORY, SUPERUSER, VIEW
 from rating.admin.shell.pages import Crumb, caller_of, show, whole_number
 from rating.admin.shell.subjects import may_here, one_book
@@ -90,7 +90,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
             "items": [
                 {"title": link.title, "icon": link.icon, "link": urls[link], "active": urls[link] == nearest}
                 for link in links
-                if not link.permission or reach_of(request.user, link.permission).touches(kinds.get(title))
+                if not link.permission or books_allowed(request.user, link.permission).touches(kinds.get(title))
             ],
         }
         for title, links in groups.items()

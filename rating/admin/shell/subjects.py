@@ -11,13 +11,13 @@ from typing import Any
 from django.db.models import Model
 from django.http import HttpRequest
 
-from rating.access.grants import reach_of
+from rating.access.grants import books_allowed
 from rating.audit.models import Change
 from rating.books.models import Book, Version
-from rating.core.callers import Reach
+from rating.core.callers import BookSet
 from rating.history.models import Calculation
 
-Subject = Callable[[Reach], bool]  # Whether a permission for those books is enough.
+Subject = Callable[[BookSet], bool]  # Whether a permission for those books is enough.
 About = dict[str, Callable[[HttpRequest, dict[str, Any]], Subject]]
 
 
@@ -29,17 +29,17 @@ def subject_of(request: HttpRequest, options: dict[str, Any]) -> Subject:
 
 def may_here(request: HttpRequest, permission: str) -> bool:
     subject: Subject = getattr(request, "subject", _everything)
-    return subject(reach_of(request.user, permission))
+    return subject(books_allowed(request.user, permission))
 
 
-def _everything(reach: Reach) -> bool:
-    return reach.is_everything
+def _everything(allowed: BookSet) -> bool:
+    return allowed.is_everything
 
 
 def one_book(find: Callable[[], Book | None]) -> Subject:
     """What does not exist is refused like another's book, so that trying ids tells nothing."""
     book = cache(find)
-    return lambda reach: reach.is_everything or bool((found := book()) and reach.covers(found.kind, found.code))
+    return lambda allowed: allowed.is_everything or bool((found := book()) and allowed.covers(found.kind, found.code))
 
 
 def about_row(model: type[Model]) -> About:
@@ -54,11 +54,11 @@ def about_row(model: type[Model]) -> About:
 
 def about_some_books(kind: str | None = None) -> About:
     """Opens for anyone with one book, of that kind or of any. The view keeps to `books_for` or `caller_of`."""
-    return {"about": lambda request, options: lambda reach: reach.touches(kind)}
+    return {"about": lambda request, options: lambda allowed: allowed.touches(kind)}
 
 
 def about_whole_kind(kind: str) -> About:
-    return {"about": lambda request, options: lambda reach: reach.covers(kind)}
+    return {"about": lambda request, options: lambda allowed: allowed.covers(kind)}
 
 
 def book_of_version(pk: int | str) -> Book | None:

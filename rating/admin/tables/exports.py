@@ -12,7 +12,7 @@ from rating.admin.tables.grid import row_filter
 from rating.books.content import Content
 from rating.books.filters import RowFilter
 from rating.books.models import Version
-from rating.core.callers import Reach
+from rating.core.callers import BookSet
 from rating.core.problems import NotFound
 from rating.imports.exports import template_output, write_rates
 from rating.runs.tasks import Progress
@@ -34,8 +34,8 @@ class ExportRates(Export, kw_only=True):
     table: str
     filter: RowFilter
 
-    def books(self, own: Reach) -> Reach:
-        return find_version(self.version).book.reach
+    def books(self, own: BookSet) -> BookSet:
+        return find_version(self.version).book.as_set
 
     def is_above(self, rows: int) -> bool:
         content = Content.of(find_version(self.version))

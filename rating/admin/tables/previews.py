@@ -24,13 +24,13 @@ from rating.admin.tables.exports import WHOLE_BOOK, chosen_table
 from rating.admin.tables.grid import row_filter
 from rating.admin.versions.differences import difference_context
 from rating.audit.actions import Action
-from rating.books.adjustments import Adjustment, rate_columns
+from rating.books.adjustments import RateAdjustment, rate_columns
 from rating.books.bases import require_readable_bases
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.books.filters import RowFilter
 from rating.books.models import Book, Version
-from rating.core.callers import Reach
+from rating.core.callers import BookSet
 from rating.core.findings import Level
 from rating.core.problems import InvalidRequest, NotFound, VersionConflict
 from rating.imports.previews import BulkChange, StoredChange
@@ -54,8 +54,8 @@ class ChangeRows(ShownTask, kw_only=True):
     version: int
     table: str
 
-    def books(self, own: Reach) -> Reach:
-        return Book.objects.get(pk=self.book).reach
+    def books(self, own: BookSet) -> BookSet:
+        return Book.objects.get(pk=self.book).as_set
 
     def context(self, request: HttpRequest, run: Run) -> dict[str, Any]:
         context: dict[str, Any] = {"tables": Book.objects.get(pk=self.book).get_kind().tables}
@@ -128,7 +128,7 @@ def upload(request: HttpRequest, version: Version, table: Table) -> HttpResponse
 
 class AdjustRates(ChangeRows, kw_only=True):
     filter: RowFilter
-    adjustment: Adjustment
+    adjustment: RateAdjustment
     left_out: set[str] = set()  # Keys.
 
     def preview(self, work: Work) -> Preview:
@@ -159,7 +159,7 @@ def adjust(request: HttpRequest, version: Version, table: Table) -> HttpResponse
     # With every break on the page ticked, those that only other pages have are meant too.
     some_breaks = any(shown.weight is not None and shown not in ticked for shown in offered)
     weights = [shown.weight for shown in ticked if shown.weight is not None and some_breaks]
-    adjustment = Adjustment(by.number, is_percent, sorted({shown.column.attribute for shown in ticked}), weights)
+    adjustment = RateAdjustment(by.number, is_percent, sorted({shown.column.attribute for shown in ticked}), weights)
     task = AdjustRates(
         book=target.book_id, version=target.pk, table=table.slug, filter=row_filter(request.GET), adjustment=adjustment
     )

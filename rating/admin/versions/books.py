@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
 
-from rating.access.grants import books_for, reach_of
+from rating.access.grants import books_allowed, books_for
 from rating.access.roles import EDIT, GOVERN, PUBLISH, VIEW
 from rating.admin.shell.forms import time_inputs, typed_time
 from rating.admin.shell.lists import PlainList, link
@@ -50,7 +50,7 @@ class NewBookForm(NameForm):
             del self.fields["start"]
 
 
-class BookList(PlainList):
+class BookChangeList(PlainList):
     list_display = ["book", "name", "in_force", "scheduled", "drafts", "currency", "rates"]
     list_before_template = "rating/books.html"  # type: ignore[assignment]
     search_fields = ["code", "name"]
@@ -88,8 +88,10 @@ def _from_when(version: Version, word: str) -> str:
 @page(get=VIEW)
 def book_list(request: HttpRequest, kind: AnyKind) -> HttpResponse:
     books = books_for(request.user, VIEW).filter(kind=kind.name).prefetch_related("versions")
-    may_add = reach_of(request.user, EDIT).covers(kind.name)
-    return BookList(books).show(request, f"{kind.label} books", {"new_url": may_add and reverse(f"{kind.name}-new")})
+    may_add = books_allowed(request.user, EDIT).covers(kind.name)
+    return BookChangeList(books).show(
+        request, f"{kind.label} books", {"new_url": may_add and reverse(f"{kind.name}-new")}
+    )
 
 
 @page(get=EDIT, post=EDIT)

@@ -10,7 +10,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import reverse
 
-from rating.access.grants import reach_of
+from rating.access.grants import books_allowed
 from rating.access.roles import VIEW
 from rating.admin.runs.exports import Export
 from rating.admin.shell.navigation import find_version, show_version
@@ -21,7 +21,7 @@ from rating.books.difference import Difference
 from rating.books.filters import SORTED_NATURALLY_UP_TO
 from rating.books.models import Version
 from rating.books.timeline import predecessor
-from rating.core.callers import Reach
+from rating.core.callers import BookSet
 from rating.core.money import format_move
 from rating.core.names import natural
 from rating.db.bulk import chunked
@@ -113,7 +113,7 @@ def compare(request: HttpRequest, pk: int) -> HttpResponseBase:
     new = find_version(pk)
     usual = predecessor(new)
     other = request.GET.get("with", usual.pk if usual else None)
-    if other and not one_book(lambda: book_of_version(other))(reach_of(request.user, VIEW)):
+    if other and not one_book(lambda: book_of_version(other))(books_allowed(request.user, VIEW)):
         raise PermissionDenied
     old, difference = _between(new, other)
     if "format" in request.GET:
@@ -135,8 +135,8 @@ class ExportDifference(Export, kw_only=True):
     def _difference(self) -> Difference:
         return _between(find_version(self.new), self.old)[1]
 
-    def books(self, own: Reach) -> Reach:
-        return Reach.of(str(find_version(pk).book) for pk in (self.new, self.old) if pk)
+    def books(self, own: BookSet) -> BookSet:
+        return BookSet.of(str(find_version(pk).book) for pk in (self.new, self.old) if pk)
 
     def is_above(self, rows: int) -> bool:
         return sum(self._difference().counts().values()) > rows

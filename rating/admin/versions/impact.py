@@ -28,7 +28,7 @@ from rating.books.content import Content
 from rating.books.models import Book, Version
 from rating.books.review import Review
 from rating.books.timeline import replaced_by
-from rating.core.callers import Reach
+from rating.core.callers import BookSet
 from rating.core.money import format_move, to_major
 from rating.core.problems import NotFound
 from rating.history.models import Calculation
@@ -164,8 +164,8 @@ class MeasureImpact(Task, kw_only=True):
     until: date
     on: date | None
 
-    def books(self, own: Reach) -> Reach:
-        return Book.objects.get(pk=self.book).reach
+    def books(self, own: BookSet) -> BookSet:
+        return Book.objects.get(pk=self.book).as_set
 
     def run(self, work: Work) -> RunResult:
         draft = find_draft(self.impact_of)

@@ -49,12 +49,12 @@ _BOUNDS = (1, 2, 5, 10, 25)
 _SIZES = ("under 1%", "1 to 2%", "2 to 5%", "5 to 10%", "10 to 25%", "25% or more")
 
 
-class Price(NamedTuple):
+class PricedSide(NamedTuple):
     total: int
     shares: Shares
 
 
-Side = Price | Problem
+Side = PricedSide | Problem
 
 
 class Comparison:
@@ -76,10 +76,10 @@ class Comparison:
     def totals(self, request: Request, made: Facts | None = None) -> tuple[Request, Side, Side]:
         return self._both(self._price, request, made)
 
-    def _price(self, rates: Any, request: Request, facts: Facts) -> Price:
+    def _price(self, rates: Any, request: Request, facts: Facts) -> PricedSide:
         if self._total_with_shares:
-            return Price(*self._total_with_shares(rates, request, facts))
-        return Price(self.kind.total(rates, request, facts), {})
+            return PricedSide(*self._total_with_shares(rates, request, facts))
+        return PricedSide(self.kind.total(rates, request, facts), {})
 
     def _both(
         self, calculate: Callable[..., T], request: Request, made: Facts | None
@@ -130,7 +130,7 @@ class Impact(Summary):
     def _keep(self, mover: tuple[int, str, dict[str, Any]]) -> None:
         (heappush if len(self._movers) < MOVERS else heappushpop)(self._movers, mover)
 
-    def _add_to_groups(self, request: Request, before: Price, after: Price) -> None:
+    def _add_to_groups(self, request: Request, before: PricedSide, after: PricedSide) -> None:
         for grouping, name in self.kind.part(Grouping).names(request).items():
             if grouping not in before.shares:
                 self._groups.add(grouping, name, (before.total, after.total))

@@ -9,7 +9,7 @@ from typing import Self
 from rating.books.content import Content
 from rating.books.models import Book, Version
 from rating.books.timeline import Timeline, find_book
-from rating.core.callers import Caller, Reach
+from rating.core.callers import BookSet, Caller
 from rating.core.money import to_major
 from rating.core.problems import InvalidRequest, NotFound, Problem, attempt
 from rating.core.quotes import Request
@@ -18,7 +18,7 @@ from rating.pricing.pricer import Pricer, When
 from rating.runs.outputs import Answer
 from rating.runs.pipeline import Report, Summary
 from rating.runs.reports.groups import Grouping, Groups
-from rating.runs.reports.standings import Standing, Standings
+from rating.runs.reports.standings import OfferStanding, Standings
 from rating.runs.sources.bills import OTHER_UNITS, Bill, BillFile, Role
 from rating.runs.sources.spool import Part, Spool
 from rating.runs.storing import Storing
@@ -117,7 +117,7 @@ class OffersSummary(Summary):
 class OffersReport(Report[OffersSummary]):
     def __init__(self, offers: list[Offer], by: Caller) -> None:
         super().__init__(offers[0].pricer.book, offers[0].notation, by)
-        self.other_books = Reach.of(str(offer.pricer.book) for offer in offers)
+        self.other_books = BookSet.of(str(offer.pricer.book) for offer in offers)
         self._offers = offers
         self._needs_units = len({offer.notation.metric for offer in offers}) > 1
 
@@ -131,7 +131,7 @@ class OffersReport(Report[OffersSummary]):
         return [*self._offers, "cheapest", "error"]
 
     def new_summary(self, file: BillFile) -> OffersSummary:
-        offers = [Standing(offer.which, offer.title) for offer in self._offers]
+        offers = [OfferStanding(offer.which, offer.title) for offer in self._offers]
         unit = self.kind.unit or self.notation.currency
         return OffersSummary(standings=Standings(offers, file.layout.words.noun, unit, file.digits))
 

@@ -23,7 +23,7 @@ def _joined(first: Gap | None, second: Gap) -> Gap:
     return Gap(first.example, first.row, first.count + second.count) if first else second
 
 
-class Standing(Struct):
+class OfferStanding(Struct):
     which: str
     title: str
     rated: int = 0
@@ -33,7 +33,7 @@ class Standing(Struct):
 
 
 class Standings(Struct):
-    offers: list[Standing]
+    offers: list[OfferStanding]
     noun: str
     unit: str
     digits: int

@@ -13,14 +13,14 @@ from rating.bills.layouts import amounts_of, bill_layout, part_column
 from rating.books.content import Content
 from rating.books.models import Book
 from rating.books.timeline import Timeline
-from rating.core.callers import Reach
+from rating.core.callers import BookSet
 from rating.core.codec import decode, encode
 from rating.core.money import to_minor
 from rating.core.names import fold
 from rating.core.problems import InvalidRequest
 from rating.core.quotes import Request
 from rating.kinds import AnyKind
-from rating.runs.sources.requests import FileRequest, RequestFile, Row
+from rating.runs.sources.requests import FileRequest, RequestFile, RequestRow
 from rating.runs.sources.spool import Packed, Spool, unpack
 from rating.sheets.layouts import Values
 from rating.sheets.sources import Source
@@ -37,9 +37,9 @@ _NO_BILL = "This is a credit, but the file has no bill with its reference. Add t
 class FileBooks:
     """A file is read in the currency and the units of one book, `own`, which also rates the rows that name none."""
 
-    def __init__(self, own: Book, reach: Reach) -> None:
+    def __init__(self, own: Book, allowed: BookSet) -> None:
         self.own = own
-        self._books = {book.code: book for book in Book.objects.within(reach).filter(kind=own.kind)}
+        self._books = {book.code: book for book in Book.objects.within(allowed).filter(kind=own.kind)}
         names = [fold(book.name) for book in self._books.values()]
         self._codes = {name: code for name, code in zip(names, self._books, strict=True) if names.count(name) == 1}
         self._metric: dict[str, bool] = {}
@@ -51,11 +51,11 @@ class FileBooks:
         name = fold(named)
         return name if name in self._books else self._codes.get(name, name)
 
-    def reach_of(self, names: Iterable[str]) -> Reach | None:
+    def named_books(self, names: Iterable[str]) -> BookSet | None:
         """The books that have those names, and the file's own. None if one of the names is not known."""
         codes = {self.own.code, *map(self.code, names)}
         is_known = codes - {self.own.code} <= self._books.keys()
-        return Reach.of(f"{self.own.kind}/{code}" for code in codes) if is_known else None
+        return BookSet.of(f"{self.own.kind}/{code}" for code in codes) if is_known else None
 
     def unlikeness(self, code: str, body: Values) -> InvalidRequest | None:
         """Why that book cannot rate a request that was read for `own`."""
@@ -144,11 +144,11 @@ class BillFile(RequestFile):
     def _own_columns(self) -> list[str]:
         return [name for name in ("billed", "invoice", "book", *map(part_column, self.parts)) if self.has(name)]
 
-    def split(self, rows: list[Row]) -> list[list[Row]]:
+    def split(self, rows: list[RequestRow]) -> list[list[RequestRow]]:
         """By book and invoice, with credits apart. A row that names no bill goes on with the one above it."""
         if len(rows) == 1 or not self._own_columns:
             return [rows]
-        bills: dict[tuple[str, Any, Any], list[Row]] = {}
+        bills: dict[tuple[str, Any, Any], list[RequestRow]] = {}
         book = self._code(None)
         invoice = None
         credit = None
@@ -174,7 +174,7 @@ class BillFile(RequestFile):
                     _settle([bill for bill in bills if bill.book == code and bill.billed is not None])
             yield from bills
 
-    def _bill(self, rows: list[Row], book: str) -> Bill:
+    def _bill(self, rows: list[RequestRow], book: str) -> Bill:
         bill = Bill([row.given for row in rows], book=book)
         if not self._own_columns:
             self.fill(bill, rows, book)
@@ -202,7 +202,7 @@ class BillFile(RequestFile):
                 bill.problem = self._books.unlikeness(bill.book, bill.body)
         return bill
 
-    def _fault_of_credit(self, rows: list[Row]) -> InvalidRequest | None:
+    def _fault_of_credit(self, rows: list[RequestRow]) -> InvalidRequest | None:
         """It is not rated, so what it says of the request does not matter. Its currency, say, does."""
         columns = self.layout.columns.items()
         unused = {column.column_name for name, column in columns if name not in ("reference", *self._own_columns)}
@@ -213,12 +213,12 @@ class BillFile(RequestFile):
         return None
 
 
-def _read(row: Row, name: str) -> Any:
+def _read(row: RequestRow, name: str) -> Any:
     value = row.values.get(name)
     return value if isinstance(value, str | Decimal | int) else None
 
 
-def _first(rows: list[Row], name: str) -> Any:
+def _first(rows: list[RequestRow], name: str) -> Any:
     for row in rows:
         value = _read(row, name)
         if value is not None:
@@ -226,7 +226,7 @@ def _first(rows: list[Row], name: str) -> Any:
     return None
 
 
-def _twins(rows: list[Row]) -> tuple[int, int] | None:
+def _twins(rows: list[RequestRow]) -> tuple[int, int] | None:
     seen: dict[tuple[object, ...], int] = {}
     for row in rows:
         number, cells = row.given

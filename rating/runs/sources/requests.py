@@ -33,7 +33,7 @@ class FileRequest:
 
 
 @dataclass(slots=True)
-class Row:
+class RequestRow:
     given: NumberedRow
     values: Values
     faults: list[Finding] | None
@@ -93,14 +93,14 @@ class RequestFile:
                 references.append(None)  # The row stands alone, and gets its reason when it is parsed.
         return references
 
-    def parsed(self, references: Iterable[list[NumberedRow]]) -> Iterator[list[Row]]:
+    def parsed(self, references: Iterable[list[NumberedRow]]) -> Iterator[list[RequestRow]]:
         for chunk in chunked(references, REQUESTS_AT_ONCE):
             given = [row for group in chunk for row in group]
             parsed = self._reader.parse(self._reader.block(given))
             names = list(parsed.values)
             faults = parsed.faults
             rows = (
-                Row(row, {n: v for n, v in zip(names, values, strict=True) if v is not None}, faults.get(place))
+                RequestRow(row, {n: v for n, v in zip(names, values, strict=True) if v is not None}, faults.get(place))
                 for place, (row, *values) in enumerate(zip(given, *parsed.values.values(), strict=True))
             )
             for group in chunk:
@@ -145,7 +145,7 @@ class RequestFile:
                 )
                 findings.add(notice(detail, row=row, column=read[name].text))
 
-    def split(self, rows: list[Row]) -> list[list[Row]]:
+    def split(self, rows: list[RequestRow]) -> list[list[RequestRow]]:
         """The rows of one reference, as those of each of its requests."""
         return [rows]
 
@@ -154,7 +154,7 @@ class RequestFile:
             self.fill(request := FileRequest([row.given for row in rows]), rows, book)
             yield request
 
-    def fill(self, request: FileRequest, rows: list[Row], book: str, leave_out: Collection[str] = ()) -> None:
+    def fill(self, request: FileRequest, rows: list[RequestRow], book: str, leave_out: Collection[str] = ()) -> None:
         """Gives it a body or a problem. `leave_out` names columns that are not about the request itself."""
         try:
             _refuse_faults(rows)
@@ -172,7 +172,7 @@ def _are_blank_or_zero(first: list[Cell], rest: list[list[Cell]]) -> bool:
     return not later or all(_ZERO.fullmatch(cell_text(cell)) for cell in (*first, *later))
 
 
-def _refuse_faults(rows: list[Row]) -> None:
+def _refuse_faults(rows: list[RequestRow]) -> None:
     for row in rows:
         if row.faults:
             first = row.faults[0]

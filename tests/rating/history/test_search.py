@@ -8,7 +8,7 @@ from uuid import UUID
 import pytest
 from django.db import connection
 
-from rating.core.callers import Caller, Reach, Scope
+from rating.core.callers import BookSet, Caller, Scope
 from rating.core.ids import ids_at
 from rating.db.bulk import insert_rows
 from rating.history import search
@@ -47,7 +47,7 @@ def any_search(random):
     viewer = Caller(
         "ann",
         scopes=random.choice([ONLY_QUOTES, frozenset(Scope), frozenset(Scope)]),
-        books=Reach(random.choice([None, None, frozenset({"freight/acme", "loyalty/club"})])),
+        books=BookSet(random.choice([None, None, frozenset({"freight/acme", "loyalty/club"})])),
         customers=frozenset(random.choice([(), (), ("globex",), ("globex", "initech")])),
     )
     filters = {
@@ -110,7 +110,7 @@ def test_a_page_reads_no_more_of_a_longer_history(versions, has_statistics):
         *(Search(viewer=viewer, version=2) for viewer in (None, ann)),
         *(Search(viewer=ann, **{bound: START + timedelta(days=1)}) for bound in ("since", "until")),
         Search(viewer=ann, since=START + timedelta(days=9)),
-        Search(viewer=Caller("", books=Reach(frozenset({"loyalty/club", "freight/none"})))),
+        Search(viewer=Caller("", books=BookSet(frozenset({"loyalty/club", "freight/none"})))),
         Search(viewer=rare, book="acme", version=1),
         Search(viewer=ann, reference="rare"),
         Search(book="acme", version=1, outcome="refused"),
