@@ -41,7 +41,7 @@ _CUT_OFF = "The request was cut off before its end, so nothing was done. Send it
 
 
 class Capacity:
-    """So many requests at once. Another waits for its turn, but not for ever."""
+    """Lets a fixed number of requests work at once. The others wait for a turn, and are refused after a time."""
 
     def __init__(self, name: str, size: int, wait_seconds: float) -> None:
         self._name, self._wait_seconds = name, wait_seconds
@@ -150,12 +150,12 @@ async def _receive_whole(environ: Environ, receive: Receive, body: IO[bytes]) ->
     size = body.tell()
     if size < declared or (_is_upload(environ) and not _has_last_boundary(environ, body)):
         raise InvalidRequest(_CUT_OFF)
-    environ["CONTENT_LENGTH"] = str(size)  # Or Django would take a chunked body for empty.
+    environ["CONTENT_LENGTH"] = str(size)  # Otherwise Django would take a chunked body for an empty one.
     body.seek(0)
 
 
 async def _spool(environ: Environ, receive: Receive, body: IO[bytes], seconds: float) -> None:
-    """All of it must come within so many seconds, and no pause may be longer than RATEBOOK_CLIENT_WAIT."""
+    """Writes the body to the file. It must arrive within `seconds`, with no pause above RATEBOOK_CLIENT_WAIT."""
     deadline = time.monotonic() + seconds
     while True:
         try:
@@ -178,14 +178,14 @@ def _refuse_large(environ: Environ, size: int) -> None:
 
 
 def _has_last_boundary(environ: Environ, body: IO[bytes]) -> bool:
-    """Django would keep the parts that were finished before a cut."""
+    """Tells whether an upload is complete. Django would accept the finished parts of one that was cut off."""
     boundary = parse_header_parameters(environ["CONTENT_TYPE"])[1].get("boundary", "")
     body.seek(max(body.tell() - _SMALL_BYTES, 0))
     return f"--{boundary}--".encode() in body.read()
 
 
 def _ask_django(environ: Environ) -> Reply:
-    """In a thread of a share. A download is copied, so that a slow client does not keep the thread."""
+    """Runs Django in a pool's thread. A download is copied, so that a slow client does not keep the thread."""
     headers: list[tuple[str, str]] = []
     response: Any = django_application(environ, lambda status, given: headers.extend(given))  # type: ignore[arg-type]
     with closing(response):
@@ -204,7 +204,7 @@ def _refusal(environ: Environ, problem: Problem) -> Reply:
 
 
 async def _drain(receive: Receive) -> None:
-    """Most clients read nothing until they have sent everything, and would see a broken pipe for a refusal."""
+    """Reads the rest of a refused body. Most clients would otherwise see a broken pipe and never the refusal."""
     with suppress(TimeoutError):
         async with asyncio.timeout(settings.RATEBOOK_CLIENT_WAIT):
             while (await asyncio.wait_for(receive(), _DRAINING_PAUSE_SECONDS)).get("more_body"):

@@ -20,10 +20,10 @@ def is_supervised() -> bool:
 
 
 def die_with_parent() -> None:
-    """Children outlive a parent that is killed outright, and would keep the port."""
+    """Ends this process when its parent ends. A child would outlive a killed parent, and keep the port."""
 
     def watch() -> None:
-        # Not the parent that this finds on starting: the real one may have been killed by then.
+        # The parent's id is passed in, because the parent may have been killed before this process could ask.
         if granian := multiprocessing.parent_process():
             granian.join()
         while not granian and os.getppid() == int(os.environ[_SUPERVISOR]):

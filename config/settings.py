@@ -21,7 +21,7 @@ RATEBOOK_CACHED_ROWS = env.int("RATEBOOK_CACHED_ROWS", 1_200_000)
 RATEBOOK_THREADS = max(env.int("RATEBOOK_THREADS", 4), 1)
 RATEBOOK_CORES = max(env.int("RATEBOOK_CORES", 8), 1)
 RATEBOOK_CLIENT_WAIT = env.int("RATEBOOK_CLIENT_WAIT", 20)
-# Not through `env`, which takes a value that starts with $ for the name of another variable.
+# This is not read through `env`, which takes a value that starts with $ for the name of another variable.
 SECRET_KEY = os.environ.get("RATEBOOK_SECRET_KEY") or stored_secret_key(RATEBOOK_HOME)
 DEBUG = env.bool("RATEBOOK_DEBUG", False)
 

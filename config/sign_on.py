@@ -4,7 +4,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 
 def check_sign_on(issuer: str, client_id: str, roles: str, *, password_login: bool) -> None:
-    """Stops at the start what would otherwise let nobody in, or the wrong people."""
+    """Refuses to start with sign-on settings that would let nobody in, or the wrong people."""
     needed = {"RATEBOOK_OIDC_ISSUER": issuer, "RATEBOOK_OIDC_CLIENT_ID": client_id, "RATEBOOK_OIDC_ROLES": roles}
     if not issuer and password_login:
         return

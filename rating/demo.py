@@ -36,7 +36,7 @@ _CALLERS = Caller("web shop"), Caller("back office")
 
 
 def set_up_users(password: str) -> None:
-    """A superuser and one user for each role, named after it."""
+    """Makes a superuser, and for each role a user who is named after it."""
     for name in USERS:
         user, _ = User.objects.update_or_create(
             username=name,
@@ -79,7 +79,7 @@ def _day(book: Book, now: datetime, offset: int) -> datetime:
 
 
 def _give_a_past(book: Book, now: datetime, editor: Caller, publisher: Caller) -> None:
-    """It leaves the example's own rates in force, as the manual quotes them, and nothing to conflict with."""
+    """Makes up earlier versions. The example's own rates stay in force, because the manual quotes them."""
     opening = book.versions.get()
     start = _day(book, now, -40)
     end = _day(book, now, -15)

@@ -44,7 +44,7 @@ class Lookup:
 
 @dataclass(slots=True)
 class Rated(Generic[RatesT, RequestT, FactsT]):
-    """A result with all that went into it: what a bill is held against, or what a follow-up is about."""
+    """A result with all that went into it. A bill is compared with one, and a follow-up is about one."""
 
     rates: RatesT
     request: RequestT
@@ -63,7 +63,7 @@ class Operation(ABC, Generic[RatesT, RequestT, FactsT]):
 
     @abstractmethod
     def calculate(self, rates: RatesT, request: RequestT, facts: FactsT) -> Result:
-        """Pure: the same arguments give the same amounts, codes and sources, for ever. Only `wording` may change."""
+        """The same arguments must give the same amounts, codes and sources for ever. Only `wording` may change."""
 
     @abstractmethod
     def describe(self, request: RequestT, facts: FactsT | None, digits: int) -> list[tuple[str, str]]:
@@ -71,7 +71,7 @@ class Operation(ABC, Generic[RatesT, RequestT, FactsT]):
 
     @property
     def sent_type(self) -> type[Request]:
-        """What a request is decoded as, when it comes and in a replay."""
+        """The type that a request is decoded as, both when it arrives and in a replay."""
         return self.request_type
 
     def complete_facts(self, request: RequestT, facts: FactsT) -> FactsT:
@@ -79,7 +79,7 @@ class Operation(ABC, Generic[RatesT, RequestT, FactsT]):
         return facts
 
     def remarks(self, result: Any, digits: int) -> Iterable[str]:
-        """Sentences for under a result's lines, about what they do not show."""
+        """Returns sentences to print under a result's lines, about what the lines do not show."""
         return ()
 
 
@@ -94,7 +94,7 @@ class FollowUp(Operation[RatesT, RequestT, FactsT]):
 
     @abstractmethod
     def look_up(self, rates: RatesT, request: RequestT, time: Facts, original: Rated[Any, Any, Any]) -> FactsT:
-        """As a kind's. The facts must hold all that `calculate` needs of the original."""
+        """Gathers the facts for a follow-up. They must hold all that `calculate` needs of the original."""
 
     def is_priced_anew(self, request: RequestT, original: Rated[Any, Any, Any]) -> bool:
         """Whether it takes the version in force at its own time, and not the original's."""
@@ -123,15 +123,15 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
         return ", ".join(text for _, text in self.describe(request, None, 0)[:2])
 
     def total(self, rates: RatesT, request: RequestT, facts: FactsT) -> int:
-        """That of `calculate`, with its refusals. Comparisons and trials need no lines, so it may skip those."""
+        """Returns the total of `calculate`, or raises the same refusal. It may save time by building no lines."""
         return self.calculate(rates, request, facts).total
 
     def shift(self, rates: RatesT, request: RequestT, by: timedelta) -> RequestT:
-        """The request as if it were made that much later, for dates other than `at`."""
+        """Returns the request as if it were made that much later. It moves the dates other than `at`."""
         return request
 
     def part(self, part_type: type[PartT]) -> PartT:
-        """Its own part of that type or, if it has none, one with the defaults."""
+        """Returns the kind's part of that type or, if it has none, a part with the defaults."""
         for part in self.parts:
             if isinstance(part, part_type):
                 return part
@@ -154,7 +154,7 @@ class Kind(Operation[RatesT, RequestT, FactsT]):
 
     @cached_property
     def operations(self) -> "dict[str | None, AnyOperation]":
-        """By a calculation's `follow_up`, which is None for a quote."""
+        """The kind's operations, keyed by a calculation's `follow_up`, which is None for a quote."""
         return {None: self, **{follow_up.name: follow_up for follow_up in self.follow_ups}}
 
 

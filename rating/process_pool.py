@@ -23,12 +23,12 @@ R = TypeVar("R")
 
 REQUESTS_WORTH_A_PROCESS = 10_000  # Starting one takes as long as rating about half of these.
 _QUEUED_FOR_EACH = 3
-_MOST_WAITING = 40  # Finished parts, behind one that is not.
+_MOST_WAITING = 40  # So many finished parts may wait behind an unfinished one.
 logger = logging.getLogger("ratebook")
 
 
 class ProcessPool(ExitStack):
-    """Enter it early: the extra processes start while the caller reads its input."""
+    """Shares work among processes. Enter it early, so that they start while the caller reads its input."""
 
     def __init__(self, requests: int) -> None:
         super().__init__()
@@ -43,15 +43,17 @@ class ProcessPool(ExitStack):
         import loky  # Here, so that small runs start sooner.
 
         if extra := min(wanted, min(loky.cpu_count(), settings.RATEBOOK_CORES) - 1):
-            os.environ["PYTHONSAFEPATH"] = "1"  # Or they would import from the folder that holds the user's files.
+            os.environ["PYTHONSAFEPATH"] = (
+                "1"  # Otherwise they would import from the folder that holds the user's files.
+            )
             self._pool = pool = loky.ProcessPoolExecutor(extra, initializer=_set_up, initargs=(os.getpid(),))
             self.callback(pool.shutdown, wait=False)
-            with _deaf_from_birth():
+            with _ignoring_ctrl_c():
                 pool.submit(int)
             self._extra = extra
 
     def map(self, work: Callable[[P], R], parts: Iterable[P]) -> Generator[R, None, None]:
-        """The results in order. `work` must pickle, and bear a second try: a part that fails elsewhere is done here."""
+        """Yields the results in order. `work` must pickle and be safe to repeat, as a failed part is redone here."""
         return self.enter_context(closing(self._map(work, parts)))
 
     def _map(self, work: Callable[[P], R], parts: Iterable[P]) -> Generator[R, None, None]:
@@ -99,8 +101,8 @@ class ProcessPool(ExitStack):
 
 
 @contextmanager
-def _deaf_from_birth() -> Iterator[None]:
-    """Ctrl+C reaches all the processes, and the first one winds the work up. Those started here never hear it."""
+def _ignoring_ctrl_c() -> Iterator[None]:
+    """Processes that start inside this block ignore Ctrl+C, so that the main process alone ends the work."""
     resource_tracker.ensure_running()  # Starting it later would unblock the signal.
     earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:

@@ -27,7 +27,7 @@ def books_allowed(user: Person, permission: str) -> BookSet:
 
 
 def _granted(user: Person) -> dict[str, set[str]]:
-    """Kept on the instance, as Django keeps its permissions, and so read once for each request."""
+    """Reads the user's grants once for each request, and keeps them on the user as Django keeps permissions."""
     if "granted" not in vars(user):
         granted = defaultdict(set)
         permission = "role__permissions__content_type__app_label", "role__permissions__codename"
@@ -46,13 +46,13 @@ def books_for(user: Person, permission: str) -> QuerySet[Book]:
 
 
 def caller_for(user: Person, permission: str | None = None) -> Caller:
-    """The services keep it to the books with that permission or, with none given, to those that the user may read."""
+    """Returns a caller limited to the books with that permission or, without one, to those the user may read."""
     allowed = books_allowed(user, permission) if permission else books_allowed(user, VIEW) | books_allowed(user, EDIT)
     return Caller.of_user(user, allowed)
 
 
 def read_limit(text: str, *, may_be_kind: bool = True) -> str:
-    """A book as KIND/CODE, which need not exist yet, or a whole kind."""
+    """Reads a role's limit. That is a whole kind, or a book as KIND/CODE, which need not exist yet."""
     limit = text.strip().lower()
     kind, slash, code = limit.partition("/")
     is_whole = bool(code) or (may_be_kind and not slash)
@@ -63,7 +63,7 @@ def read_limit(text: str, *, may_be_kind: bool = True) -> str:
 
 
 def set_roles(user: User, roles: Iterable[tuple[Group, str | None]]) -> None:
-    """Replaces all that the user has. Each role comes with a limit, or with None for everything."""
+    """Replaces all of the user's roles. Each comes with its limit, or with None if it holds for all books."""
     wanted = set(roles)
     user.groups.set([role for role, limit in wanted if limit is None])
     Grant.objects.filter(user=user).delete()

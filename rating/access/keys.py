@@ -13,7 +13,7 @@ from rating.core.callers import Caller
 
 
 def caller_name(name: str, prefix: str) -> str:
-    """Unique to the key, and like no user name."""
+    """Returns the name that history shows for a key. No other key and no user can have it."""
     return f"{name} (key {prefix})"
 
 

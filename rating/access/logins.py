@@ -30,7 +30,7 @@ def _cookie_name(username: str) -> str:
 
 
 def _known_browser(request: HttpRequest) -> str | None:
-    """A signature covers the cookie's name, and so its user."""
+    """Returns the token of a browser in which this user has logged in. Its signature covers the user's name."""
     name = _cookie_name(request.POST.get("username", "").strip())
     token = request.get_signed_cookie(name, None, max_age=_COOKIE_SECONDS)
     return str(_BROWSERS[int(token, 16)]) if token else None
@@ -44,7 +44,7 @@ def _address(request: HttpRequest) -> str | None:
     except ValueError:
         return request.META.get("REMOTE_ADDR")
     if isinstance(address, IPv6Address):
-        # One subscriber has a whole /64.
+        # One IPv6 subscriber has a whole /64, so that counts as one source.
         return str(address.ipv4_mapped or ip_network((int(address), 64), strict=False)[0])
     return str(address)
 
@@ -62,7 +62,7 @@ def _failures(**where: Any) -> int:
 
 
 class LoginHandler(AxesDatabaseHandler):
-    """axes has one limit, which is for a name from one source. This adds the two wider ones."""
+    """Adds two wider limits on wrong passwords to the one in django-axes, which is for one name from one source."""
 
     def is_locked(self, request: Any, credentials: Any = None) -> bool:
         if super().is_locked(request, credentials):
@@ -82,7 +82,7 @@ def is_locked_somewhere(username: str) -> bool:
 
 
 def unlock(username: str) -> None:
-    """Also frees the addresses that the name was tried from, which a colleague's slips may have helped to lock."""
+    """Unlocks the name, and also the addresses that it was tried from, which its failures may have helped to lock."""
     sources = set(AccessAttempt.objects.filter(username=username).values_list("ip_address", flat=True))
     crowded = [source for source in sources if _failures(ip_address=source) >= FAILURES_FROM_ONE_SOURCE]
     (AccessAttempt.objects.filter(username=username) | AccessAttempt.objects.filter(ip_address__in=crowded)).delete()

@@ -42,7 +42,7 @@ class Grant(models.Model):
 
 
 class KeyUsage(models.Model):
-    """Requests in the current minute. It is in the database so that a limit holds across processes and servers."""
+    """Counts a key's requests in the current minute. It is stored so that a limit holds across servers."""
 
     key = models.OneToOneField(ApiKey, models.CASCADE, primary_key=True)
     minute = models.BigIntegerField()
@@ -53,7 +53,7 @@ class KeyUsage(models.Model):
 
 
 class Submission(models.Model):
-    """A form of the admin that has been acted on, or is being."""
+    """Records that a form of the admin was sent, so that sending it twice acts only once."""
 
     fingerprint = models.CharField(max_length=64, primary_key=True)
     at = models.DateTimeField(auto_now_add=True, db_index=True)

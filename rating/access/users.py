@@ -27,7 +27,7 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def access_facts(holder: User | Group) -> dict[str, Any]:
-    """Read from the database, whatever a form has done to the instance."""
+    """Describes a user's or a role's access as it is stored, whatever a form has done to the instance."""
     if isinstance(holder, Group):
         role = Group.objects.get(pk=holder.pk)
         return {"name": role.name, "permissions": _listed(role.permissions.values_list("name", flat=True))}
@@ -42,7 +42,7 @@ def access_facts(holder: User | Group) -> dict[str, Any]:
 
 
 def log_access(by: Caller, holder: User | Group, before: dict[str, Any] | None, after: dict[str, Any] | None) -> None:
-    """`before` is None for one that was added, and `after` for one that was removed."""
+    """Logs a change of a user or a role. `before` is None if it was added, and `after` if it was removed."""
     added, changed, removed = (
         (AccessAction.ROLE_ADDED, AccessAction.ROLE_CHANGED, AccessAction.ROLE_REMOVED)
         if isinstance(holder, Group)
@@ -58,7 +58,7 @@ def log_access(by: Caller, holder: User | Group, before: dict[str, Any] | None, 
 
 
 def leaves_no_superuser(leaving: Iterable[User]) -> bool:
-    """Call it in the transaction that changes them: two superusers may be demoting each other."""
+    """Tells whether they are the last superusers. Call it in their transaction, as two may demote each other."""
     superusers = User.objects.filter(is_superuser=True, is_active=True, is_staff=True).order_by("pk")
     present = set(superusers.select_for_update())
     return bool(present) and present <= set(leaving)

@@ -63,7 +63,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 
 def _is_with(draft: Version, request: HttpRequest) -> bool:
-    """One that was sent back goes to everyone who worked on it."""
+    """Tells whether a draft is this user's to work on. One that was sent back is for everyone who worked on it."""
     took_part = caller_of(request).identity in draft.editors or draft.owner_id is None
     return draft.owner_id == request.user.pk or bool(draft.sent_back_by and took_part)
 
@@ -128,7 +128,7 @@ def _charts(allowed: BookSet, books: dict[int, Book], today: date) -> dict[str, 
 
 
 def _refusals(allowed: BookSet, books: dict[int, Book], now: datetime) -> list[dict[str, Any]]:
-    """The commonest causes among the latest, each in the words of its last refusal."""
+    """Returns the commonest causes of recent refusals, each with the message of its latest refusal."""
     since = now - timedelta(days=DAYS_CHARTED)
     refused = Search(viewer=Caller("", books=allowed), outcome="refused", since=since)
     causes: dict[tuple[int, str, str], dict[str, Any]] = {}

@@ -27,7 +27,7 @@ SELECT (SELECT token FROM rating_stamp), hashed_key, revoked, expiry_date, reque
        id, name, prefix, scopes, books, customers
 FROM rating_apikey WHERE prefix = %s
 """
-# It returns no row, and counts nothing, past the limit.
+# Past the limit, the statement counts nothing and returns no row.
 _COUNT_REQUESTS = """
 INSERT INTO rating_keyusage AS used (key_id, minute, requests) VALUES (%s, %s, %s)
 ON CONFLICT (key_id) DO UPDATE SET minute = excluded.minute,
@@ -74,7 +74,7 @@ class KeyScheme(OpenApiAuthenticationExtension):
 
 
 class HasScope(BasePermission):
-    """A view names the scopes that open it: one with none is open to nobody."""
+    """Requires one of the scopes that the view names. A view that names none is open to nobody."""
 
     def has_permission(self, request: Any, view: Any) -> bool:
         if request.user.has(*view.scopes):
@@ -84,7 +84,7 @@ class HasScope(BasePermission):
 
 
 class MayUseBook(BasePermission):
-    """For a book in the path. One in the body is checked as it is rated."""
+    """Checks a book that the path names. A book that the body names is checked when it is rated."""
 
     def has_permission(self, request: Any, view: Any) -> bool:
         if "code" in view.kwargs:
@@ -99,7 +99,7 @@ class KeyThrottle(BaseThrottle):
 
 
 def count_requests(caller: Caller, number: int, *, already_counted: int = 0) -> None:
-    """In the database, so that a key's limit holds across processes and servers."""
+    """Counts requests against a key's limit. The count is in the database, so that all servers share it."""
     limit = caller.requests_per_minute
     if limit is None or number <= already_counted:
         return

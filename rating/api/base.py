@@ -63,7 +63,7 @@ class ApiView(APIView):
         return Rater(self.kind, self.caller, cache_token=self.request.auth)  # type: ignore[arg-type]
 
     def body(self) -> bytes:
-        """The JSON as it was sent. DRF's parser would pass its numbers through floats."""
+        """Returns the JSON as it was sent, because DRF's parser would turn its decimals into floats."""
         declared = self.request.META.get("CONTENT_LENGTH") or ""
         refuse_large_json(int(declared) if declared.isdecimal() else 0)
         stream = self.request.stream
@@ -87,12 +87,12 @@ class ApiView(APIView):
 
 
 def _canonical(body: bytes) -> bytes:
-    """Spacing and the order of fields do not count, unless the body is too large to decode twice."""
+    """Normalises a body's spacing and order of fields, unless it is too large to decode twice."""
     return _encode_sorted(decode(body, dict[str, Any])) if len(body) <= 2 * MOST_VALUES else body
 
 
 def idempotency_of(view: ApiView, content: Callable[[], bytes]) -> Idempotency | None:
-    """`content` is what makes two requests to one path the same."""
+    """Reads the Idempotency-Key, if any. Two requests to one path are the same if their `content` is."""
     request = view.request
     token = request.META.get("HTTP_IDEMPOTENCY_KEY")
     if not token:

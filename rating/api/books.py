@@ -136,7 +136,7 @@ class ImportView(ApiView):
 
 
 def _form_digest(request: Request) -> bytes:
-    """The boundary, the order of fields and the names of files do not count."""
+    """Hashes an upload's content. Its boundary, its order of fields and its file names are left out."""
     files: dict[str, list[str]] = {}
     for name, uploads in request.FILES.lists():
         for upload in uploads:

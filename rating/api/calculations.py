@@ -142,7 +142,7 @@ class _HistoryView(ApiView):
 class CalculationsView(_HistoryView):
     @documented("List calculations, newest first", {200: _page_shape}, query=Filters)
     def get(self, request: Request) -> HttpResponse:
-        """Without the history scope, a key sees only its own."""
+        """Lists calculations. A key without the history scope sees only its own."""
         filters = self.query(Filters)
         if filters.kind and filters.kind not in KINDS:
             raise InvalidRequest.of("kind", f"The kinds are {', '.join(KINDS)}.")
@@ -170,7 +170,7 @@ class CalculationView(_HistoryView):
 class ReplayView(_HistoryView):
     @documented("Compute a calculation again", {200: _replayed_shape})
     def post(self, request: Request, pk: UUID) -> HttpResponse:
-        """It uses the calculation's own version and facts, and stores nothing."""
+        """Calculates it again with its own version and facts, and stores nothing."""
         calculation = self.calculation(pk)
         again = replay(calculation, calculation.version)
         if isinstance(again.outcome, Problem):

@@ -127,7 +127,7 @@ class DifferencePage(Struct):
 class DifferenceView(RatesView):
     @documented("List the rows that a draft would change", {200: DifferencePage}, query=DifferenceQuery)
     def get(self, request: Request, **_path: Any) -> HttpResponse:
-        """Against the version that it would replace."""
+        """Compares the draft with the version that it would replace."""
         query = self.query(DifferenceQuery)
         draft = self.stored_version()
         tables = [self.table(query.table)] if query.table else self.kind.tables.values()
@@ -174,7 +174,7 @@ class _DraftAction(RatesView):
         return draft, body
 
     def consented(self, *, to_publish: bool) -> tuple[Review, dict[str, Any]]:
-        """The draft's review, and what may be passed over in it."""
+        """Returns the draft's review, and which of its objections the caller has waived."""
         draft, body = self.draft_and_body(Consent)
         at = start_of(parse_when(body.effective, "effective"), Content.of(draft).zone) if body.effective else None
         overrides = {"force": body.force, "accept_warnings": body.accept_warnings}
@@ -194,7 +194,7 @@ class _DraftAction(RatesView):
 class SubmitView(_DraftAction):
     @documented("Submit a draft for approval", {200: DraftSummary}, body=Consent)
     def post(self, request: Request, **_path: Any) -> HttpResponse:
-        """One that is submitted already stays as it is. Only a person can approve, in the admin."""
+        """Submits the draft, unless it is submitted already. Only a person can approve it, in the admin."""
         review, overrides = self.consented(to_publish=False)
         if not review.draft.submitted_by:
             publication.submit(review, self.caller, **overrides)
@@ -204,7 +204,7 @@ class SubmitView(_DraftAction):
 class PublishView(_DraftAction):
     @documented("Publish a draft", {200: VersionDetail}, body=Consent)
     def post(self, request: Request, **_path: Any) -> HttpResponse:
-        """A repeat gets 409, with the `version` that the draft became."""
+        """Publishes the draft. A repeated call gets 409, with the `version` that the draft became."""
         review, overrides = self.consented(to_publish=True)
         return reply(version_detail(publication.publish(review, self.caller, **overrides)))
 
@@ -212,7 +212,7 @@ class PublishView(_DraftAction):
 class DiscardView(_DraftAction):
     @documented("Discard a draft", {200: DraftSummary}, body=DraftAsSeen)
     def post(self, request: Request, **_path: Any) -> HttpResponse:
-        """Its own, or one that no person owns and that is not submitted."""
+        """Discards a draft that this key made, or one that no person owns and that is not submitted."""
         draft, _ = self.draft_and_body(DraftAsSeen)
         drafts.discard(draft, self.caller)
         return reply(DraftSummary(**_summary(draft)))

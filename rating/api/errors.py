@@ -53,7 +53,7 @@ def problem_response(problem: Problem) -> HttpResponse:
 
 
 def refusal_for(request: HttpRequest, problem: Problem) -> HttpResponse:
-    """For a request that no view has answered. A browser gets plain text, as a page would need the database."""
+    """Answers a request that never reached a view. A browser gets plain text, as a page needs the database."""
     response = problem_response(problem)
     if not request.path_info.startswith((API_ROOT, "/healthz")):
         response.content, response["Content-Type"] = problem.detail, "text/plain; charset=utf-8"

@@ -36,7 +36,7 @@ class BatchError(msgspec.Struct):
 
 @cache
 def quote_shape(kind: AnyKind) -> Any:
-    """For the schema: a Quote with the kind's own result."""
+    """Builds the schema's type for a quote, with the kind's own result in it."""
     about_the_bill = msgspec.structs.fields(CheckedQuote)[len(Quote.__struct_fields__) :]
     optional = [(each.name, each.type, msgspec.UNSET) for each in about_the_bill]
     return msgspec.defstruct(f"{kind.label}Quote", [("result", kind.result_type), *optional], bases=(Quote,))
@@ -73,13 +73,13 @@ class BatchView(ApiView):
 
 
 def _rate_batch(rater: Rater, body: bytes) -> dict[str, Any]:
-    """Each outcome is encoded at once, so that the size of what is held is known."""
+    """Rates each request and encodes its outcome at once, so that the reply's size is known as it grows."""
     requests = decode(body, Batch, most_values=_MOST_VALUES).requests
     count_requests(rater.caller, len(requests), already_counted=1)
     results = list[msgspec.Raw]()
     size = 0
     for some in chunked(requests, _RATED_AT_ONCE):
-        # Without its brackets, a list is its items as they stand in a longer one.
+        # Without its brackets, an encoded list can be joined into a longer one.
         encoded = encode(list(map(outcome_json, rater.quote_each(some, as_json=True))))[1:-1]
         results.append(msgspec.Raw(encoded))
         size = size + len(encoded)

@@ -41,7 +41,7 @@ class ProblemDetails(msgspec.Struct, kw_only=True):
 
 @dataclass(frozen=True)
 class File:
-    """In place of a reply's shape."""
+    """Says in the schema that a reply is a file, and not JSON."""
 
     media_types: tuple[str, ...]
 
@@ -75,7 +75,7 @@ def documented(
 
 
 def any_of(*shapes: Any) -> Any:
-    """For the schema alone, as msgspec has no union of untagged Structs. Call it from a shape's function."""
+    """Declares a union for the schema, as msgspec has none of untagged Structs. Call it from a shape's function."""
     return Annotated[Any, msgspec.Meta(extra_json_schema={"anyOf": list(map(_schema_of, shapes))})]
 
 
@@ -88,7 +88,7 @@ def _schema_of(shape: Any) -> dict[str, Any]:
 
 
 def _corrected(schema: dict[str, Any]) -> dict[str, Any]:
-    """What msgspec says of a type, made true of this API and safe for generators of clients."""
+    """Adjusts msgspec's schema of a type so that it is true of this API, and safe for client generators."""
     schema = dict(schema)
     if schema.get("format") == "decimal":
         schema["type"] = ["number", "string"]

@@ -25,7 +25,7 @@ _MEDIA_TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-offic
 
 
 class RatesView(ApiView):
-    """Under a book's path, with a version's `number` or a `draft`'s id."""
+    """A view of one version's rates. Its path has a book, and a version's `number` or a `draft`'s id."""
 
     scopes = (Scope.RATES,)
 

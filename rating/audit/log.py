@@ -9,7 +9,7 @@ from rating.core.callers import Caller
 
 
 class OfBook(Protocol):
-    """A version. Its model stands on this module, and so cannot be named here."""
+    """Stands for a Version, which cannot be imported here because its module imports this one."""
 
     pk: Any
     book: Any

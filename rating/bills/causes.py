@@ -53,7 +53,7 @@ def mistakes_of(kind: AnyKind) -> dict[str, Mistake]:
 
 @dataclass(slots=True)
 class Inquiry:
-    """Looks for what turns one right calculation into another amount."""
+    """Looks for the mistakes that would turn one right calculation into the amount that was billed."""
 
     pricer: Pricer
     version: Version
@@ -61,7 +61,7 @@ class Inquiry:
     tries_versions: bool = True
 
     def causes(self, billed: int) -> list[Trial]:
-        """One for each mistake that gives that amount. There is seldom more than one."""
+        """Returns a trial for each mistake that gives the billed amount. There is seldom more than one."""
         found: dict[Mistake, Trial] = {}
         for trial in self.trials():
             if trial.mistake not in found and self.total_of(trial) == billed:
@@ -116,7 +116,7 @@ class LinePair:
 
 
 def billed_lines(calculation: Calculation, billed: int, cause: str, now: datetime) -> list[Line]:
-    """Those that the cause gives. Trials are not stored, so it is tried again. None, if it no longer gives the bill."""
+    """Works out the lines that the mistake gives. The list is empty if it no longer gives the billed amount."""
     assert calculation.version
     pricer = Pricer(Timeline.of(calculation.book), When.AS_MADE, now)
     for trial in Inquiry(pricer, calculation.version, pricer.original(calculation)).causes(billed):
@@ -126,7 +126,7 @@ def billed_lines(calculation: Calculation, billed: int, cause: str, now: datetim
 
 
 def side_by_side(billed: list[Line], right: list[Line]) -> list[LinePair]:
-    """Lines that are the same stand together, and between those, lines of one code."""
+    """Pairs billed lines with right ones: first those with the same label, then those with the same code."""
     pairs = []
     for some, others in _runs(billed, right, "label"):
         for left, beside in _runs(some, others, "code"):

@@ -21,7 +21,7 @@ _DAYS, _A_DAY = 30, 12
 
 
 def example_bills(book: Book, now: datetime) -> bytes:
-    """As CSV. The same day gives the same file."""
+    """Makes a CSV file of example bills. It is the same file throughout one day."""
     rows = list(_Biller(book, now).rows())
     columns = book.get_kind().file_layout.columns
     used = [name for name in columns if name not in ("reference", "billed") and any(name in row for row in rows)]
@@ -56,7 +56,7 @@ class _Biller:
                     yield from (bill | line for line in rest if amount >= 0)
 
     def _amounts(self, body: Values) -> list[int]:
-        """Of each bill or credit for one request."""
+        """Returns the amounts of the bills and credits for one request."""
         luck = self._random.random()
         priced = self._pricer.price(decode(encode(body | {"book": self._book.code}), self._kind.request_type))
         if priced.version is None or isinstance(priced.outcome, Problem):
@@ -72,7 +72,7 @@ class _Biller:
         return [self._mistaken(inquiry) if luck < 0.17 else total]
 
     def _mistaken(self, inquiry: Inquiry) -> int:
-        """By the mistake that was planted least often, of those that this request leaves room for."""
+        """Returns a wrong amount. Of the mistakes that this request allows, it makes the one made least so far."""
         total = inquiry.right.result.total
         trials = list(inquiry.trials())
         self._random.shuffle(trials)

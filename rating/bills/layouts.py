@@ -25,7 +25,7 @@ def part_column(name: str) -> str:
 
 @cache
 def amounts_of(kind: AnyKind) -> dict[str, bool]:
-    """Those of a result but for its total, and whether each is money."""
+    """Names a result's amounts other than its total, and says whether each is money."""
     result: Any = inspect.type_info(kind.result_type)
     return {
         field.name: kind.file_layout.results.get(field.name, not kind.unit)
@@ -67,7 +67,7 @@ def _amount(about: str, is_money: bool, headers: list[str]) -> Column:
 
 
 def read_tolerance(text: str | None, book: Book) -> Tolerance:
-    """As a person types it."""
+    """Reads a tolerance as a person types it."""
     text = (text or "").strip() or "0"
     try:
         if text.endswith("%"):

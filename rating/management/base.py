@@ -49,7 +49,7 @@ class RatebookCommand(BaseCommand):
             raise CommandError("Interrupted.", returncode=130) from None
 
     def note(self, text: str) -> None:
-        """For people, and apart from the output that a pipe reads."""
+        """Writes to standard error, so that the text stays out of any output that is piped on."""
         self.stderr.write(text, style_func=str)
 
 
@@ -65,7 +65,7 @@ def progress_bar() -> Progress:
 
 @contextmanager
 def showing_progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives what to call with how many are done, and of how many."""
+    """Shows a progress bar. Call the function that it yields with how many are done, and of how many."""
     with progress_bar() as bar:
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -61,7 +61,7 @@ class SheetCommand(RatebookCommand):
             raise
 
     def as_run(self, verb: str, book: Book, options: dict[str, Any], do: Callable[[Work], RunResult]) -> RunResult:
-        """The admin lists it among the runs."""
+        """Does a command's work as a run, so that the admin lists it with the others."""
         name = options["file"].name
         books = BookSet.of([book.kind]).stored
         run = Run(title=f"{verb}: {name} with {book}", upload_name=name, permission=EDIT, books=books)
@@ -73,7 +73,7 @@ class SheetCommand(RatebookCommand):
             return carry_out(Work(run, COMMAND_LINE, on_progress), do)
 
     def show(self, result: RunResult, options: dict[str, Any]) -> None:
-        """Exits 1 if any request failed."""
+        """Prints the result, and exits with 1 if any request failed."""
         is_piping_rows = "output" in options and not options["output"]
         for line in (*result.notices, *result.lines):
             (self.note if is_piping_rows else self.stdout.write)(line)

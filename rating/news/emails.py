@@ -36,7 +36,7 @@ class Alerts:
 
 
 def people_who_may(permission: str, book: Book) -> list[User]:
-    """Those of them who can log in and have an address."""
+    """Returns the users with that permission for the book who can log in and have an email address."""
     return [user for user in _reachable() if may(user, permission, book)]
 
 
@@ -45,7 +45,7 @@ def _reachable() -> list[User]:
 
 
 def tell(people: Iterable[User], subject: str, paragraphs: Iterable[str], path: str) -> None:
-    """Call it in the transaction that makes the news true. `path` is the page of the admin to act on."""
+    """Queues an email. Call it in the transaction of what it reports. `path` is the admin's page to act on."""
     link = f"{settings.RATEBOOK_PUBLIC_URL}{path}" if settings.RATEBOOK_PUBLIC_URL else f"In the admin: {path}"
     subject = " ".join(subject.split())
     body = "\n\n".join(filter(None, (*paragraphs, link)))
@@ -56,7 +56,7 @@ def tell(people: Iterable[User], subject: str, paragraphs: Iterable[str], path: 
 
 
 def tell_of_alerts(now: datetime) -> None:
-    """Each alert of the home page once, and again only if it comes back."""
+    """Mails each alert of the home page once, and again only if it goes away and comes back."""
     if not settings.RATEBOOK_SENDS_EMAIL:
         return
     standing = defaultdict(list)

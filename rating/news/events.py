@@ -13,7 +13,7 @@ from rating.news.models import Delivery
 
 
 class Event(TextChoices):
-    """An app lists its own in a subclass. Receivers rely on the values, so those never change."""
+    """An app lists its own events in a subclass. Receivers rely on the values, so those never change."""
 
 
 def event_labels() -> dict[str, str]:
@@ -21,12 +21,12 @@ def event_labels() -> dict[str, str]:
 
 
 def announce(event: Event, data: Callable[[], Any]) -> None:
-    """Call it in the transaction that makes the event true. `data` is asked for only if a webhook wants it."""
+    """Queues the event for webhooks. Call it in the event's transaction. `data` is called only if one wants it."""
     connection = connections["default"]
     # The lock keeps a webhook from being removed under its new delivery.
     lock = "FOR KEY SHARE" if connection.vendor == "postgresql" else ""
     with connection.cursor() as cursor:
-        # Not the ORM, as every posting to a ledger comes by here.
+        # This is plain SQL for speed, as every posting to a ledger comes by here.
         cursor.execute(f"SELECT id, events FROM rating_webhook WHERE is_active {lock}")
         wanting = [pk for pk, events in cursor.fetchall() if event in json.loads(events)]
     if wanting:

@@ -10,7 +10,7 @@ SECRET_PREFIX = "whsec_"
 
 
 class Undelivered(Exception):
-    """Its text is the attempt's outcome."""
+    """Says that a delivery failed. Its text is stored as the attempt's outcome."""
 
     def __init__(self, outcome: str, *, is_final: bool = False) -> None:
         super().__init__(outcome)
@@ -67,7 +67,7 @@ class Delivery(models.Model):
 
 
 class ToldAlert(models.Model):
-    """An alert that was mailed and still stands."""
+    """An alert that has been mailed, and whose cause is still there."""
 
     url = models.TextField(unique=True)  # Of the page that deals with it. Its words change from day to day.
 

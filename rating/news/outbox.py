@@ -13,7 +13,7 @@ from rating.news.emails import send_email
 from rating.news.models import Delivery, Undelivered, Webhook
 from rating.news.webhooks import send_webhook
 
-# After each failed attempt. The attempt after the last of these is the last.
+# How long to wait after each failed attempt. Once these are used up, the delivery is given up.
 PAUSES = (
     *(timedelta(seconds=5), timedelta(minutes=1), timedelta(minutes=5), timedelta(minutes=30)),
     *(timedelta(hours=hours) for hours in (2, 5, 10, 14, 20, 24)),
@@ -30,14 +30,14 @@ def _due(webhook_id: int | None) -> QuerySet[Delivery]:
 
 
 def send_due(webhook_id: int | None) -> None:
-    """A webhook's messages or, without one, the emails. It stops at a failure, so a dead receiver is not hammered."""
+    """Sends what is due for a webhook or, without one, the emails. It stops at a failure, to spare the receiver."""
     while delivery := _due(webhook_id).select_related("webhook").order_by("due_at", "pk").first():
         if _claim(delivery) and not _attempt(delivery):
             return
 
 
 def _claim(delivery: Delivery) -> bool:
-    """False if another worker was quicker."""
+    """Claims the delivery for this worker. Returns False if another worker was quicker."""
     now = timezone.now()
     unclaimed = Delivery.objects.filter(pk=delivery.pk, due_at=delivery.due_at)
     with transaction.atomic():

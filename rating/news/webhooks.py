@@ -54,7 +54,7 @@ def split_url(url: str) -> SplitResult:
 
 
 def allowed_addresses(url: SplitResult) -> list[tuple[str, int]]:
-    """Connect to these and not to the name, which may have another address when it is looked up again."""
+    """Resolves and checks the host. Connect to these addresses, as a second look-up might give others."""
     port = url.port or (443 if url.scheme == "https" else 80)
     try:
         found = [str(place[0]) for *_, place in socket.getaddrinfo(url.hostname, port, type=socket.SOCK_STREAM)]
@@ -121,7 +121,7 @@ def _connect(url: SplitResult) -> socket.socket:
 
 @contextmanager
 def _cut_off_in_time(link: socket.socket) -> Iterator[None]:
-    """A socket's own timeout starts again with every byte that trickles in."""
+    """Closes the socket at a fixed deadline. Its own timeout starts again with every byte that trickles in."""
     is_late = threading.Event()
 
     def cut_off() -> None:

@@ -52,7 +52,7 @@ class Priced(Struct, Generic[T]):
 
 
 class Pricer:
-    """Prices requests with one book, and stores nothing. It keeps what it looks up, so it lasts one piece of work."""
+    """Prices requests with one book, and stores nothing. It caches facts, so make one for each piece of work."""
 
     def __init__(self, timeline: Timeline, when: When | date, now: datetime, zone: tzinfo | None = None) -> None:
         """A book has no zone before it is published, so for a draft give the draft's `zone`."""
@@ -69,17 +69,17 @@ class Pricer:
 
     @classmethod
     def for_version(cls, version: Version, when: When | date, now: datetime) -> "Pricer":
-        """For a caller that will name that version to `price`. A draft with faults is refused here."""
+        """Makes a Pricer for a caller who will pass this version to `price`. A draft with faults is refused here."""
         pricer = cls(Timeline.of(version.book), when, now, Content.of(version).zone)
         pricer.rates(version)
         return pricer
 
     def __getstate__(self) -> dict[str, Any]:
-        """Another process loads its own rates."""
+        """Leaves the rates out of a pickle, because another process loads its own."""
         return vars(self) | {"_rates": {}, "lookup": replace(self.lookup, memo={})}
 
     def time_of(self, at: str | None) -> Facts:
-        """From a request's `at`."""
+        """Works out the moment and the day that a request's `at` means."""
         if at not in self._times:
             if len(self._times) >= _MOST_TIMES:
                 self._times.clear()
@@ -87,7 +87,7 @@ class Pricer:
         return self._times[at]
 
     def rates(self, version: Version) -> Any:
-        """Those of a draft stay as they were first loaded, whatever is edited meanwhile."""
+        """Loads a version's rates. A draft's stay as they were first loaded, whatever is edited meanwhile."""
         if version.id not in self._rates:
             rates = loaded_rates(version)
             if version.is_draft and not Version.objects.filter(pk=version.pk, revision=version.revision).exists():
@@ -96,12 +96,12 @@ class Pricer:
         return self._rates[version.id]
 
     def begin_posting(self, at: datetime) -> None:
-        """For a ledger that holds its lock: the next request is a new entry of that time, with fresh facts."""
+        """Treats the next request as a new ledger entry of that time, with fresh facts. The ledger must be locked."""
         self.lookup.posted_at = at
         self.lookup.memo.clear()
 
     def price(self, request: Request, version: Version | None = None, made: Facts | None = None) -> Priced[Result]:
-        """With the version in force, unless one is named. `made` is the stored time of a request from the history."""
+        """Uses the version in force unless one is given. `made` is the stored time of a request from the history."""
         return self.work_out(self.kind.calculate, request, version, made)
 
     def work_out(
@@ -111,7 +111,7 @@ class Pricer:
         version: Version | None = None,
         made: Facts | None = None,
     ) -> Priced[T]:
-        """As `price`, with a cheaper function of the calculator, such as the one that gives only the total."""
+        """Does what `price` does with another function of the calculator, such as the one that gives only the total."""
         if len(self.lookup.memo) > _MOST_FACTS:
             self.lookup.memo.clear()
         made = made or self.time_of(request.at)
@@ -143,7 +143,7 @@ class Pricer:
             return Priced(version, rates, request, facts, problem.with_traceback(None))
 
     def original(self, stored: Calculation) -> AnyRated:
-        """A stored result, with the rates of its own version."""
+        """Returns a stored result with the rates of its own version."""
         outcome = stored_outcome(stored)
         if stored.version is None or isinstance(outcome, Problem):
             raise InvalidRequest.of("calculation", "That request was refused, so nothing was sold.")

@@ -24,7 +24,7 @@ class Replay:
 
 
 def replay(calculation: Calculation | Stored, version: Version | None) -> Replay:
-    """`version` is the calculation's own, which the caller may have at hand."""
+    """Calculates it again. `version` is the calculation's own, which the caller may already have loaded."""
     if version is None:
         # No version was in force, so there is nothing to compute again.
         return Replay(True, stored_problem(calculation))
@@ -39,7 +39,7 @@ def replay(calculation: Calculation | Stored, version: Version | None) -> Replay
 
 
 def _agrees(stored: Any, again: Any, wording: Collection[str]) -> bool:
-    """Over the fields that were stored, but for those that are only words: a later release may add or reword."""
+    """Compares the stored fields, except for wording, since a later release may add fields or reword them."""
     if isinstance(stored, dict) and isinstance(again, dict):
         compared = (name for name in stored if name not in wording)
         return all(name in again and _agrees(stored[name], again[name], wording) for name in compared)

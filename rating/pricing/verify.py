@@ -19,7 +19,7 @@ from rating.process_pool import ProcessPool
 from rating.tables.models import RowSet
 
 _PART = 1_000
-_ROWS_FOR_A_REPLAY = 20  # Hashing as many takes about as long.
+_ROWS_FOR_A_REPLAY = 20  # Hashing this many rate rows takes about as long as one replay.
 _Part = tuple[int | None, Q]  # A version's id, and some of its calculations.
 
 
@@ -31,7 +31,7 @@ class OwnRecords:
 
 
 def verify(on_progress: Callable[[int], None] = lambda count: None) -> Iterator[str]:
-    """One sentence for each thing that differs. `on_progress` is told how many more calculations were replayed."""
+    """Yields a sentence for each thing that differs. `on_progress` is told how many more were replayed."""
     rate_rows = RowSet.objects.aggregate(rows=Sum("size", default=0))["rows"]
     with ProcessPool(Calculation.objects.all()[: 1_000 * _PART].count() + rate_rows // _ROWS_FOR_A_REPLAY) as pool:
         yield from (f"The trigger {name} is missing. Run 'ratebook migrate'." for name in missing_guards())
@@ -44,7 +44,7 @@ def verify(on_progress: Callable[[int], None] = lambda count: None) -> Iterator[
 
 
 def _parts() -> Iterator[_Part]:
-    """Version by version, so that each is loaded once, in whatever order its calculations were made."""
+    """Splits the history by version, so that each version is loaded only once."""
     ids = Calculation.objects.order_by("id").values_list("id", flat=True)
     for version_id in (None, *_versions_named()):
         rest = own = Q(version_id=version_id)
@@ -55,7 +55,7 @@ def _parts() -> Iterator[_Part]:
 
 
 def _versions_named() -> Iterator[int]:
-    """By calculations, whether they exist or not."""
+    """Yields the id of each version that a calculation names, whether or not that version still exists."""
     ids = Calculation.objects.exclude(version=None).order_by("version_id").values_list("version_id", flat=True)
     version_id = ids.first()
     while version_id is not None:

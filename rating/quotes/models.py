@@ -4,7 +4,7 @@ from rating.db.guards import UNCHECKED
 
 
 class FirstReply(models.Model):
-    """What a request with an Idempotency-Key was answered."""
+    """The reply that a request with an Idempotency-Key got, which is sent again if the request is repeated."""
 
     key = models.ForeignKey("rating.ApiKey", models.PROTECT, **UNCHECKED)
     token = models.CharField(max_length=255)

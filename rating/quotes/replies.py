@@ -33,20 +33,20 @@ class Idempotency(NamedTuple):
         FirstReply.objects.create(**self._asdict(), status=reply.status, body=reply.body.decode())
 
     def first_reply(self, work: Callable[[Callable[[Reply], None]], Reply]) -> Reply:
-        """Unless the key was answered before, does the work, which calls `keep` in the transaction that stores it."""
+        """Returns this key's earlier reply, or else does the work, which must call `keep` in its transaction."""
         if earlier := self.earlier_reply():
             return earlier
         try:
             return work(self.keep)
         except (IntegrityError, Duplicate, VersionConflict):
-            # It may have lost a race against its own twin.
+            # The same request may have been answered elsewhere just now.
             if earlier := self.earlier_reply():
                 return earlier
             raise
 
 
 def committed_reply(rater: Rater, rate: Callable[[], Any], status: int, once: Idempotency | None) -> Reply:
-    """`rate` uses the rater, and returns what is to be sent."""
+    """Calls `rate`, commits its calculations, and only then returns the reply."""
 
     def work(keep: Callable[[Reply], None] | None) -> Reply:
         try:

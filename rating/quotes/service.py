@@ -73,7 +73,7 @@ class Rater:
         return self._pricers[code]
 
     def pricer_for(self, request: Request) -> Pricer:
-        """Also refuses a date or a customer that the caller may not ask about."""
+        """Returns the Pricer for a request's book. Refuses a book, date or customer that the caller may not use."""
         pricer = self.pricer_of(request.book)
         if self._only_near_now and abs(pricer.time_of(request.at).at - self.now) > _NEAR_NOW:
             raise Forbidden("A quote for more than a day from now needs a key with the history or rates scope.")
@@ -85,7 +85,7 @@ class Rater:
         return pricer
 
     def expect(self, codes: Iterable[str]) -> None:
-        """Spares a caller who will ask about many books the queries for each."""
+        """Loads the timelines of many books together, which saves queries for each of them."""
         cache_timelines(self.kind, codes, self._cache_token)
 
     def quote(self, body: Json, as_json: bool = False) -> Quote:
@@ -111,7 +111,7 @@ class Rater:
         bill: tuple[int, Tolerance] | None = None,
         as_json: bool = False,
     ) -> Quote:
-        """For a request that is already decoded from `body`. One at general rates may be `asked_for` a customer."""
+        """Rates a request that is already decoded. `asked_for` names a customer who is quoted general rates."""
         pricer = self.pricer_for(request)
         priced = pricer.price(request)
         customer = asked_for or self._limits.customer_of(request)
@@ -119,7 +119,7 @@ class Rater:
         return quote if bill is None else self._check_bill(quote, pricer, priced, *bill)
 
     def follow_up(self, operation: AnyFollowUp, body: Json) -> Quote:
-        """As `quote`, for a request about a stored calculation."""
+        """Rates a request about a stored calculation, such as its refund."""
         request = decode(body, operation.request_type)
         pricer = self.pricer_of(request.book)
         if request.at is not None and not self.caller.has(Scope.HISTORY, Scope.RATES):

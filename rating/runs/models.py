@@ -67,12 +67,12 @@ class Run(models.Model):
 
     @property
     def is_abandoned(self) -> bool:
-        """Its worker has died, or has been silent for so long that it may have."""
+        """Tells whether its worker has been silent for so long that it may have died."""
         is_silent = self.heartbeat is not None and timezone.now() - self.heartbeat > DEAD_AFTER
         return self.state == Run.State.RUNNING and is_silent
 
     def this_attempt(self) -> "models.QuerySet[Run]":
-        """Its row, unless it has been started again since it was read."""
+        """Selects this run's row. That selects nothing if the run has been started again since it was read."""
         return Run.objects.filter(pk=self.pk, attempt=self.attempt)
 
     def rows_stored(self) -> int:

@@ -30,7 +30,7 @@ class Answer(NamedTuple):
 
 
 def answer_of(outcome: Mapping[str, Any] | Problem, file: RequestFile) -> Answer:
-    """For the columns of the layout's `results`, and version, calculation and error."""
+    """Fills the columns of the layout's `results`, and those for the version, the calculation and the error."""
     if isinstance(outcome, Problem):
         return Answer({}, {"calculation": outcome.extra.get("calculation"), "error": outcome.detail[:XLSX_CHARACTERS]})
     amounts = {
@@ -41,10 +41,10 @@ def answer_of(outcome: Mapping[str, Any] | Problem, file: RequestFile) -> Answer
 
 
 class AnsweredSheet:
-    """Any process can `pack` rows, which leaves little for the one that has to `write` them all."""
+    """Builds the output sheet. Any process can `pack` rows, which leaves little for the one that must `write`."""
 
     def __init__(self, file: RequestFile, columns: Sequence[Any], file_format: str) -> None:
-        """Each column, as text, is its header."""
+        """`columns` are added to the file's own, and the text of each is its header."""
         self._columns = columns
         self._headers = list(file.headers)
         self._width = len(file.headers)
@@ -61,7 +61,7 @@ class AnsweredSheet:
         self._typed = numeric if self._is_workbook and marks == POINT else []
 
     def pack(self, request: FileRequest, answer: Answer) -> Iterator[tuple[int, str | bytes]]:
-        """Each of the request's rows, with its number."""
+        """Yields each of the request's rows with the answer added, and with its number."""
         added = {**answer.first_row, **answer.every_row}
         for number, given in request.rows:
             row = self._joined(given, list(map(added.get, self._columns)))

@@ -33,7 +33,7 @@ OutputFile = AbstractContextManager[IO[bytes]]
 
 @dataclass
 class Summary:
-    """What a report has found in some requests. Each part has one of its own, and the whole absorbs them."""
+    """What a report has found in some requests. Each part has its own, and they are added up with `absorb`."""
 
     failed: int = 0
 
@@ -47,7 +47,7 @@ class Report(ABC, Generic[S]):
     stores: ClassVar[bool] = False
 
     def __init__(self, book: Book, notation: Notation, by: Caller) -> None:
-        """The file is read in that notation."""
+        """The file will be read in the given notation."""
         self.book = book
         self.kind = book.get_kind()
         self.notation = notation
@@ -59,14 +59,14 @@ class Report(ABC, Generic[S]):
 
     @abstractmethod
     def columns(self, file: BillFile) -> Sequence[Any]:
-        """Those that it adds to the file's own."""
+        """Returns the columns that the report adds to the file's own."""
 
     @abstractmethod
     def new_summary(self, file: BillFile) -> S: ...
 
     @abstractmethod
     def answers(self, part: Part, file: BillFile, summary: S, storing: Storing | None) -> Iterable[Answer]:
-        """One for each bill of the part, which it also counts in the summary."""
+        """Yields an answer for each bill of the part, and counts that bill in the summary."""
 
     @abstractmethod
     def result(self, summary: S) -> RunResult: ...
@@ -166,5 +166,5 @@ def _read_part(file: RequestFile, book: str, shown: list[str], part: Part) -> _R
 
 
 def notation_in_force(book: Book) -> Notation:
-    """With the units and the country of the version in force."""
+    """Returns the book's notation, with the units and the country of the version in force."""
     return Content.starting_from(book, Timeline.of(book).base_for(timezone.now())).notation

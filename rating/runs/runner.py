@@ -32,12 +32,12 @@ logger = logging.getLogger("ratebook")
 
 
 def may_open(user: Person, run: Run) -> bool:
-    """The one rule for a run's pages and files. It holds for its own user too."""
+    """This is the one rule for who may open a run's pages and files. It holds for the run's own user too."""
     return books_allowed(user, run.permission).includes(BookSet.of(run.books))
 
 
 def start_run(run: Run, task: Task, *, upload: UploadedFile | None = None, at_once: bool = False) -> Run:
-    """Doing a small one `at_once` spares its user the wait for a worker."""
+    """Saves the run and queues it. With `at_once` it is done now, so that a small one waits for no worker."""
     run.handler = f"{type(task).__module__}.{type(task).__qualname__}"
     run.parameters, run.permission, run.books = to_builtins(task), task.permission, _books_of(run, task)
     if upload:
@@ -50,7 +50,7 @@ def start_run(run: Run, task: Task, *, upload: UploadedFile | None = None, at_on
 
 
 def start_again(run: Run, task: Task, *, at_once: bool) -> None:
-    """To read its file with other choices, to apply it, or to resume it. Of two who ask, one is refused."""
+    """Restarts a run, to read its file anew, apply it or resume it. If two ask at once, one is refused."""
     fields = {"parameters": to_builtins(task), "result": {}, "percent": 0, "heartbeat": timezone.now()}
     if isinstance(task, PreviewedTask) and not task.confirmed:
         fields |= {"preview": None, "books": _books_of(run, task)}
@@ -119,7 +119,7 @@ def carry_out(work: Work, do: Callable[[Work], R]) -> R:
 
 
 def _record(run: Run, outcome: RunResult | Preview) -> None:
-    """The parts of its file are forgotten in the transaction that says it is finished, and no sooner."""
+    """Stores the outcome. A finished file's parts are deleted in the same transaction, and no sooner."""
     is_finished = outcome.state != State.FAILED
     fields = {name: getattr(run, name) for name in ("books", "output", "output_name")}
     # It may quote any cell of the file, and PostgreSQL cannot store the character NUL.
@@ -153,7 +153,7 @@ def _beating(run: Run) -> Iterator[None]:
             connection.close_if_unusable_or_obsolete()
         connection.close()
 
-    if not connection.in_atomic_block:  # Or the thread could not see the run.
+    if not connection.in_atomic_block:  # In a transaction, the thread could not see the run.
         threading.Thread(target=beat, daemon=True).start()
     try:
         yield
@@ -162,7 +162,7 @@ def _beating(run: Run) -> Iterator[None]:
 
 
 def as_it_stands(run: Run) -> Run:
-    """With every worker dead, none would record that this one's is. Nothing is written here."""
+    """Shows an abandoned run as failed without saving it, as there may be no worker left to record that."""
     if run.is_abandoned:
         run.state, run.result = State.FAILED, to_builtins(_abandoned(run))
     return run
@@ -174,7 +174,7 @@ def _abandoned(run: Run) -> RunResult:
 
 
 def fail_dead_runs(now: datetime) -> None:
-    """They are not resumed by themselves, as the run may be what killed its worker."""
+    """Marks runs whose worker died as failed. They are not resumed, as the run may be what killed the worker."""
     silent = now - DEAD_AFTER
     dead = list(Run.objects.filter(state=State.RUNNING, heartbeat__lt=silent))
     # A worker can also die after taking the task and before touching its run.

@@ -10,7 +10,7 @@ _CHUNK_BYTES = 2**20
 
 
 class DatabaseStorage(Storage):
-    """Uploads and downloads in PostgreSQL, so that servers and workers need no shared disk."""
+    """Keeps uploads and downloads in PostgreSQL, so that servers and workers need no shared disk."""
 
     def _save(self, name: str, content: "File[Any]") -> str:
         content.seek(0)

@@ -43,7 +43,7 @@ class Interrupted(Problem):
 
 @dataclass(frozen=True)
 class Storing:
-    """One attempt's right to store a file. Any process may use it."""
+    """Stores a file's parts for one attempt of a run. Any process may use it."""
 
     run: Run
     book: Book
@@ -51,7 +51,7 @@ class Storing:
 
     @contextmanager
     def part(self, position: int, rows: int) -> Iterator[StoredPart]:
-        """The transaction in which those rows are stored."""
+        """Opens the transaction in which a part's rows are stored. An outdated attempt is refused."""
         with transaction.atomic():
             if not self.run.this_attempt().update(heartbeat=timezone.now()):
                 raise VersionConflict("A later run has taken this file over.")
@@ -84,7 +84,7 @@ class Storing:
 def storing_file(
     work: Work, book: Book, source: Source, rows: int, *, at_once: int, purpose: str = ""
 ) -> Iterator[Storing]:
-    """Stands around the storing of a file's rows, `at_once` to a part, and the writing of its output."""
+    """Wrap this around storing a file, `at_once` rows to a part. It logs the work, and says how far it got."""
     run = work.run
     _take_over(run, book, _digest(book, work.caller, source, purpose), rows)
 

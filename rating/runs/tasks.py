@@ -75,7 +75,7 @@ class Work:
 
     @property
     def user(self) -> User:
-        """Who started it. A command has none."""
+        """The user who started the run. Do not ask this of a command's run, which has none."""
         assert self.run.user
         return self.run.user
 
@@ -90,7 +90,7 @@ class Work:
 
     @contextmanager
     def output(self, name: str) -> Iterator[IO[bytes]]:
-        """A file for the user to download under that name."""
+        """Yields a file to write, which the user can then download under that name."""
         with TemporaryFile() as file:
             yield file
             self.run.output = default_storage.save(output_name(self.run, self.run.attempt), File(file))
@@ -101,17 +101,17 @@ class Work:
 
 
 def output_name(run: Run, attempt: int) -> str:
-    """It follows from the run, so that the file of an attempt that died is found and deleted too."""
+    """Names an attempt's output after its run, so that the file of an attempt that died is deleted too."""
     return f"{run.pk.hex}-{attempt}.output"
 
 
 class Task(Struct, kw_only=True):
-    """A subclass, at the top of its module, has the run's parameters as its fields."""
+    """What a run does. A subclass has the run's parameters as fields, and must be importable by its name."""
 
     permission: ClassVar[str]  # What opening the run takes.
 
     def books(self, own: BookSet) -> BookSet:
-        """All that the run may show something of. `own` is where its user has the permission."""
+        """Returns all books that the run may show anything of. `own` are those where its user has the permission."""
         raise NotImplementedError
 
     def run(self, work: Work) -> RunResult | Preview:
@@ -148,5 +148,5 @@ class PreviewedTask(Task, kw_only=True):
 
 
 def task_of(run: Run) -> Task | None:
-    """None for the run of a command, which only that command can go on with."""
+    """Rebuilds a run's task. A command's run has none, so only that command can go on with it."""
     return convert(run.parameters, import_string(run.handler)) if run.handler else None

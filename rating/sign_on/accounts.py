@@ -24,7 +24,7 @@ _log = logging.getLogger("ratebook.sign_on")
 
 
 def admit(person: SignedOnPerson) -> User:
-    """The person's user, with just the roles that their groups now give. A loss of all roles is saved, then refused."""
+    """Returns the person's user, with the roles that their groups now give. With none, it saves that and refuses."""
     roles = _roles_of(person)
     user = _synchronise_in_turn(person, roles)
     if user is None or not roles:
@@ -82,7 +82,7 @@ def _synchronise(person: SignedOnPerson, roles: list[MappedRole]) -> User | None
 
 
 def _free_name(wish: str) -> str:
-    """It has no spaces or colons, so that history cannot take the user for a key or for the command line."""
+    """Finds an unused user name. It has no spaces or colons, so that history cannot mistake it for a key's."""
     stem = re.sub(r"[^\w.@+-]+", "-", User.normalize_username(wish))[:90].strip("-") or "user"
     names = chain([stem], (f"{stem}-{number}" for number in count(2)))
     return next(name for name in names if not User.objects.filter(username__iexact=name).exists())

@@ -28,7 +28,7 @@ class SignedOnPerson:
 
 
 def groups_in(claims: Mapping[str, Any]) -> frozenset[str] | None:
-    """None if the claim is absent. Its name may be a URL, or a path such as realm_access.roles."""
+    """Reads the groups claim, or None if it is absent. Its name may be a URL, or a path like realm_access.roles."""
     name = settings.RATEBOOK_OIDC_GROUPS_CLAIM
     found: Any = claims
     for step in [name] if name in claims else name.split("."):
@@ -58,7 +58,7 @@ def person_from(claims: Mapping[str, Any]) -> SignedOnPerson:
 
 @contextmanager
 def _client() -> Iterator["DjangoOAuth2App"]:
-    """A new one each time, so that a key which the provider has withdrawn is never trusted."""
+    """Makes a new client each time, so that a key which the provider has withdrawn is never trusted."""
     # Imported here, to spare the start of every process that has no provider.
     from authlib.common.errors import AuthlibBaseError
     from authlib.integrations.django_client import DjangoIntegration, DjangoOAuth2App
@@ -91,7 +91,7 @@ def _client() -> Iterator["DjangoOAuth2App"]:
 
 
 def begin(request: HttpRequest, callback: str, destination: str) -> str:
-    """The provider's page to send the browser to. Each tab has a state, and so a destination, of its own."""
+    """Returns the provider's page to send the browser to. Each tab gets its own state and destination."""
     with _client() as client:
         attempt = client.create_authorization_url(callback)
         client.save_authorize_data(request, redirect_uri=callback, destination=destination, **attempt)
@@ -99,7 +99,7 @@ def begin(request: HttpRequest, callback: str, destination: str) -> str:
 
 
 def destination_of(request: HttpRequest) -> str | None:
-    """None unless this browser has begun the sign-on that the request answers, and not finished it."""
+    """Returns where the user was going, or None if this browser has no unfinished sign-on that fits the request."""
     with _client() as client:
         attempt = client.framework.get_state_data(request.session, request.GET.get("state"))
     return attempt["destination"] if attempt else None

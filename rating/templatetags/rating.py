@@ -25,7 +25,7 @@ def day(value: date | None) -> str:
 
 @register.filter
 def amount(total: int | None, book: Book) -> str:
-    """A total of that book, in major units or points."""
+    """Formats a total of that book, in major units or points."""
     return "" if total is None else format_money(total, book.total_digits)
 
 
@@ -41,7 +41,7 @@ def get(mapping: Mapping[Any, Any] | None, key: Any) -> Any:
 
 @register.filter
 def as_text(cell: Any) -> str:
-    """A field of a CellsForm, as it was typed or first shown."""
+    """Gives the text of a CellsForm's field, as it was typed or first shown."""
     return cell.form.text(cell.name)  # type: ignore[no-any-return]
 
 

@@ -9,7 +9,7 @@ from rating.core.callers import COMMAND_LINE
 
 
 class Command(changepassword.Command):
-    """Django's own, with an entry in the change log."""
+    """This is Django's command, extended to write an entry in the change log."""
 
     def handle(self, *args: Any, **options: Any) -> str | None:
         said = super().handle(*args, **options)

@@ -8,7 +8,7 @@ from rating.core.callers import COMMAND_LINE
 
 
 class Command(createsuperuser.Command):
-    """Django's own, with an entry in the change log."""
+    """This is Django's command, extended to write an entry in the change log."""
 
     def handle(self, *args: Any, **options: Any) -> None:
         superusers = User.objects.filter(is_superuser=True)

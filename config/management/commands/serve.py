@@ -39,7 +39,7 @@ class Command(RatebookCommand):
 
 
 def free_address(host: str, port: int) -> str:
-    """granian would share a busy port without a word."""
+    """Checks that the port is free, because granian would silently share one that is in use."""
     try:
         with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
             return str(probe.getsockname()[0])

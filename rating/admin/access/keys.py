@@ -92,7 +92,7 @@ class KeyAdmin(ModelAdmin):
             obj.secret = issue_key(obj, caller_of(request))
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
-        # Not as a message, which would pass through a cookie or the session.
+        # The secret is not shown as a message, which would pass through a cookie or the session.
         keys = reverse("admin:rating_apikey_changelist")
         context = {"secret": obj.secret}
         response = show(request, "rating/new_key.html", obj.name, context, crumbs=[("API keys", keys)], status=201)

@@ -31,17 +31,17 @@ def roles_by_field() -> dict[str, Group]:
 
 
 def limit_fields(user: User | None) -> dict[str, forms.Field]:
-    """One for each role."""
-    held = list(Grant.objects.filter(user=user)) if user else []
+    """Returns a field for each role, in which to choose the books that the user has it for."""
+    grants = list(Grant.objects.filter(user=user)) if user else []
     # A grant may name a book that is yet to be imported.
-    labels = {grant.limit: grant.limit for grant in held}
+    labels = {grant.limit: grant.limit for grant in grants}
     labels |= {str(book): f"{book} ({book.name})" if book.name else str(book) for book in Book.objects.all()}
     labels |= {name: f"{name}: every book, also new ones" for name in KINDS}
     return {
         name: forms.MultipleChoiceField(
             label=f"{role.name.capitalize()} of",
             choices=sorted(labels.items()),
-            initial=[grant.limit for grant in held if grant.role_id == role.pk],
+            initial=[grant.limit for grant in grants if grant.role_id == role.pk],
             required=False,
             widget=UnfoldAdminSelect2MultipleWidget,
         )

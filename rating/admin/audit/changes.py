@@ -32,7 +32,7 @@ _MOST_WORDS = 10
 
 
 class DaysFilter(RangeDateFilter):
-    """Both days are included, as the site's zone counts them."""
+    """Filters by a range of days in the site's time zone. The first and the last are both included."""
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         for end, lookup, instant in (("from", "gte", start_of), ("to", "lte", end_of)):

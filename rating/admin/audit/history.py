@@ -53,7 +53,7 @@ _ANY = ("", "Any")
 
 @dataclass(frozen=True, kw_only=True)
 class StaffSearch(Search):
-    """With what people ask for and programs do not. It has no index."""
+    """Adds a search for part of a reference. That has no index, so the admin offers it and the API does not."""
 
     part_of_reference: str = ""
 
@@ -63,7 +63,7 @@ class StaffSearch(Search):
         part = self.part_of_reference
         if part.isascii():
             return condition & Q(reference__icontains=part) if part else condition
-        # A database may know the capitals of ASCII alone.
+        # A database may ignore letter case only in ASCII.
         letters = (f"[{c.lower()}{c.upper()}]" if c.isalpha() else re.escape(c) for c in tidy(part))
         return condition & Q(reference__regex="".join(letters))
 
@@ -94,7 +94,7 @@ class SearchForm(forms.Form):
         self.fields["book"].choices = [_ANY, *((str(book), str(book)) for book in books)]  # type: ignore[attr-defined]
 
     def search(self) -> StaffSearch:
-        """A reference that nothing has exactly is looked for as a part, in any letter case."""
+        """Builds the search. If no calculation has exactly the typed reference, it is looked for as a part of one."""
         chosen = {name: value for name, value in cleaned(self).items() if value not in ("", None) and name != "before"}
         if "book" in chosen:
             chosen["kind"], chosen["book"] = chosen["book"].split("/")
@@ -146,7 +146,7 @@ def history(request: HttpRequest) -> HttpResponse:
 class ExportHistory(Export, kw_only=True):
     permission = HISTORY
     query: str  # The search form, as it was sent.
-    allowed: BookSet  # Its user's.
+    allowed: BookSet  # The books that its user may see.
 
     def books(self, own: BookSet) -> BookSet:
         return self.allowed

@@ -56,7 +56,7 @@ class WebhookForm(forms.ModelForm[Webhook]):
 
 
 def _refuse_private(url: SplitResult) -> None:
-    """A name without an address may get one later. Every attempt checks again."""
+    """Refuses a private address. A host that has no address yet is let through, as each delivery checks again."""
     try:
         allowed_addresses(url)
     except Undelivered as refusal:
@@ -65,7 +65,7 @@ def _refuse_private(url: SplitResult) -> None:
 
 
 def _logged(webhook: Webhook) -> dict[str, str]:
-    """Of the URL only the host, as the rest may hold a token."""
+    """Describes a webhook for the change log. Only the URL's host is logged, as the rest may hold a token."""
     active = "yes" if webhook.is_active else "no"
     host = urlsplit(webhook.url).netloc
     return {"name": webhook.name, "host": host, "events": ", ".join(webhook.events), "active": active}
@@ -114,7 +114,7 @@ class WebhookAdmin(SuperuserAdmin):
         return redirect("admin:rating_webhook_change", obj.pk)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Django would list each delivery, and there can be millions."""
+        """Only counts the deliveries. Django would list each of them, and there can be millions."""
         counts = {"webhooks": len(objs), "deliveries": Delivery.objects.filter(webhook__in=objs).count()}
         return list(map(str, objs)), counts, set(), []
 

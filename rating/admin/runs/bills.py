@@ -126,7 +126,7 @@ class Check:
         ]
 
     def causes(self, *statuses: Status) -> list[dict[str, Any]]:
-        """Each with the length of its bar, in percent of the largest of all."""
+        """Lists the causes of wrong bills. Each has the length of its bar, as a percentage of the largest."""
         sums = self.outcome.causes | {Status.DUPLICATE: {"": self.outcome.of(Status.DUPLICATE)}}
         largest = max(abs(found.difference) for causes in sums.values() for found in causes.values()) or 1
         listed = [(status, code, found) for status in statuses for code, found in sums.get(status, {}).items()]
@@ -148,9 +148,11 @@ def outcome_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     outcome, claimed = check.outcome, (Status.OVER, Status.DUPLICATE)
     whole = Sum(*(sum(getattr(each, name) for each in outcome.statuses.values()) for name in Sum.__struct_fields__))
     lists = {"claims": check.cases(*claimed), "under": check.cases(Status.UNDER), "errors": check.cases(Status.ERROR)}
-    for each in (*lists["claims"], *lists["under"]) if check.is_open_to(request) else ():
-        if calculation := each["calculation"]:
-            each["name"] = check.book.get_kind().name_request(stored_request(calculation)[0])
+    if check.is_open_to(request):
+        for each in (*lists["claims"], *lists["under"]):
+            if calculation := each["calculation"]:
+                asked, _ = stored_request(calculation)
+                each["name"] = check.book.get_kind().name_request(asked)
     names = dict(books_for(request.user, EDIT).filter(kind=check.book.kind).values_list("code", "name"))
     context = {
         **vars(check),
@@ -175,7 +177,7 @@ def outcome_page(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 @page(get=EDIT)
 def claims(request: HttpRequest, pk: UUID, row: int | None = None) -> HttpResponse:
-    """That of the bill in one row, or all that the outcome lists."""
+    """Shows the claim for the bill in one row or, without a row, for all bills that the outcome lists."""
     check = Check.of(request, pk)
     if not check.is_open_to(request):
         raise Forbidden("A claim shows a calculation, which your role may not see.")

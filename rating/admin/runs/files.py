@@ -108,14 +108,14 @@ def _kinds(request: HttpRequest) -> list[AnyKind]:
 
 
 def chosen_kind(request: HttpRequest) -> AnyKind:
-    """Unless the URL names one, that with the most books."""
+    """Returns the kind that the URL names, or else the kind that has the most books."""
     return KINDS.get(request.GET.get("kind", "")) or max(
         _kinds(request), key=lambda kind: published_books(request, kind).count()
     )
 
 
 def kind_tabs(request: HttpRequest, kind: AnyKind) -> dict[str, Any]:
-    """For the template rating/bills/file_page.html."""
+    """Returns the context that rating/bills/file_page.html needs for its tabs."""
     books = published_books(request, kind)
     example = books.filter(code=DEMO_CODE, is_example=True).first()
     return {"kind": kind, "kinds": _kinds(request), "has_books": books.exists(), "example": example}

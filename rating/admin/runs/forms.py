@@ -44,7 +44,7 @@ class ColumnRow:
 
 
 class ReadingForm(forms.Form):
-    """The choices for one sheet. A field left blank is no choice, so blanking one undoes it."""
+    """Asks how one sheet should be read. Blanking a field undoes its choice."""
 
     skip_rows = forms.CharField(label="Skip rows", required=False, help_text="By number, as in 7, 12-14.")
     dates = forms.ChoiceField(
@@ -108,7 +108,7 @@ class ReadingForm(forms.Form):
         for place, column in enumerate(self.reading.columns):
             meaning = given[f"column-{place}"]
             weight = given.get(f"break-{place}")
-            # Of a meaning and a weight, the one that was just entered holds.
+            # If a column has both a meaning and a weight, the one that was just entered holds.
             if weight is not None and meaning in ("", column.chosen):
                 columns[column.label] = str(weight)
             elif meaning:
@@ -125,7 +125,7 @@ class ReadingForm(forms.Form):
 
 
 class ChoicesForm(forms.Form):
-    """Those of a whole file, with a ReadingForm for each sheet that was read."""
+    """Asks how a whole file should be read. It has a ReadingForm for each sheet that was read."""
 
     sheet = forms.ChoiceField(required=False)
     save_as = forms.CharField(

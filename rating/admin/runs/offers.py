@@ -38,7 +38,7 @@ _VERSIONS_OFFERED = 3  # Of each book, the latest.
 
 class CompareOffers(ReportTask, kw_only=True):
     button, output_suffix = "Compare", "compared"
-    against: list[str]  # The first is of `book`.
+    against: list[str]  # The first offer is one of `book`.
     on: date | None = None
 
     def report(self, work: Work) -> OffersReport:
@@ -165,27 +165,32 @@ def _gap(higher: int, lower: int, standings: Standings) -> dict[str, str] | None
 
 
 def _cells(totals: list[int], standings: Standings) -> list[dict[str, Any]]:
-    """For each offer and then the cheapest each time, against the first."""
+    """Compares each offer's total with the first offer's. The last total is that of always taking the cheapest."""
     first = totals[0]
     lowest = min(totals[:-1])
     highest = max(totals)
-    return [
-        {
-            "total": format_money(total, standings.digits),
-            "change": f"{'+' * (total > first)}{format_money(total - first, standings.digits)}"
-            if total != first
-            else "",
-            "move": format_move(first, total) if total != first else "",
-            "tone": "bad" if total > first else "good",
-            "is_lowest": total == lowest < highest,
-            "width": f"{100 * total / (highest or 1):.1f}",
-        }
-        for total in totals
-    ]
+    cells = []
+    for total in totals:
+        change = move = ""
+        if total != first:
+            sign = "+" if total > first else ""
+            change = sign + format_money(total - first, standings.digits)
+            move = format_move(first, total)
+        cells.append(
+            {
+                "total": format_money(total, standings.digits),
+                "change": change,
+                "move": move,
+                "tone": "bad" if total > first else "good",
+                "is_lowest": total == lowest < highest,
+                "width": f"{100 * total / (highest or 1):.1f}",
+            }
+        )
+    return cells
 
 
 def _running_difference(standings: Standings) -> Chart | None:
-    """The first offer is the line at zero."""
+    """Charts how far each offer is above or below the first as the days go by. The first is the line at zero."""
     days = sorted(standings.by_day)
     if len(days) < 2 or len(standings.offers) < 2:
         return None

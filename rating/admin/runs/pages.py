@@ -48,7 +48,7 @@ _TONES = {
 
 
 class ShownTask(PreviewedTask, kw_only=True):
-    """One whose preview has more than lines and a sample. Its template extends that of a run."""
+    """A task whose preview has its own template, which extends rating/runs/run.html."""
 
     template: ClassVar[str]
 
@@ -56,7 +56,7 @@ class ShownTask(PreviewedTask, kw_only=True):
         raise NotImplementedError
 
     def revised_by(self, request: HttpRequest) -> Self:
-        """With what the template's own fields say of how to read the file again."""
+        """Returns the task as changed by its template's own fields, before the file is read again."""
         return self
 
 
@@ -74,7 +74,7 @@ def start_task(
 def start_upload(
     request: HttpRequest, form: FileForm, task_type: Callable[..., PreviewedTask], title: str, *, back: str
 ) -> HttpResponse:
-    """The valid form's fields, but for the file, are those of the task. `title` has FILE in place of its name."""
+    """Starts a run on a form's file. The other fields go to the task, and the file's name replaces FILE in `title`."""
     fields = dict(form.cleaned_data)
     upload = fields.pop("file")
     return start_task(request, task_type(**fields), title.replace("FILE", upload.name, 1), back=back, upload=upload)
@@ -155,7 +155,7 @@ def _show_run(request: HttpRequest, run: Run, choices_form: ChoicesForm | None =
 
 
 def _can_be_read_again(run: Run, task: PreviewedTask) -> bool:
-    """Only while nothing of it has been applied. One with an output has stored its rows, be they all refusals."""
+    """A file can be read again while none of it is applied. A run with an output has stored its rows."""
     if task.confirmed:
         return run.state == Run.State.REFUSED and not run.output
     return not run.is_unfinished and run.state != Run.State.FAILED
@@ -168,7 +168,7 @@ def _choices_form(run: Run, task: PreviewedTask, data: QueryDict | None = None) 
 
 @page(post=STAFF)
 def go_on(request: HttpRequest, pk: UUID) -> HttpResponse:
-    """The buttons of a run's page. What it does is done in its user's name, so nobody else may press them."""
+    """Handles the buttons of a run's page. The work is done in its user's name, so nobody else may press them."""
     run = open_run(request, pk)
     task = task_of(run)
     if run.user != request.user or task is None:
@@ -218,7 +218,7 @@ def _read_again(request: HttpRequest, run: Run, task: PreviewedTask) -> HttpResp
 
 @page(get=STAFF)
 def run_progress(request: HttpRequest, pk: UUID) -> HttpResponse:
-    """The bar alone, which tells its page when the run ends."""
+    """Renders only the progress bar, and tells its page when the run has ended."""
     run = open_run(request, pk)
     if run.is_unfinished:
         return render(request, "rating/parts/progress.html", {"run": run})

@@ -21,7 +21,7 @@ def source_url(version: Version, source: str) -> str | None:
 
 
 def breakdown(version: Version | None, outcome: Outcome, follow_up: str | None = None) -> dict[str, Any]:
-    """For the template rating/breakdown.html, as `breakdown`."""
+    """Returns what rating/breakdown.html needs to show a result's lines, or a refusal."""
     if version is None or isinstance(outcome, Problem):
         return {"version": version, "problem": outcome}
     kind = version.book.get_kind()

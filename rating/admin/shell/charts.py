@@ -11,7 +11,7 @@ from rating.core.codec import encode
 
 @dataclass(frozen=True)
 class Chart:
-    """Written into a template, it is a canvas that admin.js draws with Chart.js."""
+    """In a template this renders as a canvas, which admin.js draws with Chart.js."""
 
     type: Literal["bar", "line"]
     labels: Sequence[str | int]  # Numbers make a numeric axis.

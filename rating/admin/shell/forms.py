@@ -26,7 +26,7 @@ class DayField(forms.DateField):
 
 
 def typed_time(posted: QueryDict, name: str, zone: ZoneInfo, label: str) -> datetime | None:
-    """From the inputs of rating/parts/when.html, in a book's zone. A day without a time is its start."""
+    """Reads the inputs of rating/parts/when.html in a book's time zone. A day without a time means its start."""
     day, clock = (posted.get(part, "").strip() for part in (name, f"{name}_time"))
     if clock and not day:
         raise InvalidRequest.of(label, "Give a day with the time, or leave both blank.")
@@ -36,7 +36,7 @@ def typed_time(posted: QueryDict, name: str, zone: ZoneInfo, label: str) -> date
 
 
 def time_inputs(at: datetime | None, zone: ZoneInfo) -> tuple[str, str]:
-    """The day and the time for those inputs."""
+    """Returns the day and the time as the inputs of rating/parts/when.html show them."""
     if at is None:
         return "", ""
     local = at.astimezone(zone)
@@ -45,7 +45,7 @@ def time_inputs(at: datetime | None, zone: ZoneInfo) -> tuple[str, str]:
 
 
 class CellField(forms.Field):
-    """Its initial value is text, and its cleaned value is the column's."""
+    """A field for one cell. Its initial value is text, and it is cleaned just as a sheet's cell would be."""
 
     def __init__(
         self, column: Column, notation: Notation, *, label: str = "", in_table: bool = False, **options: Any
@@ -57,9 +57,9 @@ class CellField(forms.Field):
         options = {"required": column.required, "help_text": column.help_text, **options}
         super().__init__(label=label, widget=_input_for(column, label, in_table), **options)
 
-    def offer_as_ticks(self, names: Sequence[str], held: Sequence[str]) -> None:
-        """What the field already holds keeps its spelling, and its box even if the book has no such name."""
-        choices = {fold(name): (name, name) for name in (*names, *held)}
+    def offer_as_ticks(self, names: Sequence[str], chosen: Sequence[str]) -> None:
+        """Shows the names as tick boxes. A name that is already chosen keeps its box, even if the book lacks it."""
+        choices = {fold(name): (name, name) for name in (*names, *chosen)}
         self.widget = forms.CheckboxSelectMultiple({"class": "rb-checks"}, list(choices.values()))
 
     def to_python(self, value: Any) -> Any:
@@ -76,7 +76,7 @@ class CellField(forms.Field):
             raise forms.ValidationError("A value is required.")
 
     def prepare_value(self, value: Any) -> Any:
-        """Choices are selected however their text was spelt."""
+        """Matches the value with one of the choices, even if it was spelt differently."""
         if isinstance(self.widget, forms.widgets.ChoiceWidget) and typed_text(value):
             with suppress(ValueError):
                 cell = self.column.widget
@@ -110,7 +110,7 @@ def _input_for(column: Column, label: str, in_table: bool) -> forms.Widget:
 
 
 class CellsForm(forms.Form):
-    """Its fields are added as it is made, since they depend on a table or a layout."""
+    """A form whose fields are added when it is made, since they depend on a table or a file layout."""
 
     # The server says what is missing, in the same words as for a file.
     use_required_attribute = False
@@ -122,11 +122,11 @@ class CellsForm(forms.Form):
         return [self[name] for name, field in self.fields.items() if isinstance(field, CellField)]
 
     def text(self, name: str) -> str:
-        """As it was typed, or as it is first shown."""
+        """Returns a field's text as it was typed or, before the form is sent, as it is first shown."""
         return typed_text(self[name].data if self.is_bound else self.initial.get(name))
 
     def fit_to_texts(self) -> None:
-        """For cells of a table, which are as wide as what they hold."""
+        """Makes each input as wide as its text, for a form that is shown as a row of a table."""
         for cell in self.cells():
             if isinstance(cell.field.widget, forms.TextInput):
                 cell.field.widget.attrs["size"] = min(max(len(self.text(cell.name)), 4), 60)

@@ -41,7 +41,7 @@ def keep_until_login(request: HttpRequest) -> HttpResponse | None:
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
-    """Logging in again in another tab outdates the token of every open form. Another site's form is just refused."""
+    """Keeps what was typed when a login in another tab has outdated the form's token. Other sites are refused."""
     own = f"{request.scheme}://{request.get_host()}", *settings.CSRF_TRUSTED_ORIGINS
     if request.headers.get("Origin") in own and is_admin_form(request) and _keep(request, UNSENT):
         return redirect("unsent-form")
@@ -49,7 +49,7 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def release_kept(request: HttpRequest) -> None:
-    """A kept form that is now sent counts as coming from the page that it was typed on."""
+    """Once a kept form is sent, treats it as coming from the page that it was typed on."""
     if request.session.get(UNSENT, {}).get("action") == request.get_full_path():
         request.META["HTTP_REFERER"] = request.session.pop(UNSENT)["origin"]
 
@@ -59,5 +59,5 @@ def keep_refused(request: HttpRequest, why: str) -> None:
 
 
 def take_refused(request: HttpRequest) -> dict[str, Any] | None:
-    """For admin.js, which fills the form in again."""
+    """Returns what was typed into a refused form, so that admin.js can fill it in again."""
     return request.session.pop(_REFUSED, None)  # type: ignore[no-any-return]

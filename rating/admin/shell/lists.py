@@ -14,7 +14,7 @@ from rating.admin.shell.pages import Crumb, frame_of
 
 
 class PlainList(ModelAdmin):
-    """It is not registered with the site. A view that `@page` guards gives it the rows that the user may see."""
+    """A list page that is not registered with the site. Its view gives it the rows that the user may see."""
 
     actions = None
     list_display_links = None

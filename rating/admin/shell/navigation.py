@@ -113,7 +113,7 @@ def _discarding(pk: int | str | None) -> Change | None:
 
 
 def version_of_form(request: HttpRequest, pk: int | str, *, kind: str | None = None) -> Version:
-    """The version of a page. If that was replaced or discarded while the form was open, the one in its place."""
+    """Finds a page's version. If it was replaced or discarded while a form was open, finds the one in its place."""
     if request.method != "POST":
         return find_version(pk, kind=kind)
     now = timezone.now()
@@ -152,7 +152,7 @@ def book_crumbs(request: HttpRequest, book: Book) -> list[Crumb]:
 
 
 def status_of(version: Version, timeline: Timeline) -> tuple[str, str]:
-    """Words, and the tone of their badge."""
+    """Returns a version's status in words, and the tone of its badge."""
     now = timezone.now()
     if version.is_draft:
         if version.sent_back_by:
@@ -168,7 +168,7 @@ def status_of(version: Version, timeline: Timeline) -> tuple[str, str]:
 
 
 def is_current(version: Version, timeline: Timeline) -> bool:
-    """Whether edits can start from it. An older one is brought back first."""
+    """Tells whether edits can start from this version. For an older one, the user has to go back to it first."""
     now = timezone.now()
     return version.is_draft or version == timeline.latest_by(now) or version in timeline.after(now)
 

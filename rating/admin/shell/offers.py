@@ -19,7 +19,7 @@ _LARGEST_TABLE_READ = 50_000
 
 
 class Offers:
-    """Written into a template, it is the lists that the fields of its forms refer to."""
+    """In a template this renders the lists of names that the fields of a form suggest, such as zones."""
 
     def __init__(self, content: Content) -> None:
         self._content = content

@@ -119,7 +119,7 @@ def caller_of(request: HttpRequest) -> Caller:
 
 
 def cleaned(form: forms.Form) -> dict[str, Any]:
-    """For a small form that has no page of its own to show its errors on."""
+    """Returns a form's data, or raises its first error. This suits a form with no page to show errors on."""
     if not form.is_valid():
         name, errors = next(iter(form.errors.items()))
         raise InvalidRequest.of(str(form[name].label) if name in form.fields else "Form", str(errors[0]))
@@ -142,6 +142,6 @@ def download(name: str, write: Callable[[IO[bytes]], None]) -> FileResponse:
 
 
 def download_sheet(request: HttpRequest, stem: str, output: Output) -> FileResponse:
-    """As XLSX, or as CSV if the request has format=csv."""
+    """Sends the sheet as XLSX, or as CSV if the request has format=csv."""
     file_format = chosen_format(request)
     return download(f"{stem}.{file_format}", lambda file: write_sheet(file, output, file_format))

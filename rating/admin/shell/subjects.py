@@ -22,7 +22,7 @@ About = dict[str, Callable[[HttpRequest, dict[str, Any]], Subject]]
 
 
 def subject_of(request: HttpRequest, options: dict[str, Any]) -> Subject:
-    """Takes its own option out of those that the view is given."""
+    """Finds which books a route is about, and removes `about` from the options that its view will get."""
     about = options.pop("about", None)
     return about(request, options) if about else _everything
 
@@ -37,13 +37,13 @@ def _everything(allowed: BookSet) -> bool:
 
 
 def one_book(find: Callable[[], Book | None]) -> Subject:
-    """What does not exist is refused like another's book, so that trying ids tells nothing."""
+    """Guards one book. A missing book is refused like a forbidden one, so that trying ids reveals nothing."""
     book = cache(find)
     return lambda allowed: allowed.is_everything or bool((found := book()) and allowed.covers(found.kind, found.code))
 
 
 def about_row(model: type[Model]) -> About:
-    """The book of the row that the route's `pk` names."""
+    """Says that a route is about the book of the row that its `pk` names."""
 
     def subject(request: HttpRequest, options: dict[str, Any]) -> Subject:
         row = model._default_manager.filter(pk=options["pk"])
@@ -53,7 +53,7 @@ def about_row(model: type[Model]) -> About:
 
 
 def about_some_books(kind: str | None = None) -> About:
-    """Opens for anyone with one book, of that kind or of any. The view keeps to `books_for` or `caller_of`."""
+    """Opens a route to anyone with at least one book. The view must keep to `books_for` or `caller_of`."""
     return {"about": lambda request, options: lambda allowed: allowed.touches(kind)}
 
 
@@ -62,7 +62,7 @@ def about_whole_kind(kind: str) -> About:
 
 
 def book_of_version(pk: int | str) -> Book | None:
-    """A discarded draft is still in the log, and its pages say what became of it."""
+    """Finds a version's book, also for a discarded draft, whose pages still say what became of it."""
     if not (str(pk).isascii() and str(pk).isdecimal() and len(str(pk)) < 10):
         return None
     found = Version.objects.filter(pk=pk).first() or Change.objects.filter(version_id=pk).first()

@@ -95,7 +95,7 @@ def _claim(fingerprint: str) -> bool:
 
 
 class Refusals(MiddlewareMixin):
-    """What a page cannot say itself, as it needs the database and the disk."""
+    """Answers when the database or the disk has failed, which no ordinary page can do, as it needs both."""
 
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
         try:

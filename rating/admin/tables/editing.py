@@ -25,7 +25,7 @@ from rating.tables.table import RowChange, Table
 
 
 class EditForm(CellsForm):
-    """It remembers the texts that it showed, so that only what was edited is saved. Give it data that it may change."""
+    """Remembers the texts that it showed, so that only edited cells are saved. Its data must be mutable."""
 
     seen = forms.CharField(required=False, widget=forms.HiddenInput)
 
@@ -34,7 +34,7 @@ class EditForm(CellsForm):
 
     @property
     def seen_texts(self) -> dict[str, str]:
-        """By the name of the field, without the blank ones."""
+        """Returns the texts that the form showed, by field name. Blank ones are left out."""
         return decode(self.text("seen") or "{}", dict[str, str])
 
     def edited(self) -> list[str]:
@@ -47,7 +47,7 @@ class EditForm(CellsForm):
         return [name for name in {**current, **seen} if current.get(name, "") != seen.get(name, "")]
 
     def catch_up(self, current: Mapping[str, str]) -> None:
-        """Takes in what others have changed, but for the cells that were edited here. Sending it again then saves."""
+        """Takes in colleagues' changes, except in the cells edited here. The form then saves if it is sent again."""
         data: Any = self.data
         edited = self.edited()
         for name in self.changed_by_others(current):
@@ -56,7 +56,7 @@ class EditForm(CellsForm):
         data[self.add_prefix("seen")] = _as_seen(current)
 
     def edits_to_save(self, current: Mapping[str, str]) -> list[str]:
-        """For `clean`, in a form whose cells are each a row. One that a colleague has changed too gets an error."""
+        """Names the edited cells, where each is a row of its own. One that a colleague also changed gets an error."""
         theirs = self.changed_by_others(current)
         edited = [name for name in self.edited() if self.text(name) != current.get(name, "")]
         for name in edited:
@@ -78,7 +78,7 @@ def save_changes(
     edited: Sequence[EditForm],
     changes: Callable[[], list[RowChange]],
 ) -> Version | None:
-    """All or none. Returns the version to show next, or None if the forms are to come back with what was typed."""
+    """Saves all the changes or none. Returns the version to show next, or None to show the forms again."""
     if any(form.errors for form in edited):
         messages.error(request, "Nothing was saved. Look at what is marked below, and save again.")
         return None

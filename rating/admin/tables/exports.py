@@ -22,7 +22,7 @@ WHOLE_BOOK = "*"
 
 
 def chosen_table(version: Version, slug: str) -> Table | None:
-    """None for the whole book."""
+    """Returns the table to export, or None for the whole book."""
     if slug != WHOLE_BOOK and slug not in version.book.get_kind().tables:
         raise NotFound(f"There is no table '{slug}'.")
     return version.book.get_kind().tables.get(slug)

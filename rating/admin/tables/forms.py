@@ -26,7 +26,7 @@ def posted_columns(table: Table, posted: QueryDict) -> list[ShownColumn]:
 
 
 class RowForm(EditForm):
-    """Once it is valid, `row` is what it holds."""
+    """Edits one row of a table. Once it is valid, `row` is the edited row."""
 
     key = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)  # Of the row that is being edited.
     in_table = False
@@ -111,7 +111,7 @@ class RowForm(EditForm):
 
 
 class GridRowForm(RowForm):
-    """One that was not touched is not checked."""
+    """Edits one row in the grid. A row that was not touched is not validated."""
 
     in_table = True
 
@@ -123,7 +123,7 @@ class GridRowForm(RowForm):
 
 
 class WholeRowForm(RowForm):
-    """On a page of its own, where a row can also gain a break."""
+    """Edits one row on a page of its own, where it can also gain a weight break."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -153,7 +153,7 @@ class WholeRowForm(RowForm):
 def save_rows(
     request: HttpRequest, version: Version, table: Table, form_type: type[RowForm], prefixes: Sequence[str | None]
 ) -> tuple[Version | None, list[RowForm]]:
-    """Returns where the rows went, or None, and the forms with the reasons on them."""
+    """Saves the rows. Returns the version that got them, or None if refused, and the forms with any errors."""
     draft = draft_to_edit(request, version)
     data = request.POST.copy()
     content = Content.of(draft)
@@ -177,7 +177,8 @@ def save_rows(
         return [RowChange(after.key, before, after) for before, after in pairs if after and before != after]
 
     saved_in = save_changes(request, draft, table, edited, changes)
-    for form in edited if saved_in else ():
-        for remark in form.remarks:
-            messages.warning(request, remark.detail)
+    if saved_in:
+        for form in edited:
+            for remark in form.remarks:
+                messages.warning(request, remark.detail)
     return saved_in, row_forms

@@ -43,7 +43,7 @@ class FilterForm(forms.Form):
 
 
 def grid_url(request: HttpRequest, version: Version, table: Table, view: str = "changelist", **changed: str) -> str:
-    """With the filter and the page that the user came with."""
+    """Returns the grid's URL, keeping the filter and the page that the user came with."""
     kept = {name: text for name, text in request.GET.items() if name in ("q", "page") or name.startswith(_FILTER)}
     query = urlencode({name: text for name, text in (kept | changed).items() if text})
     return table_url(version, table, view) + (query and f"&{query}")

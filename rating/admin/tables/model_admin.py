@@ -33,7 +33,7 @@ class TableAdmin(ImportExportMixin, ModelAdmin):  # type: ignore[misc]
     table: TableResource
 
     def panel(self, request: HttpRequest, version: Version, row: Row) -> str:
-        """Safe HTML to show beside a row's form."""
+        """Returns safe HTML to show beside a row's form."""
         sentences = list(self.table.describe(row, Content.of(version)))
         return render_to_string("rating/parts/words.html", {"sentences": sentences}) if sentences else ""
 

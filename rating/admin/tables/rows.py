@@ -26,7 +26,7 @@ Panel = Callable[[HttpRequest, Version, Row], str]
 
 
 def row_page(request: HttpRequest, version: Version, table: Table, panel: Panel) -> HttpResponse:
-    """Without `key`, a new row, which `like` fills in from another."""
+    """Shows the row that `key` names. Without a key it shows a new row, copied from `like` if that is given."""
     content = Content.of(version)
     key = request.GET.get("key")
     model = key or request.GET.get("like", "")

@@ -35,7 +35,7 @@ class SettingsForm(EditForm):
         self.show(self._current)
 
     def clean_currency(self) -> str:
-        """It comes first, and says how the amounts are read."""
+        """The currency is cleaned first, because it decides how the amounts are read."""
         currency: str = self.cleaned_data["currency"]
         self._notation = self._notation.in_currency(currency or self._notation.currency)
         for field in self._settings.values():

@@ -99,11 +99,12 @@ def new_book(request: HttpRequest, kind: AnyKind) -> HttpResponse:
     form = NewBookForm(kind, request.POST or None)
     table = kind.settings_table
     settings = {}
-    for name in FIXED if form.is_valid() else ():
-        try:
-            settings[name] = table.declared[name].stored(form.cleaned_data[name], Notation())
-        except ValueError as error:
-            form.add_error(name, str(error))
+    if form.is_valid():
+        for name in FIXED:
+            try:
+                settings[name] = table.declared[name].stored(form.cleaned_data[name], Notation())
+            except ValueError as error:
+                form.add_error(name, str(error))
     if form.is_valid():
         try:
             book = drafts.new_book(kind, form.cleaned_data["code"], form.cleaned_data["name"])

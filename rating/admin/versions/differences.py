@@ -39,7 +39,7 @@ _CHANGES_AT_ONCE = 10_000
 def cells_beside(
     table: Table, columns: Sequence[ShownColumn], old: Row | None, new: Row | None, notation: Notation
 ) -> list[dict[str, Any]]:
-    """Each cell's text, and what it was and by how much it moved if both rows exist and differ there."""
+    """Returns each cell's text. A cell that changed also has its old text, and how much it moved."""
     if not (old and new):
         return [
             {"text": text, "shown": shown}
@@ -87,7 +87,7 @@ def difference_context(request: HttpRequest, difference: Difference, url: str) -
 
 
 def _worth_showing(table: Table, columns: Sequence[ShownColumn], changes: Sequence[RowChange]) -> list[ShownColumn]:
-    """The key, and of a wide table only the columns in which something was added, changed or removed."""
+    """Picks the key columns and, in a wide table, only those in which something was added, changed or removed."""
     blank = [None] * len(columns)
     pairs = [[table.values(row, columns) if row else blank for row in (each.before, each.after)] for each in changes]
     return [

@@ -56,7 +56,7 @@ class ImpactForm(DayForm):
 
 
 def _state(draft: Version, replaced: Version | None) -> list[Any]:
-    """The rates that an impact was measured on. The revision would not do: giving a reason raises it too."""
+    """Identifies the rates that an impact was measured on. The draft's revision also changes with its reason."""
     edits = Change.objects.filter(version_id=draft.pk, action__in=ROW_ACTIONS.values()).count()
     return [draft.row_sets, edits, replaced and replaced.pk]
 
@@ -66,7 +66,7 @@ def _comparison(draft: Version, on: date | None) -> Comparison:
 
 
 def _first_day_affected(review: Review) -> date:
-    """The draft's first day or, if a changed row only starts later, the first such start."""
+    """Returns the draft's first day or, if a changed row only starts later, the earliest such start."""
     start = (review.draft.effective_at or timezone.now()).astimezone(review.content.zone).date()
     later = (
         value
@@ -86,7 +86,7 @@ def _grouping(name: str, groups: list[dict[str, Any]], book: Book) -> dict[str, 
     ]
     changes = [to_major(row["change"], book.total_digits) for row in rows]
     chart = Chart("bar", [row["name"][:24] for row in rows], {"Change": changes}, y_title=book.unit)
-    return {"name": name, "rows": rows, "chart": chart if any(changes) and rows[1:] else None}
+    return {"name": name, "rows": rows, "chart": chart if any(changes) and len(rows) > 1 else None}
 
 
 def impact_context(request: HttpRequest, review: Review) -> dict[str, Any]:
@@ -102,7 +102,7 @@ def impact_context(request: HttpRequest, review: Review) -> dict[str, Any]:
 
 
 def _latest_run(request: HttpRequest, draft: Version) -> Run | None:
-    """Of those that the user may open. A file that is only being previewed has measured nothing yet."""
+    """Finds the draft's latest impact that the user may open. A file that is only previewed does not count."""
     for run in Run.objects.filter(parameters__impact_of=draft.pk):
         if run.parameters.get("confirmed", True) and may_open(request.user, run):
             return as_it_stands(run)
@@ -110,7 +110,7 @@ def _latest_run(request: HttpRequest, draft: Version) -> Run | None:
 
 
 def _measured(run: Run, book: Book, draft: Version | None) -> dict[str, Any]:
-    """For the template rating/parts/measured.html, as `impact`. The draft may be gone by now."""
+    """Returns what rating/parts/measured.html shows of an impact. Its draft may be gone by now."""
     found = run.result.get("measured")
     if not found:
         return {"run": run}

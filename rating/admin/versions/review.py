@@ -25,7 +25,7 @@ from rating.core.times import format_day, format_time
 
 
 def _shown(review: Review) -> str:
-    """What the person looked at, beyond the draft's own revision."""
+    """Sums up what a review page showed, so that a form can tell if the review has changed since."""
     replaced = review.replaces.pk if review.replaces else None
     past_time = review.draft.effective_at if review.is_backdated else None
     return f"{replaced}/{review.findings.counts[Level.WARNING]}/{past_time and past_time.timestamp()}"
@@ -64,7 +64,7 @@ def review_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _as_shown(request: HttpRequest, pk: int) -> Review:
-    """The draft's review, with the time and the reason of the form, if the person has seen what it says."""
+    """Reviews the draft with the form's time and reason, and refuses if that is not what the person saw."""
     draft = draft_as_seen(request, pk)
     old_time, was_submitted = draft.effective_at, draft.submitted_by
     review = reviewed(keep_plan(request, draft))

@@ -54,12 +54,12 @@ class _ValuesForm(CellsForm):
 
 
 class RequestForm(_ValuesForm):
-    """For the template rating/parts/request_form.html, as `form`. Each of the request's lines is a form in `lines`."""
+    """The form of rating/parts/request_form.html. Each of the request's lines has its own form in `lines`."""
 
     def __init__(
         self, kind: AnyKind, query: QueryDict, example: Values, notation: Notation, hide: Collection[str] = ()
     ) -> None:
-        """It holds the example until it is sent. `hide` names attributes that this form does not ask for."""
+        """The form shows the example until it is sent. `hide` names attributes that it does not ask for."""
         self.layout, self._notation, self._renamed = kind.file_layout, notation, kind.file_layout.form_fields
         columns = {name: c for name, c in self.layout.columns.items() if name not in ("reference", "billed", *hide)}
         data = query if "lines" in query else self._example_data(example)
@@ -80,7 +80,7 @@ class RequestForm(_ValuesForm):
         return {name: str(text or "") for name, text in texts.items()}
 
     def body(self, book: str) -> Values | None:
-        """The request's JSON, or None with errors on the fields. May raise InvalidRequest."""
+        """Returns the request's JSON, or None if a field has an error. May raise InvalidRequest."""
         if not all(form.is_valid() for form in (self, *self.lines)):
             return None
         lines = [line.values() for line in self.lines if line.has_changed()] or [{}]
@@ -111,7 +111,7 @@ class RequestForm(_ValuesForm):
 
 
 def _candidates(request: HttpRequest, version: Version) -> Iterator[Values]:
-    """The book's latest requests, for those who may see them, then ones made from its rows, then the demo's."""
+    """Yields example requests: the book's latest if the user may see them, ones from its rows, and the demo's."""
     book = version.book
     kind = version.book.get_kind()
     content = Content.of(version)
@@ -129,7 +129,7 @@ def _candidates(request: HttpRequest, version: Version) -> Iterator[Values]:
 
 
 def example_for(request: HttpRequest, version: Version) -> tuple[Values, bool]:
-    """A request to open the form on, and whether this version rates it."""
+    """Returns a request to open the form on, and whether this version can rate it."""
     candidates = list(_candidates(request, version))
     with suppress(Rejected):  # A draft with faults rates nothing.
         for body in candidates:

@@ -47,7 +47,7 @@ class Groups:
                 self.add(grouping, name, totals, count)
 
     def largest(self, size: Callable[[list[int]], int]) -> dict[str, list[Group]]:
-        """By grouping. The rest are one group at the end, so that each grouping comes to the whole."""
+        """Returns the largest groups of each grouping. A last group has all the rest, so that they add up."""
         found = {}
         for grouping, sums in self._sums.items():
             named = sorted(filter(None, sums), key=lambda name: (-size(sums[name][1:]), name))

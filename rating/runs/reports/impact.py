@@ -70,7 +70,7 @@ class Comparison:
         self._total_with_shares = self.kind.part(Grouping).total_with_shares
 
     def with_lines(self, request: Request, made: Facts) -> tuple[Request, Outcome, Outcome]:
-        """The request as it was moved, and its outcome before and after."""
+        """Returns the request as it was moved, and its full outcome before and after."""
         return self._both(self.kind.calculate, request, made)
 
     def totals(self, request: Request, made: Facts | None = None) -> tuple[Request, Side, Side]:
@@ -194,7 +194,7 @@ class Impact(Summary):
 
 
 class ImpactReport(Report[Impact]):
-    """On a sheet of requests, in place of the stored ones."""
+    """Measures an impact on a sheet of requests, in place of the stored ones."""
 
     def __init__(self, comparison: Comparison, by: Caller) -> None:
         super().__init__(comparison.book, comparison.notation, by)
@@ -237,7 +237,7 @@ def measure(
     rows: IO[bytes],
     on_progress: Progress,
 ) -> ImpactResult:
-    """Of more than SAMPLE requests, the latest are compared. `rows` gets each one, as CSV."""
+    """Compares the latest SAMPLE requests at most, and writes each one to `rows` as CSV."""
     unnamed = Q(reference=None) | Q(reference="")
     counts = calculations.aggregate(
         named=Count("reference", distinct=True, filter=~unnamed), unnamed=Count("id", filter=unnamed)
@@ -270,7 +270,7 @@ def _measure_part(comparison: Comparison, stored: list[_Stored]) -> tuple[str, I
 
 
 def cells(before: Side, after: Side, digits: int) -> list[Value]:
-    """Under COLUMNS."""
+    """Returns a request's cells, in the order of COLUMNS."""
     old = None if isinstance(before, Problem) else to_major(before.total, digits)
     new = None if isinstance(after, Problem) else to_major(after.total, digits)
     if old is not None and new is not None:
@@ -279,7 +279,7 @@ def cells(before: Side, after: Side, digits: int) -> list[Value]:
 
 
 def _latest(calculations: QuerySet[Calculation]) -> Iterator[_Stored]:
-    """The newest first, and of those with one reference only the newest."""
+    """Yields calculations from the newest back. Of those with the same reference, only the newest counts."""
     remaining = calculations
     seen = set[str | None]()
     columns = Cast("id", TextField()), "reference", "request", "facts"

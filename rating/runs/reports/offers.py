@@ -28,7 +28,7 @@ from rating.sheets.widgets import Notation
 
 MOST_OFFERS = 12
 _WHICH = re.compile(r"(?P<code>[^/]+)(?:/(?P<draft>draft-)?(?P<number>[0-9]{1,9}))?")
-_MOST_SAID = 300  # Characters of one offer's refusal.
+_LONGEST_REFUSAL = 300  # Characters of one offer's refusal.
 _LEFT_OUT = {Role.DUPLICATE: "A duplicate.", Role.CREDIT: "A credit.", Role.REPLACED: "Replaced by another bill."}
 
 
@@ -144,7 +144,7 @@ class OffersReport(Report[OffersSummary]):
             if isinstance(answer, Problem):
                 summary.failed += 1
                 summary.standings.add_unreadable(bill.first_row, answer)
-                answer = Answer({}, {"error": answer.detail[:_MOST_SAID]})
+                answer = Answer({}, {"error": answer.detail[:_LONGEST_REFUSAL]})
             yield answer
 
     def _compare(self, bill: Bill, summary: OffersSummary) -> Answer:
@@ -154,7 +154,7 @@ class OffersReport(Report[OffersSummary]):
             raise InvalidRequest.of("units", OTHER_UNITS)
         outcomes = {offer: offer.total(request) for offer in self._offers}
         totals = {offer: total for offer, total in outcomes.items() if not isinstance(total, Problem)}
-        refusals = [f"{offer}: {str(why)[:_MOST_SAID]}" for offer, why in outcomes.items() if offer not in totals]
+        refusals = [f"{offer}: {str(why)[:_LONGEST_REFUSAL]}" for offer, why in outcomes.items() if offer not in totals]
         cheapest = min(totals, key=totals.__getitem__, default=None)
         lowest = totals[cheapest] if cheapest else None
         standings.add(bill.first_row, list(outcomes.values()), lowest, is_common=not refusals)

@@ -45,7 +45,7 @@ class FileBooks:
         self._metric: dict[str, bool] = {}
 
     def code(self, named: str | None) -> str:
-        """From a book's code or its name."""
+        """Returns the code of the book that a cell names, by its code or by its name."""
         if not named:
             return self.own.code
         name = fold(named)
@@ -57,8 +57,8 @@ class FileBooks:
         is_known = codes - {self.own.code} <= self._books.keys()
         return BookSet.of(f"{self.own.kind}/{code}" for code in codes) if is_known else None
 
-    def unlikeness(self, code: str, body: Values) -> InvalidRequest | None:
-        """Why that book cannot rate a request that was read for `own`."""
+    def mismatch_with(self, code: str, body: Values) -> InvalidRequest | None:
+        """Says why that book cannot rate a request that was read in the currency and the units of `own`."""
         own = self.own
         book = self._books.get(code)
         if book and book.currency and book.currency != own.currency:
@@ -78,7 +78,7 @@ class FileBooks:
 
 
 class Role(Enum):
-    STANDS = auto()  # Only these are rated.
+    STANDS = auto()  # Only a bill that stands is rated.
     DUPLICATE = auto()
     CREDIT = auto()
     REPLACED = auto()
@@ -86,7 +86,7 @@ class Role(Enum):
 
 @dataclass
 class Bill(FileRequest):
-    """Or a request that nothing was billed for. Amounts are minor units or points, and include the credits."""
+    """A request with what was billed for it, if anything. Amounts are minor units or points, after credits."""
 
     role: Role = Role.STANDS
     book: str = ""
@@ -103,7 +103,7 @@ class Bill(FileRequest):
         return self.role is Role.STANDS and not self.problem
 
     def request(self, kind: AnyKind) -> Request:
-        """Raises the Problem that keeps it from being one."""
+        """Decodes the bill's request, or raises the Problem that its rows have."""
         if self.problem:
             raise self.problem
         request: Request = decode(encode(self.body), kind.request_type)
@@ -119,7 +119,7 @@ class BillFile(RequestFile):
     def __init__(
         self, kind: AnyKind, source: Source, notation: Notation, spool: Spool, books: FileBooks | None = None
     ) -> None:
-        """Without `books`, a row's book only tells its reference from another's."""
+        """Without `books`, the column `book` only tells apart rows that have the same reference."""
         self._kind, self._books = kind, books
         super().__init__(bill_layout(kind), source, notation, spool)
         for name in amounts_of(kind):
@@ -134,7 +134,8 @@ class BillFile(RequestFile):
     def parts(self) -> dict[str, int]:
         """The amounts that the file itemises, each with its decimals."""
         amounts = amounts_of(self._kind).items()
-        return {name: self.notation.digits * is_money for name, is_money in amounts if self.has(part_column(name))}
+        digits = self.notation.digits
+        return {name: digits if is_money else 0 for name, is_money in amounts if self.has(part_column(name))}
 
     @cached_property
     def digits(self) -> int:
@@ -145,7 +146,7 @@ class BillFile(RequestFile):
         return [name for name in ("billed", "invoice", "book", *map(part_column, self.parts)) if self.has(name)]
 
     def split(self, rows: list[RequestRow]) -> list[list[RequestRow]]:
-        """By book and invoice, with credits apart. A row that names no bill goes on with the one above it."""
+        """Splits rows by book and invoice, with credits apart. A row that names no bill joins the one above it."""
         if len(rows) == 1 or not self._own_columns:
             return [rows]
         bills: dict[tuple[str, Any, Any], list[RequestRow]] = {}
@@ -199,11 +200,11 @@ class BillFile(RequestFile):
         else:
             self.fill(bill, rows, bill.book if self._books else book, leave_out=self._own_columns)
             if self._books and bill.book != book and not bill.problem:
-                bill.problem = self._books.unlikeness(bill.book, bill.body)
+                bill.problem = self._books.mismatch_with(bill.book, bill.body)
         return bill
 
     def _fault_of_credit(self, rows: list[RequestRow]) -> InvalidRequest | None:
-        """It is not rated, so what it says of the request does not matter. Its currency, say, does."""
+        """A credit is not rated, so faults in the request's cells are ignored. Others, such as its currency, count."""
         columns = self.layout.columns.items()
         unused = {column.column_name for name, column in columns if name not in ("reference", *self._own_columns)}
         for row in rows:
@@ -239,7 +240,7 @@ def _twins(rows: list[RequestRow]) -> tuple[int, int] | None:
 
 
 def _settle(billed: list[Bill]) -> None:
-    """Those of one reference and book, in the file's order."""
+    """Applies the credits and marks the duplicates among the bills of one reference and book, in file order."""
     bills = [bill for bill in billed if bill.role is Role.STANDS]
     for credit in (each for each in billed if each.role is Role.CREDIT and not each.problem):
         if not bills:
@@ -255,7 +256,7 @@ def _settle(billed: list[Bill]) -> None:
         bill.billed = (bill.billed or 0) + amount
         for name in bill.parts.keys() & credit.parts.keys():
             bill.parts[name] -= abs(credit.parts[name])
-        if not bill.billed and bills[1:]:
+        if not bill.billed and len(bills) > 1:
             bills = [each for each in bills if each is not bill]
             bill.role, bill.other, bill.problem = Role.REPLACED, bills[0], None
     for bill in bills[1:]:

@@ -115,22 +115,27 @@ class RequestFile:
         later: set[str] = set()
 
         def may_tell_more(rows: list[NumberedRow]) -> bool:
-            for name in names if rows[1:] else ():
+            if len(rows) < 2:
+                return False
+            for name in names:
                 first, *rest = (cells[read[name].index : read[name].index + 1] for _, cells in rows)
                 is_repeated = name in repeated and rest.count(first) == len(rest)
                 if name not in differing and not is_repeated and not _are_blank_or_zero(first, rest):
                     return True
             return False
 
-        references = self.parsed(filter(may_tell_more, map(unpack, spool.references()))) if names else ()
+        if not names:
+            return
+        references = self.parsed(filter(may_tell_more, map(unpack, spool.references())))
         for rows in (rows for of_reference in references for rows in self.split(of_reference)):
             for name in names:
                 amounts = [row.values[name] for row in rows if name in row.values and not row.faults]
                 if len(amounts) > 1 and any(amounts):
-                    (differing if len(set(amounts)) > 1 else repeated).setdefault(name, rows[0].given[0])
+                    first_rows = differing if len(set(amounts)) > 1 else repeated
+                    first_rows.setdefault(name, rows[0].given[0])
                 elif any(amounts) and name not in rows[0].values:
                     later.add(name)
-        # Where one request has it on a later row alone, another that repeats it does not repeat the whole's.
+        # If some request has the amount only on a later row, it belongs to lines, even where another repeats it.
         differing |= {name: row for name, row in repeated.items() if name in later}
         noun, line = self.layout.words.noun, self.layout.line_noun
         for name, row in differing.items():
@@ -146,7 +151,7 @@ class RequestFile:
                 findings.add(notice(detail, row=row, column=read[name].text))
 
     def split(self, rows: list[RequestRow]) -> list[list[RequestRow]]:
-        """The rows of one reference, as those of each of its requests."""
+        """Splits the rows of one reference into requests. Here they are all one, but bills can be several."""
         return [rows]
 
     def requests(self, book: str, references: Iterable[Packed]) -> Iterator[FileRequest]:
@@ -155,7 +160,7 @@ class RequestFile:
             yield request
 
     def fill(self, request: FileRequest, rows: list[RequestRow], book: str, leave_out: Collection[str] = ()) -> None:
-        """Gives it a body or a problem. `leave_out` names columns that are not about the request itself."""
+        """Gives the request its body or its problem. `leave_out` names columns that are not about the request."""
         try:
             _refuse_faults(rows)
             whole, lines = self.layout.combine([row.values for row in rows], self._by_line)
@@ -167,7 +172,7 @@ class RequestFile:
 
 
 def _are_blank_or_zero(first: list[Cell], rest: list[list[Cell]]) -> bool:
-    """Of the cells of one column, which short rows lack. The first may be anything if the rest are blank."""
+    """Tells whether a column's later cells are all blank, or its cells are all zero. Short rows lack the cell."""
     later = {cell for cells in rest for cell in cells if cell != ""}
     return not later or all(_ZERO.fullmatch(cell_text(cell)) for cell in (*first, *later))
 

@@ -36,7 +36,7 @@ def parts_of(items: Iterable[Any], size: int = REQUESTS_AT_ONCE) -> Iterator[Par
 
 
 def likely_requests(file: IO[bytes]) -> int:
-    """In a sheet that is yet to be read."""
+    """Estimates from its size how many requests a file holds, before it is read."""
     size = file.seek(0, SEEK_END)
     file.seek(0)
     return size // 60
@@ -65,7 +65,7 @@ class Spool:
         self._database.close()
 
     def add(self, references: Iterable[str | None], rows: Sequence[NumberedRow]) -> None:
-        """A row with no reference stands alone."""
+        """Stores rows under their references. A row with no reference is a request by itself."""
         self._measure(rows)
         named = [(reference or row[0], row) for reference, row in zip(references, rows, strict=True)]
         runs = [(reference, list(map(_second, run))) for reference, run in groupby(named, _first)]
@@ -82,7 +82,7 @@ class Spool:
             self.row_with_long_cell = next(row for row, cells in rows if max(map(length_hint, cells)) > XLSX_CHARACTERS)
 
     def references(self) -> Iterator[Packed]:
-        """In the order of their first rows."""
+        """Yields the rows of each reference together, in the order in which the references first appear."""
         self._database.execute("CREATE INDEX IF NOT EXISTS by_reference ON input (reference)")
         runs = self._database.execute(
             """
