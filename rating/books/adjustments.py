@@ -22,8 +22,8 @@ _PLAIN_DECIMALS = 2  # For a rate that is not money, such as a percentage.
 class RateAdjustment:
     by: Decimal
     is_percent: bool
-    columns: Collection[str]  # Attributes.
-    weights: Collection[int] = ()  # Of the breaks to change. None listed is all.
+    columns: Collection[str]  # The attribute names of the columns to change.
+    weights: Collection[int] = ()  # The weights of the breaks to change. If it is empty, all breaks change.
 
     def apply(self, content: Content, table: Table, keys: Iterable[str]) -> Content:
         """Raises `invalid_book` if a rate would leave its column's range."""
@@ -55,13 +55,17 @@ class RateAdjustment:
         return row._replace(**values)
 
     def _moved(self, column: Column, notation: Notation, value: Decimal | int) -> Any:
-        """A percentage rounds half up to the minor unit, or to as many decimals as the rate already had."""
+        """Returns the adjusted rate.
+
+        A change by a percentage is rounded half up to the minor unit, or to as many decimals as the rate already had.
+        """
         widget = column.widget
         assert isinstance(widget, NumberWidget)
         moved = value + self.by
         if self.is_percent:
             usual = notation.digits if isinstance(widget, MoneyWidget) else _PLAIN_DECIMALS
-            decimals = min(max(usual, len(format_number(Decimal(value)).partition(".")[2])), widget.decimals(notation))
+            written = len(format_number(Decimal(value)).partition(".")[2])
+            decimals = min(max(usual, written), widget.decimals(notation))
             moved = (value * (100 + self.by) / 100).quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP)
         try:
             return widget.fit(moved, format_number(moved), notation)

@@ -1,4 +1,4 @@
-"""Versions that stand on the tables of another: who may name a base, which ones hold, and who depends on one."""
+"""Versions that use another version's tables as their base: who may name one, which are valid, and who uses one."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -20,7 +20,9 @@ _MOST_NAMED = 10
 def bases_set_by(difference: Difference) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each base that a row newly names, with the row's place for a finding."""
     for slug, table in difference.new.kind.tables.items():
-        for change in difference.of(slug).values() if table.base_columns else ():
+        if not table.base_columns:
+            continue
+        for change in difference.of(slug).values():
             if name := _newly_named(table, change):
                 yield name, {"table": slug, "key": change.key, "column": table.base_columns[0]}
 
@@ -31,14 +33,16 @@ def _newly_named(table: Table, change: RowChange) -> str | None:
 
 
 def require_readable_bases(difference: Difference, by: Caller) -> None:
-    """A base's rates show in every quote that stands on it."""
+    """Refuses a new base from a book that the caller may not read, since its rates would show in every quote."""
     for slug, table in difference.new.kind.tables.items():
         if table.base_columns and not by.books.covers(difference.new.kind.name):
             require_readable_in(difference.new.book, table, difference.of(slug).values(), by)
 
 
 def require_readable_in(book: Book, table: Table, changes: Iterable[RowChange], by: Caller) -> None:
-    for change in changes if table.base_columns else ():
+    if not table.base_columns:
+        return
+    for change in changes:
         if name := _newly_named(table, change):
             by.require_book(book.kind, code_and_number(name)[0])
 
@@ -77,14 +81,17 @@ def standing_on(base: Version) -> list[str]:
 
 
 def readable(book: Book, names: Iterable[str], allowed: BookSet) -> list[str]:
-    """Of the names that `standing_on` gave for a version of that book."""
+    """Keeps those names from `standing_on` that belong to this book or to an allowed one."""
     return [
         name for name in names if (code := code_and_number(name)[0]) == book.code or allowed.covers(book.kind, code)
     ]
 
 
 def in_words(book: Book, names: list[str], allowed: BookSet = NOTHING) -> str:
-    """Books that are not allowed are only counted. Words that are logged, and so read by others, name no other book."""
+    """Lists the versions for a message. Those of books that are not allowed are counted but not named.
+
+    By default no other book is allowed, which suits a message that is logged and so read by other people.
+    """
     named = readable(book, names, allowed)[:_MOST_NAMED]
     rest = len(names) - len(named)
     return ", ".join([*named, counted(rest, "other version")] if rest else named)

@@ -14,7 +14,7 @@ from rating.books.models import Version
 from rating.books.timeline import current_cache_token
 from rating.core.findings import Findings
 
-_VERSION_WEIGHT = 100  # Rows that a version counts for by itself, which bounds the number of small ones.
+_VERSION_WEIGHT = 100  # Each version counts as this many extra rows, so that small ones cannot pile up without limit.
 _Identity = tuple[Any, ...]
 
 _loaded: dict[_Identity, tuple[Any, Kept]] = {}
@@ -23,7 +23,7 @@ _loading: dict[_Identity, threading.Lock] = {}
 
 def loaded_rates(version: Version) -> Any:
     """Raises `invalid_book` for a draft that has faults."""
-    # Not the id alone, which a restored database may give again.
+    # The id alone is not enough, because a restored database may give it to another version.
     identity: _Identity = (version.pk, version.created_at, version.content_hash, *version.row_sets.values())
     if version.is_draft:
         # Its faults also depend on what is published, such as a base.

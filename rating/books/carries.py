@@ -17,7 +17,7 @@ from rating.tables.table import Row, Table
 
 
 def _lineage(later: Version, at: datetime) -> Iterator[Version]:
-    """What it was copied from, step by step, down to the first that starts by that time."""
+    """Yields the version and those that it was copied from, back to the first that takes effect by `at`."""
     version: Version | None = later
     while version:
         yield version
@@ -32,7 +32,11 @@ def _changed_cells(table: Table, old: Row | None, new: Row | None) -> set[str]:
 
 
 def rows_before_carries(mine: Difference, later: Version, at: datetime) -> dict[tuple[str, str], Clash]:
-    """By table and key, for the rows where it matters: the true common ancestor, and the later version's own row."""
+    """Finds the rows that must be merged from another ancestor than the one that `mine` starts from.
+
+    The result is keyed by table and row key. Each clash holds the true common ancestor, and the later version's row as
+    it was before fixes were carried into it.
+    """
     *copies, origin = _lineage(later, at)
     carries = []  # For each fix: the versions before and after it, and the later one before and after it was carried.
     for copy in copies:
@@ -64,7 +68,7 @@ def rows_before_carries(mine: Difference, later: Version, at: datetime) -> dict[
                     ancestor = with_cells_of(table, fixed, ancestor, unfixed)
                     theirs = with_cells_of(table, carried, theirs, own)
             if theirs != ancestor and origin_rows.get(key) == change.after:
-                ancestor = change.after  # The later version was built on the very row that I go back to.
+                ancestor = change.after  # The later version was built on the very row that the draft goes back to.
             if ancestor != change.before:
                 found[slug, key] = Clash(table, key, ancestor, change.after, theirs)
     return found

@@ -53,7 +53,7 @@ def is_large_move(old: Decimal | int, new: Decimal | int) -> bool:
 
 
 def check(difference: Difference) -> Iterator[Finding]:
-    """Everything about `difference.new`. Warnings are about changes only, so that none needs accepting twice."""
+    """Yields all findings about `difference.new`. Warnings cover only what changed, so none is accepted twice."""
     content, kind = difference.new, difference.new.kind
     own = Findings(_whole_book_findings(difference))
     first = kind.rate_tables[0]
@@ -74,7 +74,10 @@ def check(difference: Difference) -> Iterator[Finding]:
 
 
 def faults_across_rows(difference: Difference) -> list[Finding]:
-    """Those of `check`, for rows that are each right, in a book that may still lack tables."""
+    """Returns the faults that `check` would find across rows and tables.
+
+    Each row must already be valid by itself. The book may still lack some tables.
+    """
     found = [each for each in _whole_book_findings(difference) if each.level is Level.FAULT]
     checks = difference.new.kind.part(BookChecks)
     return found or [each for each in checks.findings(difference.new, difference) if each.level is Level.FAULT]
@@ -86,7 +89,7 @@ def _whole_book_findings(difference: Difference) -> list[Finding]:
 
 def _lost_rows(table: Table, difference: Difference) -> Iterator[Finding]:
     if not difference.new.book.currency and not table.has_starter_rows(difference.new.notation):
-        return  # A new book loses nothing with starting rows that do not suit it.
+        return  # A new book drops the starting rows that do not suit its settings, and that is no loss.
     removed = [key for key, change in difference.of(table.slug).items() if not change.after]
     # Before the first version, the only rows to lose are those that a new book starts with.
     if not removed or not difference.old.book.currency:
@@ -102,7 +105,9 @@ def _row_warnings(table: Table, changes: list[RowChange], notation: Notation) ->
     for change in changes:
         for finding in table.warnings(change, notation):
             yield finding.located(table=table.slug, key=change.key)
-        for column in rates if change.before else ():
+        if not change.before:
+            continue
+        for column in rates:
             old = getattr(change.before, column.attribute)
             new = getattr(change.after, column.attribute)
             if old != new:
@@ -149,7 +154,7 @@ def _setting_findings(difference: Difference) -> Iterator[Finding]:
 
 
 def _currency_faults(difference: Difference) -> Iterator[Finding]:
-    """Amounts may have been read before the first version fixed the currency, and so for another."""
+    """Finds amounts that do not fit the currency. They may have been read before the first version fixed it."""
     content = difference.new
     for table in content.kind.rate_tables:
         rows = difference.written(table.slug)

@@ -28,7 +28,7 @@ _bookkeeping = threading.Lock()
 
 
 class Content:
-    """Never changed: `with_rows` gives another one.
+    """The tables of a version. A content never changes: `with_rows` returns a new one.
 
     Rows that were stored before their table's key gained a part are given today's keys, so that they can be compared
     and edited. Rating and hashing see them as they were stored.
@@ -49,18 +49,20 @@ class Content:
 
     @classmethod
     def starting_from(cls, book: Book, version: Version | None) -> "Content":
-        """That version's content, or a new book's."""
+        """Returns the version's content or, if there is no version, the content that a new book starts with."""
         if version:
             return cls(book, version.row_sets)
         tables = book.get_kind().rate_tables
-        return cls(
-            book, {}, {table.slug: table.starters for table in tables if table.starters}
-        ).without_misfit_starters()
+        starters = {table.slug: table.starters for table in tables if table.starters}
+        return cls(book, {}, starters).without_misfit_starters()
 
     def without_misfit_starters(self) -> "Content":
-        """A table that is as a new book has it is emptied, if its rows do not suit the settings."""
-        tables = (table for table in self.kind.rate_tables if table.starters)
-        misfits = [t.slug for t in tables if not t.has_starter_rows(self.notation) and self.rows(t.slug) == t.starters]
+        """Empties each table that still has just its starting rows, if those do not suit the settings."""
+        misfits = [
+            table.slug
+            for table in self.kind.rate_tables
+            if table.starters and not table.has_starter_rows(self.notation) and self.rows(table.slug) == table.starters
+        ]
         return self.with_rows({slug: {} for slug in misfits}) if misfits else self
 
     def with_rows(self, tables: Mapping[str, Rows]) -> "Content":
@@ -74,7 +76,7 @@ class Content:
 
     @cached_property
     def fixed_settings(self) -> dict[str, str]:
-        """What the book's first version settled for good. Nothing, until there is one."""
+        """The settings that the book's first version fixed for good. It is empty until that version is published."""
         fixed = {name: getattr(self.book, name) for name in FIXED if getattr(self.book, name)}
         own = {name: setting for name, setting in self.kind.settings_table.declared.items() if setting.fixed}
         first = self.book.versions.filter(number=1).first() if fixed and own and self.book.pk else None
@@ -89,7 +91,7 @@ class Content:
         return self if settings == self.rows("settings") else self.with_rows({"settings": settings})
 
     def as_published(self) -> "Content":
-        """With the settings that were left out: those that its rows settle, and then the defaults."""
+        """Fills in the settings that were left out: first those that the rows imply, and then the defaults."""
         rows = self.rows("settings")
         table = self.kind.settings_table
         settled = self.kind.part(Loader).settled_settings(self)
@@ -108,14 +110,14 @@ class Content:
         return self.row_sets | written
 
     def new_keys(self, table: str) -> dict[str, str]:
-        """Today's key by the stored one, for the rows where they differ."""
+        """Maps each stored key to the key that its row would get today, where the two differ."""
         if table not in self._new_keys:
             stored = self.stored.get(table)
             self._new_keys[table] = storage.new_keys(self.kind.tables[table], stored) if stored else {}
         return self._new_keys[table]
 
     def rows(self, table: str) -> Rows:
-        """By key. They stay in memory, so prefer `scan` for a table that can be large."""
+        """Returns the table's rows by key. They stay in memory, so prefer `scan` for a table that can be large."""
         if table not in self._read:
             new_keys = self.new_keys(table)
             rows = (
@@ -128,17 +130,20 @@ class Content:
         return table in self._read or table not in self.row_sets or bool(self.new_keys(table))
 
     def scan(self, table: str) -> Iterator[Row]:
-        """In key order."""
+        """Yields the table's rows in key order, a chunk at a time where they can be read straight from the database."""
         return _in_key_order(self.rows(table)) if self._needs_memory(table) else self.as_stored(table)
 
     def as_stored(self, table: str) -> Iterator[Row]:
-        """In key order, under the keys that they were stored with."""
+        """Yields the table's rows in key order, under the keys that they were stored with."""
         if table in self.row_sets:
             return storage.scan(self.kind.tables[table], self.row_sets[table])
         return _in_key_order(self.unstored.get(table, {}))
 
     def fetch(self, table: str, keys: Iterable[str]) -> Rows:
-        """By the keys that were asked for, which may be stored ones, as in a line's source."""
+        """Returns the rows with these keys, each under the key that was asked for.
+
+        A key may be today's or the one that the row was stored with, which is what a line's source names.
+        """
         if not self._needs_memory(table):
             return {row.key: row for row in storage.fetch(self.kind.tables[table], self.row_sets[table], keys)}
         rows = self.rows(table)
@@ -156,9 +161,10 @@ class Content:
     def indexed(
         self, table: str, build: Callable[..., T], *arguments: Any, page: Callable[..., Index | None] | None = None
     ) -> T:
-        """`build(rows, *arguments)`, shared with every loaded version that has the same rows and arguments.
+        """Returns `build(rows, *arguments)`, shared by every loaded version that has the same rows and arguments.
 
-        A large table that can no longer change is first offered to `page(sealed_rows, *arguments)`, to read on demand.
+        A large sealed table is first offered to `page(sealed_rows, *arguments)`, which may return an index that reads
+        rows on demand.
         """
         row_set = self.stored.get(table)
         size = self.size(table)
@@ -173,7 +179,7 @@ class Content:
             if not index and page and digest and size > pages.PAGE_ROWS:
                 index = page(pages.SealedRows(self.kind.tables[table], self.row_sets[table], size), *arguments)
             if not index:
-                MEMORY.make_room(size)  # First, so that two large tables are not held at once.
+                MEMORY.make_room(size)  # This comes before the build, so that two large tables are not held at once.
                 index = Index(build(self.as_stored(table), *arguments), size)
             if digest:
                 _INDEXES[identity] = index
@@ -189,7 +195,7 @@ class Content:
 
     @cached_property
     def bases(self) -> dict[str, "Content"]:
-        """What is indexed from them counts as this content's own."""
+        """The content of each base, by name. Indexes that are built from a base count towards this content's memory."""
         bases = {name: Content.of(version) for name, version in self.base_versions.items()}
         for base in bases.values():
             base.indexes = self.indexes

@@ -19,7 +19,7 @@ class Difference:
         """By key, in key order."""
         if table not in self._changes:
             before, after = self._unequal(table)
-            keys = sorted(before | after)  # Which is quick, as each side is mostly in order.
+            keys = sorted(before | after)  # Sorting is quick here, as each side is mostly in order already.
             changes = dict(zip(keys, map(RowChange, keys, map(before.get, keys), map(after.get, keys)), strict=True))
             if table == "settings" and self.old.book.currency and self.old.size(table):
                 changes = {key: change for key, change in changes.items() if not self._goes_without_saying(change)}
@@ -27,7 +27,10 @@ class Difference:
         return self._changes[table]
 
     def _goes_without_saying(self, change: RowChange) -> bool:
-        """A setting that one side lacks, as an earlier release's versions do, and would be given the same anyway."""
+        """Whether this is a setting that one side lacks, and that publishing would give the same value anyway.
+
+        Versions from an earlier release lack the settings that were added since.
+        """
         if change.before and change.after:
             return False
         lacking = self.new if change.before else self.old
@@ -50,7 +53,7 @@ class Difference:
         return {key: row for key, row in old.items() if key in after or key not in new}, after
 
     def extended_to(self, new: Content, changed_table: str) -> "Difference":
-        """To a content that differs from this one's in one table only, without comparing the rest again."""
+        """Returns the difference to `new`, which differs from `self.new` in one table. Only that is compared again."""
         extended = Difference(self.old, new)
         extended._changes = {table: changes for table, changes in self._changes.items() if table != changed_table}
         return extended
@@ -67,7 +70,8 @@ class Difference:
 
     def counts(self, *tables: str) -> dict[str, int]:
         changes = [*chain.from_iterable(self.of(table).values() for table in tables or self.new.kind.tables)]
-        added, removed = (countOf(map(attrgetter(side), changes), None) for side in ("before", "after"))
+        added = countOf(map(attrgetter("before"), changes), None)
+        removed = countOf(map(attrgetter("after"), changes), None)
         return {"added": added, "changed": len(changes) - added - removed, "removed": removed}
 
 
@@ -80,7 +84,7 @@ class Described(Struct):
     before: dict[str, str]
     after: dict[str, str]
     note: str
-    keys: dict[str, list[str]] = {}  # Of all the rows, by table.
+    keys: dict[str, list[str]] = {}  # The keys of all the changed rows, by table.
 
 
 def describe_difference(difference: Difference) -> Described:

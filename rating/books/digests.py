@@ -20,7 +20,10 @@ _encoder = Encoder(order="sorted", enc_hook=str)
 
 
 def table_digest(table: Table, rows: Iterable[Row], defaults: Mapping[str, Any]) -> str:
-    """Of the columns in `defaults`, leaving out each value that is its default. The rows come in key order."""
+    """Hashes the rows, which must come in key order.
+
+    Only the key and the columns in `defaults` are hashed, and a value that equals its default is left out.
+    """
     hashed = [
         (table.row_type._fields.index(name), name, default) for name, default in {"key": None, **defaults}.items()
     ]
@@ -32,11 +35,14 @@ def table_digest(table: Table, rows: Iterable[Row], defaults: Mapping[str, Any])
 
 
 def digest_again(table: Table, sealed: RowSet) -> str | None:
-    """The digest that a sealed set's rows now have. None if its columns are not what migrations can have left."""
+    """Hashes a sealed set's rows again.
+
+    Returns None if its columns have changed in a way that no migration explains.
+    """
     if not sealed.hashed_columns.keys() <= table.columns.keys():
         return None
     rows = table.model._default_manager.filter(row_set=sealed)
-    # A migration gave a column that was added since the same value in every row.
+    # A column that was added after sealing is not in the hash. Its migration gave every row the same value.
     if any(rows.values(name).distinct().count() > 1 for name in table.columns.keys() - sealed.hashed_columns.keys()):
         return None
     fields: Any = {field.name: field for field in table.model._meta.fields}

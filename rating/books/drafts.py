@@ -34,7 +34,7 @@ def stale() -> VersionConflict:
 
 
 def tidy_reason(text: str) -> str:
-    """As every form can show it again: on one line, and not too long."""
+    """Puts a reason on one line and refuses a long one, so that every form can show it again."""
     reason = " ".join(text.strip().splitlines())
     if len(reason) > LONGEST_REASON:
         raise InvalidRequest.of("reason", f"A reason may have up to {LONGEST_REASON:,} characters.")
@@ -49,7 +49,7 @@ def required_reason(text: str) -> str:
 
 
 def new_book(kind: AnyKind, code: str, name: str = "") -> Book:
-    """Not stored until its first draft is."""
+    """Returns an unsaved book, which is stored together with its first draft."""
     code = code.strip().lower()
     if not _CODE.fullmatch(code):
         raise InvalidRequest.of("code", "A book's code is up to 60 letters, digits, hyphens and underscores.")
@@ -57,7 +57,7 @@ def new_book(kind: AnyKind, code: str, name: str = "") -> Book:
 
 
 def new_draft(book: Book, by: Caller, *, base: Version | None, effective_at: datetime | None = None) -> Version:
-    """Not stored until `save_new`."""
+    """Returns an unsaved draft. `save_new` stores it."""
     return Version(
         book=book,
         base=base,
@@ -104,9 +104,9 @@ def own_drafts(book: Book, by: Caller) -> QuerySet[Version]:
 
 
 def own_draft(version: Version, by: Caller) -> Version | None:
-    """Where this user's edits of a version go, if that draft exists.
+    """Returns the draft that takes this user's edits of the version, if there is one yet.
 
-    One that awaits approval, is meant for another time, or holds another version's rates is left alone.
+    A draft does not qualify if it awaits approval, is meant for another time, or holds another version's rates.
     """
     if version.is_draft:
         return version
@@ -120,7 +120,7 @@ def _time_to_keep(version: Version) -> datetime | None:
 
 
 def draft_of(version: Version, by: Caller) -> Version:
-    """A draft of a published version, not stored yet. That of a scheduled one is meant for the same time."""
+    """Returns an unsaved draft of a published version. If the version is scheduled, the draft keeps its time."""
     return new_draft(version.book, by, base=version, effective_at=_time_to_keep(version))
 
 
@@ -147,7 +147,7 @@ def use_again(version: Version, by: Caller, *, effective_at: datetime | None) ->
 
 
 def move_base(draft: Version, by: Caller) -> None:
-    """Let a copy of a scheduled version take that one's place, at the copy's own time."""
+    """Turns a draft of a scheduled version into a move of it: publishing the draft then withdraws that version."""
     assert draft.base
     with transaction.atomic():
         log_change(by, Action.USED_AGAIN, version=draft, subject=str(draft.base))
@@ -172,12 +172,18 @@ def revise(draft: Version, by: Caller, **fields: Any) -> None:
 
 
 def _no_edit(draft: Version) -> dict[str, Any]:
-    """For `revise`, where the caller chose no rate. The submission stands, and the caller may still approve it."""
+    """Returns the fields for a `revise` in which the caller chose no rate.
+
+    They keep the submission, and do not make the caller an editor, so the caller may still approve the draft.
+    """
     return {"editors": draft.editors, "submitted_by": draft.submitted_by}
 
 
 def plan(draft: Version, by: Caller, *, effective_at: datetime | None, reason: str) -> None:
-    """Neither bars the caller from approving. Another time takes a new submission, by someone who is then barred."""
+    """Sets the draft's effective time and reason, without making the caller one of its editors.
+
+    A new time cancels the submission. Whoever submits the draft again is then barred from approving it.
+    """
     reason = tidy_reason(reason)
     before = _plan_in_words(draft)
     was_submitted = bool(draft.submitted_by)
@@ -238,20 +244,28 @@ def _refuse_overwrites(content: Content, table: Table, changes: Sequence[RowChan
 
 
 def rebase(draft: Version, by: Caller, onto: Version, merge: Merge, choices: MergeChoices | None) -> None:
-    """Take in what another version changed. With no choices the draft stays as it is, knowingly undoing that."""
+    """Merges another version's changes into the draft, and makes that version its base.
+
+    If `choices` is None, the draft keeps its rows, and so knowingly undoes those changes.
+    """
     row_sets = draft.row_sets if choices is None else merge.result(choices).store()
     with transaction.atomic():
-        revise(draft, by, base=onto, row_sets=row_sets, **_no_edit(draft) if choices == {} else {})
+        unedited = _no_edit(draft) if choices == {} else {}
+        revise(draft, by, base=onto, row_sets=row_sets, **unedited)
         log_change(
             by, Action.OVERRODE if choices is None else Action.MERGED, version=draft, subject=str(onto), after=choices
         )
 
 
 def carry_into(draft: Version, by: Caller, later: Version, choices: MergeChoices | None) -> None:
-    """Decide that publishing also publishes `later` with this change merged in or, with no choices, leaves it be."""
+    """Records that publishing the draft also publishes `later` again, with the draft's changes merged in.
+
+    If `choices` is None, it records that `later` is to be left as it is.
+    """
     carry: Mapping[str, MergeChoices | None] = draft.carry | {str(later.pk): choices}
     with transaction.atomic():
-        revise(draft, by, carry=carry, **_no_edit(draft) if choices == {} else {})
+        unedited = _no_edit(draft) if choices == {} else {}
+        revise(draft, by, carry=carry, **unedited)
         log_change(
             by,
             Action.LEFT_OUT_OF if choices is None else Action.CARRIED_INTO,
@@ -262,7 +276,7 @@ def carry_into(draft: Version, by: Caller, later: Version, choices: MergeChoices
 
 
 def may_discard(draft: Version, by: Caller, *, is_publisher: bool = False) -> bool:
-    """A draft that a key or a command made is also anyone's, until it is submitted."""
+    """A publisher or the draft's maker may. So may anyone, if a key or command made it and it is not submitted."""
     if is_publisher:
         return True
     if draft.owner_id:
@@ -284,7 +298,7 @@ def discard(draft: Version, by: Caller, *, is_publisher: bool = False) -> None:
 
 
 def edit_settings(draft: Version, by: Caller, changes: list[RowChange]) -> None:
-    """Starting rows that nobody has touched go if they no longer suit the settings, and come back if they do again."""
+    """Changes settings. Unedited starting rows are removed if they no longer suit, and return if they suit again."""
     kind = draft.book.get_kind()
     before = Content.of(draft).notation
     with transaction.atomic():

@@ -33,7 +33,10 @@ def filterable(table: Table) -> list[Column]:
 def with_days_soon(
     versions: Iterable[Version], table: Table, column: str, now: datetime, within: timedelta
 ) -> list[Version]:
-    """Those that may have such a day in the column, whatever their zone. It spares a query for each of the others."""
+    """Returns the versions that may have a day in the column between now and `within` from now.
+
+    The period is widened to cover every time zone. One query here saves the caller a query for each other version.
+    """
     row_sets = {version: version.row_sets[table.slug] for version in versions if table.slug in version.row_sets}
     days = (now - timedelta(days=2)).date(), (now + within + timedelta(days=2)).date()
     rows = table.model._default_manager.filter(row_set__in=row_sets.values(), **{f"{column}__range": days})
@@ -46,12 +49,15 @@ def _is_text(table: Table, column: Column) -> bool:
 
 
 def _in_key(text: str) -> Q:
-    """Keys are folded or in capitals. This reads the index alone, which is what makes a large table quick."""
+    """Matches keys that contain the text, folded or in capitals. Only the key's index is read, which is quick."""
     return reduce(or_, (Q(key__contains=key_part(form)) for form in sorted({fold(text), text.upper()})))
 
 
 def _text_condition(column: Column, text: str, notation: Notation, rows: QuerySet[Any]) -> Q:
-    """Of a list, the text is one item. Spellings are compared here, as a database folds only some letters."""
+    """Matches the rows whose column holds the text. In a column of lists, the text may be one of the items.
+
+    Spellings are compared in Python, because a database folds the case of only some letters.
+    """
     name, widget = column.attribute, column.widget
     is_list = widget.multiple or isinstance(widget, ListWidget)
     start = text.removesuffix("*").strip()
@@ -74,7 +80,8 @@ def _text_condition(column: Column, text: str, notation: Notation, rows: QuerySe
 @dataclass(frozen=True)
 class RowFilter:
     words: str = ""  # Each must occur in the row's key or text.
-    values: Mapping[str, str] = field(default_factory=dict)  # By attribute: a whole value, a start and *, or BLANK.
+    # The text to match, by column attribute: a whole value, a prefix followed by *, or BLANK.
+    values: Mapping[str, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.words or self.values)

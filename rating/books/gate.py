@@ -52,13 +52,13 @@ def _refuse_conflicts(review: Review, *, force: bool) -> None:
 def merged(
     review: Review, now: datetime, own: Difference | None = None, locate: Callable[[Finding], Finding] = lambda one: one
 ) -> tuple[Review, list[Conflict]]:
-    """The review once each conflict without a clash is merged, and those conflicts. The draft changes in memory only.
+    """Merges each conflict in which no row clashes, and returns the new review and those conflicts.
 
-    `own` and `locate` are those of `review_draft`.
+    The draft changes in memory only. `own` and `locate` are passed on to `review_draft`.
     """
     draft = review.draft
     settled = list[Conflict]()
-    # What the draft takes in changes what the later versions lack, so that comes first.
+    # Merging into the draft changes what the later versions lack, so it comes before carrying into them.
     for are_later in (False, True):
         ready = [each for each in review.conflicts if each.is_later == are_later and not each.clashing_rows(1)]
         for conflict in ready:
@@ -85,7 +85,10 @@ def prepared(
     accept_warnings: bool,
     to_publish: bool,
 ) -> Review:
-    """Gives a stored draft that plan and the merges. It is tried on a copy first, so a refusal changes nothing."""
+    """Gives a stored draft its effective time, its reason and any merges, and returns its review.
+
+    All of this is tried on a copy first, so a refusal changes nothing.
+    """
     if draft.owner_id and not draft.submitted_by:
         raise Forbidden(f"This draft is {draft.created_by}'s, who has not submitted it.")
     reason = required_reason(reason)
@@ -97,12 +100,12 @@ def prepared(
     review, settled = merged(review, now) if merge else (review, [])
     require_readable_bases(review.difference, by)
     if force and review.conflicts and not to_publish:
-        trial.approved_by = ""  # Settling them voids the approval.
+        trial.approved_by = ""  # Settling the conflicts voids the approval.
     pass_gate(review, accept_warnings=accept_warnings, force=force)
     is_revised = bool(settled) or (effective_at, reason) != (draft.effective_at, draft.reason)
     if to_publish and draft.book.needs_approval and (is_revised or not draft.approved_by):
         raise Forbidden("This book needs a second person's approval of the draft as it is published. Submit it.")
-    # What is forced is settled before a submission, or the approver would have to edit the draft to settle it.
+    # Forced conflicts are settled before submitting. Otherwise the approver would have to edit the draft.
     forced = [] if to_publish else review.conflicts
     if not is_revised and not forced:
         return review

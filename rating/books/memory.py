@@ -29,7 +29,7 @@ class Kept:
     holder: dict[Any, Any]
     key: Any
     size: int
-    indexes: Collection[Index] = ()  # Each counts once, however many hold it.
+    indexes: Collection[Index] = ()  # An index counts once towards the limit, however many entries share it.
     used: int = field(default_factory=_tick)
 
 
@@ -49,7 +49,7 @@ class Memory:
         self._lock = threading.RLock()
 
     def use(self, kept: Kept | None) -> None:
-        """The version in use stays, even if it is too large. Otherwise each of its pages would push it out."""
+        """Marks the version in use, which is never dropped. If it is too large, its own pages would push it out."""
         self._in_use = kept
         if kept:
             kept.used = _tick()

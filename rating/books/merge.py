@@ -11,7 +11,7 @@ from rating.tables.table import Row, RowChange, Table
 
 SIDES = MINE, THEIRS, BOTH = "mine", "theirs", "both"
 EVERY_OTHER = "*"
-# One of SIDES by a clash's name, with EVERY_OTHER for those not named.
+# Maps a clash's name to one of SIDES. The name EVERY_OTHER stands for all clashes that are not named.
 MergeChoices = Mapping[str, str]
 
 
@@ -33,7 +33,10 @@ class Clash:
         return choices.get(self.name) or choices.get(EVERY_OTHER)
 
     def sides(self) -> dict[str, Row | None]:
-        """BOTH is their row with the cells that I changed, so that a fix does not undo an increase beside it."""
+        """Returns the rows to choose from.
+
+        BOTH is their row with the cells that I changed, so that a fix does not undo an increase in another cell.
+        """
         if not (self.ancestor and self.mine and self.theirs):
             return {MINE: self.mine, THEIRS: self.theirs}
         both = with_cells_of(self.table, self.ancestor, self.mine, self.theirs)

@@ -15,9 +15,8 @@ class BookQuerySet(models.QuerySet["Book"]):
     def within(self, allowed: BookSet) -> "BookQuerySet":
         if allowed.is_everything:
             return self
-        return self.filter(
-            pk__in=[pk for pk, *name in Book.objects.values_list("pk", "kind", "code") if allowed.covers(*name)]
-        )
+        books = Book.objects.values_list("pk", "kind", "code")
+        return self.filter(pk__in=[pk for pk, kind, code in books if allowed.covers(kind, code)])
 
 
 class Book(models.Model):
@@ -26,7 +25,7 @@ class Book(models.Model):
     name = models.CharField(max_length=100, blank=True)
     # These three are fixed by the first published version, and blank until then.
     currency = models.CharField(max_length=3, blank=True)
-    decimals = models.PositiveSmallIntegerField(null=True, blank=True)  # The currency's.
+    decimals = models.PositiveSmallIntegerField(null=True, blank=True)  # How many decimals the currency has.
     time_zone = models.CharField(max_length=64, blank=True)
     first_settings = models.JSONField(default=dict, blank=True)  # The currency and zone that its drafts start with.
     needs_approval = models.BooleanField(default=False)
@@ -68,7 +67,7 @@ class Book(models.Model):
 
     @property
     def unit(self) -> str:
-        """What its totals count."""
+        """The unit of the book's totals: its currency, unless the kind has its own, such as points."""
         return self.get_kind().unit or self.currency
 
     @property
@@ -90,16 +89,21 @@ class Version(models.Model):
     book = models.ForeignKey(Book, models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField(null=True)
     base = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
-    moves = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")  # Publishing withdraws that one.
+    # The scheduled version that this one reschedules. Publishing this one withdraws it.
+    moves = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     row_sets = models.JSONField(default=dict)  # The id of each table's RowSet. A table left out is empty.
     revision = models.PositiveIntegerField(default=0)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField()
     created_by = models.CharField(max_length=200)
-    editors = models.JSONField(default=list)  # Caller identities, none of which may approve.
-    import_warnings = models.JSONField(default=list)  # What the file showed and the rows no longer can.
-    carry = models.JSONField(default=dict)  # By later version's id: the merge choices, or null to leave it be.
-    effective_at = models.DateTimeField(null=True)  # In a draft, the plan. None is "when it is published".
+    # The identities of the callers who edited or submitted it. None of them may approve it.
+    editors = models.JSONField(default=list)
+    # Warnings about an imported file, which cannot be worked out again from the stored rows.
+    import_warnings = models.JSONField(default=list)
+    # Maps a later version's id to the choices for merging this one into it, or to null to leave it as it is.
+    carry = models.JSONField(default=dict)
+    # In a draft this is the planned time, and None means "as soon as it is published".
+    effective_at = models.DateTimeField(null=True)
     reason = models.TextField(blank=True)
     submitted_by = models.CharField(max_length=200, blank=True)
     approved_by = models.CharField(max_length=200, blank=True)

@@ -1,4 +1,4 @@
-"""A sealed set's rows, read a few at a time, so that memory follows what is asked and not what exists."""
+"""Reads a sealed set a few rows at a time, so that memory grows with what is quoted and not with the table."""
 
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
@@ -10,10 +10,11 @@ from rating.books import storage
 from rating.tables.table import Row, Table
 
 PAGE_ROWS = 64  # Few enough to read for one quote, and enough that reading them outweighs the query.
-PAGE_WEIGHT = 3  # Rows that a page counts for by itself.
+PAGE_WEIGHT = 3  # Each page counts as this many extra rows towards the memory limit.
 
 _BETWEEN = '"key" >= %s AND "key" < %s'
-# It hops along the index from one head to the next. "0" is the character after the slash.
+# A key's head is its first part. This query hops along the index from one head to the next. "0" is the character after
+# the slash, so a head followed by "0" sorts after all the keys with that head.
 _HEADS = """
 WITH RECURSIVE firsts ("key") AS (
     SELECT min("key") FROM {table} WHERE row_set_id = %(set)s
@@ -36,8 +37,8 @@ class KeyRange(NamedTuple):
 
     low: str
     high: str
-    size: int  # Counted only until it is more than a page.
-    heads: list[str]  # What they hold in the first column of the key.
+    size: int  # The number of rows. Counting stops once it is more than a page.
+    heads: list[str]  # The distinct values that the rows have in the key's first column.
 
 
 class SealedRows:
@@ -45,9 +46,9 @@ class SealedRows:
         self._table, self._row_set, self.size = table, row_set, size
 
     def runs(self) -> Iterator[KeyRange]:
-        """All the rows of a table in which every key has two parts or more. The first is its head.
+        """Cuts the table into ranges of keys. Every key must have two parts or more, of which the first is its head.
 
-        Neighbouring heads share a run, as far as they fit in one page.
+        Neighbouring heads share a range, as long as their rows fit in one page.
         """
         run = None
         for part, head, size in sorted(self._heads(), key=lambda found: f"{found[0]}/"):
@@ -90,7 +91,8 @@ class SealedRows:
         return set(rows.values_list(column, flat=True).distinct())
 
     def holding(self, **texts: Sequence[str]) -> list[Row]:
-        """In key order, those that have one of the texts in each column. The model needs an index on these."""
+        """Returns, in key order, the rows that have one of the given texts in each column. These need an index."""
         condition = " AND ".join(f'"{column}" IN ({", ".join(["%s"] * len(each))})' for column, each in texts.items())
-        rows = storage.rows_where(self._table, self._row_set, condition, *(t for each in texts.values() for t in each))
+        parameters = [text for each in texts.values() for text in each]
+        rows = storage.rows_where(self._table, self._row_set, condition, *parameters)
         return sorted(rows, key=attrgetter("key"))

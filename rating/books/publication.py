@@ -66,7 +66,7 @@ class _Staged:
 
 @contextmanager
 def _changing(book: Book) -> Iterator[Book]:
-    """One change to a book at a time, which every process sees on its next request."""
+    """Locks the book for one change, which every process then sees on its next request."""
     with transaction.atomic():
         locked = Book.objects.select_for_update(no_key=True).get(pk=book.pk)
         yield locked
@@ -92,7 +92,10 @@ def publish(
     on_done: Callable[[], None] = lambda: None,
     now: datetime | None = None,
 ) -> Version:
-    """All or nothing, including a draft that is not stored yet, its book, and what the two hooks write."""
+    """Publishes the reviewed draft in one transaction.
+
+    That transaction also stores the draft and its book if they are new, and covers what the two hooks write.
+    """
     pass_gate(review, accept_warnings=accept_warnings, force=force)
     draft, reviewed_revision = review.draft, review.timeline.book.revision
     staged = _Staged.of(review.content)
@@ -102,7 +105,7 @@ def publish(
             save_new(draft)
             on_storing()
         with _changing(draft.book) as book:
-            # Read only now, so that no quote made during the review falls inside the new version's time.
+            # The clock is read only now, so that no quote made during the review falls in the new version's time.
             now = now or timezone.now()
             effective_at = draft.effective_at or now
             if book.revision != reviewed_revision or review.timeline.base_for(effective_at) != review.replaces:
@@ -129,7 +132,7 @@ def publish(
 
 
 def _overruled(review: Review) -> dict[str, str]:
-    """For the change log: the objections that were passed over."""
+    """Describes, for the change log, the conflicts that were forced and the warnings that were accepted."""
     warnings = review.findings.first(Level.WARNING)[:_WARNINGS_LOGGED]
     more = review.findings.counts[Level.WARNING] - len(warnings)
     texts = {
@@ -154,7 +157,7 @@ def _successor(later: Version, sealed: dict[str, Any], fix: Version, by: Caller,
 
 
 def _withdraw_shadowed(version: Version, by: Caller, now: datetime) -> None:
-    """Left standing, a scheduled version that was corrected would come back if its correction were withdrawn."""
+    """Withdraws the scheduled versions that this one corrects, or withdrawing it would bring them back."""
     same_time = version.book.versions.filter(effective_at=version.effective_at, effective_at__gt=now, withdrawn_at=None)
     for shadowed in same_time.filter(number__lt=version.number):
         _withdraw(shadowed, by, now, f"Replaced by version {version.number}.")
@@ -180,7 +183,7 @@ def submit(
     draft = review.draft
     if draft.pk is None:
         draft.row_sets = review.content.store()
-        # What was forced is settled, or the approver would have to edit the draft to settle it again.
+        # Forced conflicts are settled now. Otherwise the approver would have to edit the draft.
         draft.carry |= {str(conflict.version.pk): None for conflict in review.conflicts if conflict.is_later}
     with transaction.atomic():
         if draft.pk is None:
@@ -235,7 +238,7 @@ def _withdraw(version: Version, by: Caller, now: datetime, reason: str) -> None:
 
 
 def retire(book: Book, by: Caller, *, start: datetime | None, reason: str, accept_past: bool = False) -> None:
-    """With no start, the book is in use again."""
+    """Retires the book from `start`. If that is None, the book is put back in use."""
     reason = required_reason(reason)
     past = backdating(book, start, timezone.now()) if start else None
     if past and not accept_past:

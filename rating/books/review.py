@@ -26,7 +26,8 @@ _MOST_COUNTED = 1_000_000
 class Conflict:
     version: Version
     merge: Merge
-    is_later: bool  # It takes effect later and lacks the draft's change. Otherwise the draft lacks its change.
+    # True if the version takes effect later and lacks the draft's change. False if the draft lacks the version's.
+    is_later: bool
 
     def clashing_rows(self, most: int) -> list[str]:
         """The first rows that both changed, for which someone has to choose."""
@@ -48,10 +49,11 @@ class Review:
     difference: Difference
     findings: Findings = field(default_factory=Findings)
     conflicts: list[Conflict] = field(default_factory=list)
-    follow_ups: list[tuple[Version, Difference]] = field(default_factory=list)  # What merging does to later ones.
-    standing: list[str] = field(default_factory=list)  # The versions whose base it replaces.
+    # Each later version that the draft is carried into, with what that changes in it.
+    follow_ups: list[tuple[Version, Difference]] = field(default_factory=list)
+    standing: list[str] = field(default_factory=list)  # The names of the versions whose base the draft replaces.
     changes_nothing: bool = False
-    is_backdated: bool = False  # Stored calculations lie after its time.
+    is_backdated: bool = False  # Whether there are stored calculations from after the draft's effective time.
 
     @property
     def content(self) -> Content:
@@ -64,7 +66,11 @@ def review_draft(
     own: Difference | None = None,
     locate: Callable[[Finding], Finding] = lambda finding: finding,
 ) -> Review:
-    """For a draft that is being imported, `own` leads from its base to its content and `locate` adds row numbers."""
+    """Works out what publishing the draft would do.
+
+    An import passes `own`, the difference from the draft's base to its unstored content, and `locate`, which adds the
+    file's row numbers to findings.
+    """
     book = draft.book
     at = draft.effective_at or now
     own = own or Difference(Content.starting_from(book, draft.base), Content.of(draft))
@@ -133,7 +139,7 @@ def _findings_of_move(moved: Version, timeline: Timeline, at: datetime, now: dat
 
 
 def later_versions_with_changes_of(version: Version, timeline: Timeline) -> list[Version]:
-    """Those that were copied from it or merged with it. The timeline is without it."""
+    """Finds the later versions that share a change with this one. The timeline must leave this one out."""
     assert version.effective_at
     before = Content.starting_from(version.book, timeline.latest_by(version.effective_at))
     change = Difference(before, Content.of(version))

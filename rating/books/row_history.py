@@ -23,7 +23,7 @@ class RowValue:
 
 
 def row_history(book: Book, table: Table, key: str) -> list[RowValue]:
-    """In the order of the timeline, latest first. A withdrawn version is set against what stood before it."""
+    """Lists the row's values, latest first. A withdrawn version is compared with what was in force before it."""
     by_row_set: dict[int | None, Row | None] = {}
     history, standing = [], None
     for version in book.versions.exclude(number=None).order_by("effective_at", "number"):
@@ -38,7 +38,7 @@ def row_history(book: Book, table: Table, key: str) -> list[RowValue]:
 
 
 def _sources(version: Version) -> Iterator[Version]:
-    """The drafts in which its changes were made."""
+    """Yields the versions whose log entries explain this one: itself, a fix carried into it, and its originals."""
     yield version
     if fix := fix_carried_into(version):
         yield fix

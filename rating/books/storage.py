@@ -19,7 +19,7 @@ from rating.tables.table import Row, Table
 
 WRITE_CHUNK = 5_000
 READ_CHUNK = 20_000
-_VALUES_KEPT = 2**15  # Of each column.
+_VALUES_KEPT = 2**15  # How many distinct values of each column are cached.
 ABANDONED_AFTER = timedelta(days=2)
 
 
@@ -36,7 +36,7 @@ def _reader(field: Any) -> Callable[[Any], Any] | None:
     if field.name == "key":
         return None
     if isinstance(field, BreaksField):
-        return Breaks  # Nearly every row has its own.
+        return Breaks  # These are not cached, since nearly every row has different breaks.
     convert = getattr(field, "from_db_value", field.to_python)
     return lru_cache(_VALUES_KEPT)(lambda raw: None if raw is None else convert(raw))
 
@@ -67,7 +67,7 @@ def rows_where(table: Table, row_set: int, condition: str, *parameters: Any) -> 
 
 
 def scan(table: Table, row_set: int) -> Iterator[Row]:
-    """In key order, holding one chunk at a time."""
+    """Yields the set's rows in key order, holding one chunk in memory at a time."""
     after = ""
     while rows := rows_where(table, row_set, f'"key" > %s ORDER BY "key" LIMIT {READ_CHUNK}', after):
         yield from rows
@@ -82,7 +82,7 @@ def fetch(table: Table, row_set: int, keys: Iterable[str]) -> Iterator[Row]:
 
 
 def new_keys(table: Table, row_set: RowSet) -> dict[str, str]:
-    """For a set that was stored before the table's key changed: today's key by the stored one, where they differ."""
+    """Maps stored keys to today's keys where they differ, as in a set stored before the table's key changed."""
     if row_set.key_columns == table.key_columns:
         return {}
     rows = table.model._default_manager.filter(row_set=row_set)
@@ -120,7 +120,7 @@ def _prepared(table: Table, row_set: int, rows: Sequence[Row]) -> list[tuple[Any
 
 
 def write(kind: str, table: Table, rows: Collection[Row]) -> int:
-    """A new set, which nothing points to yet."""
+    """Stores the rows as a new set, which no version uses yet, and returns its id."""
     with transaction.atomic():
         row_set = RowSet.objects.create(kind=kind, table=table.slug, size=len(rows), key_columns=table.key_columns).pk
     for chunk in chunked(sorted(rows, key=itemgetter(0)), WRITE_CHUNK):
@@ -142,7 +142,7 @@ def _key_ranges(table: Table, row_set: int) -> Iterator[tuple[str, str]]:
 
 
 def copy(table: Table, source: RowSet) -> int:
-    """Of a set that has today's keys."""
+    """Copies a set and returns the copy's id. The source must already have today's keys."""
     with transaction.atomic():
         row_set = RowSet.objects.create(
             kind=source.kind, table=source.table, size=source.size, key_columns=table.key_columns

@@ -19,13 +19,13 @@ from rating.kinds import AnyKind
 @dataclass(frozen=True)
 class Timeline:
     book: Book
-    # Those that are ever in force, in order, and from when.
+    # The versions that are ever in force, in order, and the time at which each takes effect.
     versions: list[Version]
     starts: list[datetime]
 
     @classmethod
     def of(cls, book: Book, versions: Iterable[Version] | None = None) -> "Timeline":
-        """`versions` are all of the book's, for a caller that has them at hand."""
+        """A caller that has already loaded all of the book's versions can pass them, to save a query."""
         if versions is None:
             versions = book.versions.exclude(number=None) if book.pk else ()
         standing = (version for version in versions if not version.is_draft and not version.withdrawn_at)
@@ -36,12 +36,12 @@ class Timeline:
 
     @classmethod
     def of_each(cls, books: QuerySet[Book]) -> list["Timeline"]:
-        """In two queries."""
+        """Returns the timelines of all these books, in two queries."""
         return [cls.of(book, book.versions.all()) for book in books.prefetch_related("versions")]
 
     @classmethod
     def around(cls, draft: Version) -> "Timeline":
-        """What a draft is published into: without the version that it moves."""
+        """Returns the timeline that a draft is published into, which leaves out the version that the draft moves."""
         if not draft.moves_id:
             return cls.of(draft.book)
         return cls.of(draft.book, draft.book.versions.exclude(pk=draft.moves_id))
@@ -55,7 +55,7 @@ class Timeline:
         return None if self.book.is_retired(at) else self.latest_by(at)
 
     def base_for(self, at: datetime) -> Version | None:
-        """What a draft meant for that time starts from."""
+        """Returns the version that a draft for that time starts from: the one in force then, or else the first."""
         return self.latest_by(at) or next(iter(self.versions), None)
 
     def after(self, at: datetime) -> list[Version]:
@@ -79,12 +79,12 @@ class Timeline:
 
 
 def replaced_by(draft: Version) -> Version | None:
-    """The version whose place it would take, if it were published now."""
+    """Returns the version whose place the draft would take, if it were published now."""
     return Timeline.around(draft).base_for(draft.effective_at or timezone.now())
 
 
 def predecessor(version: Version) -> Version | None:
-    """What a version changes when it takes effect. For a withdrawn one, what it would have changed."""
+    """Returns the version that this one takes over from or, if this one was withdrawn, would have taken over from."""
     if version.is_draft:
         return version.base
     until = version.withdrawn_at
@@ -100,7 +100,10 @@ def predecessor(version: Version) -> Version | None:
 
 
 def fix_carried_into(version: Version) -> Version | None:
-    """The version whose publishing published this one again. Both happen at one instant."""
+    """If this version was made by carrying a fix into a later version, returns that fix.
+
+    The two are recognised by having been published at the same instant.
+    """
     if version.created_at != version.published_at:
         return None
     together = version.book.versions.filter(published_at=version.published_at, number__lt=version.number)
@@ -124,7 +127,7 @@ def find_book(kind: AnyKind, code: str) -> Book:
 
 
 def version_to_export(book: Book, number: int | None, now: datetime) -> Version:
-    """With no number, the one in force or, failing that, the latest draft."""
+    """Returns the version with that number. Without one, it is the version in force, the first, or the last draft."""
     if number is not None:
         version = book.versions.filter(number=number).first()
     else:
@@ -138,7 +141,7 @@ _timelines: dict[tuple[str, str], tuple[str | None, Timeline]] = {}
 
 
 def cached_timeline(kind: AnyKind, code: str, cache_token: str | None) -> Timeline:
-    """Shared between threads, so only to be read."""
+    """Returns the book's timeline from the cache. Threads share it, so the caller must not change it."""
     name = kind.name, code.strip().lower()
     known = _timelines.get(name)
     if known is None or known[0] != cache_token:
@@ -147,8 +150,13 @@ def cached_timeline(kind: AnyKind, code: str, cache_token: str | None) -> Timeli
 
 
 def cache_timelines(kind: AnyKind, codes: Iterable[str], cache_token: str | None) -> None:
-    """Those of many books in two queries, for `cached_timeline` to find."""
-    names = ((kind.name, code.strip().lower()) for code in codes)
-    if stale := [name[1] for name in names if (known := _timelines.get(name)) is None or known[0] != cache_token]:
+    """Loads the timelines of many books in two queries, so that `cached_timeline` finds them."""
+    stale = []
+    for given in codes:
+        code = given.strip().lower()
+        known = _timelines.get((kind.name, code))
+        if known is None or known[0] != cache_token:
+            stale.append(code)
+    if stale:
         for timeline in Timeline.of_each(Book.objects.filter(kind=kind.name, code__in=stale)):
             _timelines[kind.name, timeline.book.code] = cache_token, timeline

@@ -24,10 +24,11 @@ DEMO_CODE = "demo"
 class Examples:
     """The part of a kind that knows the books in its folders `examples` and `starters`."""
 
-    request: Callable[[Random, date], dict[str, Any]]  # Without `book` and `at`. The book `demo` rates it on that day.
-    # Requests that are made from any book's own rows. Try it opens on the first that is rated.
+    # Makes a request, without `book` and `at`, that the book `demo` can rate on the given day.
+    request: Callable[[Random, date], dict[str, Any]]
+    # Makes requests from any book's own rows. The page "Try it" opens with the first one that can be rated.
     samples: Callable[[Content, date], Iterable[dict[str, Any]]] = lambda content, day: ()
-    names: Mapping[str, str] = field(default_factory=dict)  # By the code of each example book.
+    names: Mapping[str, str] = field(default_factory=dict)  # The name of each example book, by its code.
     rivals: tuple[str, ...] = ()  # The example books that the demo compares with its book `demo`.
     starting_points: Mapping[str, str] = field(default_factory=dict)  # Titles, by folder under `starters`.
     prepare_demo: Callable[[datetime], None] = lambda now: None  # Runs once the example books exist, before any quote.

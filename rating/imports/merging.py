@@ -1,4 +1,4 @@
-"""What a sheet's rows make of a table's, and where that may not be what was meant."""
+"""Merges a sheet's rows into a table, and warns where the result may not be what was meant."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -69,7 +69,11 @@ class TableMerge:
                 rows[row.key], numbers[row.key] = row, number
                 continue
             first, place = rows[row.key], {"row": number, "key": row.key}
-            differing = [n for n, c in table.columns.items() if not c.key and getattr(first, n) != getattr(row, n)]
+            differing = [
+                name
+                for name, column in table.columns.items()
+                if not column.key and getattr(first, name) != getattr(row, name)
+            ]
             if differing == [table.gathered]:
                 lists.setdefault(row.key, [getattr(first, differing[0])]).append(getattr(row, differing[0]))
             elif names := [table.columns[name].column_name for name in differing]:
@@ -97,7 +101,7 @@ class TableMerge:
         for key, old in self._old.items():
             if key not in rows or of_lacking(old) == of_lacking(rows[key]):
                 continue
-            # Of a row that nobody entered, only what the sheet cannot do without is kept.
+            # In a starting row that nobody has edited, only the required columns keep their values.
             kept = [name for name in lacking if columns[name].required] if old == starters.get(key) else lacking
             rows[key] = rows[key]._replace(**{name: getattr(old, name) for name in kept})
             keeping.append(key)
@@ -110,7 +114,10 @@ class TableMerge:
             self._report(warning(detail))
 
     def _keep_lacking_breaks(self, rows: Rows) -> None:
-        """Several breaks from the lightest on are a row's whole scale. Any others correct some of its rates."""
+        """Keeps the old rates of the breaks that the sheet lacks, unless the sheet gives the row's whole scale.
+
+        It gives the whole scale if it has several breaks and starts no higher than the row's lightest one.
+        """
         if not self._table.breaks or not self._read.weights:
             return
         name = self._table.breaks.attribute

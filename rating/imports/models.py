@@ -6,7 +6,9 @@ class SavedChoices(models.Model):
 
     name = models.CharField(max_length=100, unique=True)
     choices = models.JSONField()
-    reach = models.JSONField(null=True)  # The books of whoever first saved them, as the name may tell of any.
+    # The books of whoever first saved the choices. The name could reveal any of them, so it is listed only to callers
+    # who have them all.
+    reach = models.JSONField(null=True)
     saved_at = models.DateTimeField(auto_now=True)
 
     class Meta:

@@ -39,7 +39,7 @@ def saved_names(allowed: BookSet) -> list[str]:
 
 
 def saved_choices(name: str, allowed: BookSet) -> Choices:
-    """Anyone who knows the name may use them, such as a limited key with what was saved in the admin."""
+    """Returns the choices saved under the name. Anyone who knows it may use them: `allowed` only limits the hint."""
     if saved := SavedChoices.objects.filter(name=fold(name)).first():
         return convert(saved.choices, Choices)
     names = saved_names(allowed)
@@ -67,7 +67,10 @@ def save_choices(name: str, choices: Choices, allowed: BookSet) -> None:
 def chosen(
     texts: Mapping[str, Sequence[str]], tables: Sequence[str] = (), allowed: BookSet = EVERYTHING
 ) -> Iterator[Choices]:
-    """From the texts given for each of OPTIONS. Around the reading, since they are saved only if that succeeds."""
+    """Yields the choices that the texts given for OPTIONS describe.
+
+    Read the file inside the `with` block: choices that are to be saved are saved only if the block succeeds.
+    """
     single = {name: texts[name][-1] for name, option in OPTIONS.items() if texts.get(name) and not option.repeats}
     start = saved_choices(single.pop("choices"), allowed) if "choices" in single else Choices()
     name = checked_name(single.pop("save_choices"), allowed) if "save_choices" in single else None
@@ -82,7 +85,7 @@ def chosen(
 
 
 def _by_table(texts: Mapping[str, Sequence[str]], tables: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """A text that starts as 'lanes:' does is for that table alone. The others are under ''."""
+    """Groups the repeatable options by table. A prefix such as 'lanes:' names one, and the rest go under ''."""
     found: dict[str, dict[str, Any]] = defaultdict(lambda: {"columns": {}, "values": {}, "skip_rows": []})
     for option in (name for name, each in OPTIONS.items() if each.repeats):
         for given in texts.get(option, ()):

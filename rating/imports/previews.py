@@ -38,14 +38,19 @@ class BulkChange:
     difference: Difference
     action: Action
     subject: str
-    warnings: list[dict[str, Any]] = field(default_factory=list)  # What a file showed and its rows no longer can.
-    replaced: list[str] = field(default_factory=list)  # Tables whose earlier such warnings no longer hold.
+    # Warnings about the file, which cannot be worked out again from the stored rows.
+    warnings: list[dict[str, Any]] = field(default_factory=list)
+    # The tables that were replaced whole, so that warnings from their earlier imports no longer hold.
+    replaced: list[str] = field(default_factory=list)
 
     def log_entry(self) -> LogEntry:
         return LogEntry(self.action, self.subject, describe_difference(self.difference))
 
     def store(self, version: Version) -> "StoredChange":
-        """`version` was read before its content was."""
+        """Stores the new rows.
+
+        Load `version` before its content, so that an edit in between makes the preview stale.
+        """
         return StoredChange(
             made_at=timezone.now(),
             revision=version.revision,
@@ -58,7 +63,7 @@ class BulkChange:
 
 
 class StoredChange(Struct, kw_only=True):
-    """Its rows are in the database beside a version, and no draft has them yet."""
+    """A previewed change whose rows are stored, but are not part of any draft yet."""
 
     made_at: datetime
     revision: int

@@ -43,7 +43,7 @@ _IMPORT_TYPES = {
 
 
 class ImportResult(Result):
-    """It has totals and invalid rows, but no entry for each good row."""
+    """The library's result, with totals and invalid rows but without an entry for each good row."""
 
     imported: Imported | None = None  # The draft or version, once there is one.
 

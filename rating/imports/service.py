@@ -91,7 +91,7 @@ class Import:
         return self
 
     def _report_unused_choices(self) -> None:
-        """One that several tables were given needs to fit only one of them."""
+        """Reports the choices that fit no column. A choice that several tables share needs to fit only one of them."""
         reported = set()
         given = {slug: self.choices[slug].of(slug) for slug in self.unused_choices}
         for slug, unused in self.unused_choices.items():
@@ -109,7 +109,7 @@ class Import:
             self.findings.extend(finding for finding in found if finding.row)
 
     def take(self, slug: str, rows: Rows) -> None:
-        """The table as its sheet leaves it."""
+        """Records the rows that a table has once its sheet is merged in."""
         content = self.difference.new
         if rows != content.rows(slug):
             content = content.with_rows({slug: rows})
@@ -137,7 +137,7 @@ class Import:
 
 
 class ImportAsNewDraft(Import):
-    """Nobody looks at its preview: it is applied, or published, at once."""
+    """An import that is saved as a new draft, or published, at once. Nobody sees a preview of it."""
 
     def __init__(self, book: Book, options: ImportOptions, now: datetime | None = None) -> None:
         self._options, self._now = options, now
@@ -195,7 +195,10 @@ class ImportAsNewDraft(Import):
         return outcome()
 
     def _leave_as_it_is(self, review: Review, on_done: OnDone) -> Imported:
-        """A program may send the same rates every night. A warning still counts: it may say why nothing changed."""
+        """Finishes an import that changes nothing, as when a program sends the same rates every night.
+
+        Warnings must still be accepted, because one may explain why nothing changed.
+        """
         review.findings.refuse_faults()
         if not self._options.accept_warnings:
             review.findings.refuse_warnings()
@@ -207,7 +210,7 @@ class ImportAsNewDraft(Import):
         return outcome
 
     def _outcome(self, draft: Version, findings: Findings) -> Callable[[], Imported]:
-        """To be called once the draft is stored. The rows are counted now, outside any transaction."""
+        """Returns a function to call once the draft is stored. The rows are counted now, outside any transaction."""
         counts = self.difference.counts()
         return lambda: Imported(
             version=draft.number,

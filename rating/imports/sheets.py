@@ -14,13 +14,13 @@ from rating.tables.table import Table
 
 
 class SheetsByTable(dict[str, tuple[Sheet, Choices]]):
-    """What is unclear or passed over goes to `findings`."""
+    """Each table's sheet and the choices for reading it. Unclear and unused sheets are reported to `findings`."""
 
     def __init__(
         self, sources: Sequence[Source], tables: Mapping[str, Table], findings: Findings, notation: Notation
     ) -> None:
         self._tables, self._findings, self._notation = tables, findings, notation
-        self.names: list[str] = []  # Of every sheet, used or not.
+        self.names: list[str] = []  # The names of all the sheets, used or not.
         for source in sources:
             for slug, sheet in self._assign(source):
                 first = self.setdefault(slug, (sheet, source.choices))[0]
@@ -35,7 +35,7 @@ class SheetsByTable(dict[str, tuple[Sheet, Choices]]):
         return exact.get(header_key(name))
 
     def _table_mentioned(self, name: str) -> str | None:
-        """As in 'acme-lanes-2027.csv'."""
+        """Returns the one table that a file's name mentions, such as lanes in 'acme-lanes-2027.csv'."""
         words = "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()
         mentioned = [slug for slug in self._tables if f" {slug.replace('_', ' ')} " in f" {' '.join(words)} "]
         return mentioned[0] if len(mentioned) == 1 else None
@@ -65,7 +65,8 @@ class SheetsByTable(dict[str, tuple[Sheet, Choices]]):
         if slug and slug not in chosen and sheet.hidden and not source.choices.sheet:
             return warning(f"The sheet '{sheet.name}' is hidden, so it was not read. Unhide it if it should count.")
         hint = "" if slug or source.table else suggest(sheet.name.lower(), self._tables.keys() - chosen.keys())
-        return notice(f"The {'hidden ' * sheet.hidden}sheet '{sheet.name}' was passed over.{hint}")
+        noun = "hidden sheet" if sheet.hidden else "sheet"
+        return notice(f"The {noun} '{sheet.name}' was passed over.{hint}")
 
     def _one_table(self, source: Source, slug: str, sheets: list[Sheet]) -> list[tuple[str, Sheet]]:
         offered = sheets_offered(sheets, source.choices.sheet)
