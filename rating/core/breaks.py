@@ -22,7 +22,7 @@ class Break(Struct, frozen=True, gc=False):
 
 
 class _KnownBreaks(dict[str, Break]):
-    """Rows are many, but their distinct rates are few."""
+    """A cache of parsed breaks. It pays because a tariff has many rows but few distinct rates."""
 
     def __missing__(self, part: str) -> Break:
         if len(self) >= _BREAKS_KEPT:
@@ -46,22 +46,25 @@ class Breaks(str):
 
     @classmethod
     def of(cls, rates: Mapping[int, Decimal | None]) -> "Breaks":
-        """From each weight's rate. One that is None is left out."""
+        """Builds the breaks from each weight's rate, leaving out a rate that is None."""
         return cls.joined([cls.part(weight, rates[weight]) for weight in sorted(rates)])
 
     @staticmethod
     def part(weight: int, rate: Decimal | None) -> str:
-        """For `joined`. A sheet makes each distinct part once."""
+        """Writes one break as text for `joined`. The sheet reader calls it once for each distinct break."""
         return "" if rate is None else f"{weight}:{format_number(rate)}"
 
     @classmethod
     def joined(cls, parts: Iterable[str]) -> "Breaks":
-        """The parts come lightest first."""
+        """Joins parts, which must come lightest first, and skips the blank ones."""
         return cls(" ".join(filter(None, parts)))
 
     @staticmethod
     def by_weight(rows: Iterable["Breaks"], write: Callable[[Decimal], T]) -> Callable[[int], Iterator[T | None]]:
-        """For a sheet: gives a weight's column, with None where a row lacks it. Each distinct rate is written once."""
+        """Returns a function that gives a sheet's column for a weight, with None where a row lacks that break.
+
+        `write` is called once for each distinct rate.
+        """
         written = cache(lambda text: text and write(Decimal(text)))
         rates = [dict(zip(numbers := iter(row._numbers()), numbers, strict=True)) for row in rows]
         return lambda weight: map(written, map(methodcaller("get", str(weight)), rates))
@@ -70,7 +73,7 @@ class Breaks(str):
         return [*map(_read_part, self.split())]
 
     def parts(self) -> dict[int, str]:
-        """By weight, for `joined`. Equal rates have equal parts."""
+        """Returns each break's text by weight, as `joined` takes it. Equal rates have equal texts."""
         return dict(zip(self.weights(), self.split(), strict=True))
 
     def rates(self) -> dict[int, Decimal]:
@@ -87,7 +90,7 @@ class Breaks(str):
         return self._numbers()[::2] == other._numbers()[::2]
 
     def _numbers(self) -> list[str]:
-        # For a pass over a whole table, this is quicker than `ascending`, and leaves its known breaks to the quotes.
+        # Over a whole table this is quicker than `ascending`, and it does not evict the breaks that quotes have cached.
         return self.replace(":", " ").split()
 
 

@@ -10,7 +10,7 @@ from rating.core.problems import Forbidden
 
 @dataclass(frozen=True, slots=True)
 class BookSet:
-    """Each name is a kind, with all the books that it has or will have, or "kind/code". None is everything."""
+    """A set of books. Each name is "kind/code", or a kind alone for all its books. None stands for every book."""
 
     names: frozenset[str] | None
 
@@ -24,15 +24,15 @@ class BookSet:
 
     @property
     def stored(self) -> list[str] | None:
-        """For JSON, from which `of` reads it back."""
+        """The names in a form for JSON, which `of` reads back."""
         return None if self.names is None else sorted(self.names)
 
     def covers(self, kind: str, code: str | None = None) -> bool:
-        """That book or, without a code, the whole kind."""
+        """Whether the set has that book or, if no code is given, the whole kind."""
         return self.names is None or kind in self.names or (code is not None and f"{kind}/{code}" in self.names)
 
     def touches(self, kind: str | None = None) -> bool:
-        """At least one book, of that kind or of any."""
+        """Whether the set has at least one book of that kind or, if no kind is given, of any."""
         return self.names is None or any(kind in (None, name.partition("/")[0]) for name in self.names)
 
     def of_kind(self, kind: str) -> "BookSet":
@@ -65,7 +65,8 @@ class Caller:
     name: str  # As history and the change log show it.
     scopes: frozenset[str] = frozenset(Scope)
     books: BookSet = EVERYTHING
-    customers: frozenset[str] = frozenset()  # Folded. None listed is all.
+    # The customers that the caller is limited to, with their names folded. If it is empty, there is no limit.
+    customers: frozenset[str] = frozenset()
     key_id: int | None = None
     user_id: int | None = None
     requests_per_minute: int | None = None
@@ -80,12 +81,12 @@ class Caller:
 
     @classmethod
     def of_user(cls, user: Any, books: BookSet = NOTHING) -> "Caller":
-        """Enough to sign a change. One who reads rates comes from `access.grants.caller_for`."""
+        """Returns a caller that can sign a change. To read rates, use `access.grants.caller_for`, which adds books."""
         return cls(name=user.get_username(), books=books, user_id=user.pk)
 
     @property
     def identity(self) -> str:
-        """Survives a change of name, so that renaming an editor does not make a second person."""
+        """Identifies a user by id and not by name, so that a renamed editor does not count as a second person."""
         return f"user:{self.user_id}" if self.user_id else self.name
 
     def has(self, *scopes: Scope) -> bool:

@@ -34,11 +34,10 @@ def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
 def decode(body: Json, shape: type[T], *, most_values: int = MOST_VALUES) -> T:
     """A `__post_init__` may raise `InvalidRequest.of(field, ...)`, or ValueError to blame the whole object."""
     # msgspec checks a list's length only once it has built the list, which could take a gigabyte.
-    if (
-        len(body) > 2 * most_values
-        and (body.encode() if isinstance(body, str) else bytes(body)).count(b",") > most_values
-    ):
-        raise TooLarge(" ".join([f"The JSON holds more than {most_values:,} values.", *_list_limits(shape)]))
+    if len(body) > 2 * most_values:
+        commas = (body.encode() if isinstance(body, str) else bytes(body)).count(b",")
+        if commas > most_values:
+            raise TooLarge(" ".join([f"The JSON holds more than {most_values:,} values.", *_list_limits(shape)]))
     try:
         decoded: T = _decoder(shape).decode(body)  # type: ignore[arg-type]
     except msgspec.ValidationError as error:

@@ -51,7 +51,7 @@ def notice(detail: str, **place: Any) -> Finding:
 
 
 class Findings:
-    """Counts everything and keeps the first of each level, table by table in row order."""
+    """Counts all findings, and keeps the first SHOWN of each level, ordered by table and then by row."""
 
     def __init__(self, findings: Iterable[Finding] = ()) -> None:
         self._kept: dict[Level, list[Finding]] = {level: [] for level in Level}

@@ -16,12 +16,12 @@ def _time_bits(at: datetime) -> int:
 
 
 def first_id(at: datetime) -> UUID:
-    """Below every id made at that time or later."""
+    """Returns a lower bound for the ids that are made at that time or later."""
     return UUID(int=_time_bits(at))
 
 
 def ids_at(at: datetime) -> Iterator[str]:
-    """Ascending ids, as 32 hex digits. They differ only in their last group, of 12."""
+    """Yields ascending ids for that time, each as 32 hex digits. They differ only in their last 12 digits."""
     start = f"{_time_bits(at) >> 48 | 1 << 15 | randbits(14):020x}"
     return (f"{start}{number:012x}" for number in count(randbits(47)))
 

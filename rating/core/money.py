@@ -37,7 +37,7 @@ def percent_of(amount: int, percent: Decimal, *, unit: int = 1) -> int:
 
 
 def apportion(amount: int, weights: Mapping[str, int]) -> dict[str, int]:
-    """Whole parts that come to the amount. If all weights are zero, they count alike."""
+    """Splits an amount by weight into whole parts that add up to it. If all weights are zero, it splits evenly."""
     whole = sum(weights.values())
     parts = {}
     reached = 0
@@ -74,5 +74,5 @@ def format_number(number: Decimal, decimals: int = 0) -> str:
 
 
 def format_move(old: Decimal | int, new: Decimal | int, decimals: int = 1) -> str:
-    """The change in percent, such as '+5.9%'. Blank from zero."""
+    """Writes the change as a percentage, such as '+5.9%'. It is blank if the old value is zero."""
     return f"{(new - old) * Decimal(100) / old:+,.{decimals}f}%" if old else ""

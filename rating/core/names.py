@@ -19,7 +19,7 @@ def fold(name: str) -> str:
 
 
 def key_part(text: str) -> str:
-    """A row's key is its parts joined by slashes."""
+    """Escapes text for use as one part of a row's key, whose parts are joined by slashes."""
     return text.replace("%", "%25").replace("/", "%2F")
 
 

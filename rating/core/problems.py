@@ -15,7 +15,8 @@ class Problem(Exception):
     status = 400
     code = "invalid_request"
     retry_after: int | None = None
-    option: str | None = None  # The option of a command or of the API that overrides it. The admin has its own ways.
+    # The option of a command or of the API that overrides this refusal. The admin does not use it.
+    option: str | None = None
 
     def __init__(self, detail: str, *, errors: Sequence[dict[str, Any]] = (), **extra: Any) -> None:
         super().__init__(detail)
@@ -103,7 +104,7 @@ def attempt(step: Callable[Arguments, T], *args: Arguments.args, **kwargs: Argum
     try:
         return step(*args, **kwargs)
     except Problem as problem:
-        return problem.with_traceback(None)  # Or it would keep every frame that it passed through.
+        return problem.with_traceback(None)  # The traceback would keep alive every frame that it passed through.
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

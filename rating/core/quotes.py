@@ -41,8 +41,8 @@ class FollowUpRequest(Request, kw_only=True):
 class Facts(Struct, kw_only=True, omit_defaults=True):
     """What a calculation took from outside its request and version. It is stored, so new fields need defaults."""
 
-    at: datetime  # In UTC. Picks the version.
-    day: date  # As given, else in the book's zone.
+    at: datetime  # The instant, in UTC, that picks the version.
+    day: date  # The date that the request gave, or else the date of `at` in the book's zone.
     bare_date: bool = False
 
 
@@ -79,7 +79,8 @@ def within_limit(total: int) -> int:
 
 @lru_cache(maxsize=2048)
 def _when_and_end(at: str, zone: tzinfo) -> tuple[date | datetime, datetime]:
-    return (when := parse_when(at, "at")), end_of(when, zone)
+    when = parse_when(at, "at")
+    return when, end_of(when, zone)
 
 
 def time_facts(at: str | None, zone: tzinfo, now: datetime) -> Facts:
@@ -102,7 +103,7 @@ class Status(StrEnum):
 
 class Tolerance(Struct, frozen=True, gc=False):
     amount: int = 0  # In minor units, or points.
-    percent: Decimal = Decimal(0)  # Of the right amount.
+    percent: Decimal = Decimal(0)  # A percentage of the correct amount.
 
     @classmethod
     def sent(cls, given: int | str) -> "Tolerance":
@@ -116,7 +117,7 @@ class Tolerance(Struct, frozen=True, gc=False):
 
 
 def with_bill(request_type: type[Request]) -> type[Request]:
-    """Only a quote takes these fields, and not the calls that build on its request."""
+    """Adds `billed` and `tolerance` to a request type. Only a quote takes them, not calls that extend its request."""
     billed = Annotated[Amount, Meta(description="What was charged, in the total's unit. The reply then judges it.")]
     tolerance = Annotated[Amount | _Percent, Meta(description="How far `billed` may be off: an amount or a percent.")]
     return defstruct(  # type: ignore[return-value]

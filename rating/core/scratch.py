@@ -1,4 +1,4 @@
-"""Temporary files that need a name. Those without one vanish by themselves, even if their process is killed."""
+"""Folders for temporary files that need a name. A nameless file needs none: it vanishes even after a kill."""
 
 import fcntl
 import os
@@ -30,7 +30,7 @@ def remove_abandoned_scratch(parent: Path | None = None) -> None:
 
 @contextmanager
 def _locked(folder: str | Path) -> Iterator[None]:
-    """The system lifts the lock when its process dies."""
+    """Locks the folder to show that it is in use. The system lifts the lock if the process dies."""
     handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)

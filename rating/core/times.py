@@ -41,7 +41,7 @@ def end_of(when: date | datetime, zone: tzinfo) -> datetime:
 
 
 def add_months(day: date, months: int) -> date:
-    """The same day of the month, held to the month's end."""
+    """Returns the same day so many months later, or the last day of that month if it is shorter."""
     year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
     return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
 

@@ -34,7 +34,7 @@ def rows_in_a_statement(columns: Sequence[str]) -> int:
 
 
 def insert_rows(model: type[models.Model], columns: tuple[str, ...], rows: Sequence[Sequence[Any]]) -> None:
-    """The values are already as the database takes them."""
+    """Inserts rows whose values are already in the form that the database takes."""
     connection, table = connections["default"], model._meta.db_table
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql" and len(rows) >= _COPY_FROM_ROWS:
@@ -45,7 +45,7 @@ def insert_rows(model: type[models.Model], columns: tuple[str, ...], rows: Seque
                 for row in rows:
                     copy.write_row(row)
             return
-        # Not executemany, which waits its turn among the threads after every row while it holds the write lock.
+        # executemany would hand over the GIL after every row, while this thread holds the write lock.
         size = rows_in_a_statement(columns)
         for start in range(0, len(rows), size):
             chunk = rows[start : start + size]

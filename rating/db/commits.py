@@ -38,12 +38,16 @@ class Committer:
         """Returns once the rows are committed or, inside a transaction, part of it."""
         connection = connections["default"]
         if self._others:
-            rows = [(*row, *(f.get_db_prep_save(f.get_default(), connection) for f in self._others)) for row in rows]
+            rows = [
+                (*row, *(field.get_db_prep_save(field.get_default(), connection) for field in self._others))
+                for row in rows
+            ]
         if connection.vendor != "sqlite" or connection.in_atomic_block:
             # On PostgreSQL this is one statement, and so atomic by itself.
             insert_rows(self._model, self._columns, rows)
             return
-        self._waiting.append(mine := _Waiting(rows))
+        mine = _Waiting(rows)
+        self._waiting.append(mine)
         with self._turn:
             if not mine.is_settled:
                 self._commit_all(connection)
@@ -55,10 +59,10 @@ class Committer:
         error = None
         try:
             with connection.turn_to_write():
-                # Taken only now, as more have come while this waited for the lock.
+                # The group is taken only now, because more rows may have arrived during the wait for the lock.
                 group = self._take()
                 rows = [row for waiting in group for row in waiting.rows]
-                # BEGIN and COMMIT would each hand the GIL over while all other writers wait.
+                # One statement needs no transaction. BEGIN and COMMIT would each hand over the GIL while writers wait.
                 with nullcontext() if len(rows) <= rows_in_a_statement(self._columns) else transaction.atomic():
                     insert_rows(self._model, self._columns, rows)
         except BaseException as failure:

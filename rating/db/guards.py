@@ -22,13 +22,14 @@ BEGIN
   RETURN NULL;
 END $$;
 """
-# For a record's foreign keys. What they point to is never deleted, and checking would lock its row for every insert.
+# Options for a record's foreign keys. Their targets are never deleted, and a constraint would lock the target's row at
+# every insert.
 UNCHECKED: dict[str, Any] = {"related_name": "+", "db_constraint": False, "db_index": False}
 
 
 @dataclass(frozen=True)
 class Guard:
-    """A model lists its own in a class method `guards`."""
+    """A trigger that refuses a change. A model lists its guards in a class method named `guards`."""
 
     event: str
     when: str = ""  # A condition on OLD and NEW.
@@ -37,7 +38,8 @@ class Guard:
 
     @property
     def name(self) -> str:
-        return f"{_PREFIX}{self.table}_{self.event}{self.sealed and '_'}{self.sealed}".lower()
+        suffix = f"_{self.sealed}" if self.sealed else ""
+        return f"{_PREFIX}{self.table}_{self.event}{suffix}".lower()
 
     def sqlite(self) -> str:
         sealed = self.sealed and f"(SELECT digest FROM rating_rowset WHERE id = {self.sealed}.row_set_id) <> ''"
@@ -49,7 +51,7 @@ class Guard:
 
     def postgresql(self) -> str:
         if self.sealed:
-            # Once a statement, so that loading a million rows is not a million look-ups.
+            # This runs once for each statement, so that loading a million rows is not a million look-ups.
             return (
                 f"CREATE TRIGGER {self.name} AFTER {self.event} ON {self.table} "
                 f"REFERENCING {self.sealed} TABLE AS touched FOR EACH STATEMENT EXECUTE FUNCTION guard_refuse_sealed()"
@@ -62,7 +64,7 @@ class Guard:
 
 
 def any_changed(columns: list[str]) -> str:
-    """A condition for a Guard."""
+    """Returns a Guard's condition that is true if an update changes any of these columns."""
     return " OR ".join(f'OLD."{column}" IS DISTINCT FROM NEW."{column}"' for column in columns)
 
 

@@ -10,8 +10,8 @@ from django.db import Error, InterfaceError, OperationalError, connections
 from rating.core.problems import Unavailable
 
 logger = logging.getLogger("ratebook")
-_PAST_A_LIMIT = "54"  # Classes of PostgreSQL's SQLSTATE.
-_READ_ONLY = "25006"  # As after a failover.
+_PAST_A_LIMIT = "54"  # The class of PostgreSQL's SQLSTATE codes for a statement that exceeds a limit.
+_READ_ONLY = "25006"  # The SQLSTATE of a write to a read-only server, as after a failover.
 
 
 def is_database_outage(error: BaseException) -> bool:
@@ -23,7 +23,7 @@ def is_database_outage(error: BaseException) -> bool:
 
 
 def logged_outage(error: BaseException) -> Unavailable | None:
-    """What to tell the user, if it is one."""
+    """If the error is an outage of the database or disk, logs it and returns the problem to show the user."""
     if is_database_outage(error):
         logger.error("The database is unavailable: %s", error)
         return Unavailable("The database is unavailable, so the request was not completed. Try again shortly.")
@@ -34,7 +34,10 @@ def logged_outage(error: BaseException) -> Unavailable | None:
 
 
 def first_read(sql: str, parameters: Sequence[Any]) -> Any:
-    """A request's first row, read again if the kept connection has died. A health check would cost every request."""
+    """Runs a request's first query and returns one row. If the kept connection has died, it reconnects and retries.
+
+    Django's health check would do the same job, but at the cost of a round trip in every request.
+    """
     connection = connections["default"]
     was_open = connection.connection is not None
     try:

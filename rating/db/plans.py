@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 @contextmanager
 def in_index_order() -> Iterator[None]:
-    """For reading the first rows of a range that an index has in order.
+    """Makes PostgreSQL read the first rows of a range in the order of an index, without sorting.
 
     The statistics do not know the newest ids, so the planner expects few, and would read and sort them all each time.
     """

@@ -3,7 +3,7 @@ from django.db import connection
 
 
 def missing_columns() -> list[str]:
-    """Those that a model declares and the database lacks, as when a migration was never written."""
+    """Lists the columns that a model declares and the database lacks, as when a migration was never written."""
     missing = []
     present = connection.introspection.table_names()
     with connection.cursor() as cursor:

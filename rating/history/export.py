@@ -25,7 +25,8 @@ def _rows(search: Search, on_rows: Callable[[int], None]) -> Iterator[list[Value
     while True:
         found, cursor = search.page(_CHUNK, cursor)
         yield from map(_row, found)
-        on_rows(done := done + len(found))
+        done += len(found)
+        on_rows(done)
         if cursor is None:
             return
 

@@ -7,7 +7,7 @@ from rating.kinds import KINDS, AnyOperation
 
 
 def _indexes(*fields: str, **condition: str) -> list[models.Index]:
-    """As indexes.py reads them. Refusals have their own, to which a result adds nothing."""
+    """Returns the two indexes that indexes.py reads for these fields: one of all calculations and one of refusals."""
     return [
         models.Index(fields=[*fields, "id"], name=f"calculation_by_{fields[0]}", condition=Q(**condition) or None),
         models.Index(fields=[*fields, "id"], name=f"refusal_by_{fields[0]}", condition=Q(total=None, **condition)),

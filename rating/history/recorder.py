@@ -55,7 +55,7 @@ class Recorder:
         total: int | None,
         follow_up: str | None = None,
     ) -> str:
-        """`outcome` is the result or the refusal, as JSON. Returns its id."""
+        """Adds a calculation and returns its id. `outcome` is the result or the refusal, as JSON."""
         pk = next(self._ids)
         self._rows.append(
             (
@@ -84,7 +84,10 @@ class Recorder:
             _history.commit(rows)
 
     def commit_unless_among(self, stored: list[str]) -> dict[str, Twin]:
-        """`stored` has ids, and gains the new ones. Returns the twin of each calculation that was left out."""
+        """Commits the calculations that have no twin among the ids in `stored`, and appends their ids to that list.
+
+        Returns the twin of each calculation that was left out, by the id that `add` gave it.
+        """
         twins = self._twins_among(stored) if stored else {}
         if twins:
             self._rows = [row for row in self._rows if hyphenated(row[0]) not in twins]

@@ -24,14 +24,14 @@ SCANNED_AT_ONCE = 100_000
 
 
 class _Unindexed(Func):
-    """A column that the database may not use an index for. It could choose the widest."""
+    """Wraps a column so that the database cannot use an index for it. It might choose the least selective one."""
 
     template = "COALESCE(%(expressions)s, %(expressions)s)"
 
 
 class Page(NamedTuple):
     found: list[Calculation]
-    cursor: UUID | None  # Of the next one, if there may be more.
+    cursor: UUID | None  # Where the next page starts, if there may be one.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +47,7 @@ class Search:
     since: date | datetime | None = None
     until: date | datetime | None = None
     outcome: Literal["rated", "refused"] | None = None
-    # In major units, or points.
+    # The bounds on the total, in major units or in points.
     least: Decimal | None = None
     most: Decimal | None = None
 
@@ -101,7 +101,7 @@ class Search:
 
     @cached_property
     def _ways(self) -> list[list[Entries]]:
-        """The indexes to read by. Each way holds all that is looked for, and perhaps more."""
+        """The alternative ways to read the indexes. Each finds every match, and perhaps other calculations too."""
         wanted, viewer = self._wanted, self.viewer
 
         def entries(column: str, values: list[Any]) -> Entries:
@@ -117,7 +117,7 @@ class Search:
 
     @cached_property
     def conditions(self) -> Q:
-        """The filters beside the period and the columns that are wanted, in a form that no index serves."""
+        """The filters other than the period and the indexed columns, written so that they use no index."""
         condition = self._amounts
         if self.outcome:
             condition &= Q(IsNull(_Unindexed("total"), self.outcome == "refused"))
@@ -128,32 +128,39 @@ class Search:
         return condition
 
     def results(self) -> QuerySet[Calculation]:
-        """For one by its id, or for work on them all. Only the period and a single book or version narrow its read."""
+        """Returns all matches, for a look-up by id or for work on every one of them.
+
+        Only the period and a single book or version can use an index here, so use `page` to list calculations.
+        """
         period = {f"id__{sign}": pk for sign, pk in zip(("gte", "lt"), self._span, strict=True) if pk}
         single = {name: ids[0] for name, ids in self._wanted.items() if name.endswith("_id") and len(ids) == 1}
         return self._matching(but_for=single).filter(**period, **single)
 
     def _matching(self, but_for: Container[str] = ()) -> QuerySet[Calculation]:
-        columns = Q(*(In(_Unindexed(name), of) for name, of in self._wanted.items() if name not in but_for))
+        columns = Q(*(In(_Unindexed(name), values) for name, values in self._wanted.items() if name not in but_for))
         return Calculation.objects.filter(self.conditions, columns).order_by("-id")
 
     def newest(self, count: int, *columns: str) -> list[Any]:
-        """These columns of those that are found by reading so many."""
+        """Reads the newest `count` index entries, and returns these columns of the matches among them."""
         with in_index_order():
             return list(self._among_newest(count, None)[0].values_list(*columns))
 
     def may_exceed(self, count: int) -> bool:
-        """Whether finding them all means reading more than so many."""
+        """Whether finding all matches means reading more than `count` index entries."""
         with in_index_order():
             return self._among_newest(count + 1, None)[1] is not None
 
     def _among_newest(self, count: int, before: UUID | None) -> tuple[QuerySet[Calculation], UUID | None]:
-        """The matches among so many entries, by the way that gets furthest back with them, and the id to go on from."""
+        """Returns the matches among the newest `count` index entries, and the id to go on from, if there may be more.
+
+        Of the ways to read the indexes, it takes the one whose entries reach furthest back in time.
+        """
         span = self._span._replace(before=min(filter(None, (self._span.before, before)), default=None))
         reached: list[tuple[UUID | None, NewestIds]] = []
         for way in self._ways:
             stretch = NewestIds(way, span, count)
-            reached.append((last := stretch.last(), stretch))
+            last = stretch.last()
+            reached.append((last, stretch))
             if last is None:
                 break
         last, stretch = min(reached, key=lambda each: each[0].int if each[0] else -1)
@@ -186,9 +193,6 @@ class Search:
         for digits, books in by_digits.items():
             least = Q() if self.least is None else Q(total__gte=-int(-self.least.scaleb(digits) // 1))
             most = Q() if self.most is None else Q(total__lte=int(self.most.scaleb(digits)))
-            condition |= (
-                least
-                & most
-                & (Q(In(_Unindexed("book_id"), [book.pk for book in books])) if len(by_digits) > 1 else Q())
-            )
+            of_books = Q(In(_Unindexed("book_id"), [book.pk for book in books])) if len(by_digits) > 1 else Q()
+            condition |= least & most & of_books
         return condition

@@ -11,7 +11,7 @@ from rating.core.ids import day_of, first_id
 from rating.db.plans import in_index_order
 from rating.history.models import Calculation, DailyTotal
 
-# An id is made before its commit, so the newest ones may still be joined by earlier ones.
+# An id is made before its commit, so a calculation can appear after others that have later ids.
 _SETTLED_AFTER = timedelta(minutes=5)
 _CHUNK = 30_000
 

@@ -30,7 +30,7 @@ _OF_VERSION = (
 @dataclass(frozen=True)
 class Seal:
     checkpoint: Checkpoint
-    is_intact: bool  # Of this record and its own checkpoint. `verify` follows the whole chain.
+    is_intact: bool  # Whether the record and its own checkpoint are unchanged. Only `verify` checks the whole chain.
 
 
 def seal_of(calculation: Calculation) -> Seal | None:
@@ -65,11 +65,12 @@ def evidence_for(calculation: Calculation) -> bytes:
 
 
 def _versions_used(calculation: Calculation, own: Version) -> Iterator[dict[str, Any]]:
-    """Its own, then each base: with all their settings, and the rows that its lines name."""
+    """Describes the calculation's version and then each base, with all settings and the rows that the lines name."""
     kind = calculation.book.get_kind()
     outcome = stored_outcome(calculation)
     sources: dict[Version, list[str]] = defaultdict(list, {own: []})
-    for line in () if isinstance(outcome, Problem) else outcome.lines:
+    lines = [] if isinstance(outcome, Problem) else outcome.lines
+    for line in lines:
         base = base_behind(line)
         sources[(base and find_base(kind.name, base)) or own].append(line.source)
     for version, named in sources.items():

@@ -13,10 +13,12 @@ ORIGIN = "0" * 64  # The head of a chain that has no checkpoint yet.
 class Checkpoint(Record):
     """A link of the hash chain. It seals some records of one series, which need not be neighbours."""
 
-    number = models.BigIntegerField(primary_key=True)  # Without gaps, so that two sealers cannot both add the next.
+    # The numbers have no gaps, so two sealers would pick the same next one, and only one can store it.
+    number = models.BigIntegerField(primary_key=True)
     at = models.DateTimeField()
     series = models.CharField(max_length=100)
-    columns = models.JSONField()  # Those that were hashed, in order. A later release may have more.
+    # The names of the columns that were hashed, in order. A later release may have more columns.
+    columns = models.JSONField()
     first = KeyField()
     last = KeyField()
     count = models.IntegerField()
@@ -35,7 +37,10 @@ class Checkpoint(Record):
         return f"checkpoint {self.number}"
 
     def digests(self) -> dict[str, str]:
-        """Empty if they were made unreadable, which `verify` reports and which must not stop the sealing."""
+        """Returns each record's digest by its key.
+
+        It returns nothing if the JSON was damaged. `verify` reports that, and it must not stop the sealing.
+        """
         with suppress(msgspec.DecodeError):
             return msgspec.json.decode(self.records, type=dict[str, str])
         return {}

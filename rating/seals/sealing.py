@@ -18,8 +18,8 @@ from rating.seals.models import ORIGIN, Checkpoint, latest_checkpoint
 from rating.seals.series import KeyRange, RecordValues, Series, all_series
 
 MOST_RECORDS = 2_000  # In one checkpoint.
-RECENT_CHECKPOINTS = 100  # Of each series.
-_OLDER_SHARE = 0.005  # Of the time, at most, goes to counting all of history.
+RECENT_CHECKPOINTS = 100  # How many of a series' latest checkpoints `seal_recent` looks back over.
+_OLDER_SHARE = 0.005  # The largest share of the time that may go to counting all of history.
 _OLDER_AT_LEAST_EVERY = 3600
 logger = logging.getLogger("ratebook")
 
@@ -32,12 +32,12 @@ def seal() -> Checkpoint | None:
 
 
 def seal_recent() -> None:
-    """New records, and those that were committed late among the recent ones. Its cost does not grow with history."""
+    """Seals new records, and recent ones that were committed late. Its cost does not grow with the history."""
     _seal(older=False)
 
 
 def seal_older() -> None:
-    """Records that were committed very late. It counts all of history."""
+    """Seals records that were committed too late for `seal_recent`. It counts all of history to find them."""
     _seal(older=True)
 
 
@@ -48,7 +48,7 @@ def _seal(*, older: bool) -> None:
 
 
 def _seal_series(series: Series, older: bool) -> bool:
-    """False if another sealer added a checkpoint meanwhile, which may hold the same records."""
+    """Returns False if another sealer added a checkpoint meanwhile. That may hold the same records, so try again."""
     head = latest_checkpoint()
     for span in _spans(series, older):
         for rows in _unsealed(series, span):
@@ -90,7 +90,7 @@ def _recent_after(series: Series) -> str | None:
 
 
 def _spans(series: Series, older: bool) -> list[KeyRange]:
-    """Each has an end, so that sealing ends although quotes keep coming."""
+    """Returns the ranges of keys to seal. Each has an upper bound, so that sealing ends although quotes keep coming."""
     floor = _recent_after(series)
     if older:
         return [KeyRange(None, floor)] if floor else []
@@ -137,7 +137,7 @@ def _unsealed(series: Series, span: KeyRange) -> Iterator[list[RecordValues]]:
 
 def checkpoint_of(series: Series, key: str) -> Checkpoint | None:
     holding = _checkpoints(series).filter(last__gte=key, first__lte=key).order_by("last")
-    # That of the nearest end is the one, unless records were committed late.
+    # The checkpoint that ends soonest after the key holds it, unless the record was committed late.
     nearest = holding.first()
     if nearest is None or key in nearest.digests():
         return nearest
@@ -148,7 +148,7 @@ def checkpoint_of(series: Series, key: str) -> Checkpoint | None:
 class Coverage:
     series: Series
     sealed: int
-    waiting: int  # Among the recent records, as counting all of them can take seconds.
+    waiting: int  # The unsealed records among the recent ones only, as counting all of them can take seconds.
     latest: Checkpoint | None
 
 

@@ -21,7 +21,7 @@ from rating.history.models import Calculation
 from rating.seals.models import Checkpoint
 from rating.tables.models import RowSet
 
-RecordValues = Sequence[Any]  # Its primary key comes first.
+RecordValues = Sequence[Any]  # One record's values, with its primary key first.
 _KEY_DIGITS = 19
 _encode = Encoder(order="deterministic").encode
 # By the type of a field: SQL for SQLite and for PostgreSQL that gives the same value. Text and integers need none.
@@ -37,7 +37,7 @@ _READ_ALIKE = {
 
 
 class KeyRange(NamedTuple):
-    """The keys above one and up to another. None is no bound."""
+    """The keys above `after`, up to and including `through`. None leaves that end open."""
 
     after: str | None = None
     through: str | None = None
@@ -96,7 +96,7 @@ class Series:
         return self._read(columns, f"{where} AND {listed} ORDER BY {self._id}", list(map(self._id_of, keys)))
 
     def digests(self, rows: Sequence[RecordValues]) -> dict[str, str]:
-        """128 bits each, by key: enough that no other content can be found for one."""
+        """Returns each row's digest by its key. 128 bits are enough that no other content can be found to match one."""
         return {self.key_of(row[0]): sha256(_encode(row)).hexdigest()[:32] for row in rows}
 
     @property
@@ -122,10 +122,11 @@ class Series:
 
     def _read(self, columns: Sequence[str], clauses: str, values: list[Any]) -> list[RecordValues]:
         types = [self._fields[name].get_internal_type() for name in columns]
-        selected = (
-            _READ_ALIKE.get(kind, ("{}", "{}"))[connection.vendor != "sqlite"].format(f'"{name}"')
-            for name, kind in zip(columns, types, strict=True)
-        )
+        selected = []
+        for name, kind in zip(columns, types, strict=True):
+            for_sqlite, for_postgresql = _READ_ALIKE.get(kind, ("{}", "{}"))
+            template = for_sqlite if connection.vendor == "sqlite" else for_postgresql
+            selected.append(template.format(f'"{name}"'))
         rows = self._run(f"SELECT {', '.join(selected)} {clauses}", values)
         if places := [place for place, kind in enumerate(types) if kind == "JSONField"]:
             rows = [list(row) for row in rows]
@@ -141,7 +142,7 @@ class Series:
 
 
 def _number(text: str) -> Ext:
-    """PostgreSQL respells the numbers in JSON, and they can outgrow 64 bits."""
+    """Gives a JSON number one exact form, since PostgreSQL respells numbers and they can outgrow 64 bits."""
     return Ext(0, str(Fraction(text)).encode())
 
 
@@ -151,7 +152,10 @@ _NOUNS: dict[Any, str] = {Calculation: "calculation", Change: "change log entry"
 
 @cache
 def all_series() -> dict[str, Series]:
-    """Every app's Records, and what publishing fixes. A withdrawal comes later, so it stands apart."""
+    """Returns all that is sealed, by name: every app's Records, and whatever publishing makes final.
+
+    Withdrawals are a series of their own, because they happen after the version is sealed.
+    """
     records = (
         Series(model._meta.db_table, model, _NOUNS.get(model) or f"{model._meta.app_label} {model._meta.verbose_name}")
         for model in apps.get_models()

@@ -15,7 +15,7 @@ Witnesses = dict[tuple[str, str], tuple[str, Any]]
 
 
 def verify_seals(kept_heads: Sequence[str] = ()) -> Iterator[str]:
-    """One sentence for each thing that differs. Each of `kept_heads` must be a link of the chain."""
+    """Yields a sentence for each sign of tampering. Each hash in `kept_heads` must belong to a checkpoint."""
     number = 0
     head = ORIGIN
     unseen = set(kept_heads) - {ORIGIN}
@@ -60,7 +60,8 @@ def verify_records(checkpoint: Checkpoint, keys: list[str], witnesses: Witnesses
         if found.get(key) != sealed[key]:
             fate = "was altered" if key in found else "is missing"
             yield f"{_named(series, key)} {fate}. It was sealed in {checkpoint}."
-    # A migration gave a column that was added since the same value in every row.
+    # A column that was added after sealing is not in the hash. Its migration gave every row the same value, so the
+    # check is that all of those records still agree in it.
     for place, name in enumerate(added, len(hashed)):
         for row in rows:
             key = series.key_of(row[0])
@@ -84,7 +85,7 @@ def _version_name(version: Version) -> str:
 
 
 def _unlogged_withdrawals() -> Iterator[str]:
-    """A sealed version may still be withdrawn, so the log must vouch for that."""
+    """Finds withdrawals that the change log lacks. A version's seal cannot show them, as it may be withdrawn later."""
     logged = Change.objects.filter(action=Action.WITHDREW, version_id__isnull=False).values("version_id")
     for version in Version.objects.exclude(withdrawn_at=None).exclude(pk__in=logged):
         yield f"The change log has no entry for the withdrawal of {_version_name(version)}."

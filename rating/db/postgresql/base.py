@@ -3,8 +3,8 @@
 from django.conf import settings
 from django.db.backends.postgresql import base
 
-# Those that DATABASE_URL gives as `options` are left alone, and so are those that the server does not have.
-# The usual compression of a long result takes as long as all the rest of storing it.
+# A setting is left alone if DATABASE_URL gives it in `options`, or if the server does not support it. lz4 is chosen
+# because the default compression of a long result takes as long as all the rest of storing it.
 _SET_UP_SESSION = """
 SELECT set_config(name, wanted, false)
 FROM (VALUES ('lock_timeout', %s), ('jit', 'off'), ('default_toast_compression', 'lz4')) AS ours (name, wanted)

@@ -67,7 +67,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     @contextmanager
     def turn_to_write(self) -> Iterator[None]:
-        """For one statement that commits by itself, or one transaction."""
+        """Holds the write lock for one statement that commits by itself, or for one transaction."""
         self._acquire()
         try:
             yield
@@ -75,7 +75,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._release()
 
     def set_autocommit(self, autocommit: bool, *args: Any, **kwargs: Any) -> None:
-        """`atomic` switches it off to begin a transaction, and on again once that has ended."""
+        """Holds the write lock while autocommit is off, which is from the start of an `atomic` block to its end."""
         if autocommit:
             self._release()
             super().set_autocommit(autocommit, *args, **kwargs)
