@@ -5,11 +5,12 @@ from itertools import islice
 
 from rating.sheets.cells import Cell, CellRange, NumberedRow, is_blank
 
-ColumnIndex = tuple[int, int | None]  # A column's index, and that of the upper ends of its ranges.
+# A column's index and, if the upper ends of its ranges stand in another column, that column's index.
+ColumnIndex = tuple[int, int | None]
 
 
 class Block:
-    """Rows may differ in length. None is padded, so that one wide row costs no more than itself."""
+    """Some rows, which may differ in length. Short rows are not padded, so one very wide row costs little."""
 
     def __init__(self, rows: Sequence[NumberedRow], width: int) -> None:
         self.numbers: list[int] = [number for number, _ in rows]
@@ -33,7 +34,7 @@ class Block:
         return column
 
     def distinct(self, index: int, upper: int | None = None) -> list[Cell]:
-        """Without the blank ones."""
+        """Returns the column's distinct cells, leaving out the blank ones."""
         if (index, upper) not in self._distinct:
             self._distinct[index, upper] = [cell for cell in self.first_rows(index, upper) if not is_blank(cell)]
         return self._distinct[index, upper]
@@ -47,7 +48,7 @@ class Block:
         return self._first_rows[index, upper]
 
     def outside(self, indexes: Container[int]) -> Iterator[tuple[int, Cell]]:
-        """The filled cells of all other columns, each with its row's place in the block."""
+        """Yields the filled cells that are in none of these columns, each with its row's position in the block."""
         for index, column in enumerate(self._full):
             if index not in indexes and self.distinct(index):
                 yield from ((place, cell) for place, cell in enumerate(column) if not is_blank(cell))

@@ -36,7 +36,7 @@ class Marked(NamedTuple):
 
 
 class Percentage(Decimal):
-    """One that is small enough to be taken for a fraction, and so is written with its sign."""
+    """A percentage that is small enough to be mistaken for a fraction, and so is written with a percent sign."""
 
 
 class CellRange(NamedTuple):
@@ -58,7 +58,8 @@ class Unreadable(Exception):
 Cell = str | int | float | Decimal | date | datetime | Broken | Marked | CellRange
 MergedCells = tuple[int, int, int, int]  # Top, left, bottom and right, as inclusive indexes from 0.
 NumberedRow = tuple[int, list[Cell]]
-# How many of these headers are known. It picks the separator of a text file and the header row of any sheet.
+# Scores a row by how many known headers it has. The best score picks a text file's separator and any sheet's header
+# row.
 HeaderScore = Callable[[list[Cell]], int]
 
 
@@ -82,17 +83,17 @@ class Sheet:
 
 
 def sheet_names(sheets: Iterable[Sheet]) -> str:
-    return ", ".join(f"'{sheet.name}'{' (hidden)' * sheet.hidden}" for sheet in sheets)
+    return ", ".join(f"'{sheet.name}' (hidden)" if sheet.hidden else f"'{sheet.name}'" for sheet in sheets)
 
 
 def sheets_offered(sheets: Sequence[Sheet], name: str | None) -> list[Sheet]:
-    """The one that the user named, or else the visible ones."""
+    """Returns the sheet that the user named or, without a name, the visible sheets."""
     named = [sheet for sheet in sheets if sheet.is_whole_file or (name and fold(sheet.name) == fold(name))]
-    if offered := named if name else [sheet for sheet in sheets if not sheet.hidden]:
-        return offered
-    raise Unreadable(
-        f"There is no {f'sheet {name!r}' if name else 'visible sheet'}. Pick one of {sheet_names(sheets)}."
-    )
+    offered = named if name else [sheet for sheet in sheets if not sheet.hidden]
+    if not offered:
+        wanted = f"sheet {name!r}" if name else "visible sheet"
+        raise Unreadable(f"There is no {wanted}. Pick one of {sheet_names(sheets)}.")
+    return offered
 
 
 def cell_text(cell: Cell) -> str:
@@ -113,9 +114,9 @@ def cell_text(cell: Cell) -> str:
 
 
 def quoted(cell: Cell) -> str:
-    """For a message: the whole cell, unless it is a page long."""
+    """Quotes a cell for a message, cutting it short if it is very long."""
     text = cell_text(cell).strip()
-    return f"'{text[:_QUOTED]}{'…' * (len(text) > _QUOTED)}'"
+    return f"'{text[:_QUOTED]}…'" if len(text) > _QUOTED else f"'{text}'"
 
 
 def column_letters(index: int) -> str:

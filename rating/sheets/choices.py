@@ -16,12 +16,12 @@ class Choices(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Whatever is left open is read from the file, or asked about."""
 
     sheet: str | None = None
-    columns: dict[str, str] = {}  # A header, or 'column C', to our name, a break's weight or PASS_OVER.
-    values: dict[str, str] = {}  # Our name to the text that all rows get.
+    columns: dict[str, str] = {}  # Maps a header, or 'column C', to our column's name, a break's weight or PASS_OVER.
+    values: dict[str, str] = {}  # Maps our column's name to the text that all rows get in it.
     skip_rows: list[int] = []
     dates: Literal["day-first", "month-first"] | None = None
     decimals: Literal["point", "comma"] | None = None
-    hidden: Literal["read", "skip"] | None = None  # Rows and columns.
+    hidden: Literal["read", "skip"] | None = None  # What to do with hidden rows and columns.
     tables: dict[str, "Choices"] = {}  # What holds for one table only.
 
     def of(self, table: str) -> "Choices":
@@ -40,12 +40,12 @@ class Choices(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return replace(self, **given)
 
     def for_another_file(self) -> "Choices":
-        """Its rows are others, so none is skipped."""
+        """Returns these choices without the skipped rows, whose numbers mean nothing in another file."""
         return replace(self, skip_rows=[], tables={name: own.for_another_file() for name, own in self.tables.items()})
 
 
 def row_numbers(text: str) -> list[int]:
-    """From '7, 12-14'."""
+    """Reads a list of row numbers and ranges, such as '7, 12-14'."""
     numbers: list[int] = []
     for part in re.sub(r"\s*-\s*", "-", text).replace(",", " ").split():
         found = re.fullmatch(r"([0-9]{1,7})(?:-([0-9]{1,7}))?", part)

@@ -16,7 +16,8 @@ from rating.sheets.units import SCALED, can_mean, currencies_stated, symbols_in,
 from rating.sheets.widgets import BreakWidget, MoneyWidget, Notation, NumberWidget, Widget
 
 Units = str | Callable[[Notation], str]
-OWN_NAME, ALIAS, LAST_RESORT = 1, 2, 3  # How well a header names a column. One that the user mapped is 0.
+# How well a header names a column. Lower is better, and a header that the user mapped ranks 0.
+OWN_NAME, ALIAS, LAST_RESORT = 1, 2, 3
 _LOW, _HIGH = ("low", "from", "start", "begin", "min", "first"), ("high", "to", "end", "thru", "through", "max", "last")
 
 
@@ -83,13 +84,16 @@ class Column(fields.Field):
 
     def _foreign_units(self, notation: Notation, scaled: bool = True) -> str:
         own = self._other_units(notation) if callable(self._other_units) else self._other_units
-        return "|".join(filter(None, (SCALED * scaled, own)))
+        return "|".join(filter(None, (SCALED if scaled else "", own)))
 
     def names_other_unit(self, header: str, notation: Notation) -> bool:
         return self.widget.numeric and has_word(header, self._foreign_units(notation, scaled=False) or "(?!)")
 
     def is_in(self, remark: str, notation: Notation) -> bool:
-        """Whether what a header or a format says beside the column's name or number can be passed over."""
+        """Whether the unit or currency in a remark, if it has one, suits this column.
+
+        The remark is what a header says beside the column's name, or what a cell's format shows beside its number.
+        """
         if re.search(
             rf"(?<![^\W\d])(?<!\d,)(?!(?<=\d)0)({self._foreign_units(notation)})(?!\w)", remark, re.IGNORECASE
         ):
@@ -186,9 +190,11 @@ class Columns(resources.Resource):
     """A set of columns, declared as class attributes."""
 
     slug: str
-    # Words that make a column which is none of these look as if it changed what the others mean.
+    # A pattern of words. An unknown header with one of them may change what the other columns mean, so the user must
+    # map it or pass it over.
     telling = r"cancel\w*|void\w*|deleted|currency"
-    scale: str | None = None  # The attribute from whose value a row holds, up to the next row's.
+    # In a table of bands, the attribute that holds a row's lower bound. The band ends at the next row's.
+    scale: str | None = None
     unread_are = "These columns were passed over"
 
     def __init__(self) -> None:
@@ -196,7 +202,7 @@ class Columns(resources.Resource):
 
     @cached_property
     def columns(self) -> dict[str, Column]:
-        """By attribute, in the order declared."""
+        """The columns by attribute, in the order in which they were declared."""
         for attribute, column in self.fields.items():
             column.attribute = attribute
         return {attribute: column for attribute, column in self.fields.items() if isinstance(column, Column)}
@@ -212,7 +218,7 @@ class Columns(resources.Resource):
 
     @cached_property
     def by_header(self) -> dict[str, tuple[Target, int]]:
-        """With how well each header names it."""
+        """Maps the key of each known header to its target, and to the rank of how well it names that target."""
         found: dict[str, tuple[Target, int]] = {}
         for column in self.columns.values():
             if column is self.breaks:
@@ -233,13 +239,13 @@ class Columns(resources.Resource):
         return found
 
     def named(self, header: str, notation: Notation) -> tuple[Target | None, int, str]:
-        """What a header names, how well, and what it says besides, such as a unit."""
+        """Returns the target that a header names, the rank of that match, and any remark in it, such as a unit."""
         bare_name, unit = without_unit(header)
         found = self.by_header.get(header_key(bare_name))
         if unit and found:
             return *found, unit
         if found := self.by_header.get(header_key(header)):
-            # Another name may hold a unit, as 'lbs' and 'linear feet' do.
+            # An alias may itself be a unit, as 'lbs' and 'linear feet' are.
             target, fit = found
             has_unit = fit != OWN_NAME and target.column.names_other_unit(header, notation)
             return target, fit, header if has_unit else ""
@@ -252,7 +258,7 @@ class Columns(resources.Resource):
 
     @cached_property
     def targets(self) -> list[Target]:
-        """All but the breaks."""
+        """Every target that a header can be mapped to, except the breaks."""
         return [target for target, rank in self.by_header.values() if rank == OWN_NAME]
 
     def missing(self, present: Collection[str]) -> list[str]:

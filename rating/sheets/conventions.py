@@ -25,7 +25,7 @@ class Conventions:
         self._marks: set[str] = set()
         self._grouping: dict[Target, set[str]] = defaultdict(set)
         self._orders: dict[Target, set[bool]] = defaultdict(set)
-        # Each distinct cell with its first row and column, for the widgets that survey.
+        # For each widget that surveys its cells: every distinct cell, with the row and column where it first is.
         self._seen: dict[Widget, dict[Cell, tuple[int, str]]] = defaultdict(dict)
         self.notations: dict[Target, Notation] = {}
         self.refused: dict[Widget, dict[Cell, str]] = defaultdict(dict)
@@ -45,7 +45,7 @@ class Conventions:
                     self._seen[widget].setdefault(cell, (first_rows[cell], target.name))
 
     def settle(self, report: Callable[[Finding], None]) -> Notation:
-        """The sheet's notation. Each column's is then in `notations`."""
+        """Decides the sheet's notation and returns it. It also puts each column's own notation in `notations`."""
         marks = _MARKS.get(self._choices.decimals or "") or decide_marks(self._marks, self._separator)
         notation = replace(self.typed, marks=marks, from_file=True, from_workbook=self._separator is None)
         for target in self._places:

@@ -28,13 +28,13 @@ def orders_shown(cells: Iterable[Cell]) -> set[bool]:
 
 
 def decide_day_first(in_column: set[bool], in_sheet: Iterable[set[bool]]) -> bool | None:
-    """By the column's own dates or, if none of them shows it, by all the columns."""
+    """Whether the day comes first, judging by the column's dates or else by the whole sheet's. None if unclear."""
     shown = in_column or set().union(*in_sheet)
     return next(iter(shown)) if len(shown) == 1 else None
 
 
 def named_date(text: str) -> tuple[int | None, int, int] | None:
-    """The year, if there is one, month and day of '5 Mar 2027', 'March 5, 2027' or 'Oct 1'."""
+    """Reads '5 Mar 2027', 'March 5, 2027' or 'Oct 1' as year, month and day. The year is None if it is left out."""
     for pattern in _NAMED:
         if found := pattern.fullmatch(text):
             for month, name in enumerate(MONTHS, 1):

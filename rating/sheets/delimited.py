@@ -48,7 +48,8 @@ def text_lines(file: IO[bytes]) -> Iterator[str]:
 
 
 def _line_blocks(file: IO[bytes]) -> Iterator[list[str]]:
-    # The first that fits, however odd its text looks: the library's own ranking takes a UTF-8 € for Windows-1252.
+    # Take the first encoding that fits, however odd the text looks. The library's own ranking takes a € in UTF-8 for
+    # Windows-1252.
     fitting = from_bytes(_sample(file), cp_isolation=_ENCODINGS, threshold=1e6)
     match = min(fitting, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
@@ -87,7 +88,7 @@ def _rows(file: IO[bytes], separator: str) -> Iterator[NumberedRow]:
         for lines in _line_blocks(file):
             escaped = escaped or bool(_ESCAPED.search("".join(lines)))
             yield lines
-        # A quote that is never closed would swallow the rest of the file, and this with it.
+        # This last line is a marker. A quote that is never closed swallows it, which shows the fault below.
         yield ["\0"]
 
     cells: list[Any] = []

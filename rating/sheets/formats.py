@@ -63,7 +63,7 @@ def _section(tokens: list[str]) -> Show | None:
 
 @lru_cache(maxsize=1_000)
 def shown_by(number_format: str) -> Show | None:
-    """None where the format changes nothing but the look of a number."""
+    """Returns a function that shows a number as the format does, or None if the format changes only its look."""
     sections: list[list[str]] = [[]]
     for token in _TOKEN.findall(number_format):
         if token == ";":

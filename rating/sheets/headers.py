@@ -31,7 +31,7 @@ from rating.sheets.widgets import Notation
 class Heading:
     index: int
     text: str
-    label: str  # What a choice calls it: its text, or 'column C' if that is blank or stands twice.
+    label: str  # What a choice calls the column: its header, or 'column C' if that is blank or repeated.
     target: Target | None = None
     rank: int = 0  # See `Columns.named`.
     remark: str = ""
@@ -48,7 +48,7 @@ class HeadedSheet:
     grid: Grid
 
     def __getstate__(self) -> dict[str, Any]:
-        """Another process is handed the rows that it is to parse."""
+        """Leaves the rows out of the pickle. A process that parses them is sent its own share separately."""
         return vars(self) | {"rows": (), "grid": replace(self.grid, rows=())}
 
 
@@ -70,8 +70,11 @@ class HeaderSearch:
     def _score(self, cells: Sequence[Cell]) -> int:
         known = set(filter(None, map(self._target, set(_texts(cells)))))
         named = sum(target.weight is None for target in known)
-        # A row of data can look like breaks, so they count only beside a name.
-        return named and named * MAX_COLUMNS + len(known) - named
+        # A row of numbers can look like the headers of breaks, so breaks count only in a row that also names a column.
+        if not named:
+            return 0
+        breaks = len(known) - named
+        return named * MAX_COLUMNS + breaks
 
     def find(self, sheet: Sheet) -> HeadedSheet:
         grid = sheet.open(self._score)
@@ -89,7 +92,7 @@ class HeaderSearch:
             # Counted as a stream first, so that too many rows are refused before they are held in memory.
             deque(body, maxlen=0)
             body = _body(islice(self._filled(sheet.open(self._score)), last + 1, None), headers)
-        # What stands over a group of columns in the header's upper row speaks for the sheet, like a title.
+        # In a header of two rows, text above a group of columns is treated as a title of the sheet.
         groups = [(number, [c for c in cells if not self._target(cell_text(c))]) for number, cells in head[first:last]]
         return HeadedSheet(head[last][0], self._headings(texts), head[:first] + groups, body, grid)
 
@@ -99,7 +102,7 @@ class HeaderSearch:
         return (row for row in rows if row[0] not in skipped) if skipped else rows
 
     def _header(self, head: list[NumberedRow]) -> tuple[int, int, list[str]]:
-        """Its first and last row, as indexes into `head`, and its texts."""
+        """Finds the header. Returns its first and last row, as indexes into `head`, and its texts."""
         rows = [_texts(cells) for _, cells in head]
         scores = [self._score(row) for row in rows[:HEADER_SEARCH_ROWS]]
         if not any(scores):

@@ -52,13 +52,15 @@ class FileLayout(Columns):
     slug = "file"
     line_noun = "line"
     words = Words()  # For the summary.
-    identity: tuple[str, ...] = ("reference",)  # Rows that share these are one request, if they have the first.
+    # Rows with the same values in these columns are one request, provided that the first is filled in.
+    identity: tuple[str, ...] = ("reference",)
     # The result's fields that are added to the output, and whether each is money. `total` is among them.
     results: Mapping[str, bool] = {"total": True}
-    # Amounts of the whole request that some files give line by line: the line's own column, or None to add them up.
+    # Amounts of the whole request that some files give line by line. Each maps to the line's own column, or to None if
+    # the lines' amounts are added up.
     by_line: Mapping[str, str | None] = {}
-    deductions: tuple[str, ...] = ()  # Amounts of a result that come off, which bills write with either sign.
-    personal_columns: tuple[str, ...] = ()  # Try it has these only for users who may see calculations.
+    deductions: tuple[str, ...] = ()  # The amounts of a result that are deducted. Bills write them with either sign.
+    personal_columns: tuple[str, ...] = ()  # The page "Try it" shows these only to users who may see calculations.
     form_fields: Mapping[str, str] = {}  # The column for a field of the request, where their names differ.
     unread_are = "Carried through, but not used"
 
@@ -86,7 +88,7 @@ class FileLayout(Columns):
         raise NotImplementedError
 
     def combine(self, rows: Sequence[Values], by_line: Collection[str] = ()) -> tuple[Values, list[Values]]:
-        """The rows of one request as its own values and its lines'."""
+        """Splits the rows of one request into the values of the whole request and the values of each line."""
         whole: Values = {}
         lines: list[Values] = []
         for row in rows:

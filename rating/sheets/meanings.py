@@ -42,7 +42,7 @@ class Meanings:
         self.present = {target.column.attribute for target in (*self.read, *self.constants) if not target.upper}
         taken = {*self.read.values(), *(second for _, second in self._twins)}
         rest = [h for h in shown if h.text and h not in taken and not h.passed_over]
-        # These say what the other columns are in, row by row.
+        # Columns of currencies or units, which say row by row what the other columns are in.
         self.stating = [h for h in rest if not h.target and self._states(header_key(h.text))]
         self.unread = [heading for heading in rest if heading not in self.stating]
         self.accounted_for = {h.index for h in headed.headings if h.text or h.chosen_as or h not in shown}
@@ -78,7 +78,7 @@ class Meanings:
                 self._differing.add((first, second))
 
     def contradiction(self, heading: Heading, cell: Cell) -> str | None:
-        """Of a cell in a column of currencies or units."""
+        """Checks a cell in a column of currencies or units. Returns a message if it contradicts the book's."""
         text = cell_text(cell).strip()[:200]
         currency = self._notation.currency
         if _CURRENCY.fullmatch(header_key(heading.text)):
@@ -96,7 +96,7 @@ class Meanings:
         return None
 
     def unused_choices(self) -> dict[str, Finding]:
-        """By the header or name that each is about."""
+        """Returns a finding for each choice that fits nothing, keyed by the header or name in that choice."""
         names = [target.name for target in self.columns.targets]
         headers = [heading.text for heading in self.headed.headings if heading.text]
         used = {heading.chosen_as for heading in self.headed.headings}
@@ -114,7 +114,7 @@ class Meanings:
         return unused
 
     def findings(self, remarks: list[tuple[int, str]]) -> Iterator[Finding]:
-        """Once all rows have been surveyed. `remarks` are the titles and footnotes."""
+        """Yields what is wrong with the columns. Survey all rows first. `remarks` are the titles and footnotes."""
         row = self.headed.header_row
         for first, second in self._twins:
             if (first, second) in self._differing:
@@ -132,7 +132,11 @@ class Meanings:
             if denial := self._denial(sentence):
                 detail = f"{quoted(sentence)} names {denial[1]}, but the figures are not read in that."
                 yield warning(f"{detail} Convert the figures, or skip this row if it is not about them.", row=number)
-        weights = [t.weight for t, heading in self.read.items() if t.weight is not None and not heading.chosen_as]
+        weights = [
+            target.weight
+            for target, heading in self.read.items()
+            if target.weight is not None and not heading.chosen_as
+        ]
         widget = self.columns.breaks and self.columns.breaks.widget
         titles = " ".join(sentence for number, sentence in remarks if number <= row)
         doubt = widget.doubt(weights, titles) if weights and isinstance(widget, BreakWidget) else None

@@ -39,7 +39,7 @@ class Marks:
 POINT = Marks(decimal=".", thousands=",")
 COMMA = Marks(decimal=",", thousands=".")
 UNDECIDED = Marks()
-TYPED = Marks(decimal=".")  # In a form, where 1,250 could come from either habit.
+TYPED = Marks(decimal=".")  # For forms, where the comma in 1,250 could mark either decimals or thousands.
 
 
 def _decimal_mark(digits: str) -> str | None:
@@ -55,7 +55,7 @@ def marks_shown(cells: Iterable[Cell]) -> set[str]:
 
 
 def grouping_shown(cells: Iterable[Cell]) -> set[str]:
-    """The decimal marks that a column of whole numbers implies, in which 1.250 can only be a thousand and more."""
+    """Returns the decimal marks that a column of whole numbers implies. There, 1.250 can only mean 1250."""
     found = (_TWO_WAYS.fullmatch(cell.strip(" -")) for cell in cells if isinstance(cell, str))
     return {"," if each[1] == "." else "." for each in found if each and not each[0].endswith("000")}
 

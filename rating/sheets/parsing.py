@@ -46,7 +46,7 @@ class ParsedBlock:
         self._check_other_cells()
 
     def ends(self) -> dict[int, Decimal]:
-        """By row: where the sheet says that a band of its scale ends."""
+        """Returns the upper end of each row's band, by row number, where the sheet gives one."""
         ends = (
             (self._block.numbers[row], target.column.end_of(cell, self._conventions.notations[target]))
             for target, place in self._meanings.places.items()

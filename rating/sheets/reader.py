@@ -28,9 +28,9 @@ class ReadSheet:
     values: dict[str, Sequence[Any]] = field(default_factory=dict)  # By attribute, for the columns that the sheet has.
     notation: Notation = field(default_factory=Notation)
     readable: bool = False
-    faulty: int = 0  # How many other rows there are.
-    weights: Sequence[int] = ()  # Of the breaks that have a column.
-    ends: Mapping[int, Decimal] = field(default_factory=dict)  # By row: where the sheet says that its band ends.
+    faulty: int = 0  # How many rows were left out for a fault.
+    weights: Sequence[int] = ()  # The weights of the breaks that the sheet gives.
+    ends: Mapping[int, Decimal] = field(default_factory=dict)  # The upper end of each band, by row number.
     lacking: list[Finding] = field(default_factory=list)  # See `may_lack_values`.
 
 
@@ -121,7 +121,7 @@ class SheetReader:
         )
 
     def open(self, sheet: Sheet | Source) -> Iterator[NumberedRow]:
-        """The table's rows. Both this and they may raise Unreadable."""
+        """Finds the header and returns the table's rows. Both the call and the iteration may raise Unreadable."""
         sheet = self.pick(sheet.sheets()) if isinstance(sheet, Source) else sheet
         self.reading.sheet = sheet.name
         self.headed = HeaderSearch(self.columns, self.choices, self.notation).find(sheet)
@@ -142,7 +142,7 @@ class SheetReader:
         return block
 
     def settle(self) -> bool:
-        """Whether the sheet has the columns that its rows need."""
+        """Decides how the surveyed sheet is read and reports its findings. Returns whether its rows can be used."""
         self.notation = self._conventions.settle(self._report)
         self.unused_choices = self.meanings.unused_choices()
         own = [] if self._shares_choices else self.unused_choices.values()

@@ -24,16 +24,16 @@ class ReadColumn(Struct, kw_only=True):
     meaning: str  # Our name or a break's weight. Blank if it is not read.
     about: str
     chosen: str  # What the user mapped it to.
-    cells: list[str]  # The first ones, as they stand.
-    values: list[str | None]  # And as they were read, or None for one that cannot be.
+    cells: list[str]  # The column's first cells, as the file has them.
+    values: list[str | None]  # The same cells as they were read, with None for one that cannot be read.
 
 
 class Reading(Struct, kw_only=True):
     table: str
     sheet: str
-    sheets: list[str] = []  # All that the file has.
+    sheets: list[str] = []  # The names of all the file's sheets.
     header_row: int | None = None
-    rows: list[int] = []  # The numbers of those that are shown.
+    rows: list[int] = []  # The numbers of the rows that are shown.
     columns: list[ReadColumn] = []
     names: list[str] = []  # What a column can be mapped to, besides a break.
     absent: dict[str, str] = {}  # Each name that no column was read as, with what it is for.
@@ -43,7 +43,7 @@ class Reading(Struct, kw_only=True):
 
 
 class UnclearFile(InvalidRequest):
-    """A file that is used at once, so that nobody could accept a warning about it: one stops it, like a fault."""
+    """Refuses a file that is used at once. Nobody can accept a warning about it, so a warning stops it like a fault."""
 
     def __init__(self, findings: Findings, reading: Reading) -> None:
         self.findings, self.reading = findings, reading

@@ -19,7 +19,7 @@ def listed(numbers: list[int]) -> str:
 
 
 def _is_note(cells: list[Cell], stands_apart: bool) -> bool:
-    """One text alone in its row, or merged across it, that reads as a remark and not as a row left unfinished."""
+    """Whether a row is a remark and not an unfinished row: a single text, perhaps merged, that reads as a note."""
     if len(set(cells)) > 3:
         return False
     texts = {cell for cell in cells if not is_blank(cell)}
@@ -31,12 +31,12 @@ def _is_note(cells: list[Cell], stands_apart: bool) -> bool:
 
 
 class TableRows:
-    """Iterated once. What was left out is reported at the end."""
+    """The table's rows, to be iterated once. Footnotes and skipped rows are reported when the iteration ends."""
 
     def __init__(
         self, headed: HeadedSheet, choices: Choices, report: Callable[[Finding], None], *, may_have_notes: bool
     ) -> None:
-        """Where a single value makes a row, none can be told from a note."""
+        """`may_have_notes` is false where one value makes a whole row, since a row then looks just like a note."""
         self._may_have_notes = may_have_notes
         self._headed, self._choices, self._report = headed, choices, report
         self._footnotes: list[NumberedRow] = []
@@ -44,7 +44,8 @@ class TableRows:
     def __iter__(self) -> Iterator[NumberedRow]:
         notes, last = self._footnotes, self._headed.header_row
         leaves_out = self._headed.grid.hidden_rows or self._choices.skip_rows
-        for row in self._chosen_rows() if leaves_out else self._headed.rows:
+        rows = self._chosen_rows() if leaves_out else self._headed.rows
+        for row in rows:
             number, cells = row
             is_sparse = len(cells) < 2 or not cells[0] or not cells[1] or cells[0] == cells[1]
             if is_sparse and self._may_have_notes and _is_note(cells, bool(notes) or number > last + 1):

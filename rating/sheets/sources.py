@@ -20,7 +20,7 @@ _OTHER_FORMATS = (b"%pdf", b"<?xml", b"<!doctype", b"<html", b"<table", b"{")
 class Source:
     name: str
     file: IO[bytes]
-    table: str | None = None  # Where the user said which table it holds.
+    table: str | None = None  # The table that the file holds, if the user said so.
     choices: Choices = field(default_factory=Choices)
 
     def sheets(self) -> list[Sheet]:

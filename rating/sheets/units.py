@@ -60,7 +60,7 @@ def currencies_stated(sentence: str) -> list[str]:
 
 
 def unit_stated(sentence: str, units: str) -> str | None:
-    """Which of the units a sentence says that figures are in. '5 cents a gallon' is only an amount."""
+    """Returns the one of `units` that a sentence says its figures are in. An amount like '5 cents a gallon' is none."""
     lead = r"(?:\b(?:in|per)\s+(?:100\s*|u\.?s\.?\s+)?|[(\[/:]\s*(?:100\s*)?)"
     pattern = rf"{lead}(?=[^\W\d]{{2}}|¢|'?000s?\b)({units})(?!\w)|(?<!\w)(?=cents|¢|pence)({units})\s*(?:per\b|/)"
     found = re.search(pattern, _AMOUNT_EACH.sub("", sentence.replace("per cent", "%")), re.IGNORECASE)
@@ -72,7 +72,7 @@ def is_unit(text: str) -> bool:
 
 
 def without_unit(header: str) -> tuple[str, str]:
-    """'Weight (kg)', 'weight_kg' and 'Rate $/cwt' as a name and the rest."""
+    """Splits a header such as 'Weight (kg)', 'weight_kg' or 'Rate $/cwt' into its name and its unit."""
     for start in _UNIT_START.finditer(header, 1):
         unit = header[start.start() :].replace("_", " ")
         if is_unit(unit):

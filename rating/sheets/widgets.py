@@ -21,9 +21,10 @@ from rating.sheets.units import can_mean
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 _SCIENTIFIC = re.compile(r"\s*\d(?:[.,]\d+)?[eE]\+\d{1,3}\s*|\d[.,]\d+E\d\d")
-_DRESSED_UP = re.compile(r"'(\d+)|(\d{3,})\.0")  # A number as exports guard it, or write it from a float.
+_DRESSED_UP = re.compile(r"'(\d+)|(\d{3,})\.0")  # A number with a guarding apostrophe, or with a float's '.0'.
 _INVISIBLE = re.compile(r"[\u200b\ufeff\u2060]")
-_RESIDUE, _PRECISION = Decimal("1e-9"), Decimal("3e-16")  # What a formula's floats leave behind.
+# The absolute and the relative error that a spreadsheet formula's floats may leave in a number.
+_RESIDUE, _PRECISION = Decimal("1e-9"), Decimal("3e-16")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,14 +32,14 @@ class Notation:
     """How amounts and dates are written, which a cell cannot say for itself. The defaults suit a form."""
 
     currency: str = "USD"
-    decimals: int | None = None  # The currency's, where a published book has fixed them.
+    decimals: int | None = None  # The currency's decimals, if a published book has fixed them.
     marks: Marks = TYPED
     day_first: bool | None = None
-    from_file: bool = False  # Where a percentage may have lost its format.
+    from_file: bool = False  # In a file, a percentage may have lost its format and look like a fraction.
     from_workbook: bool = False
-    metric: bool = False  # Whether the book's measures are.
+    metric: bool = False  # Whether the book's measures are metric.
     rate_per: int = 100  # The weight that a break's rate is for.
-    country: str = ""  # Of the book's places that name none.
+    country: str = ""  # The country of the book's places that do not name one.
 
     @property
     def digits(self) -> int:
@@ -56,7 +57,7 @@ class Widget(widgets.Widget):
     choices: Mapping[str, str] = {}  # Text and label of each value, where the admin should offer a choice.
     multiple = False  # Several of the choices at once, as checkboxes.
     is_list = False  # It holds several values, which `split_list` takes apart.
-    ranged = False  # It reads a Span, so a sheet may give each end of a range a column.
+    ranged = False  # It reads ranges, so a sheet may give each end of a range its own column.
     upper_headers: Collection[str] = ()  # What sheets call the column of upper ends, besides 'NAME to' and the like.
 
     def __init__(self) -> None:
@@ -83,14 +84,14 @@ class Widget(widgets.Widget):
         return split_list(self.text(value, Notation()), spaces=self.multiple)
 
     def survey(self, cells: Collection[Cell], notation: Notation) -> Iterable[tuple[Cell, Finding]]:
-        """What only the column's distinct cells together can show, each with a cell that it is about.
+        """Yields findings that show only in a column's distinct cells together, each with the cell that it is about.
 
         Columns that share one widget are surveyed together.
         """
         return ()
 
     def end_of(self, cell: Cell, notation: Notation) -> Decimal | None:
-        """The upper end of a range of which `parse` gives the lower."""
+        """Returns the upper end of the range in a cell, if it has one. `parse` returns the lower end."""
         return None
 
     def marks(self, cells: Collection[Cell]) -> set[str]:
@@ -104,7 +105,7 @@ class Widget(widgets.Widget):
 
 
 def code_text(cell: Cell) -> str:
-    """A name or id, unless a spreadsheet has taken it for a number and dropped digits."""
+    """Returns a cell as a name or id. Raises ValueError if a spreadsheet took it for a number and dropped digits."""
     text = cell_text(cell)
     if (isinstance(cell, float) and abs(cell) >= 1e15) or _SCIENTIFIC.fullmatch(text):
         raise ValueError(
@@ -225,7 +226,7 @@ class NumberWidget(Widget):
         self.zero = zero
 
     def decimals(self, notation: Notation) -> int:
-        """How many it may have."""
+        """How many decimals a value may have."""
         return self.places
 
     def shown_decimals(self, notation: Notation) -> int:
@@ -244,7 +245,8 @@ class NumberWidget(Widget):
         if not number.is_finite() or abs(number) > limit:
             raise ValueError(f"'{shown}' is above the limit of {limit:,}.")
         if self.minimum is not None and number < self.minimum:
-            raise ValueError(f"'{shown}' is {f'less than {self.minimum}' if self.minimum else 'negative'}.")
+            too_low = f"less than {self.minimum}" if self.minimum else "negative"
+            raise ValueError(f"'{shown}' is {too_low}.")
         decimals = self.decimals(notation)
         exact = round(number, decimals)
         if exact != number and abs(exact - number) > max(_RESIDUE, abs(number) * _PRECISION):
@@ -314,7 +316,7 @@ class BreakWidget(MoneyWidget):
         raise NotImplementedError
 
     def doubt(self, weights: Collection[int], titles: str) -> str | None:
-        """Why the numbers that head a sheet's breaks may not be lowest weights."""
+        """Returns a warning if the numbers in the breaks' headers may not be the lowest weights of those breaks."""
         return None
 
     def label_of(self, weight: int, notation: Notation) -> str:
@@ -341,9 +343,9 @@ class PercentWidget(NumberWidget):
         self._fraction_up_to = 1 if maximum <= 100 else 5  # What 100%, or 500%, is without its format.
 
     def text(self, value: Any, notation: Notation) -> str:
-        return super().text(value, notation) + (
-            "%" if 0 < value <= self._fraction_up_to and not self.often_small else ""
-        )
+        text = super().text(value, notation)
+        looks_like_fraction = 0 < value <= self._fraction_up_to and not self.often_small
+        return f"{text}%" if looks_like_fraction else text
 
     def cell(self, value: Any, notation: Notation) -> Decimal:
         return Percentage(value) if self.text(value, notation).endswith("%") else Decimal(value)

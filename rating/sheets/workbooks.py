@@ -1,4 +1,4 @@
-"""What XLSX and XLS share: calamine's values, and damage."""
+"""What the readers of XLSX and XLS share: reading values with calamine, and reporting a damaged file."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

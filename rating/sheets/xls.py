@@ -33,7 +33,10 @@ def xls_sheets(file: IO[bytes]) -> list[Sheet]:
 
 
 def _records(data: bytes) -> bytes:
-    """The workbook's stream, with its formulas that have no value marked, and no more shared texts than it uses."""
+    """Returns the workbook's stream, mended for xlrd.
+
+    Formulas that have no stored value are marked, and the count of shared texts is set to the number in use.
+    """
     document = CompDoc(data, logfile=io.StringIO(), ignore_workbook_corruption=True)
     stream = bytearray(document.get_named_stream("Workbook") or document.get_named_stream("Book"))
     position, count_at, used = 0, 0, 0

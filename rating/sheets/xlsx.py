@@ -19,7 +19,8 @@ from rating.sheets.formats import Show, shown_by
 from rating.sheets.workbooks import WorkbookValues, damage_reported
 from rating.sheets.xlsx_markup import Markup, has_markup
 
-_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}  # The others show no unit, or the reader's own currency.
+# The other built-in formats show no unit, or the currency of whoever opens the file.
+_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _LONG_TEXT = 1_000
 _SHARED_TEXT = re.compile(rb"(<(?:\w+:)?si>)(.*?)(</(?:\w+:)?si>)", re.DOTALL)
 _TEXT_RUN = re.compile(r"<(?:\w+:)?rPh\b.*?rPh>|<(?:\w+:)?t(?: [^>]*)?>([^<]*)", re.DOTALL)
@@ -78,7 +79,7 @@ class Workbook:
         return next((path for path in self._parts if path.endswith(f"/{name}")), None)
 
     def _formats(self) -> dict[str, Show] | None:
-        """By the number of each style that shows more than a number. None if the styles cannot be read."""
+        """Returns how each style that adds something to a number shows it, by style. None if they cannot be read."""
         path = self._part_called("styles.xml")
         if not path:
             return {}
@@ -121,8 +122,9 @@ class Workbook:
                 with self._archive.open(part) as xml:
                     part = part if has_markup(xml, self._shows or {}) else None
             rows, merged = self._values.of(name)
-            for row in rows if self._long_texts else ():
-                row[:] = [self._long_texts.get(cell, cell) if isinstance(cell, str) else cell for cell in row]
+            if self._long_texts:
+                for row in rows:
+                    row[:] = [self._long_texts.get(cell, cell) if isinstance(cell, str) else cell for cell in row]
             if part:
                 try:
                     with self._archive.open(part) as xml:

@@ -22,7 +22,10 @@ def _column_index(letters: str) -> int:
 
 
 def has_markup(xml: IO[bytes], shows: Mapping[str, Show]) -> bool:
-    """A quick pass, which also refuses a sheet that is mostly empty space before calamine fills that in."""
+    """Whether the sheet has formulas, hidden rows or columns, or formats that matter, judging by a quick pass.
+
+    The pass also refuses a sheet that is mostly empty space, before calamine allocates memory for all of it.
+    """
     styled = [rb""" s=["'](?:%s)["']""" % "|".join(shows).encode()] if shows else []
     signs = [re.compile(sign) for sign in (*_SIGNS, *styled)]
     filled = 0

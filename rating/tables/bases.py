@@ -19,7 +19,7 @@ def code_and_number(name: str) -> tuple[str, int]:
 
 
 class BaseWidget(Widget):
-    """A column or setting with this widget makes its version stand on the one that it names."""
+    """Reads the name of a base. A column or setting with this widget makes its version use that base's tables."""
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
         text = cell_text(cell).strip()

@@ -12,10 +12,10 @@ class RowSet(models.Model):
     table = models.CharField(max_length=30)
     size = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
-    key_columns = models.JSONField(default=list)  # What its rows' keys were made of.
+    key_columns = models.JSONField(default=list)  # The columns that its rows' keys were made from.
     # Both are set by publishing, which seals the rows.
     digest = models.CharField(max_length=64, blank=True)
-    hashed_columns = models.JSONField(default=dict)  # Each one's default at that time.
+    hashed_columns = models.JSONField(default=dict)  # Maps each hashed column to the default that it had at publishing.
 
     class Meta:
         default_permissions = ()
@@ -46,6 +46,6 @@ class RateRow(models.Model):
 
 
 class SettingRow(RateRow):
-    # Each kind's SettingsTable gives both their widgets.
+    # Each kind's SettingsTable gives these two fields their widgets.
     setting = fields.TextField(key=True, help_text="The setting's name.")
     value = fields.TextField(help_text="Its value. 'none' switches an optional setting off.")

@@ -128,22 +128,24 @@ class SettingsTable(Table):
         return row.value if isinstance(self.declared[row.setting].widget, BaseWidget) and row.value != OFF else None
 
     def with_defaults(self, rows: Mapping[str, Row], fixed: Mapping[str, str], notation: Notation) -> dict[str, Row]:
-        """`fixed` is what the book's first version settled, if it has one."""
+        """Fills in missing settings: from `fixed`, which the first version settled, or else with their defaults."""
         texts = {name: setting.default_text(notation) for name, setting in self.declared.items()}
         texts |= {**fixed, **{name: row.value for name, row in rows.items()}}
         return {name: self.row(setting=name, value=text) for name, text in texts.items() if text}
 
     def read_values(self, sheet: ReadSheet, findings: Findings) -> ReadSheet:
-        """Each value, read by its own setting's widget and in the currency that the sheet names."""
+        """Reads each value with its own setting's widget, in the currency that the sheet names."""
         rows = zip(sheet.numbers, sheet.values["setting"], sheet.values["value"], strict=True)
         notation, good = sheet.notation, []
         for number, name, cell in sorted(rows, key=lambda row: row[1] != "currency"):
             try:
-                good.append((number, name, self.declared[name].stored(cell, notation)))
+                text = self.declared[name].stored(cell, notation)
             except ValueError as error:
                 findings.add(fault(f"{name}: {error}", table=self.slug, row=number, column="value"))
-            else:
-                notation = notation.in_currency(good[-1][2]) if name == "currency" else notation
+                continue
+            good.append((number, name, text))
+            if name == "currency":
+                notation = notation.in_currency(text)
         numbers, names, texts = zip(*good, strict=True) if good else ((), (), ())
         return replace(sheet, numbers=numbers, values={"setting": names, "value": texts})
 

@@ -18,8 +18,8 @@ from rating.tables.bases import BaseWidget
 from rating.tables.fields import ColumnField
 from rating.tables.models import RateRow
 
-# A row of any table: a named tuple with `key` and the fields of the table's model, which are too heavy to build by
-# the million. Code that knows the table annotates its rows with that model.
+# A row of any table: a named tuple with `key` and the fields of the table's model. Model instances would be too heavy
+# to build by the million. Code that knows the table annotates its rows with that model.
 Row: TypeAlias = Any
 _DESCRIPTIVE = (
     r"notes?|comments?|remarks?|memo|description|name|label|city|state|province|terminal|transit|miles|mileage|distance"
@@ -67,15 +67,17 @@ class Table(Columns, ModelResource):
     """Its columns are the fields of `Meta.model`. Apps subclass TableResource, which adds import and export."""
 
     slug: str  # Stored with its rows and in lines' sources, so it never changes.
-    noun: str  # One row, in lower case.
+    noun: str  # What one row is called, in lower case.
     about: str  # One sentence for the admin.
-    starter_rows: Sequence[Mapping[str, Any]] = ()  # What a new book has, as values by attribute.
+    starter_rows: Sequence[Mapping[str, Any]] = ()  # The rows that a new book starts with, as values by attribute.
     rare_columns: Sequence[str] = ()  # Nullable fields that an export has only if some row fills them.
     other_headers: Mapping[str, Sequence[str]] = {}  # By field: what else sheets call it.
     usual_headers: Mapping[str, Sequence[str]] = {}  # The same, for fields that several tables of an app have.
-    other_units: Mapping[str, Units] = {}  # By field: a pattern of units that it is not in, should a sheet name one.
-    offers: Mapping[str, str] = {}  # By a field of any table or request: this table's column whose values forms offer.
-    gathered: str | None = None  # A list field to which each further row of one key adds.
+    # Maps a field to a pattern of the units that it is not in, to catch a sheet that names one of them.
+    other_units: Mapping[str, Units] = {}
+    # Maps a field of any table or request to the column of this table whose values its forms suggest.
+    offers: Mapping[str, str] = {}
+    gathered: str | None = None  # A list field whose values are joined when a sheet has several rows with the same key.
     telling = rf"{Columns.telling}|customer|account|client|discount|rates?|price|charge|fee|min|max|zip|postal|code"
 
     class Meta:
@@ -98,7 +100,7 @@ class Table(Columns, ModelResource):
         return "customer" in self.columns
 
     def column_offered_for(self, field: str) -> str | None:
-        """A customer exists by being named in any table, so each table that has some offers them."""
+        """Returns the column whose values forms suggest for a field. Every table with customers suggests its own."""
         return field if field == "customer" and self.has_customers else self.offers.get(field)
 
     @cached_property
@@ -109,13 +111,16 @@ class Table(Columns, ModelResource):
         return [(self.columns[first], self.columns[last]) for first, last in pairs if last in self.columns]
 
     def places_in(self, rows: Iterable[Row]) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Each place that the rows name, as it is spelt, with where it stands, for a finding."""
+        """Yields each place that the rows name, as it is spelt, with its table, key and column for a finding."""
         columns = [column for column in self.columns.values() if column.place]
-        for row in rows if columns else ():
+        if not columns:
+            return
+        for row in rows:
             for column in columns:
                 if cell := getattr(row, column.attribute):
                     where = {"table": self.slug, "key": row.key, "column": column.attribute}
-                    for place in split_list(cell) if column.widget.is_list else [cell]:
+                    places = split_list(cell) if column.widget.is_list else [cell]
+                    for place in places:
                         yield place, where
 
     def faults(self, row: Row, notation: Notation) -> Iterable[Finding]:
@@ -123,11 +128,11 @@ class Table(Columns, ModelResource):
         return ()
 
     def warnings(self, change: RowChange, notation: Notation) -> Iterable[Finding]:
-        """Asked at publishing about each added or changed row."""
+        """Returns the warnings about one added or changed row. It is called when a draft is reviewed."""
         return ()
 
     def has_starter_rows(self, notation: Notation) -> bool:
-        """Whether they suit a new book with these settings."""
+        """Whether the starting rows suit a new book with these settings."""
         return True
 
     @cached_property
@@ -136,7 +141,7 @@ class Table(Columns, ModelResource):
 
     @cached_property
     def base_columns(self) -> list[str]:
-        """The one that can name a base, if there is one."""
+        """A list of the one column that can name a base, or an empty list."""
         return [name for name, column in self.columns.items() if isinstance(column.widget, BaseWidget)]
 
     def base_of(self, row: Row) -> str | None:
@@ -180,7 +185,7 @@ class Table(Columns, ModelResource):
         return self.columns_with_breaks(weights, notation)
 
     def exported_columns(self, rows: Iterable[Row]) -> list[ShownColumn]:
-        """The same, without a rare column that none of the rows fills."""
+        """Like `shown_columns`, but without any rare column that none of the rows fills."""
         unused = set(self.rare_columns)
 
         def noted(row: Row) -> Row:
@@ -215,7 +220,7 @@ class Table(Columns, ModelResource):
         ]
 
     def texts_by_header(self, row: Row | None, notation: Notation) -> dict[str, str]:
-        """Without the blank ones."""
+        """Returns the row's cells as text by header, leaving out the blank ones."""
         if row is None:
             return {}
         columns = self.shown_columns([row])
