@@ -33,7 +33,8 @@ def _unknown_tiers(content: Content, difference: Difference) -> Iterator[Finding
     """A promo or reward for a tier that does not exist would silently never apply."""
     names = {fold(row.tier): row.tier for row in content.rows("tiers").values()}
     for table in ("promos", "rewards"):
-        for row in content.scan(table) if difference.removes_from("tiers") else difference.written(table):
+        rows = content.scan(table) if difference.removes_from("tiers") else difference.written(table)
+        for row in rows:
             for tier in split_list(row.tiers):
                 if fold(tier) not in names:
                     detail = f"There is no tier '{tier}'.{suggest(tier, names.values())}"
@@ -41,8 +42,10 @@ def _unknown_tiers(content: Content, difference: Difference) -> Iterator[Finding
 
 
 def _unequal_caps(content: Content, difference: Difference) -> Iterator[Finding]:
+    if not difference.touches("promos"):
+        return
     caps: dict[str, int] = {}
-    for promo in content.scan("promos") if difference.touches("promos") else ():
+    for promo in content.scan("promos"):
         if promo.member_cap is not None and caps.setdefault(fold(promo.name), promo.member_cap) != promo.member_cap:
             detail = f"The rows of '{promo.name}' share one cap, and another has {caps[fold(promo.name)]:,}."
             yield fault(detail, table="promos", key=promo.key, column="member_cap")
@@ -106,7 +109,7 @@ def _idle_settings(content: Content, difference: Difference) -> Iterator[Finding
 
 
 def _changed_settings(difference: Difference, *names: str) -> list[str]:
-    """By value, since a version that was published before a setting existed has no row for it."""
+    """Compares values and not rows, since a version that was published before a setting existed has no row for it."""
     old, new = difference.old.settings, difference.new.settings
     return [name for name in names if getattr(old, name) != getattr(new, name)]
 

@@ -82,7 +82,7 @@ def sample_orders(content: Content, day: date) -> Iterable[dict[str, Any]]:
 
 
 def fill_ledger(now: datetime) -> None:
-    """Once: a later run leaves the members as the visitor left them."""
+    """Makes the demo's members and entries. If there are members already, it leaves them as they are."""
     book = Book.objects.get(kind="loyalty", code=DEMO_CODE)
     if Member.objects.filter(book=book).exists():
         return

@@ -63,4 +63,5 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
 
     def name_request(self, request: LoyaltyRequest) -> str:
         categories = list(dict.fromkeys(line.category for line in request.lines))
-        return f"{request.member or request.tier}: {', '.join(categories[:3])}{'…' if categories[3:] else ''}"
+        more = "…" if len(categories) > 3 else ""
+        return f"{request.member or request.tier}: {', '.join(categories[:3])}{more}"

@@ -171,7 +171,7 @@ def _refuse_as_order(whole: Values, lines: list[Values]) -> None:
 
 
 def _refund(whole: Values, lines: list[Values], notation: Notation) -> Values:
-    """With no lines it is for the rest of the order. Exports write what is returned with either sign."""
+    """Builds a refund. Without lines it is for the rest of the order. Its amounts may have either sign."""
     if whole.get("discount"):
         raise InvalidRequest.of("discount", "A refund has none. Give the money that was paid back as the amount.")
     returned = []

@@ -61,7 +61,7 @@ class Reward(RateRow):
 
 
 class Member(Record):
-    """Its row is what a posting locks."""
+    """A member of one programme. A posting locks this row."""
 
     book = models.ForeignKey(Book, models.PROTECT, **UNCHECKED)
     code = KeyField()  # The caller's own id.
@@ -75,7 +75,7 @@ class Member(Record):
 
 
 class Entry(Record):
-    """A member's entries are in the same order by `posted_at` as by id, but for those with a Redating."""
+    """A movement of a member's points. Ordering by `posted_at` and by id agree, except for entries with a Redating."""
 
     class Kind(models.TextChoices):
         ORDER = "order"
@@ -90,32 +90,31 @@ class Entry(Record):
     member = models.ForeignKey(Member, models.PROTECT, **UNCHECKED)
     kind = models.CharField(max_length=12, choices=Kind.choices)
     code = KeyField()  # The caller's own id.
-    fingerprint = models.CharField(max_length=32)  # Of the call, to tell a repeat from another use of the id.
+    fingerprint = models.CharField(max_length=32)  # A hash of the call, to tell a repeat from another use of the id.
     caller = models.CharField(max_length=200)
     created_at = models.DateTimeField()
     at = models.DateTimeField()  # Its own time, by which it is rated.
     posted_at = models.DateTimeField()
-    day = models.DateField()  # Of `posted_at`, in the book's zone.
+    day = models.DateField()  # The day of `posted_at`, in the book's zone.
     note = models.TextField(blank=True)
 
     points = models.BigIntegerField()
-    lapsed = models.BigIntegerField(default=0)  # Of `points`, those that arrived after their last day.
+    lapsed = models.BigIntegerField(default=0)  # How many of `points` arrived after their last day.
     waived = models.BigIntegerField(default=0)  # What a refund did not take, because it had expired.
     debt_change = models.BigIntegerField(default=0)
-    spend = models.BigIntegerField(default=0)  # Toward tiers. A refund's is negative, and counts on its sale's day.
+    # What counts toward tiers. A refund's spend is negative, and counts on the day of its sale.
+    spend = models.BigIntegerField(default=0)
     sale_day = models.DateField(null=True)
 
-    origin = models.ForeignKey(
-        "self", models.PROTECT, null=True, **UNCHECKED
-    )  # The order refunded, or the redemption or adjustment cancelled.
+    # The order that it refunds, or the redemption or adjustment that it cancels.
+    origin = models.ForeignKey("self", models.PROTECT, null=True, **UNCHECKED)
     lot = models.ForeignKey("Lot", models.PROTECT, null=True, **UNCHECKED)
     version = models.ForeignKey(Version, models.PROTECT, null=True, **UNCHECKED)
-    calculation = models.ForeignKey(
-        Calculation, models.PROTECT, null=True, **UNCHECKED
-    )  # None for an order that earned elsewhere.
+    # An order that earned its points in another system has no calculation.
+    calculation = models.ForeignKey(Calculation, models.PROTECT, null=True, **UNCHECKED)
     rated_tier = models.TextField(blank=True)
-    # An order's [id, category, amount paid]; a refund's [id, amount returned]; [lot, points] of what others took
-    # or gave back.
+    # For an order, each line's [id, category, amount paid]. For a refund, each line's [id, amount returned]. For other
+    # kinds, [lot, points] for each lot that it took from or gave to.
     parts = models.JSONField(default=list)
     bonuses = models.JSONField(null=True)  # What an order or refund adds to the member's use of each promo.
     # These four are a redemption's. A cancellation repeats them, with its share of the numbers made negative.
@@ -124,7 +123,7 @@ class Entry(Record):
     value = models.BigIntegerField(null=True)
     paid_order = models.TextField(null=True)  # noqa: DJ001
 
-    # The member just after it.
+    # The member's state just after this entry.
     tier = models.TextField()
     available = models.BigIntegerField()
     pending = models.BigIntegerField()
@@ -133,7 +132,7 @@ class Entry(Record):
     tier_spend = models.BigIntegerField(null=True)  # None in the entries of 0.1.0.
     next_tier = models.TextField(null=True)  # noqa: DJ001
     next_tier_missing = models.BigIntegerField(null=True)
-    # And just before it, which the member's days no longer show.
+    # The next expiry just before this entry, which the member's days no longer show.
     prior_expiry_day = models.DateField(null=True)
     prior_expiry_points = models.BigIntegerField(null=True)
 
@@ -153,7 +152,7 @@ class Entry(Record):
             models.Index(fields=["origin"], name="entry_by_origin", condition=Q(origin__isnull=False)),
             models.Index(fields=["book", "id"], name="entry_feed"),
             models.Index(fields=["book", "day"], name="entry_with_reward", condition=Q(reward__isnull=False)),
-            # These two hold all that their sums read.
+            # These two hold every column that their sums read, so the table itself is not read.
             models.Index(fields=["member", "at", "sale_day", "spend"], name="entry_spend"),
             models.Index(fields=["book", "day", "kind", "points", "lapsed", "debt_change"], name="entry_liability"),
         ]
@@ -189,10 +188,12 @@ class Lot(models.Model):
 
     member = models.ForeignKey(Member, models.PROTECT, **UNCHECKED)
     matures = models.DateField()  # The first day on which they can be spent.
-    expires = models.DateField()  # The first day on which they cannot, or NEVER. A term takes its place.
+    expires = models.DateField()  # The first day on which they cannot, or NEVER. A term's expiry overrides it.
     term = models.ForeignKey(Term, models.PROTECT, null=True, **UNCHECKED)
-    unspent = models.BigIntegerField()  # From `expires` on: expired, and not yet set against a refund.
-    pledged = models.BigIntegerField()  # Repays debt on `matures`, or has repaid it. Not part of `unspent`.
+    # Once the lot has expired, this is the expired points that no refund has been set against yet.
+    unspent = models.BigIntegerField()
+    # The points that will repay debt when the lot matures, or have repaid it. They are not part of `unspent`.
+    pledged = models.BigIntegerField()
 
     class Meta:
         default_permissions = ()
@@ -209,7 +210,10 @@ class Lot(models.Model):
 
 
 class PromoUse(models.Model):
-    """The bonus points that a member has had from a promo, net of refunds. It may be given a cap at any time."""
+    """The bonus points that a member has had from a promo, net of refunds.
+
+    They are counted for every promo, because one may be given a cap at any time.
+    """
 
     member = models.ForeignKey(Member, models.PROTECT, **UNCHECKED)
     promo = models.TextField()  # Its folded name.
@@ -250,10 +254,10 @@ class Assignment(Record):
     day = models.DateField()
     last_day = models.DateField(null=True)
     tier = models.TextField(blank=True)
-    at_least = models.BooleanField(default=False)  # It came with an opening balance, and spend can better it.
+    at_least = models.BooleanField(default=False)  # If true, spend can earn a better tier. Opening balances set it.
     reason = models.TextField()
     caller = models.CharField(max_length=200)
-    # These four are of a call that may be sent again.
+    # These four are set only by an API call, so that a repeat of the call gets the same reply.
     book = models.ForeignKey(Book, models.PROTECT, null=True, **UNCHECKED)
     code = KeyField(null=True)
     fingerprint = models.CharField(max_length=32, default="")
@@ -269,7 +273,8 @@ class Closing(Record):
 
     book = models.ForeignKey(Book, models.PROTECT, **UNCHECKED)
     through = models.DateField()
-    last_version = models.PositiveIntegerField()  # A later one cannot revalue the closed days, even if backdated.
+    # The latest version at closing. A later one cannot revalue the closed days, even if it is backdated.
+    last_version = models.PositiveIntegerField()
     caller = models.CharField(max_length=200)
     created_at = models.DateTimeField()
 

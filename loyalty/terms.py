@@ -26,7 +26,7 @@ _TIER_PERIODS = {
 
 
 def terms_of(version: Version) -> dict[str, list[str]]:
-    """As of today, or of its first day if that is later."""
+    """Returns the terms by section, as of today or of the version's first day if that is later."""
     content = Content.of(version)
     now = timezone.now()
     today = max(version.effective_at or now, now).astimezone(content.zone).date()

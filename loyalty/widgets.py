@@ -20,7 +20,7 @@ _PLAIN = re.compile(r"(?:\w|[+#]\d).*")
 
 
 def names_a_total(text: str) -> bool:
-    """The line that people add under a sheet's numbers."""
+    """Whether the text labels a row of totals, which people add under a sheet's numbers."""
     return fold(text).rstrip(":") in ("total", "totals", "grand total", "subtotal", "sum")
 
 
@@ -53,7 +53,7 @@ class MultiplierWidget(NumberWidget):
 
 
 class MemberWidget(IdWidget):
-    """An id that the API would take too. One that a plain cell would lose or alter is `exact:` and its JSON."""
+    """Reads a member's id under the API's rules. An id that a plain cell would alter is written `exact:"as JSON"`."""
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
         exact = _EXACT.fullmatch(cell) if isinstance(cell, str) else None
@@ -73,7 +73,7 @@ class MemberWidget(IdWidget):
 
 
 class RefundIdWidget(IdWidget):
-    """Exports also have columns of this name that hold a flag or an amount, which would make refunds of orders."""
+    """Reads a refund's id. It refuses flags and amounts, which some exports put under this header for plain orders."""
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
         code = super().parse(cell, notation)

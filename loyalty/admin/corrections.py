@@ -22,7 +22,7 @@ from rating.books.timeline import Timeline
 from rating.core.money import MAX_AMOUNT, format_money
 from rating.core.names import counted
 
-# From either of these on, an adjustment is asked about first.
+# An adjustment of at least this many points, or worth at least this many minor units, must be confirmed.
 LARGE_POINTS, LARGE_VALUE = 10_000, 50_000
 
 

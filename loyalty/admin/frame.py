@@ -30,7 +30,7 @@ class PeriodForm(forms.Form):
 
 
 def chosen_period(request: HttpRequest, today: date) -> tuple[Period, PeriodForm]:
-    """By default, this month and the twelve before it."""
+    """Returns the period asked for, and its form. The default is this month and the twelve before it."""
     given = cleaned(PeriodForm(request.GET))
     year_ago = max(add_months((given["last"] or today).replace(day=1), -12), date(FIRST_YEAR, 1, 1))
     period = Period.of(given["first"] or year_ago, given["last"], today)
@@ -54,7 +54,7 @@ def ledger_frame(request: HttpRequest, book: Book, tab: str) -> tuple[dict[str, 
 def show_ledger(
     request: HttpRequest, book: Book, tab: str, template: str, context: dict[str, Any], title: str = ""
 ) -> HttpResponse:
-    """A page with a `title` of its own lies below its tab."""
+    """Renders a page of the ledger. If it has a `title` of its own, its tab is added to the breadcrumbs."""
     frame, crumbs = ledger_frame(request, book, tab)
     if title:
         crumbs.append((_TITLES[tab], reverse(tab, args=[book.pk])))

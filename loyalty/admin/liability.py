@@ -49,7 +49,7 @@ def _by_month(book: Book, period: Period) -> tuple[list[Period], list[LoyaltyLia
 
 
 def _label(month: Period) -> str:
-    """A part of a month says which."""
+    """Labels a whole month by its name, and a part of a month by its days."""
     first, last = month.first, month.last
     if first.day == 1 and (last + DAY).day == 1:
         return format_day(first).removeprefix("1 ")
@@ -57,7 +57,7 @@ def _label(month: Period) -> str:
 
 
 def _to_close(period: Period, today: date, closed: date | None) -> date | None:
-    """The last day on screen or, if that is not over, the end of last month."""
+    """Suggests a day to close through: the period's last or, if that is not over, the end of last month."""
     day = period.last if period.last < today else today.replace(day=1) - DAY
     return day if day >= period.first and day > (closed or date.min) else None
 

@@ -57,7 +57,7 @@ class MemberList(PlainList):
         self._state = cache(lambda member: member_at(timeline, member, present_of(member, timezone.now())))
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
-        """Whoever has exactly that id, or an entry with it, comes first."""
+        """Searches members' ids. A member with exactly that id, or with an entry that has it, comes first."""
         sought = search_term.strip()[:200]
         if not sought:
             return queryset, False

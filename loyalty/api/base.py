@@ -15,7 +15,10 @@ class LedgerView(ApiView):
     kind = LOYALTY
 
     def timeline(self, code: str) -> Timeline:
-        """Without the scopes that may see them, versions that start later than any entry can are left out."""
+        """Returns the book's timeline, as far as this caller may see it.
+
+        Without the scope history or rates, it leaves out the versions that start later than any entry can be dated.
+        """
         timeline = self.rater().pricer_of(code).timeline
         if self.caller.has(Scope.HISTORY, Scope.RATES):
             return timeline

@@ -21,7 +21,7 @@ from rating.books.timeline import Timeline
 from rating.core.quotes import DateOrTime
 from rating.core.times import end_of, parse_when
 
-# In place of the id in a path: the id is in the query.
+# A path with this in place of the member's id takes the id from the query string.
 _IN_QUERY = "-"
 
 
@@ -55,7 +55,10 @@ class _MemberView(LedgerView):
         return reply(member_at(timeline, member, at))
 
     def whole_path_member(self, timeline: Timeline, member: str, ending: str) -> Member | None:
-        """The server decodes %2F before a path is matched, so what looks like a page of one id may be another id."""
+        """Returns the member whose id is the whole path, such as 'a/statement', if there is one.
+
+        The server decodes %2F before it matches a path, so that id looks like the statement of the member 'a'.
+        """
         code = f"{member}/{ending}"
         book = timeline.book
         if self.request.query_params.keys() <= {"at"} and "\0" not in code and sql.member_id(book.pk, code):

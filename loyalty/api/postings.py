@@ -54,7 +54,7 @@ class AssignmentView(LedgerView):
 
 
 def _receipt(entry: Entry) -> LoyaltyReceipt:
-    """Made from what is on record, so that a repeat gets the same."""
+    """Builds the reply from stored records only, so that a repeated call gets the same reply."""
     fields: dict[str, Any] = {"points": entry.points, "member": member_after(entry), "posted_at": entry.posted_at}
     if entry.kind == Entry.Kind.REDEMPTION:
         value = entry.value

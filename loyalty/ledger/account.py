@@ -17,18 +17,21 @@ _IDS_AT_ONCE = 500
 
 
 def lots_where(**conditions: Any) -> QuerySet[Any]:
-    """Conditions and orders can use `ends`, the expiry that holds now."""
+    """Filters lots. Conditions and orderings can use `ends`, which is the term's expiry or else the lot's own."""
     return Lot.objects.annotate(ends=Coalesce("term__expires", "expires")).filter(**conditions)
 
 
 def as_they_are(lots: QuerySet[Any]) -> list[Lot]:
-    """With `ends` as their expiry. Points that expire while pending mature as they do. Save with `sql.save_lots`."""
+    """Loads lots with `ends` as their expiry. A lot that expires while it is pending matures on that same day.
+
+    Save them with `sql.save_lots`, which does not write these two adjusted days.
+    """
     rows = lots.values_list("id", "member_id", "matures", "ends", "term_id", "unspent", "pledged")
     return [Lot(pk, member, min(matures, ends), ends, *rest) for pk, member, matures, ends, *rest in rows]
 
 
 def spendable(member: Member, day: date, limit: int) -> list[Lot]:
-    """The first to expire."""
+    """Returns up to `limit` lots that can be spent on that day, soonest to expire first."""
     lots = sql.spendable_lots(member, day, limit)
     for term, expires in sql.live_terms(member, day):
         lots += sql.spendable_lots_of_term(term, expires, day, limit)
@@ -36,7 +39,7 @@ def spendable(member: Member, day: date, limit: int) -> list[Lot]:
 
 
 def cover(points: int, first_lots: Callable[[int], Iterable[Lot]]) -> dict[Lot, int]:
-    """What each of the first lots gives toward the points. It reads few more lots than it needs."""
+    """Returns how many of the points each lot gives. Lots are fetched in growing batches until there are enough."""
     limit = 8
     while True:
         shares = shares_of(points, {lot: lot.unspent for lot in first_lots(limit)})
@@ -46,7 +49,7 @@ def cover(points: int, first_lots: Callable[[int], Iterable[Lot]]) -> dict[Lot, 
 
 
 def shares_of(points: int, offered: dict[Lot, int]) -> dict[Lot, int]:
-    """As much as each lot offers, in their order, until the points are reached."""
+    """Takes what each lot offers, in order, until the points are reached. Returns how many came from each."""
     shares = {}
     for lot, most in offered.items():
         if not points:
@@ -57,7 +60,7 @@ def shares_of(points: int, offered: dict[Lot, int]) -> dict[Lot, int]:
 
 
 class Account:
-    """Open it, make one change, and `settle`.
+    """A member's points during one entry. Create it, make one change, and call `settle`.
 
     Debt is repaid by pending points on the day that they mature. They are pledged to it in advance, so that the
     member's days are right with no later entry. Each entry frees the pledges and makes them afresh.
@@ -87,7 +90,7 @@ class Account:
         return lot.pk
 
     def debit(self, points: int) -> None:
-        """`settle` takes what it can from the available points."""
+        """Adds the points to the debt. `settle` then repays what it can from the available points."""
         self._debt += points
 
     def spend(self, points: int) -> dict[int, int]:
@@ -95,13 +98,13 @@ class Account:
         return {lot.pk: count for lot, count in self._spend(points).items()}
 
     def take(self, points: int) -> dict[int, int]:
-        """Spends as many as there are, and the rest is debt."""
+        """Spends as many of the points as are available, and adds the rest to the debt."""
         at_hand = min(points, self._usable)
         self.debit(points - at_hand)
         return self.spend(at_hand) if at_hand else {}
 
     def give_back(self, spent: Mapping[int, int], points: int) -> dict[int, int]:
-        """Undoes that much of `spend`, the latest last day first. Returns how many went to each lot."""
+        """Returns points to the lots that `spend` took them from, latest expiry first. Returns how many each got."""
         lots = [lot for pks in chunked(spent, _IDS_AT_ONCE) for lot in as_they_are(lots_where(pk__in=pks))]
         lots.sort(key=lambda lot: (lot.expires, lot.pk), reverse=True)
         shares = shares_of(points, {lot: spent[lot.pk] for lot in lots})
@@ -109,7 +112,10 @@ class Account:
         return {lot.pk: count for lot, count in shares.items()}
 
     def forgive(self, points: int, *, since: date) -> int:
-        """Undoes a debt made on that day: what is still owed, then the latest repayments. Returns what is left."""
+        """Cancels a debt that was made on the day `since`, and returns the points that it could not place.
+
+        It first cancels what is still owed, and then refills the lots that repaid debt, latest first.
+        """
         owed = min(points, self._debt)
         self._debt -= owed
         repaying = lots_where(member=self._member, pledged__gt=0, matures__range=(since, self._day))
@@ -121,7 +127,10 @@ class Account:
         return points - owed - sum(shares.values())
 
     def take_back(self, lot_id: int, points: int) -> int:
-        """Takes an entry's points from its own lot first. Returns how many were let off because they had expired."""
+        """Takes back an entry's points: what its own lot still has, and the rest as a debit.
+
+        Returns how many are waived, because they had already expired in that lot.
+        """
         [lot] = as_they_are(lots_where(pk=lot_id))
         own = min(lot.unspent, points)
         lot.unspent -= own
@@ -133,7 +142,7 @@ class Account:
         return 0
 
     def renew(self, last_day: date | None) -> None:
-        """Gives that last day to all unexpired lots that have an earlier one. Spent lots too, as points may return."""
+        """Extends to `last_day` every unexpired lot that ends sooner, even a spent one, as points may return to it."""
         expires = _day_after(last_day)
         if expires <= self._day:
             return
@@ -147,7 +156,7 @@ class Account:
         sql.renew_lots(self._member, self._day, expires)
 
     def restate(self, lots: list[Lot]) -> None:
-        """Fills an account that was opened empty."""
+        """Counts these lots into an account that was opened with no balance, and saves them."""
         for lot in lots:
             self._count(lot, lot.unspent)
         sql.save_lots(lots)
@@ -202,7 +211,7 @@ class Account:
             self._count(lot, points)
 
     def _count(self, lot: Lot, points: int) -> None:
-        """Points join or leave a lot that has not expired."""
+        """Adds points of an unexpired lot to the balance and to the member's days. Negative points are taken off."""
         self._days[lot.expires].expired += points
         if lot.matures > self._day:
             self._pending += points

@@ -24,7 +24,7 @@ _EARNED = "as earned"
 def assign_tier(
     member: Member, tier: str, reason: str, *, by: Caller, now: datetime, last_day: date | None = None
 ) -> None:
-    """From today. No tier returns the member to the earned one."""
+    """Assigns the tier from today. A blank tier returns the member to the earned one."""
     assignment = _checked(Timeline.of(member.book), tier, reason, last_day, by, now)
     with sql.writing(member.book_id):
         _give(assignment, member, by)
@@ -32,7 +32,7 @@ def assign_tier(
 
 
 def post_assignment(timeline: Timeline, call: LoyaltyAssignment, by: Caller, now: datetime) -> tuple[str, bool]:
-    """The reply as JSON, and whether this very call was made before."""
+    """Assigns a tier for an API call. Returns the reply as JSON, and whether this very call was made before."""
     book = timeline.book
     at = time_of(call, timeline.book, now)
     mark = fingerprint(call, at if call.at else None)
@@ -72,7 +72,7 @@ def _checked(timeline: Timeline, tier: str, reason: str, last_day: date | None, 
 
 
 def _give(assignment: Assignment, member: Member, by: Caller) -> None:
-    """All but saving it. A closed period keeps its tiers."""
+    """Locks the member, moves the assignment out of any closed period, and logs it. The caller saves it."""
     sql.lock_member(member)
     assignment.member = member
     if closed := sql.closed_through(member.book_id):
@@ -91,6 +91,6 @@ def _give(assignment: Assignment, member: Member, by: Caller) -> None:
 
 
 def assignment_on(member: Member, day: date) -> Assignment | None:
-    """The one that holds on that day."""
+    """Returns the assignment that gives the member a tier on that day, if there is one."""
     latest = Assignment.objects.filter(member=member, day__lte=day).order_by("day", "id").last()
     return latest if latest and latest.tier and day <= (latest.last_day or day) else None

@@ -32,7 +32,7 @@ def find_member(book: Book, code: str, *, create: bool = False) -> Member:
 
 
 def governing_version(timeline: Timeline, at: datetime) -> Version:
-    """Members keep their tiers and points before the first version, and after the programme is retired."""
+    """Returns the version whose rules apply then. One does even before the first version, and after retirement."""
     return timeline.base_for(at) or timeline.require(at)
 
 
@@ -42,7 +42,7 @@ def programme_at(timeline: Timeline, at: datetime) -> Programme:
 
 
 def carried_forward(member: Member, last: sql.LastEntry | None, day: date) -> Balance:
-    """The balance that an entry left, as it is on a day before the next entry."""
+    """Returns the balance on `day`: what the last entry left, with what has matured and expired since."""
     if last is None:
         return Balance()
     since = sql.matured_and_expired(member, last.day, day) if day > last.day else sql.DayChange()
@@ -58,7 +58,10 @@ def as_expiry(day: date | None, points: int | None) -> LoyaltyExpiry | None:
 
 
 def next_expiry_at(member: Member, at: datetime, day: date) -> LoyaltyExpiry | None:
-    """As it stood then. The days after the next entry have changed since, so that entry kept what they showed."""
+    """Returns the member's next expiry as it stood at that time.
+
+    A later entry may have changed the days that follow it, so each entry records the next expiry that it found.
+    """
     through, last_day, points = sql.expiry_before_next_entry(member, at) or (NEVER, None, None)
     return next(iter(sql.expiries(member, day, through)), None) or as_expiry(last_day, points)
 

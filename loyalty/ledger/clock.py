@@ -27,7 +27,7 @@ _FIRST_RELEASE = 2026  # A clock that was reset shows an earlier year.
 
 
 def present_of(member: Member, now: datetime) -> datetime:
-    """Now, or the time of the latest entry if that was dated ahead: there is one balance, and it holds them all."""
+    """Returns now or, if it is later, the time of the member's last entry, so that a balance includes every entry."""
     last = sql.last_entry(member)
     if last and last.posted_at > now + FAR_AHEAD:
         refuse_wrong_clock(member.book, now)
@@ -35,7 +35,7 @@ def present_of(member: Member, now: datetime) -> datetime:
 
 
 def refuse_wrong_clock(book: Book, now: datetime) -> None:
-    """Until it is repaired, balances would be those of a day far ahead."""
+    """Refuses to go on while entries are dated by a wrong clock, as balances would be those of a day far ahead."""
     if _members_dated_ahead(book, now).exists():
         raise Refusal(
             "wrong_clock",
@@ -62,7 +62,7 @@ def _members_dated_ahead(book: Book, now: datetime) -> QuerySet[Member]:
 
 
 def last_entry_of(timeline: Timeline, member: Member, now: datetime) -> sql.LastEntry | None:
-    """What the next entry comes after. The caller holds the member's lock."""
+    """Returns the member's last entry, after correcting any that a wrong clock dated. The caller holds the lock."""
     last = sql.last_entry(member)
     if last and last.posted_at > now + FAR_AHEAD and _clock_was_ahead(timeline.book, now):
         _correct(timeline, member, now)
@@ -71,7 +71,10 @@ def last_entry_of(timeline: Timeline, member: Member, now: datetime) -> sql.Last
 
 
 def _clock_was_ahead(book: Book, now: datetime) -> bool:
-    """Then its entries lie together, beyond a gap. If the clock is behind now, they run on from its day."""
+    """Whether the entries that are dated far ahead came from a fast clock, rather than the clock being slow now.
+
+    A fast clock leaves them close together, after a clear gap. If the clock is slow now, they follow on from today.
+    """
     today = day_in(book, now)
     days = Entry.objects.filter(book=book, day__gt=today + FAR_AHEAD).order_by("day").values_list("day", flat=True)
     first = days.first()
@@ -99,7 +102,7 @@ def _correct(timeline: Timeline, member: Member, now: datetime) -> None:
 
 
 def _restated(member: Member, ahead: list[Entry], day: date) -> Account:
-    """The account on the true day, from its lots. What the wrong clock credited keeps its later last day."""
+    """Rebuilds the account from its lots for the true day. Points credited by the wrong clock keep their last day."""
     account = Account(member, day, Balance())
     latest = ahead[-1]
     still_pledged = set(Lot.objects.filter(member=member, matures__gt=latest.day).values_list("id", flat=True))

@@ -10,7 +10,7 @@ from rating.core.times import start_of
 
 
 def begin_entry(entry: Entry, last: sql.LastEntry | None) -> None:
-    """It posts at its own time, but never before the member's last entry or in a closed period."""
+    """Sets when the entry posts: at its own time, but never before the member's last entry or in a closed period."""
     entry.posted_at = max(entry.at, last.posted_at) if last else entry.at
     if closed := sql.closed_through(entry.book_id):
         entry.posted_at = max(entry.posted_at, start_of(closed + DAY, entry.book.zone))
@@ -21,7 +21,7 @@ def begin_entry(entry: Entry, last: sql.LastEntry | None) -> None:
 
 
 def save_entry(entry: Entry, programme: Programme) -> None:
-    """With the member as it leaves them, once its account is settled."""
+    """Saves the entry with the member's tier and next expiry after it. Settle the account first."""
     if coming := sql.expiries(entry.member, entry.day):
         entry.next_expiry_day, entry.next_expiry_points = coming[0].date, coming[0].points
     entry.tier, entry.tier_spend, following = tier_fields(programme, entry.member, entry.posted_at, entry.day)

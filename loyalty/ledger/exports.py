@@ -52,7 +52,7 @@ def _rows_of_members(timeline: Timeline, members: list[Member], now: datetime) -
     live = lots_where(member__in=[member.pk for member in members], ends__gt=day_in(book, now))
     for pk, *lot in live.exclude(unspent=0, pledged=0).values_list("member", "matures", "ends", "unspent", "pledged"):
         held[pk].append(tuple(lot))
-    # Those with an entry that is dated ahead have a present of their own.
+    # A member whose last entry is dated ahead is exported as of that entry's time.
     by_present = defaultdict(list)
     rows = dict[int, list[list[Value]]]()
     notation = book.notation
@@ -75,7 +75,7 @@ def _rows_of_members(timeline: Timeline, members: list[Member], now: datetime) -
 
 
 def _tier(programme: Programme, member: Member, standing: Standing, day: date) -> tuple[str, date | None]:
-    """With its last day."""
+    """Returns the name of the member's tier, and the last day on which it holds."""
     tier = tier_of(programme, standing)
     if standing.assigned and fold(standing.assigned) == tier.folded_name:
         return tier.name, standing.assigned_through
@@ -85,7 +85,7 @@ def _tier(programme: Programme, member: Member, standing: Standing, day: date) -
 def _parts(
     member: Member, last: sql.LastEntry | None, lots: list[Held], day: date
 ) -> Iterator[tuple[int, date | None, date | None]]:
-    """Points, with their last day and, if they are pending, their first."""
+    """Yields the member's points in groups, each with its last day and, if the points are pending, its first."""
     points: defaultdict[tuple[date, date], int] = defaultdict(int)
     for matures, expires, unspent, pledged in lots:
         count = unspent + (pledged if matures > day else 0)

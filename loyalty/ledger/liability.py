@@ -36,7 +36,7 @@ COUNTS = ("opening", *MOVEMENTS, "closing", "debt")
 
 
 def roll_forward(timeline: Timeline, periods: Sequence[Period]) -> list[LoyaltyLiability]:
-    """One report for each period, from one reading of the ledger. Future days hold what will expire unspent."""
+    """Returns a report for each period, from one reading of the ledger. Future days count what is due to expire."""
     book = timeline.book
     refuse_wrong_clock(timeline.book, timezone.now())
     with snapshot():
@@ -81,7 +81,7 @@ def _movements_by_day(book: Book, last: date) -> dict[date, Counter[str]]:
 
 
 def _movements_after(book: Book, today: date) -> Counter[str]:
-    """The entries that were dated ahead, and what their members' days do before them."""
+    """Adds up the entries that are dated after today, and what their members' days expire or repay before them."""
     entries = Entry.objects.filter(book=book, day__gt=today, redating=None)
     latest = Subquery(entries.filter(member=OuterRef("member")).order_by("-posted_at").values("day")[:1])
     passing = MemberDay.objects.filter(member__in=entries.values("member"), day__gt=today, day__lte=latest)
@@ -92,9 +92,10 @@ def _movements_after(book: Book, today: date) -> Counter[str]:
 
 
 def _movements(book: Book, passing: QuerySet[MemberDay], **bound: date) -> Iterator[tuple[date, dict[str, int]]]:
-    """Of those days, and of the entries whose day is within the bound, such as `lte`.
+    """Yields the movements by day of the `passing` days, and of the entries within `bound`, such as `lte=day`.
 
-    The first sum reads an index alone. The others put right the few entries that it counts under another day or name.
+    The first sum reads only an index. The next ones correct the few entries that it counts under the wrong day or
+    movement: those that were redated, and cancellations of adjustments.
     """
 
     def within(field: str) -> dict[str, Any]:
@@ -124,7 +125,7 @@ def _with_true_day(book: Book) -> QuerySet[Any]:
 
 
 def redeemed_by_reward(book: Book, period: Period) -> list[LoyaltyRewardTotal]:
-    """Most points first."""
+    """Returns what was redeemed for each reward in the period, with the most points first."""
     last = date.max if period.to_date else period.last
     entries = _with_true_day(book).filter(reward__isnull=False, true_day__range=(period.first, last))
     sums = entries.values_list("reward").annotate(Sum("quantity"), Sum("points"), Sum("value"))

@@ -29,7 +29,7 @@ class LoyaltyReward(Struct, kw_only=True):
 def members_page(
     timeline: Timeline, now: datetime, *, after: int | None, size: int, expiring_by: date | None = None
 ) -> tuple[list[LoyaltyMember], int | None]:
-    """In the order of their ids, and the cursor of the next page."""
+    """Returns a page of members in the order of their ids, and the cursor of the next page."""
     book = timeline.book
     members = Member.objects.filter(book=book).order_by("code")
     if after:
@@ -50,7 +50,7 @@ def members_page(
 
 
 def rewards_for(timeline: Timeline, member: Member, now: datetime) -> list[LoyaltyReward]:
-    """As a redemption without a date would find them. Cheapest first."""
+    """Lists the rewards that a redemption without a date could choose from, cheapest first."""
     programme = programme_at(timeline, now)
     today = day_in(timeline.book, now)
     present = present_of(member, now)

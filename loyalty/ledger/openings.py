@@ -41,7 +41,7 @@ class _Row(NamedTuple):
 
 
 class BalancesFile:
-    """Each member's rows as one opening balance, with the number of the first. What is wrong goes to `findings`."""
+    """Reads each member's rows as one opening balance, paired with its first row number. Faults go to `findings`."""
 
     def __init__(self, book: Book, source: Source, at: str | None = None) -> None:
         self._book = book
@@ -175,7 +175,8 @@ class BalancesImport:
         for row, balance in tiered:
             try:
                 tier = programme.tier_named(balance.tier or "")
-                endless[tier.name] += tier is not programme.lowest_tier and not balance.tier_last_day
+                is_endless = tier is not programme.lowest_tier and not balance.tier_last_day
+                endless[tier.name] += 1 if is_endless else 0
             except Refusal as refusal:
                 file.fault(refusal.detail, row, "tier")
         for name, count in (+endless).items():

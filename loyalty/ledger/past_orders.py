@@ -49,7 +49,7 @@ _Posting = tuple[FileRequest, Posted | Problem]
 @dataclass
 class _Counts:
     points: int = 0
-    new: Counter[str] = field(default_factory=Counter)  # By the kind of entry, like the next.
+    new: Counter[str] = field(default_factory=Counter)  # This and `repeated` count by the kind of entry.
     repeated: Counter[str] = field(default_factory=Counter)
     failed: int = 0
     failed_rows: int = 0
@@ -86,7 +86,7 @@ class OrdersImport:
         self._tried_balances: dict[str, int] = {}
 
     def preview(self, source: Source, file_format: str, work: Work) -> Preview:
-        """With what only the ledger can say: which rows it would refuse, and the points."""
+        """Previews the file. It also posts the rows and rolls them back, to learn the points and the refusals."""
         counts = _Counts()
         with closing(Spool()) as spool, ProcessPool(likely_requests(source.file)) as pool:
             file = self._open(source, spool, file_format, work)
@@ -146,7 +146,10 @@ class OrdersImport:
         return spool.sorted(file.requests(self.book.code, spool.references()), self._position)
 
     def _position(self, request: FileRequest) -> str:
-        """By time. A refund comes after the orders of its time, or of its day if it has no time."""
+        """Returns a key that sorts by time.
+
+        A refund follows the orders of its time, or of its day if it has no time.
+        """
         if request.problem:
             return ""
         when = parse_when(request.whole["at"], "at")
@@ -162,7 +165,10 @@ class OrdersImport:
             yield from postings
 
     def _tried(self, requests: Iterable[FileRequest]) -> Iterator[_Posting]:
-        """Members do not affect each other. So each one's rows are posted and rolled back, and no till waits long."""
+        """Posts the requests and rolls them back, one member at a time, so that no checkout waits long for the lock.
+
+        The outcomes are those of a real run, because members do not affect each other.
+        """
         for version in Timeline.of(self.book).versions[-1:]:
             loaded_rates(version)  # Before any lock is taken.
         with closing(Spool()) as by_member:
@@ -189,7 +195,7 @@ class OrdersImport:
                 yield owners.setdefault(request.body["order"], request.body["member"]), request
 
     def _balance(self, code: str) -> int | None:
-        """Today's, with pending points. None for someone who is no member."""
+        """Returns the member's balance today, including pending points, or None if there is no such member."""
         pk = None if "\0" in code else sql.member_id(self.book.pk, code)
         if pk is None:
             return None
@@ -243,7 +249,7 @@ def _write(
 
 
 def _outcome(posted: Posted | Problem, is_dry: bool) -> Mapping[str, Any] | Problem:
-    """A dry run's calculations were rolled back, so it names none."""
+    """Returns the result columns for one posting. A dry run names no calculation, as those were rolled back."""
     if isinstance(posted, Problem):
         if is_dry:
             posted.extra.pop("calculation", None)
@@ -264,7 +270,7 @@ def _outcome(posted: Posted | Problem, is_dry: bool) -> Mapping[str, Any] | Prob
 
 
 def _line_meant(sale: Entry, returned: Values) -> str:
-    """The order's only line, or its only one of that category."""
+    """Finds the line that a refund without a line id means: the order's only line, or its only one of that category."""
     category = returned["category"] and category_key(returned["category"])
     fitting: list[str] = [line for line, sold, _ in sale.parts if category in (None, category_key(sold))]
     if len(fitting) != 1:

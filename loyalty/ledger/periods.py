@@ -19,7 +19,7 @@ BEGINNING = date(FIRST_YEAR - 1, 1, 1)
 
 @dataclass(frozen=True)
 class Period:
-    """Includes both days."""
+    """The days from `first` through `last`, both included."""
 
     first: date
     last: date
@@ -41,7 +41,7 @@ def day_in(book: Book, at: datetime) -> date:
 
 
 def close_period(book: Book, through: date, *, by: Caller, now: datetime) -> None:
-    """Waits for the postings under way, so that none lands in the period afterwards. It cannot be undone."""
+    """Closes the ledger through that day, for good. It waits for postings under way, so none lands there later."""
     if not through.year >= FIRST_YEAR or through >= day_in(book, now):
         raise InvalidRequest.of("through", f"Only a day that is over in {book.zone}, from {FIRST_YEAR}, can be closed.")
     with writing(book.pk, alone=True):
@@ -52,7 +52,11 @@ def close_period(book: Book, through: date, *, by: Caller, now: datetime) -> Non
         if last_version is None:
             raise InvalidRequest("The programme has no published version, so it has nothing to close.")
         Closing.objects.create(book=book, through=through, last_version=last_version, caller=by.name, created_at=now)
-        texts = [{"closed through": str(day or "nothing")} for day in (before, through)]
         log_change(
-            by, LedgerAction.PERIOD_CLOSED, book=book, subject=format_day(through), before=texts[0], after=texts[1]
+            by,
+            LedgerAction.PERIOD_CLOSED,
+            book=book,
+            subject=format_day(through),
+            before={"closed through": str(before or "nothing")},
+            after={"closed through": str(through)},
         )

@@ -44,11 +44,11 @@ class Ledger:
         return ready if isinstance(ready, Posted) else self._commit(ready)
 
     def post_each(self, calls: Iterable[Call | Problem]) -> Iterator[Posted | Problem]:
-        """One book's orders or balances, in order and a few to a transaction. A refusal does not stop the rest."""
+        """Posts one book's orders or balances in order, a few to a transaction. A refusal does not stop the rest."""
         for chunk in chunked(calls, POSTED_AT_ONCE):
             prepared = [call if isinstance(call, Problem) else attempt(self._prepare, call) for call in chunk]
             first = next((one for one in prepared if isinstance(one, Posting)), None)
-            # Alone, as two of these that locked members in different orders would deadlock.
+            # The ledger is locked whole, since two batches that locked members in different orders would deadlock.
             with writing(first.book.pk, alone=True) if first else nullcontext():
                 outcomes = [attempt(self._commit, one) if isinstance(one, Posting) else one for one in prepared]
             yield from outcomes

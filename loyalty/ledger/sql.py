@@ -62,9 +62,10 @@ def _places(values: Sized) -> str:
 
 @contextmanager
 def writing(book_id: int, *, alone: bool = False) -> Iterator[None]:
-    """A transaction on a programme's ledger. Postings share it; closing a period, or posting many, is `alone`.
+    """Opens a transaction on a programme's ledger.
 
-    On SQLite every transaction is alone.
+    Postings share the ledger's lock. Closing a period, or posting many entries, takes it `alone`. On SQLite every
+    transaction is alone.
     """
     with transaction.atomic():
         if connections["default"].vendor == "postgresql":
@@ -74,7 +75,10 @@ def writing(book_id: int, *, alone: bool = False) -> Iterator[None]:
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """Queries that all see one moment. `atomic` would take SQLite's write lock, and on PostgreSQL not do that."""
+    """Makes the queries inside see the database at one moment.
+
+    `atomic` would not do: on SQLite it takes the write lock, and on PostgreSQL each query sees newer commits.
+    """
     connection = connections["default"]
     if connection.in_atomic_block or _in_snapshot.get():
         yield
@@ -113,7 +117,7 @@ def add_member(book_id: int, code: str) -> None:
 
 
 def insert(row: Entry | Lot) -> None:
-    """What `save` does for a new one."""
+    """Inserts a new row as `save` would, without the ORM's cost of building the statement."""
     connection, meta = connections["default"], row._meta
     fields = [field for field in meta.fields if not field.primary_key]
     columns = column_list(str(field.column) for field in fields)
@@ -137,7 +141,7 @@ def last_entry(member: Member, at: datetime = _END_OF_TIME) -> LastEntry | None:
 
 
 def last_entries(members: Sequence[Member], at: datetime = _END_OF_TIME) -> dict[int, LastEntry]:
-    """By the member's id."""
+    """Returns each member's last entry at that time, by the member's primary key."""
     sql = f"""SELECT m.id, posted_at, day, available, pending FROM loyalty_member m JOIN loyalty_entry l ON l.id =
           (SELECT id FROM loyalty_entry e WHERE member_id = m.id AND posted_at <= %s AND {_NOT_REDATED}
            ORDER BY posted_at DESC, id DESC LIMIT 1)
@@ -176,14 +180,17 @@ def days_with_expiry(member: Member, after: date, before: date) -> dict[date, Da
 def standing_of(
     programme: Programme, book_id: int, member: str, at: datetime, day: date, *, before_entry: int | None = None
 ) -> Standing:
-    """The spend is 0 before a first order."""
+    """Returns one member's standing. Someone who is not a member yet has a standing with no spend."""
     return standings(programme, book_id, [member], at, day, before_entry).get(member, Standing())
 
 
 def standings(
     programme: Programme, book_id: int, members: Sequence[str], at: datetime, day: date, before_entry: int | None = None
 ) -> dict[str, Standing]:
-    """By the member's code. Days are added up already, less the entries after `at` and those from `before_entry` on."""
+    """Returns each member's standing, by the member's code.
+
+    The spend is the sum of the member's days, less the entries dated after `at` and those from `before_entry` on.
+    """
     later, bounds = ("(at > %s OR id >= %s)", [at, before_entry]) if before_entry else ("at > %s", [at])
     spend = f"""(SELECT coalesce(sum(spend), 0) FROM loyalty_memberday
            WHERE member_id = m.id AND day > %s AND day <= %s)
@@ -204,18 +211,18 @@ def standings(
 
 
 def spend_by_day(member: Member, through: date) -> Iterator[tuple[date, int]]:
-    """Latest first. Nothing is read until it is needed."""
+    """Yields each day's spend, latest first. The query runs only when the first value is needed."""
     sql = "SELECT day, spend FROM loyalty_memberday WHERE member_id = %s AND day <= %s AND spend > 0 ORDER BY day DESC"
     yield from _run(sql, member.pk, through)
 
 
 def orders_of_day(book_id: int, member: str, day: date) -> list[PostedOrder]:
-    """In the order in which they were posted."""
+    """Returns the member's orders of that day, in the order in which they were posted."""
     sql = """SELECT e.id, e.at, e.code, c.reference, e.parts
         FROM loyalty_member m JOIN loyalty_entry e ON e.member_id = m.id
         LEFT JOIN rating_calculation c ON c.id = e.calculation_id
         WHERE m.book_id = %s AND m.code = %s AND e.at BETWEEN %s AND %s AND e.sale_day = %s AND e.kind = 'order'"""
-    # The index is by time, and these hold that day in any zone.
+    # The index is by time and not by day. These bounds cover that day in any zone.
     earliest = start_of(day - timedelta(days=1), UTC)
     latest = end_of(day + timedelta(days=1), UTC)
     rows = _run(sql, book_id, member, earliest, latest, day)
@@ -236,12 +243,12 @@ def add_to_promo_uses(member: Member, bonuses: Mapping[str, int]) -> None:
 
 
 def live_terms(member: Member, day: date) -> list[tuple[int, date]]:
-    """Each one's id and expiry. There is more than one only after a version has shortened the life of points."""
+    """Returns each unexpired term's id and expiry. There are several only if a version shortened the life of points."""
     return _run("SELECT id, expires FROM loyalty_term WHERE member_id = %s AND expires > %s", member.pk, day)
 
 
 def renew_lots(member: Member, day: date, expires: date) -> None:
-    """A lot joins a term once, and from then on moves with it."""
+    """Extends the member's unexpired lots to `expires`. A lot joins a term once, and from then on moves with it."""
     terms = {term: until for term, until in live_terms(member, day) if until <= expires}
     for term in (term for term, until in terms.items() if until < expires):
         _run("UPDATE loyalty_term SET expires = %s WHERE id = %s", expires, term)
@@ -252,7 +259,7 @@ def renew_lots(member: Member, day: date, expires: date) -> None:
 
 
 def spendable_lots(member: Member, day: date, limit: int) -> list[Lot]:
-    """Of those without a term. The columns are in the order of the model's fields."""
+    """Returns spendable lots that have no term. The columns are selected in the order of the model's fields."""
     sql = """SELECT id, member_id, matures, expires, term_id, unspent, pledged FROM loyalty_lot WHERE member_id = %s
         AND unspent > 0 AND term_id IS NULL AND expires > %s AND matures <= %s ORDER BY term_id, expires, id LIMIT %s"""
     return [Lot(*row) for row in _run(sql, member.pk, day, day, limit)]

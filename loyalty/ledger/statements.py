@@ -71,8 +71,18 @@ def statement_sheet(book: Book, shown: LoyaltyStatement) -> Output:
     headers = ["member", "posted", "dated", "entry", "id", "points", "balance", "note", "calculation"]
     member = shown.member
     rows = [
-        [member, local(e.posted_at), local(e.at), e.kind, e.id, e.points, e.balance, e.note, e.calculation]
-        for e in shown.entries
+        [
+            member,
+            local(entry.posted_at),
+            local(entry.at),
+            entry.kind,
+            entry.id,
+            entry.points,
+            entry.balance,
+            entry.note,
+            entry.calculation,
+        ]
+        for entry in shown.entries
     ]
     first, last = (
         [member, None, None, name, None, None, balance, None, None]

@@ -56,7 +56,10 @@ def _account_facts(
 def _own_orders(
     programme: Programme, member: str, request: LoyaltyRequest, time: Facts, lookup: Lookup
 ) -> list[sql.PostedOrder]:
-    """The member's orders of that day with the request's reference or, for a time in the past, with its lines."""
+    """Finds the posted orders that the request may be about.
+
+    They are the member's orders of that day with the request's reference or, for a time in the past, with its lines.
+    """
     is_past = _is_past(time, lookup)
     if lookup.posted_at or not lookup.is_as_made or not (request.reference or is_past):
         return []
@@ -81,7 +84,10 @@ def _has_lines_of(order: sql.PostedOrder, request: LoyaltyRequest, programme: Pr
 
 
 def _later_entries(own: sql.PostedOrder | None, time: Facts, lookup: Lookup) -> Q | None:
-    """Those that the request cannot have known of. A cap is for ever, so a new order counts all, of any date."""
+    """Returns a filter for the entries that the request cannot have known of.
+
+    It is None for a new order, which counts entries of any date because a cap holds for ever.
+    """
     if own:
         return Q(pk__gte=own.id)
     return Q(at__gt=time.at) if _is_past(time, lookup) else None

@@ -13,7 +13,7 @@ def group_names(request: LoyaltyRequest) -> dict[str, str]:
 
 
 def total_with_shares(rates: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> tuple[int, Shares]:
-    """A category has the points of its own promos, and a part of the rest by its spend."""
+    """Returns the total and its shares. A category gets its own promos' points, and a part of the rest by its spend."""
     earning = rate_order(rates, request, facts)
     points = dict[str, int]()
     spend = {}

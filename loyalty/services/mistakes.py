@@ -25,7 +25,7 @@ def trials(right: Rated[Programme, LoyaltyRequest, LoyaltyFacts], lookup: Lookup
         explanation = f"It leaves out the promo {name}."
         yield Trial(NO_PROMO, explanation, without, request, facts)
         if len(given) == 1:
-            # Nor did a lesser promo take its place.
+            # The promo may have been left out without a lesser one taking its place.
             yield Trial(NO_PROMO, explanation, replace(programme, promos={}), request, facts)
     own = programme.tier_named(request.tier or facts.member_tier or "")
     for tier in programme.tiers.values():

@@ -24,7 +24,7 @@ class Opening(Posting[calls.OpeningBalance]):
     kind, id_field = Entry.Kind.OPENING, "member"
 
     def is_repeat_of(self, first: Entry) -> bool:
-        """The date is not part of the file, so a second run may well give another, or none."""
+        """Compares the balances but not their dates. The date is not in the file, so a second run may give another."""
         # 0.1.0 read no tiers.
         call = replace(self.call, tier=None) if first.tier_spend is None else self.call
         return first.fingerprint in [fingerprint(call, at) for at in (first.at, None)]

@@ -31,7 +31,11 @@ def time_of(call: calls.Call | calls.LoyaltyAssignment, book: Book, now: datetim
 
 
 def fingerprint(call: calls.Call | calls.LoyaltyAssignment, at: datetime | None, variant: str = "") -> str:
-    """These are stored, so a call's fields keep their order, and a new one has a default that is left out."""
+    """Hashes a call's content, to tell a repeat from another use of the same id.
+
+    Fingerprints are stored, so a call's fields must keep their order, and a new field needs a default that is left out
+    of the JSON.
+    """
     content = encode([variant, replace(call, book="", at=at and at.isoformat())])
     return blake2b(content, digest_size=16).hexdigest()
 
@@ -76,11 +80,11 @@ class Posting(ABC, Generic[CallT]):
     def prepare(self) -> None:
         self.version = governing_version(self.timeline, self.time.at)
         self.programme: Programme = self.pricer.rates(self.version)
-        # For the tier in the reply to a late entry.
+        # A backdated entry may post under today's version, so load that too before the lock is taken.
         self.pricer.rates(governing_version(self.timeline, self.rater.now))
 
     def member(self) -> Member:
-        """Asked inside the transaction, so that a refused call leaves no member behind."""
+        """Finds or creates the member. It runs inside the transaction, so a refused call leaves no member behind."""
         if isinstance(self.call, calls.LoyaltyRefund | calls.LoyaltyCancellation):
             assert self.entry.origin
             return self.entry.origin.member
@@ -104,7 +108,7 @@ class Posting(ABC, Generic[CallT]):
         if origin is None:
             raise NotFound(f"The programme '{self.book.code}' has no {kind} '{code}'.")
         self.entry.origin = origin
-        # Nothing is undone before it is done, unless a wrong clock dated that.
+        # An entry is never dated before the one that it undoes, unless a wrong clock dated that one.
         if origin.at <= self.rater.now + FAR_AHEAD:
             self.entry.at = max(self.entry.at, origin.at)
         return origin

@@ -59,7 +59,7 @@ class OrderPosting(Posting[calls.LoyaltyOrder]):
 
 
 class SpendOnlyPosting(OrderPosting):
-    """It may be older than the first version, and there is no calculation, since nothing is earned."""
+    """An order that only counts toward tiers. It stores no calculation, and may be older than the first version."""
 
     variant = "spend only"
 

@@ -114,5 +114,8 @@ class Cancellation(Posting[calls.LoyaltyCancellation]):
 
 
 def _share_of(points: int, before: int, after: int) -> Callable[[int | None], int | None]:
-    """A cancellation's part of a redemption's number, negative. The parts of a whole one add up to it."""
+    """Returns a function that gives a cancellation's share of a redemption's quantity or value, as a negative.
+
+    `before` and `after` are the points returned so far. Once all are returned, the shares add up to the whole.
+    """
     return lambda whole: None if whole is None else whole * before // points - whole * after // points
