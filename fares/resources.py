@@ -80,7 +80,7 @@ class Fares(FaresTable):
         "amount": ["fare", "price", "fare amount", "ow fare"],
         "both_ways": ["both directions"],
     }
-    offers = {"cabin": "cabin"}
+    suggests = {"cabin": "cabin"}
 
     class Meta:
         model = models.Fare
@@ -131,7 +131,7 @@ class Rules(FaresTable):
         "infant_percent": ["infant", "inf"],
         "change_fee": ["change penalty"],
     }
-    offers = {"rule": "rule"}
+    suggests = {"rule": "rule"}
     describe = staticmethod(rule_in_words)
 
     class Meta:

@@ -243,7 +243,7 @@ class Accessorials(FreightTable):
     }
     other_units = {"from_length": other_sides}
     describe = staticmethod(wording.accessorial)
-    offers = {"accessorials": "code"}
+    suggests = {"accessorials": "code"}
 
     class Meta:
         model = models.Accessorial

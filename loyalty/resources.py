@@ -19,7 +19,7 @@ class Tiers(TableResource):
         "percent": ["percentage", "pct", "earn rate", "%"],
         "qualifying_spend": ["threshold", "spend threshold", "annual spend"],
     }
-    offers = {"tier": "tier", "tiers": "tier"}
+    suggests = {"tier": "tier", "tiers": "tier"}
 
     class Meta:
         model = Tier

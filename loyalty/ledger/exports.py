@@ -20,7 +20,7 @@ from rating.sheets.writer import Output, Value
 _MEMBER = MemberWidget()
 HEADERS = ("member", "points", "last_day", "tier", "first_day", "tier_last_day")
 _MEMBERS_AT_ONCE = 500
-Held = tuple[date, date, int, int]  # A lot's `matures`, expiry, `unspent` and `pledged`.
+LotPoints = tuple[date, date, int, int]  # A lot's `matures`, expiry, `unspent` and `pledged`.
 
 
 def balances_sheet(
@@ -47,11 +47,11 @@ def _rows(timeline: Timeline, now: datetime, on_progress: Callable[[int, int], N
 
 def _rows_of_members(timeline: Timeline, members: list[Member], now: datetime) -> Iterator[list[Value]]:
     book = timeline.book
-    held = defaultdict(list)
+    lots_by_member = defaultdict(list)
     last_entries = sql.last_entries(members)
     live = lots_where(member__in=[member.pk for member in members], ends__gt=day_in(book, now))
     for pk, *lot in live.exclude(unspent=0, pledged=0).values_list("member", "matures", "ends", "unspent", "pledged"):
-        held[pk].append(tuple(lot))
+        lots_by_member[pk].append(tuple(lot))
     # A member whose last entry is dated ahead is exported as of that entry's time.
     by_present = defaultdict(list)
     rows = dict[int, list[list[Value]]]()
@@ -69,7 +69,9 @@ def _rows_of_members(timeline: Timeline, members: list[Member], now: datetime) -
             tier, tier_last_day = _tier(programme, member, standings[member.code], day)
             rows[member.pk] = [
                 [code, points, never if last_day == NEVER else last_day, tier, first_day, tier_last_day]
-                for points, last_day, first_day in _parts(member, last_entries.get(member.pk), held[member.pk], day)
+                for points, last_day, first_day in _parts(
+                    member, last_entries.get(member.pk), lots_by_member[member.pk], day
+                )
             ]
     return (row for member in members for row in rows[member.pk])
 
@@ -83,7 +85,7 @@ def _tier(programme: Programme, member: Member, standing: Standing, day: date) -
 
 
 def _parts(
-    member: Member, last: sql.LastEntry | None, lots: list[Held], day: date
+    member: Member, last: sql.LastEntry | None, lots: list[LotPoints], day: date
 ) -> Iterator[tuple[int, date | None, date | None]]:
     """Yields the member's points in groups, each with its last day and, if the points are pending, its first."""
     points: defaultdict[tuple[date, date], int] = defaultdict(int)

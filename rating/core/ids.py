@@ -8,11 +8,14 @@ from uuid import UUID
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_VERSION_7 = 0x7000
+_RFC_VARIANT = 0x8000
 
 
 def _time_bits(at: datetime) -> int:
     milliseconds, microseconds = divmod(max((at - _EPOCH) // _MICROSECOND, 0), 1000)
-    return (milliseconds << 16 | 0x7000 | microseconds * 4096 // 1000) << 64
+    fraction = microseconds * 4096 // 1000  # RFC 9562 lets the 12 bits after the version hold part of a millisecond.
+    return (milliseconds << 16 | _VERSION_7 | fraction) << 64
 
 
 def first_id(at: datetime) -> UUID:
@@ -22,7 +25,8 @@ def first_id(at: datetime) -> UUID:
 
 def ids_at(at: datetime) -> Iterator[str]:
     """Yields ascending ids for that time, each as 32 hex digits. They differ only in their last 12 digits."""
-    start = f"{_time_bits(at) >> 48 | 1 << 15 | randbits(14):020x}"
+    first_80_bits = _time_bits(at) >> 48 | _RFC_VARIANT | randbits(14)
+    start = f"{first_80_bits:020x}"
     return (f"{start}{number:012x}" for number in count(randbits(47)))
 
 

@@ -93,7 +93,8 @@ class Search:
     @cached_property
     def _span(self) -> IdRange:
         if self.id:
-            return IdRange(self.id, UUID(int=self.id.int + 1))
+            is_largest = self.id.int == 2**128 - 1
+            return IdRange(self.id, None if is_largest else UUID(int=self.id.int + 1))
         return IdRange(
             first_id(start_of(self.since, self.zone)) if self.since else None,
             first_id(end_of(self.until, self.zone) + timedelta(microseconds=1)) if self.until else None,

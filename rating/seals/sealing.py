@@ -15,7 +15,7 @@ from django.utils import timezone
 from msgspec.json import encode
 
 from rating.seals.models import ORIGIN, Checkpoint, latest_checkpoint
-from rating.seals.series import KeyRange, RecordValues, Series, all_series
+from rating.seals.series import RecordRange, RecordValues, Series, all_series
 
 MOST_RECORDS = 2_000  # In one checkpoint.
 RECENT_CHECKPOINTS = 100  # How many of a series' latest checkpoints `seal_recent` looks back over.
@@ -89,35 +89,35 @@ def _recent_after(series: Series) -> str | None:
     return min(ends) if len(ends) == RECENT_CHECKPOINTS else None
 
 
-def _spans(series: Series, older: bool) -> list[KeyRange]:
+def _spans(series: Series, older: bool) -> list[RecordRange]:
     """Returns the ranges of keys to seal. Each has an upper bound, so that sealing ends although quotes keep coming."""
     floor = _recent_after(series)
     if older:
-        return [KeyRange(None, floor)] if floor else []
-    highest = series.keys(KeyRange(), 1, descending=True)
+        return [RecordRange(None, floor)] if floor else []
+    highest = series.keys(RecordRange(), 1, descending=True)
     if not highest:
         return []
     sealed = _checkpoints(series).aggregate(last=Max("last"))["last"]
-    return [KeyRange(floor, sealed), KeyRange(sealed, highest[0])] if sealed else [KeyRange(None, highest[0])]
+    return [RecordRange(floor, sealed), RecordRange(sealed, highest[0])] if sealed else [RecordRange(None, highest[0])]
 
 
-def _overlapping(series: Series, span: KeyRange) -> QuerySet[Checkpoint]:
+def _overlapping(series: Series, span: RecordRange) -> QuerySet[Checkpoint]:
     above = Q() if span.after is None else Q(last__gt=span.after)
     return _checkpoints(series).filter(above, Q() if span.through is None else Q(first__lte=span.through))
 
 
-def _sealed_keys(checkpoints: QuerySet[Checkpoint], span: KeyRange) -> set[str]:
+def _sealed_keys(checkpoints: QuerySet[Checkpoint], span: RecordRange) -> set[str]:
     return {key for checkpoint in checkpoints.only("records") for key in checkpoint.digests() if span.holds(key)}
 
 
-def _sealed_count(series: Series, span: KeyRange) -> int:
+def _sealed_count(series: Series, span: RecordRange) -> int:
     overlapping = _overlapping(series, span)
     inside = Q(first__gt=span.after or "") & (Q() if span.through is None else Q(last__lte=span.through))
     whole: int = overlapping.filter(inside).aggregate(records=Sum("count", default=0))["records"]
     return whole + len(_sealed_keys(overlapping.exclude(inside), span))
 
 
-def _unsealed(series: Series, span: KeyRange) -> Iterator[list[RecordValues]]:
+def _unsealed(series: Series, span: RecordRange) -> Iterator[list[RecordValues]]:
     sealed = _sealed_count(series, span)
     if not sealed:
         while rows := series.rows(span, MOST_RECORDS):
@@ -154,11 +154,11 @@ class Coverage:
 
 def coverage() -> Iterator[Coverage]:
     for series in all_series().values():
-        recent = KeyRange(_recent_after(series))
+        recent = RecordRange(_recent_after(series))
         waiting = max(series.count(recent) - _sealed_count(series, recent), 0)
         latest = _checkpoints(series).defer("records").order_by("number").last()
         if latest or waiting:
-            yield Coverage(series, _sealed_count(series, KeyRange()), waiting, latest)
+            yield Coverage(series, _sealed_count(series, RecordRange()), waiting, latest)
 
 
 class Sealer:

@@ -36,7 +36,7 @@ _READ_ALIKE = {
 }
 
 
-class KeyRange(NamedTuple):
+class RecordRange(NamedTuple):
     """The keys above `after`, up to and including `through`. None leaves that end open."""
 
     after: str | None = None
@@ -80,18 +80,18 @@ class Series:
             key = key.lstrip("0")
         return f"{self.noun} {key}"
 
-    def count(self, span: KeyRange) -> int:
+    def count(self, span: RecordRange) -> int:
         where, values = self._within(span)
         return int(self._run(f"SELECT count(*) {where}", values)[0][0])
 
-    def keys(self, span: KeyRange, limit: int, *, skip: int = 0, descending: bool = False) -> list[str]:
+    def keys(self, span: RecordRange, limit: int, *, skip: int = 0, descending: bool = False) -> list[str]:
         return [self.key_of(row[0]) for row in self._in_order(self.columns[:1], span, limit, skip, descending)]
 
-    def rows(self, span: KeyRange, limit: int) -> list[RecordValues]:
+    def rows(self, span: RecordRange, limit: int) -> list[RecordValues]:
         return self._in_order(self.columns, span, limit)
 
     def rows_of(self, keys: Sequence[str], columns: Sequence[str]) -> list[RecordValues]:
-        where, _ = self._within(KeyRange())
+        where, _ = self._within(RecordRange())
         listed = f"{self._id} IN ({', '.join(['%s'] * len(keys))})"
         return self._read(columns, f"{where} AND {listed} ORDER BY {self._id}", list(map(self._id_of, keys)))
 
@@ -107,13 +107,13 @@ class Series:
     def _id_of(self, key: str) -> int | str:
         return int(key) if self._is_numbered else key
 
-    def _within(self, span: KeyRange) -> tuple[str, list[Any]]:
+    def _within(self, span: RecordRange) -> tuple[str, list[Any]]:
         bounds = {sign: key for sign, key in zip((">", "<="), span, strict=True) if key is not None}
         conditions = " AND ".join([self.condition, *(f"{self._id} {sign} %s" for sign in bounds)])
         return f'FROM "{self.model._meta.db_table}" record WHERE {conditions}', list(map(self._id_of, bounds.values()))
 
     def _in_order(
-        self, columns: Sequence[str], span: KeyRange, limit: int, skip: int = 0, descending: bool = False
+        self, columns: Sequence[str], span: RecordRange, limit: int, skip: int = 0, descending: bool = False
     ) -> list[RecordValues]:
         where, values = self._within(span)
         order = f"ORDER BY {self._id} {'DESC' if descending else 'ASC'} LIMIT {limit} OFFSET {skip}"

@@ -76,7 +76,7 @@ class Table(Columns, ModelResource):
     # Maps a field to a pattern of the units that it is not in, to catch a sheet that names one of them.
     other_units: Mapping[str, Units] = {}
     # Maps a field of any table or request to the column of this table whose values its forms suggest.
-    offers: Mapping[str, str] = {}
+    suggests: Mapping[str, str] = {}
     gathered: str | None = None  # A list field whose values are joined when a sheet has several rows with the same key.
     telling = rf"{Columns.telling}|customer|account|client|discount|rates?|price|charge|fee|min|max|zip|postal|code"
 
@@ -99,9 +99,9 @@ class Table(Columns, ModelResource):
     def has_customers(self) -> bool:
         return "customer" in self.columns
 
-    def column_offered_for(self, field: str) -> str | None:
+    def column_suggested_for(self, field: str) -> str | None:
         """Returns the column whose values forms suggest for a field. Every table with customers suggests its own."""
-        return field if field == "customer" and self.has_customers else self.offers.get(field)
+        return field if field == "customer" and self.has_customers else self.suggests.get(field)
 
     @cached_property
     def periods(self) -> list[tuple[Column, Column]]:

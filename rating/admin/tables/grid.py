@@ -9,8 +9,8 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 
 from rating.admin.shell.navigation import show_version, table_url
-from rating.admin.shell.offers import Offers
 from rating.admin.shell.pages import whole_number
+from rating.admin.shell.suggestions import Suggestions
 from rating.admin.tables.forms import GridRowForm, RowForm, save_rows
 from rating.books.adjustments import rate_columns
 from rating.books.content import Content
@@ -76,7 +76,7 @@ def grid(request: HttpRequest, version: Version, table: Table) -> HttpResponse:
         ]
     context = {
         "table": table,
-        "offers": Offers(content).add_to(row_forms),
+        "suggestions": Suggestions(content).add_to(row_forms),
         "columns": columns,
         "rate_columns": rate_columns(columns),
         "rows": list(zip(row_forms, _before(version, table, row_forms, content), strict=True)),

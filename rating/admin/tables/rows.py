@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from rating.admin.shell.navigation import draft_to_edit, show_version, status_of
-from rating.admin.shell.offers import Offers
 from rating.admin.shell.pages import caller_of
+from rating.admin.shell.suggestions import Suggestions
 from rating.admin.tables.forms import WholeRowForm, save_rows
 from rating.admin.tables.grid import PAGE_SIZE, grid_url
 from rating.admin.versions.differences import cells_beside
@@ -44,11 +44,11 @@ def row_page(request: HttpRequest, version: Version, table: Table, panel: Panel)
         form = WholeRowForm(table, table.shown_columns([*neighbours, *filter(None, [row])]), content.notation, row=row)
         if not key:
             form.initial["key"] = ""
-    offers = Offers(content).add_to([form])
+    suggestions = Suggestions(content).add_to([form])
     cells = [(shown.weight, form[shown.input_name]) for shown in form.columns]
     context = {
         "table": table,
-        "offers": offers,
+        "suggestions": suggestions,
         "form": form,
         "cells": [cell for weight, cell in cells if weight is None],
         "breaks": [(weight, cell) for weight, cell in cells if weight is not None],

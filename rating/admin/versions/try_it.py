@@ -14,9 +14,9 @@ from rating.access.roles import HISTORY, VIEW
 from rating.admin.shell.breakdowns import breakdown
 from rating.admin.shell.forms import CellField, CellsForm
 from rating.admin.shell.navigation import find_version, show_version
-from rating.admin.shell.offers import Offers
 from rating.admin.shell.pages import page, whole_number
 from rating.admin.shell.subjects import may_here
+from rating.admin.shell.suggestions import Suggestions
 from rating.books.content import Content
 from rating.books.models import Version
 from rating.core.codec import decode, encode
@@ -161,7 +161,7 @@ def try_it(request: HttpRequest, pk: int) -> HttpResponse:
         outcome = problem
     context = {
         "form": form,
-        "offers": Offers(content).add_to([form, *form.lines]),
+        "suggestions": Suggestions(content).add_to([form, *form.lines]),
         "is_asked": is_asked,
         "breakdown": outcome and breakdown(version, form.in_own_words(outcome)),
     }

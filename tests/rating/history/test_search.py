@@ -133,3 +133,7 @@ def test_a_page_reads_no_more_of_a_longer_history(versions, has_statistics):
             work[-1].append(sum(counted))
     # PostgreSQL's planner also looks at the ends of indexes.
     assert [(each, short, long) for each, short, long in zip(searches, *work, strict=True) if long > short + 50] == []
+
+
+def test_the_largest_id_finds_nothing(db):
+    assert not Search(viewer=Caller("auditor"), id=UUID("f" * 32)).page(10).found

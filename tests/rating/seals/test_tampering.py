@@ -14,7 +14,7 @@ from loyalty.models import Assignment, Entry, Member, Redating
 from rating.books import publication
 from rating.core.callers import COMMAND_LINE
 from rating.models import Calculation, Change, Checkpoint, Version
-from rating.seals.series import KeyRange, all_series
+from rating.seals.series import RecordRange, all_series
 from rating.seals.verify import verify_seals
 from tests.loyalty.shop import Shop
 from tests.rating.seals.support import behind_the_triggers, differences, seal
@@ -78,7 +78,7 @@ def found_after(*statements):
 def place(name):
     """The series, its table and id column, and its two lowest ids."""
     series = all_series()[name]
-    ids = [row[0] for row in series.rows(KeyRange(), 2)]
+    ids = [row[0] for row in series.rows(RecordRange(), 2)]
     assert len(ids) == 2, name
     return series, series.model._meta.db_table, series.columns[0], *ids
 

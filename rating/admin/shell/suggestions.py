@@ -1,4 +1,4 @@
-"""Fields that name something in the book offer the names that it has. A table says which in `offers`."""
+"""Fields that name something in the book suggest the names that it has. A table lists them in `suggests`."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -13,12 +13,12 @@ from rating.books.content import Content
 from rating.core.names import fold, natural, split_list
 from rating.sheets.widgets import ListWidget
 
-_MOST_OFFERED = 1_000
+_MOST_SUGGESTED = 1_000
 _MOST_TICKED = 20  # A longer list is typed.
 _LARGEST_TABLE_READ = 50_000
 
 
-class Offers:
+class Suggestions:
     """In a template this renders the lists of names that the fields of a form suggest, such as zones."""
 
     def __init__(self, content: Content) -> None:
@@ -30,14 +30,14 @@ class Offers:
         content = self._content
         names = dict[str, str]()
         for slug, table in content.kind.tables.items():
-            column = table.column_offered_for(attribute)
+            column = table.column_suggested_for(attribute)
             if column and slug in content.row_sets and content.size(slug) <= _LARGEST_TABLE_READ:
                 rows: Any = table.model._default_manager.filter(row_set=content.row_sets[slug])
-                found = rows.order_by(column).values_list(column, flat=True).distinct()[:_MOST_OFFERED]
+                found = rows.order_by(column).values_list(column, flat=True).distinct()[:_MOST_SUGGESTED]
                 names = {fold(name): name for name in found if name} | names
         return sorted(names.values(), key=natural)
 
-    def add_to(self, cells_forms: Iterable[CellsForm]) -> "Offers":
+    def add_to(self, cells_forms: Iterable[CellsForm]) -> "Suggestions":
         for cell in (cell for form in cells_forms for cell in form.cells()):
             assert isinstance(cell.field, CellField)
             field = cell.field
