@@ -22,7 +22,8 @@ def rate_order(programme: Programme, request: LoyaltyRequest, facts: LoyaltyFact
 
 def occasion_of(programme: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> Occasion:
     tier = programme.tier_named(request.tier or facts.member_tier or "")
-    return Occasion(tier, facts.day, request.tags and set(map(fold, request.tags)), facts.caps_left)
+    tags = set(map(fold, request.tags)) if request.tags else ()
+    return Occasion(tier, facts.day, tags, facts.caps_left)
 
 
 def earn(programme: Programme, occasion: Occasion, paid: Iterable[tuple[str, int]]) -> LoyaltyResult:
@@ -36,7 +37,7 @@ def _result(programme: Programme, earning: Earning) -> LoyaltyResult:
         lines=explain(programme, earning),
         tier=earning.tier.name,
         eligible=earning.eligible,
-        base_points=earning.base,
-        tier_points=earning.with_tier,
-        bonus_points=earning.bonus,
+        base_points=earning.base_points,
+        tier_points=earning.tier_points,
+        bonus_points=earning.bonus_points,
     )

@@ -3,53 +3,79 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 
+from msgspec import Struct
+
 from loyalty.calculator.rates import EVERY_CATEGORY, Occasion, Programme, PromoRule
 from rating.core.quotes import Line
 
-Bonus = tuple[PromoRule, int, int]  # The promo, its whole bonus, and what the member's cap leaves of that.
 PROMO, MEMBER_CAP = "promo", "member_cap"  # The codes of their lines.
 
 
+class Bonus(Struct, gc=False):
+    """The points that one promo adds on one category."""
+
+    promo: PromoRule
+    uncapped: int
+    points: int  # What the member's cap leaves of `uncapped`.
+
+
 def bonuses_kept(programme: Programme, lines: Iterable[Line]) -> Counter[str]:
-    """What each promo gave in a result, by its folded name. They share the order's cap in that order."""
-    given: Counter[str] = Counter()
+    """Finds what each promo gave in a result, by its folded name.
+
+    If `bonus_cap` cut the sum, the promos keep their points in name order. Those that keep none are left out.
+    """
+    kept: Counter[str] = Counter()
     for line in lines:
         if line.code in (PROMO, MEMBER_CAP):
-            given[programme.promo_names[line.source.removeprefix("promos:")]] += line.amount
-    if (room := programme.bonus_cap) is not None:
-        for name in sorted(given):
-            given[name] = min(given[name], room)
-            room -= given[name]
-    return +given
+            name = programme.promo_names[line.source.removeprefix("promos:")]
+            kept[name] += line.amount
+    cap_left = programme.bonus_cap
+    if cap_left is not None:
+        for name in sorted(kept):
+            kept[name] = min(kept[name], cap_left)
+            cap_left -= kept[name]
+    return +kept
 
 
 def bonuses_of(programme: Programme, occasion: Occasion, spend: dict[str, int]) -> dict[str, Collection[Bonus]]:
-    """Each category's. They draw on the member's caps in name order."""
-    promos, bonuses = programme.promos, {}
-    left = programme.member_caps and {**programme.member_caps, **occasion.caps_left}
-    general = promos.get(EVERY_CATEGORY, ())
-    for key in sorted(spend) if left else spend:
-        # Of two equal multipliers, the category's own comes first.
-        if rows := (*promos[key], *general) if key in promos else general:
-            bonuses[key] = _best(programme, occasion, rows, programme.base_points(spend[key]), left)
-            for promo, _, given in bonuses[key] if left else ():
-                if promo.folded_name in left:
-                    left[promo.folded_name] -= given
+    """Finds each category's bonuses. The categories use up the member's caps in name order."""
+    caps_left = {**programme.member_caps, **occasion.caps_left} if programme.member_caps else {}
+    for_every_category = programme.promos.get(EVERY_CATEGORY, ())
+    bonuses = {}
+    for category in sorted(spend) if caps_left else spend:
+        # The category's own rows come first, so that they win between equal multipliers.
+        rows = for_every_category
+        if category in programme.promos:
+            rows = (*programme.promos[category], *for_every_category)
+        if not rows:
+            continue
+        base_points = programme.base_points(spend[category])
+        bonuses[category] = _best(programme, occasion, rows, base_points, caps_left)
+        if caps_left:
+            for bonus in bonuses[category]:
+                if bonus.promo.folded_name in caps_left:
+                    caps_left[bonus.promo.folded_name] -= bonus.points
     return bonuses
 
 
 def _best(
-    programme: Programme, occasion: Occasion, rows: Iterable[PromoRule], base: int, left: dict[str, int]
+    programme: Programme, occasion: Occasion, rows: Iterable[PromoRule], base_points: int, caps_left: dict[str, int]
 ) -> Collection[Bonus]:
-    """The best of the rows that fit or, where promos stack, the best of each name."""
-    best: dict[str, Bonus] = {}
+    """The greatest bonus after the member's cap wins, and then the higher multiplier.
+
+    Where promos stack, only rows of one name compete, so each name gives a bonus.
+    """
+    winners: dict[str, Bonus] = {}
     for promo in rows:
-        if promo.fits(occasion):
-            numerator, denominator = promo.multiplier.as_integer_ratio()
-            given = whole = programme.divide(base * (numerator - denominator), denominator)
-            if promo.folded_name in left:
-                given = min(whole, left[promo.folded_name])
-            rivals = promo.folded_name if programme.stacks else ""
-            if rivals not in best or (given, promo.multiplier) > (best[rivals][2], best[rivals][0].multiplier):
-                best[rivals] = promo, whole, given
-    return best.values()
+        if not promo.fits(occasion):
+            continue
+        # The bonus is the base points times (the multiplier - 1).
+        numerator, denominator = promo.multiplier.as_integer_ratio()
+        points = uncapped = programme.divide(base_points * (numerator - denominator), denominator)
+        if promo.folded_name in caps_left:
+            points = min(uncapped, caps_left[promo.folded_name])
+        group = promo.folded_name if programme.stacks else ""
+        best = winners.get(group)
+        if best is None or (points, promo.multiplier) > (best.points, best.promo.multiplier):
+            winners[group] = Bonus(promo, uncapped, points)
+    return winners.values()

@@ -14,12 +14,11 @@ def explain(programme: Programme, earning: Earning) -> list[Line]:
         label = f"{eligible} eligible is below the minimum of {format_money(programme.minimum_spend, digits)}"
         lines = [Line("minimum", label, 0, "settings:minimum_spend")]
     else:
+        base_label = f"{eligible} eligible, at {programme.rate_in_words}"
         tier_label = f"Tier {tier.name} earns {format_number(tier.percent)}% of the base points"
         lines = [
-            Line(
-                "base", f"{eligible} eligible, at {programme.rate_in_words}", earning.base, "settings:spend_per_point"
-            ),
-            Line("tier", tier_label, earning.with_tier - earning.base, f"tiers:{tier.key}"),
+            Line("base", base_label, earning.base_points, "settings:spend_per_point"),
+            Line("tier", tier_label, earning.tier_points - earning.base_points, f"tiers:{tier.key}"),
             *_promo_lines(programme, earning),
         ]
     for key in sorted(earning.excluded):
@@ -31,13 +30,15 @@ def explain(programme: Programme, earning: Earning) -> list[Line]:
 def _promo_lines(programme: Programme, earning: Earning) -> list[Line]:
     lines = []
     for key, amount in earning.spend.items():
-        for promo, whole, given in earning.bonuses.get(key, ()):
-            spent, source = format_money(amount, programme.digits), f"promos:{promo.key}"
+        for bonus in earning.bonuses.get(key, ()):
+            promo = bonus.promo
+            spent = format_money(amount, programme.digits)
+            source = f"promos:{promo.key}"
             label = f"{promo.name}: {format_number(promo.multiplier)}x on {spent} of {earning.names[key]}"
-            lines.append(Line(PROMO, label, whole, source))
-            if given < whole:
+            lines.append(Line(PROMO, label, bonus.uncapped, source))
+            if bonus.points < bonus.uncapped:
                 label = f"{promo.name} gives one member at most {programme.member_caps[promo.folded_name]:,} points"
-                lines.append(Line(MEMBER_CAP, label, given - whole, source))
+                lines.append(Line(MEMBER_CAP, label, bonus.points - bonus.uncapped, source))
     if earning.over_cap:
         label = f"The bonus is capped at {programme.bonus_cap:,} points"
         lines.append(Line("bonus_cap", label, -earning.over_cap, "settings:bonus_cap"))

@@ -35,8 +35,8 @@ class PromoRule(Struct, frozen=True, gc=False):
     multiplier: Decimal
     first_day: date
     last_day: date
-    tiers: frozenset[str]  # Folded. None listed is all.
-    tags: frozenset[str]  # Likewise.
+    tiers: frozenset[str]  # Folded. An empty set is every tier.
+    tags: frozenset[str]  # Folded. An empty set is any order.
     member_cap: int | None
     key: str
 
@@ -55,14 +55,14 @@ class RewardRule(Struct, frozen=True, gc=False):
     value: int | None
     first_day: date
     last_day: date
-    tiers: frozenset[str]  # Folded. None listed is all.
+    tiers: frozenset[str]  # Folded. An empty set is every tier.
 
     def is_open(self, day: date, tier: TierRule) -> bool:
         return self.first_day <= day <= self.last_day and (not self.tiers or tier.folded_name in self.tiers)
 
 
 class Occasion(Struct, frozen=True, gc=False):
-    """All but the goods that decides what an order earns. A refund rates the kept goods on the same one."""
+    """What decides an order's points, apart from its goods. A refund rates the kept goods on the same occasion."""
 
     tier: TierRule
     day: date
@@ -93,12 +93,12 @@ class Programme:
 
     @cached_property
     def divide(self) -> Callable[[int, int], int]:
-        """To whole points."""
+        """Divides to whole points, rounding as the setting `rounding` says."""
         return divide_half_up if self.rounds_to_nearest else floordiv
 
     @cached_property
     def _rate(self) -> tuple[int, int]:
-        """Whole points, and the spend that earns them."""
+        """The earning rate in whole numbers: so many points for so much spend."""
         numerator, denominator = self.points_per_spend.as_integer_ratio()
         return numerator, self.spend_per_point * denominator
 
@@ -115,7 +115,7 @@ class Programme:
 
     @cached_property
     def promo_names(self) -> dict[str, str]:
-        """Folded, by the key of each row."""
+        """Each promo's folded name, by the key of each of its rows."""
         return {promo.key: promo.folded_name for promo in chain.from_iterable(self.promos.values())}
 
     @cached_property
@@ -129,23 +129,27 @@ class Programme:
         return min(self.tiers.values(), key=lambda tier: (tier.percent, tier.qualifying_spend or 0, tier.key))
 
     def tier_named(self, name: str) -> TierRule:
-        if tier := self.tiers.get(fold(name)):
+        tier = self.tiers.get(fold(name))
+        if tier:
             return tier
         names = ", ".join(self.tiers[known].name for known in sorted(self.tiers)[:20])
         raise Refusal("unknown_tier", f"This programme has no tier '{name}'. It has {names}.", subject=fold(name))
 
     def base_points(self, spend: int) -> int:
-        points, price = self._rate
-        return self.divide(spend * points, price)
+        points, per_spend = self._rate
+        return self.divide(spend * points, per_spend)
 
     def last_day(self, earned_on: date) -> date | None:
-        """For spending the points of that day, if they expire."""
+        """The last day on which points earned on that day can be spent, or None if they do not expire."""
         if not self.expiry_months:
             return None
         day = add_months(earned_on, self.expiry_months)
-        if (months := _MONTHS_IN.get(self.expiry_rounding)) is None:
+        period_months = _MONTHS_IN.get(self.expiry_rounding)
+        if period_months is None:
             return day
-        return add_months(day.replace(day=1), 1 + -day.month % months) - timedelta(days=1)
+        months_left_in_period = -day.month % period_months
+        next_period = add_months(day.replace(day=1), months_left_in_period + 1)
+        return next_period - timedelta(days=1)
 
     def value_of(self, points: int, reward: RewardRule | None = None) -> int:
         """What points buy, in minor units."""

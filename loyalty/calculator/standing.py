@@ -27,7 +27,10 @@ class Standing(NamedTuple):
 
 
 def spend_periods(programme: Programme, day: date) -> tuple[date, date]:
-    """The eves of last year's period and of the current one. They are equal where last year does not count."""
+    """Gives the day before last year's period starts, and the day before the current period starts.
+
+    They are the same day unless tiers go by calendar year, since only then does last year's spend count.
+    """
     if programme.tier_period == "calendar_year":
         return date(day.year - 2, 12, 31), date(day.year - 1, 12, 31)
     eve = date.min if programme.tier_period == "lifetime" else add_months(day, -_QUALIFYING_MONTHS)
@@ -39,25 +42,33 @@ def earned_tier(programme: Programme, spend: int) -> TierRule:
 
 
 def earned_through(programme: Programme, tier: TierRule, latest_first: Iterable[tuple[date, int]]) -> date | None:
-    """The last day on which the spend of those days reaches the tier. None where it has no end."""
+    """Finds the last day on which past spend still reaches the tier, or None if the tier has no end.
+
+    `latest_first` is the member's spend on each day.
+    """
     if programme.tier_period == "lifetime" or tier is earned_tier(programme, 0):
         return None
-    by_year, totals = programme.tier_period == "calendar_year", Counter[int]()
+    by_year = programme.tier_period == "calendar_year"
+    totals: Counter[int] = Counter()
     for day, spend in latest_first:
-        totals[period := day.year if by_year else 0] += spend
+        period = day.year if by_year else 0  # Rolling spend is all one period.
+        totals[period] += spend
         if totals[period] >= (tier.qualifying_spend or 0):
+            # The tier lasts for as long as this day's spend counts.
             last = date(day.year + 1, 12, 31) if by_year else add_months(day, _QUALIFYING_MONTHS)
-            return last if spend_periods(programme, last)[0] < day else last - timedelta(days=1)
+            counts_after, _ = spend_periods(programme, last)
+            return last if day > counts_after else last - timedelta(days=1)
     return None
 
 
 def tier_of(programme: Programme, standing: Standing) -> TierRule:
     """An assigned tier that this version lacks gives way to the earned one, so that the member can still shop."""
     earned = earned_tier(programme, standing.spend)
-    if (assigned := programme.tiers.get(fold(standing.assigned or ""))) is None:
+    assigned = programme.tiers.get(fold(standing.assigned or ""))
+    if assigned is None:
         return earned
-    threshold = assigned.qualifying_spend
-    return earned if standing.at_least and threshold is not None and threshold <= standing.spend else assigned
+    spend_reaches_it = assigned.qualifying_spend is not None and assigned.qualifying_spend <= standing.spend
+    return earned if standing.at_least and spend_reaches_it else assigned
 
 
 def next_tier(programme: Programme, standing: Standing) -> tuple[TierRule, int] | None:

@@ -18,8 +18,10 @@ else:
 
 def ids_as_text(struct: Struct, *fields: str) -> None:
     for field in fields:
-        if type(number := getattr(struct, field)) is int:
-            if abs(number) >= 10 ** (_ID_DIGITS - (number < 0)):
+        number = getattr(struct, field)
+        if type(number) is int:
+            most_digits = _ID_DIGITS - 1 if number < 0 else _ID_DIGITS  # A minus sign takes one character.
+            if abs(number) >= 10**most_digits:
                 raise InvalidRequest.of(field, f"An id has at most {_ID_DIGITS} characters.")
             setattr(struct, field, str(number))
 
@@ -58,7 +60,7 @@ class LoyaltyRequest(Request, kw_only=True, omit_defaults=True):
 
 
 class LoyaltyFacts(Facts, kw_only=True):
-    # Where the request names no tier. Not the spend behind it, since a key that can only quote reads this.
+    # It is set if the request names no tier. The spend behind it is left out, as a key that can only quote reads this.
     member_tier: str | None = None
     # What the member had left of each promo's cap, by its folded name, where they had used any.
     caps_left: dict[str, int] = {}

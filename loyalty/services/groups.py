@@ -17,9 +17,9 @@ def total_with_shares(rates: Programme, request: LoyaltyRequest, facts: LoyaltyF
     earning, points, spend = rate_order(rates, request, facts), dict[str, int](), {}
     for key, name in earning.names.items():
         spend[name] = earning.spend.get(key, 0)
-        for promo, _, given in earning.bonuses.get(key, ()):
-            if promo in rates.promos.get(key, ()):
-                points[name] = points.get(name, 0) + given
+        for bonus in earning.bonuses.get(key, ()):
+            if bonus.promo in rates.promos.get(key, ()):
+                points[name] = points.get(name, 0) + bonus.points
     total = within_limit(earning.total)
     for name, part in apportion(max(total - sum(points.values()), 0), spend).items():
         points[name] = points.get(name, 0) + part
