@@ -6,7 +6,7 @@ from freight.calculator.rates import EVERYONE, AccessorialRow, Exact, Service, S
 from freight.calculator.shipment import Shipment
 from freight.calculator.terms import rows_between
 from freight.calculator.types import FreightAccessorial, FreightLine, Lines
-from freight.calculator.units import Measure, exact, format_measure
+from freight.calculator.units import Measure, divide_up, exact, format_measure
 from rating.core.money import divide_half_up, format_money, format_number, percent_of
 from rating.core.names import counted, fold
 from rating.core.problems import Refusal, suggest
@@ -23,7 +23,7 @@ EITHER, ORIGIN, DESTINATION, CROSSING = ENDS = ("either", "origin", "destination
 NEEDS = {PER_UNIT: "quantity", GIVEN: "amount"}  # What a request gives for a basis.
 
 Asked = dict[str, FreightAccessorial | None]  # By folded code, with any quantity or amount.
-_NONE = Services()
+_NO_SERVICES = Services()
 
 
 def add_accessorials(
@@ -34,28 +34,37 @@ def add_accessorials(
     net: int,
     lines: Lines,
 ) -> tuple[int, int]:
-    """Adds their lines. Returns their sum, and the part of it that bears fuel."""
-    asked, total, bearing_fuel = _asked(entries) if entries else {}, 0, 0
+    """Charges each accessorial that is due. Returns their sum, and the part of it that bears the fuel surcharge."""
+    asked = _asked(entries) if entries else {}
+    total = bearing_fuel = 0
     for code, row, reason in _due(tariff, shipment, asked):
-        figure = _required(row, asked.get(code), reason)
-        amount, bounded = _charge(tariff, shipment, row, figure, weight, net), ""
+        figure = _quantity_or_amount(row, asked.get(code), reason)
+        amount = _amount_by_basis(tariff, shipment, row, figure, weight, net)
+        limit_note = ""
         if row.minimum is not None and amount < row.minimum:
-            amount, bounded = row.minimum, ", raised to its minimum"
+            amount = row.minimum
+            limit_note = ", raised to its minimum"
         elif row.maximum is not None and amount > row.maximum:
-            amount, bounded = row.maximum, ", held to its maximum"
+            amount = row.maximum
+            limit_note = ", held to its maximum"
         if lines is not None:
-            label = f"{row.name}{reason}{_working(tariff, shipment, row, figure, weight, net)}{bounded}"
+            basis = _basis_in_words(tariff, shipment, row, figure, weight, net)
+            label = f"{row.name}{reason}{basis}{limit_note}"
             lines.append(FreightLine("accessorial", label, amount, row.source, accessorial=row.code))
         total += amount
-        bearing_fuel += amount if row.bears_fuel else 0
+        if row.bears_fuel:
+            bearing_fuel += amount
     return total, bearing_fuel
 
 
 def _asked(entries: list[str | FreightAccessorial]) -> Asked:
     asked: Asked = {}
     for entry in entries:
-        code = fold(entry if isinstance(entry, str) else entry.code)
-        figure = None if isinstance(entry, str) or (entry.quantity is None and entry.amount is None) else entry
+        if isinstance(entry, str):
+            code, figure = fold(entry), None
+        else:
+            is_bare = entry.quantity is None and entry.amount is None
+            code, figure = fold(entry.code), None if is_bare else entry
         if code in asked and (figure or asked[code]):
             raise _invalid(code, f"The accessorial '{code}' is given twice. Give it once, with its whole figure.")
         asked[code] = figure
@@ -63,17 +72,24 @@ def _asked(entries: list[str | FreightAccessorial]) -> Asked:
 
 
 def _due(tariff: Tariff, shipment: Shipment, asked: Asked) -> list[tuple[str, AccessorialRow, str]]:
-    """Each code with the row to charge, and why if it was not asked for."""
-    general = tariff.accessorials.get(EVERYONE, _NONE)
+    """Lists the code and row of each accessorial that is due, with the reason in words if it is due unasked."""
+    general = tariff.accessorials.get(EVERYONE, _NO_SERVICES)
     own = tariff.accessorials.get(shipment.customer, general)
-    due, longest = [], _longest_side(shipment)
+    longest = _longest_side(shipment)
+    due = []
     for code in asked:
-        if (row := _best_row(tariff, shipment, longest, own.get(code), general.get(code))) is None:
+        row = _best_row(tariff, shipment, longest, own.get(code), general.get(code))
+        if row is None:
             raise _unknown(code, general | own)
         due.append((code, row, ""))
     for code in own.unasked:
-        row = None if code in asked else _best_row(tariff, shipment, longest, own.get(code), general.get(code))
-        if row and (reason := _why_unasked(tariff, shipment, longest, row)):
+        if code in asked:
+            continue
+        row = _best_row(tariff, shipment, longest, own.get(code), general.get(code))
+        if row is None:
+            continue
+        reason = _why_unasked(tariff, shipment, longest, row)
+        if reason:
             due.append((code, row, reason))
     return due
 
@@ -81,11 +97,16 @@ def _due(tariff: Tariff, shipment: Shipment, asked: Asked) -> list[tuple[str, Ac
 def _best_row(
     tariff: Tariff, shipment: Shipment, longest: Measure, own: Service | None, general: Service | None
 ) -> AccessorialRow | None:
-    if service := own or general:
+    """A customer's row wins over everyone's. The rows of each already come in order of precedence."""
+    for service in (own, general):
+        if not service:
+            continue
         for row in service.everywhere or rows_between(service, shipment, tariff.zones):
             if row.first_day <= shipment.day <= row.last_day and (not row.from_length or row.from_length <= longest):
                 return row
-    return _best_row(tariff, shipment, longest, None, general) if own and own is not general else None
+        if own is general:
+            break  # The customer has no rows of its own, so everyone's have just been tried.
+    return None
 
 
 def _longest_side(shipment: Shipment) -> Measure:
@@ -100,7 +121,9 @@ def _why_unasked(tariff: Tariff, shipment: Shipment, longest: Measure, row: Acce
     if row.places:
         at_origin = row.applies_at != DESTINATION and row.places.fitting(shipment.origin, tariff.zones)
         at_destination = row.applies_at != ORIGIN and row.places.fitting(shipment.destination, tariff.zones)
-        if not (at_origin or at_destination) or (at_origin and at_destination and row.applies_at == CROSSING):
+        if not at_origin and not at_destination:
+            return None
+        if row.applies_at == CROSSING and at_origin and at_destination:
             return None
         return f" at {shipment.origin if at_origin else shipment.destination}"
     return f" for a side of {format_measure(longest)} {tariff.units.side}" if row.from_length else None
@@ -119,7 +142,7 @@ def _invalid(code: str, detail: str) -> Refusal:
     return Refusal("invalid_accessorial", detail, subject=fold(code))
 
 
-def _required(row: AccessorialRow, entry: FreightAccessorial | None, reason: str) -> Decimal | int:
+def _quantity_or_amount(row: AccessorialRow, entry: FreightAccessorial | None, reason: str) -> Decimal | int:
     """The quantity or amount that the row's basis needs, or 0."""
     needed = NEEDS.get(row.basis)
     if not needed and not entry:
@@ -128,32 +151,37 @@ def _required(row: AccessorialRow, entry: FreightAccessorial | None, reason: str
     for name, figure in figures.items():
         if figure is not None and name != needed:
             raise _invalid(row.code, f"The accessorial '{row.code}' takes no {name}: its basis is {row.basis}.")
-    if (figure := figures.get(needed or "")) is None:
-        applies = reason and f" applies{reason} and"
+    figure = figures.get(needed or "")
+    if figure is None:
+        applies = f" applies{reason} and" if reason else ""
         raise _invalid(row.code, f"The accessorial '{row.code}'{applies} needs its {needed}.")
     return figure
 
 
-def _charge(
+def _amount_by_basis(
     tariff: Tariff, shipment: Shipment, row: AccessorialRow, figure: Decimal | int, weight: int, net: int
 ) -> int:
-    """The amount before its bounds."""
-    # Most bases are the rate as a percentage of something: a price per 100 lb is that percent of a price per lb.
-    major = 10**tariff.digits
+    """The amount in minor units, rounded half up, before the row's minimum and maximum."""
     if row.basis == FLAT:
-        return percent_of(100 * major, row.rate)
+        return _rate_times(1, row.rate, tariff.digits)
     if row.basis == GIVEN:
         return int(figure)
     if row.basis == PERCENT:
         return percent_of(net, row.rate)
     if row.basis == PER_CWT:
-        return percent_of(weight * major, row.rate)
+        return _rate_times(weight, row.rate, tariff.digits, per=100)
     if row.basis == PER_PIECE:
-        return percent_of(100 * _pieces(shipment) * major, row.rate)
-    return divide_half_up(*(_units_charged(row, figure) * exact(row.rate) * major).as_integer_ratio())
+        return _rate_times(_pieces(shipment), row.rate, tariff.digits)
+    return _rate_times(_units_charged(row, figure), row.rate, tariff.digits)
 
 
-def _working(
+def _rate_times(quantity: Exact, rate: Decimal, digits: int, per: int = 1) -> int:
+    """The rate is in major units for each `per` of the quantity. The result is in minor units, rounded half up."""
+    numerator, denominator = rate.as_integer_ratio()
+    return divide_half_up(quantity.numerator * numerator * 10**digits, quantity.denominator * denominator * per)
+
+
+def _basis_in_words(
     tariff: Tariff, shipment: Shipment, row: AccessorialRow, figure: Decimal | int, weight: int, net: int
 ) -> str:
     if row.basis == FLAT:
@@ -167,7 +195,9 @@ def _working(
         return f": {weight:,} {tariff.units.weight} at {rate}/{tariff.units.name_of(100)}"
     if row.basis == PER_PIECE:
         return f": {counted(_pieces(shipment), 'piece')} at {rate}"
-    working = format_number(Decimal(figure)) + (f" less {format_number(row.free_units)} free" if row.free_units else "")
+    working = format_number(Decimal(figure))
+    if row.free_units:
+        working += f" less {format_number(row.free_units)} free"
     if row.unit_step:
         working += f", which is {counted(int(_units_charged(row, figure)), 'step')} of {format_number(row.unit_step)},"
     return f": {working} at {rate}"
@@ -178,6 +208,6 @@ def _pieces(shipment: Shipment) -> int:
 
 
 def _units_charged(row: AccessorialRow, quantity: Decimal | int) -> Exact:
-    """Or whole steps of them, if the row has a step."""
-    charged = max(exact(quantity) - exact(row.free_units), 0)
-    return -(-charged // exact(row.unit_step)) if row.unit_step else charged
+    """The quantity above `free_units` or, with a `unit_step`, the number of steps that it begins."""
+    units = max(exact(quantity) - exact(row.free_units), 0)
+    return divide_up(units, exact(row.unit_step)) if row.unit_step else units

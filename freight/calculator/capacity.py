@@ -15,8 +15,11 @@ from rating.core.problems import Refusal
 
 
 def rules_for(tariff: Tariff, customer: str) -> Iterable[CapacityRule]:
-    general = tariff.capacity.get(EVERYONE, {})
-    return (general | tariff.capacity[customer] if customer and customer in tariff.capacity else general).values()
+    """A customer's rule replaces everyone's rule of the same name."""
+    rules = tariff.capacity.get(EVERYONE, {})
+    if customer and customer in tariff.capacity:
+        rules = rules | tariff.capacity[customer]
+    return rules.values()
 
 
 def add_capacity(
@@ -28,28 +31,36 @@ def add_capacity(
     discounts: Sequence[DiscountRow],
     lines: Lines,
 ) -> int:
-    """What the dearest rule that applies adds to the net, if any does."""
-    length, added, dearest = length_of(tariff, shipment), 0, None
+    """Tries each rule, and returns the difference between the highest net and `net`. It is 0 if none is higher."""
+    length = length_of(tariff, shipment)
+    highest_net = net
+    line = None
     for rule in rules_for(tariff, shipment.customer):
-        if (volume := _bulky_volume(tariff, shipment, rule, weight, length)) is not None:
-            bulk = ceil(max(weight, volume * rule.weight_per_volume, length * rule.weight_per_length))
-            again = _rate_again(tariff, base, shipment, rule, bulk, discounts if rule.is_discounted else ())
-            if again.net - net > added:
-                added, dearest = again.net - net, (rule, volume, again)
-    if dearest and lines is not None:
-        rule, volume, again = dearest
-        lines.append(FreightLine("capacity", _label(tariff, rule, volume, length, again), added, rule.source))
-    return added
+        volume = _bulky_volume(tariff, shipment, rule, weight, length)
+        if volume is None:
+            continue
+        rule_weight = ceil(max(weight, volume * rule.weight_per_volume, length * rule.weight_per_length))
+        again = _rate_again(tariff, base, shipment, rule, rule_weight, discounts if rule.is_discounted else ())
+        if again.net > highest_net:
+            highest_net = again.net
+            if lines is not None:
+                label = _label(tariff, rule, volume, length, again)
+                line = FreightLine("capacity", label, highest_net - net, rule.source)
+    if line and lines is not None:
+        lines.append(line)
+    return highest_net - net
 
 
 def _bulky_volume(tariff: Tariff, shipment: Shipment, rule: CapacityRule, weight: int, length: Exact) -> Exact | None:
     """The volume as the rule counts it, or None if the rule does not apply."""
     if rule.from_length and length < rule.from_length:
         return None
-    space, cube = space_of(shipment, rule.tall_from, rule.tall_as), tariff.units.sides_per_length**3
-    if rule.from_volume and space < rule.from_volume * cube:
+    # Volume and density are compared in cubic inches or cm, by multiplying, because fractions are slow.
+    space = space_of(shipment, rule.tall_from, rule.tall_as)
+    space_per_volume = tariff.units.sides_per_length**3
+    if rule.from_volume and space < rule.from_volume * space_per_volume:
         return None
-    if rule.below_density and weight * cube >= rule.below_density * space:
+    if rule.below_density and weight * space_per_volume >= rule.below_density * space:
         return None
     return volume_of(tariff, space)
 
@@ -73,16 +84,18 @@ def _rate_again(
 
 
 def _label(tariff: Tariff, rule: CapacityRule, volume: Exact, length: Exact, again: Priced) -> str:
-    units, room = tariff.units, []
+    units = tariff.units
+    room = []
     if _goes_by_volume(rule):
         room.append(f"{format_measure(volume)} {units.volume}")
     if _goes_by_length(rule):
         room.append(f"{format_measure(length)} {units.length} of the trailer")
-    of_class = rule.freight_class and f" of class {rule.freight_class}"
+    what = " and ".join(room) or "the shipment"
+    of_class = f" of class {rule.freight_class}" if rule.freight_class else ""
+    after_discount = " after the discount" if again.discount_row else ""
     return (
-        f"Capacity rule '{rule.name}': {' and '.join(room) or 'the shipment'} rated as {again.rated_weight:,} "
-        f"{units.weight}{of_class}, for {format_money(again.net, tariff.digits)}"
-        f"{' after the discount' if again.terms else ''}"
+        f"Capacity rule '{rule.name}': {what} rated as {again.rated_weight:,} {units.weight}{of_class}, "
+        f"for {format_money(again.net, tariff.digits)}{after_discount}"
     )
 
 

@@ -21,7 +21,7 @@ from rating.core.problems import Refusal
 
 class Carriage(Struct, gc=False):
     notices: list[str]
-    weight: int  # Chargeable, but without deficit weight.
+    weight: int  # The chargeable weight, which has no deficit weight in it.
     rated_weight: int
     break_index: int | None
     linehaul: int
@@ -30,10 +30,13 @@ class Carriage(Struct, gc=False):
 
 
 def by_lanes(tariff: Tariff, base: RateBase, shipment: Shipment, lines: Lines) -> Carriage:
+    """Takes steps 1 to 6, from the class to the discount, and then tries the capacity rules."""
     classes: list[str] = []
     for item in shipment.items:
-        has_class = item.freight_class or item.length
-        classes.append(classify(tariff, shipment, item, len(classes) + 1, lines) if has_class else ANY_CLASS)
+        if item.freight_class or item.length:
+            classes.append(classify(tariff, shipment, item, len(classes) + 1, lines))
+        else:
+            classes.append(ANY_CLASS)
     chargeable = chargeable_weight(tariff, tariff.size_rules, shipment) if tariff.size_rules else None
     weight = chargeable.weight if chargeable else shipment.weight
     lane, rows = find_lane(base, shipment, classes, weight)
@@ -43,15 +46,16 @@ def by_lanes(tariff: Tariff, base: RateBase, shipment: Shipment, lines: Lines) -
     priced = best_break(tariff, base, rows, classes, shipment.weights, weight, discounts)
     if priced.linehaul > MAX_AMOUNT:
         raise Refusal("amount_too_large", f"The linehaul is above the limit of {MAX_AMOUNT:,} minor units.")
+
     notices: list[str] = []
     if lines is not None:
         explain(tariff, base, shipment, lane, rows, classes, chargeable, priced, lines)
         if shipment.customer or tariff.capacity or tariff.size_rules:
-            notices = _notices(tariff, shipment, priced.terms)
+            notices = _notices(tariff, shipment, priced.discount_row)
     net = priced.net
     if tariff.capacity:
         net += add_capacity(tariff, base, shipment, weight, net, discounts, lines)
-    return Carriage(notices, weight, priced.rated_weight, priced.index, priced.linehaul, priced.discount, net)
+    return Carriage(notices, weight, priced.rated_weight, priced.break_index, priced.linehaul, priced.discount, net)
 
 
 def _notices(tariff: Tariff, shipment: Shipment, discount: DiscountRow | None) -> list[str]:
@@ -64,8 +68,9 @@ def _notices(tariff: Tariff, shipment: Shipment, discount: DiscountRow | None) -
 
 
 def by_pallets(tariff: Tariff, base: RateBase, shipment: Shipment, lines: Lines) -> Carriage:
-    """For a tariff that has pallet rates. The lanes rate what none of them fits."""
-    if (rate := pallet_rate(tariff, shipment)) is None:
+    """A pallet rate's price is the net. What no pallet rate fits is rated by the lanes."""
+    rate = pallet_rate(tariff, shipment)
+    if rate is None:
         if not base.lanes:
             route = f"{shipment.origin} to {shipment.destination}"
             detail = f"No pallet rate fits this shipment from {route}, and the book has no lanes."
@@ -75,7 +80,15 @@ def by_pallets(tariff: Tariff, base: RateBase, shipment: Shipment, lines: Lines)
         return by_lanes(tariff, base, shipment, lines)
     if lines is not None:
         lines.append(pallet_line(rate, tariff.digits))
-    return Carriage([], shipment.weight, shipment.weight, None, rate.amount, 0, rate.amount)
+    return Carriage(
+        notices=[],
+        weight=shipment.weight,
+        rated_weight=shipment.weight,
+        break_index=None,
+        linehaul=rate.amount,
+        discount=0,
+        net=rate.amount,
+    )
 
 
 def _is_cheaper_by_lanes(tariff: Tariff, base: RateBase, shipment: Shipment, amount: int) -> bool:

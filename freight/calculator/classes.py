@@ -20,7 +20,7 @@ FACTOR_DECIMALS = 4
 
 
 def classify(tariff: Tariff, shipment: Shipment, item: Item, number: int, lines: Lines) -> str:
-    """The class to rate the item at, or blank."""
+    """An item has the class that it declares, or else that of its density. A FAK range then replaces the class."""
     if item.freight_class:
         freight_class = CLASS_NAMES[item.freight_class]
     else:
@@ -32,9 +32,12 @@ def _by_density(tariff: Tariff, item: Item, number: int, day: date, lines: Lines
     if not (item.length and item.width and item.height):
         return ANY_CLASS
     space = exact(item.length) * exact(item.width) * exact(item.height) * item.pieces
-    # Bounds have four decimals, so the rest can be cut off.
-    density = Decimal(exact(item.weight) * tariff.units.sides_per_length**3 * 10_000 // space).scaleb(-4)
-    for _, band in reversed(tariff.density[: bisect_right(tariff.density, density, key=itemgetter(0))]):
+    space_per_volume = tariff.units.sides_per_length**3
+    # A row's `from_density` has four decimals, so any more can be cut off the item's density.
+    ten_thousandths = exact(item.weight) * space_per_volume * 10_000 // space
+    density = Decimal(ten_thousandths).scaleb(-4)
+    rows_reached = bisect_right(tariff.density, density, key=itemgetter(0))
+    for _, band in reversed(tariff.density[:rows_reached]):
         if band.first_day <= day <= band.last_day:
             if lines is not None:
                 # Cut, not rounded, so that 5.999 is never shown as the 6 that it missed.
@@ -47,7 +50,9 @@ def _by_density(tariff: Tariff, item: Item, number: int, day: date, lines: Lines
 
 def _by_fak(tariff: Tariff, shipment: Shipment, freight_class: str, number: int, lines: Lines) -> str:
     for owner in owners(shipment.customer):
-        for fak in tariff.fak[owner].get(freight_class, ()) if owner in tariff.fak else ():
+        if owner not in tariff.fak:
+            continue
+        for fak in tariff.fak[owner].get(freight_class, ()):
             if fak.first_day <= shipment.day <= fak.last_day:
                 if lines is not None and fak.freight_class != freight_class:
                     label = f"Item {number}, of class {freight_class}, is rated as class {fak.freight_class} (FAK)"
@@ -63,25 +68,32 @@ class FactoredBreak(Struct, gc=False):
     factor: FactorRow
 
 
-def reaches(factors: list[FactorRow], row: LaneRow, weight: int) -> bool:
+def has_factor_for(factors: list[FactorRow], row: LaneRow, weight: int) -> bool:
     """Whether a class has a factor for the weight's own break, and so for every heavier one."""
-    if not (lightest := factors[-1].from_weight):
+    lightest = factors[-1].from_weight
+    if not lightest:
         return True
     starts = row.breaks.weights()
-    return lightest <= max((start for start in starts if start <= weight), default=starts[0])
+    own_break = max((start for start in starts if start <= weight), default=starts[0])
+    return lightest <= own_break
 
 
 def factored(breaks: list[Break], factors: list[FactorRow], digits: int) -> list[FactoredBreak]:
-    """Each rate is rounded half up to the minor unit."""
-    minor = 10 ** (RATE_DECIMALS - digits)
-    divisor, scale = minor * 10**FACTOR_DECIMALS, []
-    for each in breaks:
-        # A break below every factor is lighter than the shipment, and is never priced.
+    """Multiplies each break's rate by the factor with the highest `from_weight` up to that break.
+
+    The product is rounded half up to the minor unit.
+    """
+    minor_unit = 10 ** (RATE_DECIMALS - digits)  # As a scaled rate.
+    divisor = minor_unit * 10**FACTOR_DECIMALS
+    factored_breaks = []
+    for plain in breaks:
+        # If no factor starts this low, any will do: the break is lighter than the shipment, and is never priced.
         for factor in factors:
-            if factor.from_weight <= each.weight:
+            if factor.from_weight <= plain.weight:
                 break
-        if not (rate := divide_half_up(each.scaled_rate * factor.scaled_factor, divisor) * minor):
-            detail = f"The rate {each.rate} times the factor {factor.factor} rounds to nothing."
+        rate = divide_half_up(plain.scaled_rate * factor.scaled_factor, divisor)
+        if not rate:
+            detail = f"The rate {plain.rate} times the factor {factor.factor} rounds to nothing."
             raise Refusal("no_rate", detail, subject=factor.source)
-        scale.append(FactoredBreak(each.weight, rate, each, factor))
-    return scale
+        factored_breaks.append(FactoredBreak(plain.weight, rate * minor_unit, plain, factor))
+    return factored_breaks

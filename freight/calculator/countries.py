@@ -32,6 +32,7 @@ _RANGE = re.compile(r"([0-9]+)-([0-9]+)")
 _NUMERIC = re.compile(r"[0-9]+")
 _DUTCH = re.compile(r"[0-9]{1,4}|[0-9]{4}[A-Z]{1,2}")
 _ANY_OTHER = re.compile(r"[A-Z]{1,2}|[A-Z]{0,3}[0-9][0-9A-Z]*")
+_SHAPES = dict.fromkeys(DIGITS, _NUMERIC) | {"NL": _DUTCH}
 _BRITISH = re.compile(r"([A-Z]{1,2})(?:([0-9]{1,2})([A-Z]?)(?: ?([0-9][A-Z]{2}))?)?")
 _HYPHENATED = {"PL": (2, 3), "PT": (4, 3), "JP": (3, 4), "BR": (5, 3)}  # The digits on each side.
 
@@ -43,8 +44,11 @@ def country_code(text: str) -> str | None:
 
 def split_country(text: str) -> tuple[str, str]:
     """The country that the text starts with, or none, and the rest."""
-    if ":" in text and (found := _WITH_COUNTRY.fullmatch(text)) and (country := country_code(found[1])):
-        return country, found[2]
+    found = ":" in text and _WITH_COUNTRY.fullmatch(text)
+    if found:
+        country = country_code(found[1])
+        if country:
+            return country, found[2]
     return "", text
 
 
@@ -56,23 +60,26 @@ def local_code(country: str, text: str) -> str | None:
     if country == "GB":
         found = _BRITISH.fullmatch(text)
         return found and f"{found[1]}{found[2] or ''}{found[3] or ''} {found[4] or ''}".strip()
-    if (ends := _RANGE.fullmatch(text)) and tuple(map(len, ends.groups())) != _HYPHENATED.get(country):
-        return None
+    ends = _RANGE.fullmatch(text)
+    if ends and (len(ends[1]), len(ends[2])) != _HYPHENATED.get(country):
+        return None  # It is a range, and not the way in which this country writes one code.
     code = text.replace(" ", "").replace("-", "")
-    shape = _NUMERIC if country in DIGITS else _DUTCH if country == "NL" else _ANY_OTHER
+    shape = _SHAPES.get(country, _ANY_OTHER)
     return code if len(code) <= LONGEST and shape.fullmatch(code) else None
 
 
 def local_place(country: str, text: str) -> str | None:
-    """The same, or a range of numeric prefixes of one length."""
-    if country != "GB" and (ends := _RANGE.fullmatch(text)) and len(ends[1]) == len(ends[2]) <= LONGEST:
+    """Like `local_code`, but it also takes a range of numeric prefixes of one length."""
+    ends = _RANGE.fullmatch(text)
+    if country != "GB" and ends and len(ends[1]) == len(ends[2]) <= LONGEST:
         return text if ends[1] <= ends[2] else None
     return local_code(country, text)
 
 
 def sortable(country: str, code: str) -> str:
-    """Characters such that a place holds exactly the codes that start with its own."""
-    if country != "GB" or not (found := _BRITISH.fullmatch(code)):
+    """Respells a code so that a place holds exactly the codes that start with the place's own characters."""
+    found = country == "GB" and _BRITISH.fullmatch(code)
+    if not found:
         return code
     # Each part has a fixed width, so that S is no prefix of SW1A, nor M1 of M11.
     area, district, letter, inward = found.groups()

@@ -18,7 +18,8 @@ def postal_place(place: str, home: str) -> str | None:
     country, local = split_country(place)
     if country and local == ANYWHERE:
         return f"{country}:{ANYWHERE}"
-    if abroad(country := country or home):
+    country = country or home
+    if abroad(country):
         found = local_place(country, local)
         return found and f"{country}:{found}"
     return local if is_postal(local) and _suits(country, local) else None
@@ -56,16 +57,19 @@ class BookZones(Zones):
 
 
 def locate(code: str, home: str, field: str) -> str:
-    """One end of a request, as places are keyed."""
+    """Spells a request's origin or destination in the way that places are keyed."""
     if not home and len(code) in (5, 3) and code.isdigit():
         return code
     country, local = split_country(code)
-    if abroad(country := country or home):
-        if found := local_code(country, local):
+    country = country or home
+    if abroad(country):
+        found = local_code(country, local)
+        if found:
             return f"{country}:{found}"
         advice = "Put its country before a code from elsewhere, as in NL:1012 AB."
         raise InvalidRequest.of(field, f"{code!r} is not a postal code of {country}. {advice}")
-    if (found := postal_code(local)) and _suits(country, found):
+    found = postal_code(local)
+    if found and _suits(country, found):
         return found
     raise not_a_postal_code(code, field)
 

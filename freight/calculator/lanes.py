@@ -2,19 +2,20 @@
 
 from fractions import Fraction
 
-from freight.calculator.classes import reaches
+from freight.calculator.classes import has_factor_for
 from freight.calculator.rates import ANY_CLASS, LaneRow, RateBase
 from freight.calculator.shipment import Shipment
 from rating.core.problems import Refusal
 
 
 def find_lane(base: RateBase, shipment: Shipment, classes: list[str], weight: int) -> tuple[str, list[LaneRow]]:
-    """The lane's key, and its row for each item."""
+    """Finds the best-ranked lane that can rate all the items. Returns its key, and its row for each item."""
     fitting = base.lanes.between(shipment.origin, shipment.destination, base.zones)
     for _, _, start, end, lane in fitting:
         rows = []
         for freight_class in classes:
-            if (row := _row_for(base, lane, freight_class, weight)) is None:
+            row = _row_for(base, lane, freight_class, weight)
+            if row is None:
                 break
             rows.append(row)
         else:
@@ -26,6 +27,7 @@ def find_lane(base: RateBase, shipment: Shipment, classes: list[str], weight: in
 
 
 def _row_for(base: RateBase, row: LaneRow | None, freight_class: str, weight: int) -> LaneRow | None:
+    """An item takes its class's row, or else the row for any class, for which it may need a factor."""
     for_any = None
     while row:
         if row.freight_class == freight_class:
@@ -35,7 +37,7 @@ def _row_for(base: RateBase, row: LaneRow | None, freight_class: str, weight: in
         row = row.sibling
     if for_any and base.factors:
         factors = base.factors.get(freight_class)
-        return for_any if factors and reaches(factors, for_any, weight) else None
+        return for_any if factors and has_factor_for(factors, for_any, weight) else None
     return for_any
 
 
@@ -52,7 +54,8 @@ def _no_lane(base: RateBase, origin: str, destination: str) -> Refusal:
 
 
 def _no_rate(base: RateBase, key: str, lane: LaneRow, classes: list[str], weight: int, others: int) -> Refusal:
-    number, lacking = next(each for each in enumerate(classes, 1) if not _row_for(base, lane, each[1], weight))
+    lacking = next(freight_class for freight_class in classes if not _row_for(base, lane, freight_class, weight))
+    number = classes.index(lacking) + 1
     offered = {row.freight_class for row in lane.chain()}
     if ANY_CLASS in offered:
         detail = (

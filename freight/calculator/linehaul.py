@@ -10,23 +10,30 @@ from freight.calculator.rates import DiscountRow, LaneRow, RateBase, Tariff
 from rating.core.breaks import Break
 from rating.core.money import percent_of
 
-Charge = tuple[int, int, int]  # The amount, the break's index, and the weight that is billed there.
-Scale = Sequence[Break | FactoredBreak]  # One item's rates, the lightest first.
+ItemBreaks = Sequence[Break | FactoredBreak]  # One item's rates, the lightest break first.
+
+
+class WeightCharge(Struct, order=True, gc=False):
+    """The charge by weight at one break. These sort by amount, and then the lighter break comes first."""
+
+    amount: int
+    break_index: int
+    rated_weight: int
 
 
 class Priced(Struct, gc=False):
     """The shipment billed at one break."""
 
-    index: int  # Among the lane's breaks.
+    break_index: int
     rated_weight: int
     charge: int  # By weight alone.
-    linehaul: int  # With the base charge, or the minimum.
-    terms: DiscountRow | None
+    linehaul: int  # The charge plus the base charge, and at least the minimum.
+    discount_row: DiscountRow | None
     discount: int
     net: int
-    scales: Sequence[Scale] = ()
+    item_breaks: Sequence[ItemBreaks] = ()
     base_charge: int = 0
-    saving: int | None = None  # By a heavier break, in net. None if the shipment has no break of its own.
+    saving: int | None = None  # What deficit weight took off the net. None if no break is as light as the shipment.
 
 
 def best_break(
@@ -38,88 +45,119 @@ def best_break(
     weight: int,
     discounts: Sequence[DiscountRow],
 ) -> Priced:
-    """A shipment is billed at its own break, or as if it weighed enough for a heavier one, whichever costs less.
+    """Bills a shipment at its own break, or as if it weighed enough for a heavier one, whichever has the lowest net.
 
     Each item has a row, a class and one of `weights`. `weight` is their sum, or the chargeable weight.
     """
     minimum = base_charge = 0
-    scales: list[Scale] = []
+    item_breaks: list[ItemBreaks] = []
     for row in rows:
+        item = len(item_breaks)
         breaks = row.breaks.ascending()
-        if base.factors and (freight_class := classes[len(scales)]) != row.freight_class:
-            scales.append(factored(breaks, base.factors[freight_class], tariff.digits))
+        if base.factors and classes[item] != row.freight_class:
+            item_breaks.append(factored(breaks, base.factors[classes[item]], tariff.digits))
         else:
-            scales.append(breaks)
-        minimum = row.minimum if row.minimum > minimum else minimum
-        base_charge = row.base_charge if row.base_charge > base_charge else base_charge
-    charges = _charges(tariff, weight, weights, scales)
+            item_breaks.append(breaks)
+        if row.minimum > minimum:
+            minimum = row.minimum
+        if row.base_charge > base_charge:
+            base_charge = row.base_charge
+
+    charges = _weight_charges(tariff, weight, weights, item_breaks)
+    at_own_break = charges[-1]
     if not tariff.has_deficit_weight:
-        del charges[:-1]
-    # Of equal costs, the lightest break wins.
+        charges = [at_own_break]
     if discounts:
-        best = _cheapest(charges, base_charge, minimum, discounts)
+        best = _lowest_net(charges, base_charge, minimum, discounts)
     else:
         best = _priced(min(charges), base_charge, minimum, None)
-    best.scales, best.base_charge = scales, base_charge
-    if best.rated_weight > weight >= scales[0][0].weight:
-        best.saving = _priced(charges[-1], base_charge, minimum, _terms_at(charges[-1], discounts)).net - best.net
+    best.item_breaks = item_breaks
+    best.base_charge = base_charge
+
+    has_own_break = at_own_break.rated_weight == weight
+    if has_own_break and best.rated_weight > weight:
+        without_deficit = _priced(at_own_break, base_charge, minimum, _discount_row(at_own_break, discounts))
+        best.saving = without_deficit.net - best.net
     return best
 
 
-def _cheapest(charges: list[Charge], base_charge: int, minimum: int, discounts: Sequence[DiscountRow]) -> Priced:
-    best = None
-    for charge in reversed(charges):
-        terms = _terms_at(charge, discounts)
-        # On the same terms, only a lower charge can cost less.
-        if best is None or terms is not best.terms or charge[0] < best.charge:
-            offer = _priced(charge, base_charge, minimum, terms)
-            if best is None or _cost(offer, base_charge) < _cost(best, base_charge):
-                best = offer
-    assert best
-    return best
-
-
-def _charges(tariff: Tariff, weight: int, weights: list[int], scales: list[Scale]) -> list[Charge]:
-    """At each break, from the heaviest down to the shipment's own."""
-    charges, index, is_one_item = [], len(scales[0]), len(weights) == 1
-    bias, divisor = tariff.bias, tariff.divisor
-    for step in reversed(scales[0]):
+def _weight_charges(
+    tariff: Tariff, weight: int, weights: list[int], item_breaks: list[ItemBreaks]
+) -> list[WeightCharge]:
+    """Gives the charge at each break, from the heaviest down to the shipment's own."""
+    # The arithmetic of `Tariff.charge_for` is written out here, because calls in this loop slow down every quote.
+    rounding_offset = tariff.rounding_offset
+    rate_divisor = tariff.rate_divisor
+    charges = []
+    is_lone_item = len(weights) == 1
+    index = len(item_breaks[0])
+    for weight_break in reversed(item_breaks[0]):
         index -= 1
-        rated_weight = step.weight if step.weight > weight else weight
-        if is_one_item:
-            amount = (rated_weight * step.scaled_rate + bias) // divisor  # `charge_for`, without the call.
+        rated_weight = weight_break.weight if weight_break.weight > weight else weight
+        if is_lone_item:
+            # A lone item is rounded once, at the full rated weight.
+            amount = (rated_weight * weight_break.scaled_rate + rounding_offset) // rate_divisor
         else:
-            # Each item pays its own rate, and the deficit pays the lowest of them.
-            amount, deficit, lowest = 0, rated_weight, step.scaled_rate
-            for item, scale in enumerate(scales):
-                rate = scale[index].scaled_rate
-                amount += (weights[item] * rate + bias) // divisor
-                deficit -= weights[item]
-                lowest = rate if rate < lowest else lowest
-            amount += (deficit * lowest + bias) // divisor
-        charges.append((amount, index, rated_weight))
+            # Each item pays its own rate, and the missing weight pays the lowest of those rates. Each is rounded.
+            amount = 0
+            missing_weight = rated_weight
+            lowest_rate = weight_break.scaled_rate
+            for item, breaks in enumerate(item_breaks):
+                rate = breaks[index].scaled_rate
+                amount += (weights[item] * rate + rounding_offset) // rate_divisor
+                missing_weight -= weights[item]
+                if rate < lowest_rate:
+                    lowest_rate = rate
+            amount += (missing_weight * lowest_rate + rounding_offset) // rate_divisor
+        charges.append(WeightCharge(amount, index, rated_weight))
         if rated_weight == weight:
             break
     return charges
 
 
-def _terms_at(charge: Charge, discounts: Sequence[DiscountRow]) -> DiscountRow | None:
-    for terms in discounts:
-        if terms.from_weight <= charge[2]:
-            return terms
+def _lowest_net(
+    charges: list[WeightCharge], base_charge: int, minimum: int, discounts: Sequence[DiscountRow]
+) -> Priced:
+    """Between equal nets the lower charge less its unrounded discount wins, and then the lighter break."""
+    best = None
+    for charge in reversed(charges):
+        row = _discount_row(charge, discounts)
+        if best is not None and row is best.discount_row and charge.amount >= best.charge:
+            continue  # With the same discount, only a lower charge can cost less.
+        priced = _priced(charge, base_charge, minimum, row)
+        if best is None or priced.net < best.net:
+            best = priced
+        elif priced.net == best.net:
+            best = min(best, priced, key=lambda each: _less_unrounded_discount(each, base_charge))
+    assert best
+    return best
+
+
+def _discount_row(charge: WeightCharge, discounts: Sequence[DiscountRow]) -> DiscountRow | None:
+    """The discounts come best first, so the first whose `from_weight` the rated weight reaches applies."""
+    for row in discounts:
+        if row.from_weight <= charge.rated_weight:
+            return row
     return None
 
 
-def _priced(at_break: Charge, base_charge: int, minimum: int, terms: DiscountRow | None) -> Priced:
-    charge, index, rated_weight = at_break
-    linehaul = charge + base_charge if charge + base_charge > minimum else minimum
-    if terms is None:
-        return Priced(index, rated_weight, charge, linehaul, None, 0, linehaul)
-    discount = percent_of(linehaul, terms.percent)
-    net = max(linehaul - discount, terms.absolute_minimum)
-    return Priced(index, rated_weight, charge, linehaul, terms, discount, net)
+def _priced(charge: WeightCharge, base_charge: int, minimum: int, row: DiscountRow | None) -> Priced:
+    """Takes a charge by weight through steps 5 and 6: the minimum, and then the discount of `row`."""
+    linehaul = charge.amount + base_charge
+    if linehaul < minimum:
+        linehaul = minimum
+    if row is None:
+        discount = 0
+        net = linehaul
+    else:
+        discount = percent_of(linehaul, row.percent)
+        net = linehaul - discount
+        if net < row.absolute_minimum:
+            net = row.absolute_minimum
+    return Priced(charge.break_index, charge.rated_weight, charge.amount, linehaul, row, discount, net)
 
 
-def _cost(offer: Priced, base_charge: int) -> tuple[int, int | Decimal]:
-    """The net and, where minimums make nets equal, the charge less its unrounded discount."""
-    return offer.net, (offer.charge + base_charge) * (100 - (offer.terms.percent if offer.terms else 0))
+def _less_unrounded_discount(priced: Priced, base_charge: int) -> int | Decimal:
+    """The result is in hundredths of a minor unit, and serves only to break a tie."""
+    percent = priced.discount_row.percent if priced.discount_row else 0
+    return (priced.charge + base_charge) * (100 - percent)

@@ -23,7 +23,8 @@ def pallet_rate(tariff: Tariff, shipment: Shipment) -> PalletRate | None:
             return None
     count = sum(item.pieces for item in shipment.items)
     for row in fitting_terms(tariff.pallets, shipment, tariff.zones):
-        if row.from_pallets <= count <= (row.to_pallets or count) and all(_takes(row, item) for item in shipment.items):
+        takes_count = row.from_pallets <= count <= (row.to_pallets or count)
+        if takes_count and all(_is_within_limits(item, row) for item in shipment.items):
             return PalletRate(row, count, row.price * count if row.is_per_pallet else row.price)
     return None
 
@@ -31,11 +32,12 @@ def pallet_rate(tariff: Tariff, shipment: Shipment) -> PalletRate | None:
 def pallet_line(rate: PalletRate, digits: int) -> FreightLine:
     row = rate.row
     each = f" at {format_money(row.price, digits)}" if row.is_per_pallet else ""
-    label = f"{counted(rate.count, 'pallet')}{each}{row.customer and f' for {row.customer}'}"
+    whose = f" for {row.customer}" if row.customer else ""
+    label = f"{counted(rate.count, 'pallet')}{each}{whose}"
     return FreightLine("pallets", label, rate.amount, row.source)
 
 
-def _takes(row: PalletRow, item: Item) -> bool:
+def _is_within_limits(item: Item, row: PalletRow) -> bool:
     is_too_heavy = row.max_weight and exact(item.weight) > row.max_weight * item.pieces
     is_too_high = row.max_height and item.height and exact(item.height) > row.max_height
     return not is_too_heavy and not is_too_high

@@ -22,7 +22,7 @@ Route = tuple[int, int, str, str, T]  # The ranks of its two ends, their keys, a
 CODE, CODE_RANGE, PREFIX, PREFIX_RANGE, ZONE, COUNTRY, ANY = range(7)
 RANGES = frozenset({CODE_RANGE, PREFIX_RANGE, *range(1 - 2 * LONGEST, 0, 2)})
 ANYWHERE = "*"
-_FEW_ZONES = 4  # So many are asked one by one.
+_FEW_ZONES = 4  # Up to this many zones are searched one by one, and more through an index of them all.
 
 _ENDS = itemgetter(0, 1, 2, 3)
 _END = r"[0-9]{3}(?:[0-9]{2})?|[A-Z][0-9][A-Z](?: [0-9][A-Z][0-9])?"
@@ -65,7 +65,11 @@ def bounds(code: str) -> tuple[int, int]:
 
 def _bounds_abroad(country: str, start: str) -> tuple[int, int]:
     # Where only digits can stand they count in tens, so that 80-89 is the whole of 8.
-    digits = LONGEST if country in DIGITS else 4 if country == "NL" else 0
+    digits = 0
+    if country in DIGITS:
+        digits = LONGEST
+    elif country == "NL":
+        digits = 4
 
     def point(digit: str, letter: str) -> int:
         code = start.ljust(digits, digit).ljust(LONGEST, letter)
@@ -94,12 +98,16 @@ def span_of(key: str) -> Span:
         if first == ANYWHERE:
             return Span(*(_NORTH_AMERICA.get(country) or _bounds_abroad(country, "")), COUNTRY, key)
         first, end = sortable(country, first), sortable(country, last or first)
-        rank = bool(last) - 2 * len(first)
+        # The longer prefix ranks first, and then a single prefix before a range.
+        prefix_rank = -2 * len(first)
+        rank = prefix_rank + 1 if last else prefix_rank
         return Span(_bounds_abroad(country, first)[0], _bounds_abroad(country, end)[1], rank, key)
-    if not (found := _POSTAL.fullmatch(key)):
+    found = _POSTAL.fullmatch(key)
+    if not found:
         return Span(0, -1, ZONE, key)
     first, last = found.groups()
-    rank = (PREFIX if len(first) == 3 else CODE) + bool(last)
+    single_rank, range_rank = (PREFIX, PREFIX_RANGE) if len(first) == 3 else (CODE, CODE_RANGE)
+    rank = range_rank if last else single_rank
     return Span(bounds(first)[0], bounds(last or first)[1], rank, key)
 
 
@@ -137,10 +145,12 @@ class Zones:
     def holding(self, code: str, among: Collection[str]) -> list[str]:
         if len(among) > _FEW_ZONES:
             return [zone for zone in self._all_holding(code) if zone in among]
-        found, (low, high) = [], bounds(code)
+        found = []
+        low, high = bounds(code)
         for zone in among:
             spans = self.spans_of(zone)
-            if (position := bisect_left(spans, (low + 1,))) and spans[position - 1].high >= high:
+            position = bisect_left(spans, (low + 1,))
+            if position and spans[position - 1].high >= high:
                 found.append(zone)
         return found
 
@@ -148,8 +158,12 @@ class Zones:
 def _listed(zone: str, places: Mapping[str, Callable[[], list[str]]]) -> Iterator[Span]:
     seen, waiting = {zone}, [zone]
     while waiting:
-        for key in places[name]() if (name := waiting.pop()) in places else ():
-            if (span := span_of(key)).rank != ZONE:
+        name = waiting.pop()
+        if name not in places:
+            continue
+        for key in places[name]():
+            span = span_of(key)
+            if span.rank != ZONE:
                 yield span
             elif key not in seen:
                 seen.add(key)
@@ -182,7 +196,8 @@ class Places(dict[str, T]):
         except AttributeError:
             ranges, named = self._wide = self._shelve()
         found = []
-        if (prefix := code[:3]) in self:
+        prefix = code[:3]
+        if prefix in self:
             found.append((PREFIX, prefix))
         if code in self and code != prefix and code[2] != ":":
             found.append((CODE, code))

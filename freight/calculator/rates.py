@@ -34,7 +34,7 @@ class LaneRow(Struct, gc=False):
 
 
 class Lanes(Protocol):
-    """`Routes`, or whatever answers as they would."""
+    """A version's lanes: either `Routes` in memory, or an index that loads them as they are asked for."""
 
     def __len__(self) -> int: ...
     def fitting(self, code: str, zones: Zones) -> list[tuple[int, str]]: ...
@@ -68,9 +68,8 @@ class Term(Dated, kw_only=True, gc=False):
     """A row that holds between two places."""
 
     customer: str  # As written.
-    precedence: tuple[
-        int | Decimal, int | Decimal
-    ]  # Among one customer's rows whose places rank alike. The lowest wins.
+    # Among one customer's rows whose places rank alike, the lowest precedence wins.
+    precedence: tuple[int | Decimal, int | Decimal]
 
 
 class DiscountRow(Term, kw_only=True, gc=False):
@@ -119,12 +118,12 @@ Service = Terms[AccessorialRow]
 
 
 class Services(dict[str, Service]):
-    """One customer's, by folded code."""
+    """One customer's accessorials, by folded code."""
 
     __slots__ = ("unasked",)
 
     def __init__(self) -> None:
-        self.unasked: tuple[str, ...] = ()  # The codes that can apply to it unasked, by its own rows or everyone's.
+        self.unasked: tuple[str, ...] = ()  # The codes that can be due unasked, by the customer's rows or everyone's.
 
 
 class ClassRow(Dated, kw_only=True, gc=False):
@@ -153,10 +152,17 @@ class FuelRow(Struct, gc=False):
     source: str
 
 
+class FuelStep(Struct, gc=False):
+    """Above the last fuel row, each full step of this price adds this percent."""
+
+    price: Decimal
+    percent: Decimal
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class FuelScale:
     rows: list[FuelRow]  # By price.
-    step: tuple[Decimal, Decimal] | None  # Price and percent.
+    step: FuelStep | None
     lag_days: int
     series: str
 
@@ -195,20 +201,20 @@ class Tariff:
     accessorials: dict[str, Services]
     size_rules: SizeRules | None
     trailer_width: Exact
-    takes_cheaper: bool  # Of a pallet rate and the lanes.
+    takes_cheaper: bool  # Whether a pallet rate gives way to lanes that are cheaper.
     maximum_weight: int | None
     units: Units
     rate_unit: str  # What a break's rate is for, such as cwt.
     home: str  # The country of a code that names none. Blank is the US and Canada.
     digits: int
     time_zone: tzinfo
-    # These two round a charge by weight as the book says.
-    bias: int
-    divisor: int
-    has_deficit_weight: bool = True  # Only the trial of a wrong bill goes without.
+    rate_divisor: int  # A weight times a break's `scaled_rate`, divided by this, is minor units.
+    rounding_offset: int  # Added before that division, it makes the quotient round up or to the nearest.
+    has_deficit_weight: bool = True  # It is turned off only to test whether a wrong bill left deficit weight out.
 
     def charge_for(self, weight: int, scaled_rate: int) -> int:
-        return (weight * scaled_rate + self.bias) // self.divisor
+        """The weight times the rate, in minor units, rounded as the setting `rounding` says."""
+        return (weight * scaled_rate + self.rounding_offset) // self.rate_divisor
 
     def contract_of(self, customer: str, day: date) -> Contract | None:
         if not customer:

@@ -37,18 +37,20 @@ class Shipment(Struct, gc=False):
 
 
 def converted(request: FreightRequest, given: Units, wanted: Units) -> tuple[list[ConvertedItem], Fraction | None]:
-    """Its items and its linear length, exactly."""
-    weight, side = given.kilograms / wanted.kilograms, given.centimetres / wanted.centimetres
+    """Converts the request's items and its linear length to the book's units, with no rounding."""
+    weight_ratio = given.kilograms / wanted.kilograms
+    side_ratio = given.centimetres / wanted.centimetres
+    length_ratio = side_ratio * given.sides_per_length / wanted.sides_per_length
 
     def times(measure: Decimal | None, ratio: Fraction) -> Fraction | None:
         return Fraction(measure) * ratio if measure else None
 
     items = [
         ConvertedItem(
-            Fraction(item.weight) * weight,
-            times(item.length, side),
-            times(item.width, side),
-            times(item.height, side),
+            Fraction(item.weight) * weight_ratio,
+            times(item.length, side_ratio),
+            times(item.width, side_ratio),
+            times(item.height, side_ratio),
             item.freight_class,
             item.pieces,
             item.stackable,
@@ -56,4 +58,4 @@ def converted(request: FreightRequest, given: Units, wanted: Units) -> tuple[lis
         )
         for item in request.items
     ]
-    return items, times(request.linear_length, side * given.sides_per_length / wanted.sides_per_length)
+    return items, times(request.linear_length, length_ratio)

@@ -15,14 +15,15 @@ _PERIODS_NAMED = 5
 
 
 def no_terms(tariff: Tariff, customer: str, day: date) -> Refusal:
-    """For a customer, as the request wrote it, that has no contract on that day."""
+    """Refuses a customer that has no contract on the day. `customer` is spelt as in the request."""
     code = "no_contract" if fold(customer) in tariff.contracts else "unknown_customer"
     detail = f"{lack_of_terms(tariff, customer, day)} Leave it out to get general rates."
     return Refusal(code, detail, subject=fold(customer))
 
 
 def lack_of_terms(tariff: Tariff, customer: str, day: date) -> str:
-    if not (contracts := tariff.contracts.get(fold(customer))):
+    contracts = tariff.contracts.get(fold(customer))
+    if not contracts:
         # No nearest name is offered: it would tell one customer of another.
         return f"This book has no terms for the customer '{customer}'."
     periods = " and ".join(period(each.first_day, each.last_day) for each in reversed(contracts[:_PERIODS_NAMED]))
@@ -30,9 +31,10 @@ def lack_of_terms(tariff: Tariff, customer: str, day: date) -> str:
 
 
 def period(first_day: date | None, last_day: date | None) -> str:
-    """Blank if it has no end on either side."""
+    """Puts a period into words. They are blank if it is open at both ends."""
     start = f"from {format_day(first_day)}" if first_day and first_day != date.min else ""
-    end = f"{'to' if start else 'until'} {format_day(last_day)}" if last_day and last_day != date.max else ""
+    to = "to" if start else "until"
+    end = f"{to} {format_day(last_day)}" if last_day and last_day != date.max else ""
     return f"{start} {end}".strip()
 
 
@@ -42,10 +44,11 @@ def owners(customer: str) -> tuple[str, ...]:
 
 
 def fitting_terms(by_customer: Mapping[str, Terms[TermT]], shipment: Shipment, zones: Zones) -> list[TermT]:
-    """In the order in which they apply: the customer's before everyone's, and then by their places."""
+    """Lists the rows that fit the shipment, the best first: the customer's before everyone's, and then by place."""
     rows, day = [], shipment.day
     for owner in owners(shipment.customer):
-        if terms := by_customer.get(owner):
+        terms = by_customer.get(owner)
+        if terms:
             for row in terms.everywhere or rows_between(terms, shipment, zones):
                 if row.first_day <= day <= row.last_day:
                     rows.append(row)
@@ -53,10 +56,13 @@ def fitting_terms(by_customer: Mapping[str, Terms[TermT]], shipment: Shipment, z
 
 
 def rows_between(terms: Terms[TermT], shipment: Shipment, zones: Zones) -> list[TermT]:
-    """Of any day, in the order in which they apply."""
+    """Lists the rows whose places fit the shipment, whatever their days, the best first."""
     routes = terms.between(shipment.origin, shipment.destination, zones)
     if len(routes) == 1:
-        return routes[0][4]
-    ranked = [((start, end, row.precedence), row) for start, end, _, _, rows in routes for row in rows]
+        _, _, _, _, rows = routes[0]
+        return rows
+    ranked = [
+        ((start_rank, end_rank, row.precedence), row) for start_rank, end_rank, _, _, rows in routes for row in rows
+    ]
     ranked.sort(key=itemgetter(0))
     return [row for _, row in ranked]

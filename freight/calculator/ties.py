@@ -57,21 +57,22 @@ class Ties:
             for stretch in starts[origin]
             for is_end, point in enumerate(stretch)
         )
-        held = _Held()
+        open_claims = _OpenClaims()
         taken: dict[str, list[Entry]] = defaultdict(list)
         for _, is_end, origin in events:
             if is_end:
-                held.release(taken.pop(origin, []))
+                open_claims.release(taken.pop(origin, []))
                 continue
             for claim in by_origin[origin]:
                 for low, high in ends[claim.destination]:
-                    if rival := held.rival(low, high, claim):
+                    rival = open_claims.rival(low, high, claim)
+                    if rival:
                         yield claim, rival
                     else:
-                        taken[origin].append(held.take(low, high, claim))
+                        taken[origin].append(open_claims.take(low, high, claim))
 
 
-class _Held:
+class _OpenClaims:
     """The destinations claimed from the origins that the sweep is within. Those of one class never overlap."""
 
     def __init__(self) -> None:
@@ -79,21 +80,23 @@ class _Held:
 
     def rival(self, low: int, high: int, claim: Claim) -> Claim | None:
         for freight_class in (claim.freight_class, "") if claim.freight_class else self._by_class:
-            held = self._by_class[freight_class]
-            if position := bisect_left(held, (high + 1,)):
-                _, end, other = held[position - 1]
+            of_class = self._by_class[freight_class]
+            position = bisect_left(of_class, (high + 1,))
+            if position:
+                _, end, other = of_class[position - 1]
                 if end >= low and other[:2] != claim[:2]:
                     return other
         return None
 
     def take(self, low: int, high: int, claim: Claim) -> Entry:
-        insort(self._by_class[claim.freight_class], entry := (low, high, claim))
+        entry = (low, high, claim)
+        insort(self._by_class[claim.freight_class], entry)
         return entry
 
     def release(self, entries: list[Entry]) -> None:
         for entry in reversed(entries):
-            held = self._by_class[entry[2].freight_class]
-            del held[bisect_left(held, entry)]
+            of_class = self._by_class[entry[2].freight_class]
+            del of_class[bisect_left(of_class, entry)]
 
 
 def _meeting_points(zones: Zones, rivals: frozenset[str]) -> Stretches:

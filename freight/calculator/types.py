@@ -59,7 +59,8 @@ class FreightItem(Struct, kw_only=True, forbid_unknown_fields=True, gc=False):
 
     def check(self, index: int) -> None:
         check_number(self.weight, MAX_WEIGHT, "items[{}].weight", index)
-        if (given := self.freight_class) is not None and not (given.is_finite() and given in CLASS_NAMES):
+        given = self.freight_class
+        if given is not None and not (given.is_finite() and given in CLASS_NAMES):
             raise InvalidRequest.of(f"items[{index}].class", f"'{str(given)[:20]}' {NOT_A_CLASS}")
         if self.packaging:
             self.packaging = PALLET if fold(self.packaging) in _PALLETS else self.packaging
@@ -146,7 +147,9 @@ class FreightResult(Result, kw_only=True):
 
 def _code_abroad(text: str, name: str) -> str:
     """Unless it names its country, only a book can tell whether it is a postal code."""
-    if split_country(code := text.strip())[0]:
+    code = text.strip()
+    country, _ = split_country(code)
+    if country:
         locate(code, "", name)
     elif not _SOME_POSTAL_CODE.fullmatch(code):
         raise not_a_postal_code(text, name)

@@ -22,7 +22,7 @@ class Units(Struct, frozen=True):
     centimetres: Fraction  # In its unit of a side.
 
     def name_of(self, weight: int) -> str:
-        """As in a rate for that weight."""
+        """Names the weight that a rate is for, such as cwt or 100 kg."""
         if weight == 1:
             return self.weight
         return "cwt" if (weight, self.weight) == (100, "lb") else f"{weight:,} {self.weight}"
@@ -41,7 +41,12 @@ def exact(measure: Measure) -> Fraction | int:
     return numerator if denominator == 1 else Fraction(numerator, denominator)
 
 
+def divide_up(dividend: Fraction | int, divisor: Fraction | int) -> int:
+    """Rounds the quotient up, exactly. `ceil(a / b)` would pass through a float."""
+    return -(-dividend // divisor)
+
+
 def format_measure(measure: Measure) -> str:
     """Cut to two decimals and not rounded, so that 5.999 is never shown as the 6 that it missed."""
     whole, _, part = format_number(Decimal(int(exact(measure) * 100)).scaleb(-2)).partition(".")
-    return f"{int(whole):,}{part and '.'}{part}"
+    return f"{int(whole):,}.{part}" if part else f"{int(whole):,}"

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from freight.calculator.geography import abroad
-from freight.calculator.rates import EVERYONE, Contract, FuelScale, RateBase, SizeRules, Tariff
+from freight.calculator.rates import EVERYONE, Contract, FuelScale, FuelStep, RateBase, SizeRules, Tariff
 from freight.calculator.units import UNITS, exact
 from freight.services import indexes
 from freight.services.lanes import index_lanes, page_lanes
@@ -20,7 +20,8 @@ _fuel_cells = attrgetter(*_FUEL_TERMS)
 
 def load_tariff(content: Content) -> Tariff:
     digits, settings = content.notation.digits, content.settings
-    divisor, units = int(settings.rate_per) * 10 ** (RATE_DECIMALS - digits), UNITS[settings.units]
+    divisor = int(settings.rate_per) * 10 ** (RATE_DECIMALS - digits)
+    units = UNITS[settings.units]
     zones = content.indexed("zones", indexes.index_zones, abroad(settings.country))
     terms: dict[str, Any] = {
         "fak": content.indexed("fak", indexes.index_fak),
@@ -31,15 +32,18 @@ def load_tariff(content: Content) -> Tariff:
     }
     contracts = _contracts(content)
     general = contracts.pop(EVERYONE)
+    # A customer that a table names, and that has no contract of its own, stands on the general terms.
     named = dict.fromkeys((customer for table in terms.values() for customer in table if customer), general)
-    by_size = exact(settings.weight_per_volume or 0), exact(settings.weight_per_length or 0), settings.weight_step
+    per_volume = exact(settings.weight_per_volume or 0)
+    per_length = exact(settings.weight_per_length or 0)
+    goes_by_size = per_volume or per_length or settings.weight_step != 1
     return Tariff(
         general=general[0],
         contracts=named | contracts,
         zones=zones,
         density=content.indexed("density", indexes.index_density),
         **terms,
-        size_rules=None if by_size == (0, 0, 1) else SizeRules(*by_size),
+        size_rules=SizeRules(per_volume, per_length, settings.weight_step) if goes_by_size else None,
         trailer_width=exact(settings.trailer_width),
         takes_cheaper=settings.pallet_choice == "cheaper",
         maximum_weight=settings.maximum_weight,
@@ -48,8 +52,8 @@ def load_tariff(content: Content) -> Tariff:
         home=zones.geography.home,
         digits=digits,
         time_zone=content.zone,
-        bias=divisor - 1 if settings.rounding == "up" else divisor // 2,
-        divisor=divisor,
+        rounding_offset=divisor - 1 if settings.rounding == "up" else divisor // 2,
+        rate_divisor=divisor,
     )
 
 
@@ -90,7 +94,7 @@ def fuel_scales(content: Content) -> dict[str, list[tuple[Any, FuelScale]]]:
         terms |= dict.fromkeys(FUEL_STEPS if owner else ())
         terms |= {name: cell for name, cell in zip(_FUEL_TERMS, cells, strict=False) if cell not in (None, "")}
         price, percent, lag_days, series = terms.values()
-        step = None if price is None or percent is None else (price, percent)
+        step = None if price is None or percent is None else FuelStep(price, percent)
         return FuelScale(bands.get(owner, []), step, lag_days, series)
 
     def scale(customer: str, row: Any) -> FuelScale:
