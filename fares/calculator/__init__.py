@@ -5,7 +5,7 @@ from itertools import chain
 
 from msgspec import to_builtins
 
-from fares.calculator.lines import explain, payers_taxes
+from fares.calculator.lines import explain
 from fares.calculator.pricing import Ticket, TripPricer
 from fares.calculator.rates import Tariff
 from fares.calculator.types import FaresFacts, FaresPassengerPrice, FaresRejection, FaresRequest, FaresResult
@@ -15,19 +15,37 @@ from rating.core.times import format_day
 
 def calculate(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> FaresResult:
     pricer, ticket = price_ticket(tariff, request, facts)
-    offers, fare, surcharges, rejected, rejected_count = ticket.offers, 0, 0, [], 0
+    offers = ticket.offers
+    fare = surcharges = rejected_count = 0
+    rejected = []
     for choice, day, offer in zip(pricer.choices, ticket.days, offers, strict=False):
         fare += offer.option.total
         surcharges += offer.total - offer.option.total
         listed, count = choice.rejections(day, ticket.trip, offer)
         rejected += listed
         rejected_count += count
+
     taxes = included_taxes = 0
-    for payer, each in payers_taxes(pricer.legs[0], ticket):
-        count = payer[1] if payer else 1
-        taxes += count * each.added
-        included_taxes += count * each.included
-    rules, extras = [offer.option.rule for offer in offers], list(chain.from_iterable(ticket.extras))
+    passengers = {}
+    for position, (name, count) in enumerate(pricer.legs[0].payers):
+        own_taxes = ticket.taxes[position]
+        taxes += count * own_taxes.added
+        included_taxes += count * own_taxes.included
+        before_taxes = sum([offer.taxable[position] for offer in offers])
+        passengers[name] = FaresPassengerPrice(count, before_taxes + own_taxes.added)
+    if ticket.taxes_on_extras:
+        taxes += ticket.taxes_on_extras.added
+        included_taxes += ticket.taxes_on_extras.included
+
+    extras = list(chain.from_iterable(ticket.extras))
+    if offers:
+        first_rule = offers[0].option.rule
+        last_rule = offers[-1].option.rule
+        change_fee = max(first_rule.change_fee, last_rule.change_fee)
+        refundable = first_rule.refundable and last_rule.refundable
+    else:
+        change_fee = 0
+        refundable = all(charge.row.refundable for charge in extras)
     return FaresResult(
         total=ticket.total,
         fare=fare,
@@ -35,14 +53,11 @@ def calculate(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> Fares
         taxes=taxes,
         extras=sum([charge.amount for charge in extras]) if extras else 0,
         included_taxes=included_taxes,
-        passengers={
-            name: FaresPassengerPrice(count, sum([offer.taxable[place] for offer in offers], ticket.taxes[place].added))
-            for place, (name, count) in enumerate(pricer.legs[0].payers)
-        },
+        passengers=passengers,
         outbound_fare_basis=offers[0].option.fare.fare_basis if offers else None,
-        inbound_fare_basis=offers[1].option.fare.fare_basis if offers[1:] else None,
-        change_fee=max([0, *[rule.change_fee for rule in rules]]),
-        refundable=all([rule.refundable for rule in rules] or [charge.row.refundable for charge in extras]),
+        inbound_fare_basis=offers[1].option.fare.fare_basis if len(offers) > 1 else None,
+        change_fee=change_fee,
+        refundable=refundable,
         lines=explain(pricer.legs, ticket, tariff.digits),
         rejected=rejected,
         rejected_count=rejected_count,
@@ -50,21 +65,28 @@ def calculate(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> Fares
 
 
 def price_ticket(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> tuple[TripPricer, Ticket]:
-    pricer, days = TripPricer(tariff, request, facts), facts.travel_days()
+    pricer = TripPricer(tariff, request, facts)
+    days = facts.travel_days()
     if days[0] < pricer.sold:
         detail = f"The outbound leaves on {format_day(days[0])}, before the sale on {format_day(pricer.sold)}."
         raise Refusal("departed", detail)
-    if (ticket := pricer.ticket(days)) is None:
+    ticket = pricer.ticket(days)
+    if ticket is None:
         raise _no_fare(pricer, days, request.cabin)
     return pricer, ticket
 
 
 def _no_fare(pricer: TripPricer, days: list[date], cabin: str) -> Refusal:
-    trip, sentences, rejected, in_all = pricer.trip(days), [], list[FaresRejection](), 0
+    trip = pricer.trip(days)
+    sentences = []
+    rejected: list[FaresRejection] = []
+    in_all = 0
     for choice, day in zip(pricer.choices, days, strict=True):
         if not choice.choose(day, trip):
-            leg, (reasons, count) = choice.leg, choice.rejections(day, trip, None)
-            rejected, in_all = rejected + reasons, in_all + count
+            leg = choice.leg
+            reasons, count = choice.rejections(day, trip, None)
+            rejected += reasons
+            in_all += count
             sentences.append(f"There is no {cabin} fare for the {leg.direction}, {leg.name} on {format_day(day)}.")
             sentences += [f"{reason.fare_basis} {reason.detail}." for reason in reasons]
             if count > len(reasons):

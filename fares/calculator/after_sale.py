@@ -99,33 +99,39 @@ class FaresChange(Result, kw_only=True):
 
 
 def change(tariff: Tariff, facts: ChangeFacts) -> FaresChange:
+    """A change costs its fee, plus the new price less the old if that is above 0."""
     _refuse_what_has_departed(facts)
-    ticket, terms, digits = calculate(tariff, facts.new.trip, facts.new.facts), facts.fee, tariff.digits
-    each_pays = f"{party_in_words(*terms.payers.items())} at {format_money(terms.each, digits)}"
-    lines = [
-        FaresLine(
-            "change_fee",
-            f"Change fee, {direction or 'ticket'}: {each_pays}",
-            terms.each * sum(terms.payers.values()),
-            terms.source,
-            direction,
-            terms.payers,
-        )
-        for direction in (facts.changed if terms.per == DIRECTION else [None])
-        if terms.each and terms.payers
-    ]
-    fee, difference = sum([line.amount for line in lines]), max(ticket.total - facts.old_price, 0)
-    new, old = (format_money(price, digits) for price in (ticket.total, facts.old_price))
+    ticket = calculate(tariff, facts.new.trip, facts.new.facts)
+    lines = _fee_lines(facts.fee, facts.changed, tariff.digits)
+    fee = sum([line.amount for line in lines])
+    difference = max(ticket.total - facts.old_price, 0)
+    new = format_money(ticket.total, tariff.digits)
+    old = format_money(facts.old_price, tariff.digits)
     label = f"Difference: {new} less {old}" if difference else f"No difference: {new} is not above {old}"
     lines.append(FaresLine("difference", label, difference, ticket.lines[0].source))
     return FaresChange(total=fee + difference, lines=lines, fee=fee, difference=difference, ticket=ticket)
 
 
+def _fee_lines(fee: ChangeFee, changed: list[Direction], digits: int) -> list[FaresLine]:
+    """The fee is due for each changed direction, or once for the ticket."""
+    if not fee.each or not fee.payers:
+        return []
+    amount = fee.each * sum(fee.payers.values())
+    each_pays = f"{party_in_words(*fee.payers.items())} at {format_money(fee.each, digits)}"
+    lines = []
+    for direction in changed if fee.per == DIRECTION else [None]:
+        label = f"Change fee, {direction or 'ticket'}: {each_pays}"
+        lines.append(FaresLine("change_fee", label, amount, fee.source, direction, fee.payers))
+    return lines
+
+
 def _refuse_what_has_departed(facts: ChangeFacts) -> None:
     for direction in facts.changed:
-        old, new = facts.old.facts.departures.get(direction), facts.new.facts.departures[direction]
+        old = facts.old.facts.departures.get(direction)
+        new = facts.new.facts.departures[direction]
         if old and old.at <= facts.at:
             raise Refusal("departed", f"The {direction} departed on {format_day(old.day)}, so it cannot be changed.")
         # As in a sale, a bare date can be had until that day is over.
-        if new.at + timedelta(days=new.clock is None) <= facts.at:
+        on_sale_until = new.at + timedelta(days=1) if new.clock is None else new.at
+        if on_sale_until <= facts.at:
             raise Refusal("departed", f"The new {direction} on {format_day(new.day)} has already departed.")

@@ -26,7 +26,10 @@ def calendar(tariff: Tariff, request: FaresRequest, facts: FaresFacts, days: int
         Departure.of(flight.departs, zone_named(facts.zones[direction]))
         for direction, flight in request.flights().items()
     ]
-    outbounds, *inbounds = ([departure.moved(shift) for shift in shifts] for departure in departures)
+    outbounds = [departures[0].moved(shift) for shift in shifts]
+    inbounds: list[Departure | None] = [None]
+    if len(departures) > 1:
+        inbounds = [departures[1].moved(shift) for shift in shifts]
 
     def cell(there: Departure, back: Departure | None) -> Cell:
         if there.day < pricer.sold or (back and not back.can_follow(there)):
@@ -37,4 +40,4 @@ def calendar(tariff: Tariff, request: FaresRequest, facts: FaresFacts, days: int
             ticket = None
         return Cell(there, back, ticket if ticket and ticket.total <= MAX_AMOUNT else None)
 
-    return [[cell(there, back) for back in (inbounds[0] if inbounds else [None])] for there in outbounds]
+    return [[cell(there, back) for back in inbounds] for there in outbounds]

@@ -54,6 +54,7 @@ class Departure(Struct, gc=False):
         return [start_of(when.replace(fold=fold), zone) for fold in (0, 1)]
 
     def can_follow(self, earlier: "Departure") -> bool:
-        if abs(gap := self.day - earlier.day) >= _BEYOND_ANY_OFFSET:
+        gap = self.day - earlier.day
+        if abs(gap) >= _BEYOND_ANY_OFFSET:
             return gap.days > 0
         return max(self.instants()) > min(earlier.instants())

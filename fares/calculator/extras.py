@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from decimal import Decimal
 from math import ceil
+from operator import itemgetter
 
 from msgspec import Struct
 
@@ -44,7 +45,8 @@ def _charges(tariff: Tariff, leg: Leg, day: date, entry: FaresExtra) -> Iterator
     def where() -> str:
         return f"on the {leg.direction}, {leg.name} on {format_day(day)}"
 
-    if (markets := tariff.extras.get(code)) is None:
+    markets = tariff.extras.get(code)
+    if markets is None:
         raise refusal(f"This book has no extra '{entry.code}'.{suggest(code, tariff.extras)}")
     ranked = [
         (_rank(places, row), row)
@@ -54,20 +56,30 @@ def _charges(tariff: Tariff, leg: Leg, day: date, entry: FaresExtra) -> Iterator
     ]
     if size is None and any(row.from_size is not None or row.per_size is not None for _, row in ranked):
         raise refusal(f"The price of '{entry.code}' goes by its size. Give one {where()}.")
-    rows = [row for _, row in sorted(ranked, key=lambda pair: pair[0]) if (row.from_size or 0) <= (size or 0)]
-    # Each row takes the units from its count up that no better row has taken.
-    charges, last = [], entry.quantity
-    for row in rows:
-        if row.from_count <= last:
-            above = ceil((size or 0) - (row.from_size or 0)) if row.per_size else 0
-            each = row.amount + above * (row.per_size or 0)
-            charges.append(ExtraCharge(row, size, last - row.from_count + 1, above, each))
-            last = row.from_count - 1
-    if last:
+    ranked.sort(key=itemgetter(0))
+
+    # The best row takes the units from its `from_count` up. Each other row takes what it can of those that are left.
+    charges = []
+    units_left = entry.quantity
+    for _, row in ranked:
+        from_size = row.from_size or 0
+        if from_size > (size or 0) or row.from_count > units_left:
+            continue
+        each = row.amount
+        size_above = 0
+        if row.per_size:
+            size_above = ceil((size or 0) - from_size)
+            each += size_above * row.per_size
+        units = units_left - row.from_count + 1
+        charges.append(ExtraCharge(row, size, units, size_above, each))
+        units_left -= units
+    if units_left:
+        the_first = "the first " if charges else ""
         of_size = "" if size is None else f" of size {format_number(size)}"
-        raise refusal(f"There is no price for {'the first ' if charges else ''}'{entry.code}'{of_size} {where()}.")
+        raise refusal(f"There is no price for {the_first}'{entry.code}'{of_size} {where()}.")
     return reversed(charges)
 
 
 def _rank(places: Rank, row: Extra) -> tuple[Rank, int, Decimal | int, int]:
+    """The best places win, then the later `first_day`, the highest `from_size` and the highest `from_count`."""
     return places, -row.first_day.toordinal(), -(row.from_size or 0), -row.from_count

@@ -8,15 +8,17 @@ from weakref import ref
 
 from msgspec import Struct
 
-from fares.calculator.dues import route_of
 from fares.calculator.memos import memo, take_room
 from fares.calculator.party import ADULT, BUILT_IN, Party, PassengerType
 from fares.calculator.places import Rank, code_of, ranked_markets
 from fares.calculator.rates import Fare, Price, Surcharge, Tariff
 from fares.calculator.rules import Rule
+from fares.calculator.tax_rows import route_of
 from fares.calculator.types import Direction
 
-_ADULT, _TOTAL, _TIMES = BUILT_IN[ADULT], attrgetter("total"), attrgetter("rule.times")
+_ADULT = BUILT_IN[ADULT]
+_TOTAL = attrgetter("total")
+_TIMES = attrgetter("rule.times")
 
 
 class Option(Struct, gc=False):
@@ -37,8 +39,8 @@ class Offer(Struct, gc=False, eq=False):
     total: int
 
 
-class Surcharged(Struct, gc=False):
-    """The rows that are due together on some days, and what follows from them as it is needed."""
+class DueSurcharges(Struct, gc=False):
+    """The surcharge rows that are due together on some days. The two mappings are caches, filled as needed."""
 
     rows: list[tuple[Rank, Surcharge]]
     payable: dict[str, list[list[Surcharge]]]  # By rule, for each type in the party.
@@ -46,7 +48,7 @@ class Surcharged(Struct, gc=False):
 
 
 class Leg:
-    """Holds all that no date changes. Requests share it, and nothing that it hands out may be changed."""
+    """Holds everything about a direction that no date changes. Requests share it, so none may change what it gives."""
 
     def __init__(
         self,
@@ -57,8 +59,11 @@ class Leg:
         cabin: str,
         party: Party,
     ) -> None:
-        self.direction, self.party, self._share = direction, party, tariff.share
-        self.stops, cabin = list(map(code_of, stops)), code_of(cabin)
+        self.direction = direction
+        self.party = party
+        self._rounded_percent = tariff.rounded_percent
+        self.stops = list(map(code_of, stops))
+        cabin = code_of(cabin)
         self.name = f"{self.stops[0]} to {self.stops[-1]}"
         self.payers = [(passenger.name, count) for passenger, count in party]
         names = [tariff.places.names_of(place, countries) for place in self.stops]
@@ -73,7 +78,7 @@ class Leg:
             if direction == "outbound" or not surcharge.outbound_only
         ]
         self.surcharged_rules = {surcharge.rule for _, surcharge in self.surcharges if surcharge.rule}
-        self._surcharged: dict[tuple[int, ...], Surcharged] = {}
+        self._due_surcharges: dict[tuple[int, ...], DueSurcharges] = {}
 
     @cached_property
     def _by_code(self) -> dict[str, Option]:
@@ -81,51 +86,77 @@ class Leg:
         return {option.fare.code: option for option in self.options}
 
     def options_among(self, codes: Iterable[str]) -> list[Option]:
-        """The lowest first. A wrong bill is tried with each fare alone, so this does not pass over the others."""
+        """Finds the options of these fare bases, the lowest first.
+
+        Checking a wrong bill tries each fare alone, so this looks them up and does not scan all the options.
+        """
         return sorted(filter(None, map(self._by_code.get, codes)), key=_TOTAL)
 
     def best_rows(self, tariff: Tariff) -> Iterable[Fare]:
-        """One of each fare basis."""
-        lists = [fares for _, market in self.markets if (fares := tariff.fares.get(market))]
-        return lists[0] if len(lists) == 1 else {fare.code: fare for fares in lists[::-1] for fare in fares}.values()
+        """Of each fare basis's rows, only the one whose places fit best is offered."""
+        by_market = []
+        for _, market in self.markets:
+            fares = tariff.fares.get(market)
+            if fares:
+                by_market.append(fares)
+        if len(by_market) == 1:
+            return by_market[0]
+        # The best market goes in last, so that its rows replace the others.
+        return {fare.code: fare for fares in reversed(by_market) for fare in fares}.values()
 
     def _options(self, tariff: Tariff, cabin: str) -> list[Option]:
-        """The lowest first."""
+        """Prices each fare of the cabin for the party, the lowest first."""
         fares = [fare for fare in self.best_rows(tariff) if fare.cabin == cabin]
-        rules, totals, columns = [tariff.rules[fare.rule] for fare in fares], [0] * len(fares), []
+        rules = [tariff.rules[fare.rule] for fare in fares]
+        totals = [0] * len(fares)
+        amounts_by_type = []
         for passenger, count in self.party:
             if passenger is _ADULT:
-                columns.append([fare.amount for fare in fares])
+                amounts = [fare.amount for fare in fares]
             else:
-                columns.append([self.price(fare, rule, passenger)[0] for fare, rule in zip(fares, rules, strict=True)])
-            totals = [total + amount * count for total, amount in zip(totals, columns[-1], strict=True)]
-        return sorted(map(Option, fares, rules, zip(*columns, strict=True), totals), key=_TOTAL)
+                amounts = [self.price(fare, rule, passenger).amount for fare, rule in zip(fares, rules, strict=True)]
+            amounts_by_type.append(amounts)
+            totals = [total + amount * count for total, amount in zip(totals, amounts, strict=True)]
+        amounts_by_fare = zip(*amounts_by_type, strict=True)
+        return sorted(map(Option, fares, rules, amounts_by_fare, totals), key=_TOTAL)
 
     def price(self, fare: Fare, rule: Rule, passenger: PassengerType) -> Price:
-        """The type's own row, else its percent, else what it counts as."""
-        percent, rows = passenger.percent, fare.prices
-        if rows and (own := rows.get(passenger.name) or (percent is None and rows.get(passenger.counts_as))):
-            return own
-        if percent is None and (percent := rule.percents.get(passenger.counts_as)) is None:
-            return fare.amount, fare.key, None
-        return self._share(fare.amount, percent), fare.key, percent
+        """A passenger pays their type's own row, else its percent, else as the type that they count as.
+
+        That means that type's row, else the rule's percent for it, else the adult amount.
+        """
+        if fare.prices and passenger.name in fare.prices:
+            return fare.prices[passenger.name]
+        percent = passenger.percent
+        if percent is None:
+            if fare.prices and passenger.counts_as in fare.prices:
+                return fare.prices[passenger.counts_as]
+            percent = rule.percents.get(passenger.counts_as)
+        if percent is None:
+            return Price(fare.amount, fare.key)
+        return Price(self._rounded_percent(fare.amount, percent), fare.key, percent)
 
     def surcharge(self, row: Surcharge, fare: int) -> int:
-        return row.amount if row.percent is None else self._share(fare, row.percent)
+        return row.amount if row.percent is None else self._rounded_percent(fare, row.percent)
 
-    def under(self, places: tuple[int, ...]) -> Surcharged:
-        """When the rows at these places in `surcharges` are due."""
-        if (due := self._surcharged.get(places)) is None:
-            due = self._surcharged[places] = Surcharged([self.surcharges[place] for place in places], {}, {})
-            take_room(4 + len(places) // 8)
+    def due_surcharges(self, positions: tuple[int, ...]) -> DueSurcharges:
+        """All days on which the rows at these positions in `surcharges` are due share one object, and its caches."""
+        due = self._due_surcharges.get(positions)
+        if due is None:
+            rows = [self.surcharges[position] for position in positions]
+            due = self._due_surcharges[positions] = DueSurcharges(rows, {}, {})
+            take_room(4 + len(positions) // 8)
         return due
 
-    def offer(self, option: Option, due: Surcharged) -> Offer:
-        if (offer := due.offers.get(option.fare.code)) is None:
-            payable, taxable, total = self._payable(option.fare, due), [], 0
-            for place, (_, count) in enumerate(self.party):
-                each = fare = option.amounts[place]
-                for row in payable[place]:
+    def offer(self, option: Option, due: DueSurcharges) -> Offer:
+        offer = due.offers.get(option.fare.code)
+        if offer is None:
+            payable = self._payable(option.fare, due)
+            taxable = []
+            total = 0
+            for position, (_, count) in enumerate(self.party):
+                each = fare = option.amounts[position]
+                for row in payable[position]:
                     each += self.surcharge(row, fare)
                 taxable.append(each)
                 total += each * count
@@ -133,20 +164,22 @@ class Leg:
             take_room(1 + len(taxable))
         return offer
 
-    def _payable(self, fare: Fare, due: Surcharged) -> list[list[Surcharge]]:
+    def _payable(self, fare: Fare, due: DueSurcharges) -> list[list[Surcharge]]:
         """Each type pays one row of each name: that with the best places, and then the closest `passengers`."""
         rule = fare.rule if fare.rule in self.surcharged_rules else ""
-        if (payable := due.payable.get(rule)) is None:
+        payable = due.payable.get(rule)
+        if payable is None:
             payable = []
             for passenger, _ in self.party:
                 best: dict[str, tuple[Rank, int, Surcharge]] = {}
                 for rank, row in due.rows:
-                    if row.rule not in ("", rule) or (closeness := passenger.rank_in(row.passengers)) is None:
+                    passenger_rank = passenger.rank_in(row.passengers)
+                    if passenger_rank is None or row.rule not in ("", rule):
                         continue
-                    if row.code not in best or (rank, closeness) < best[row.code][:2]:
-                        best[row.code] = rank, closeness, row
+                    if row.code not in best or (rank, passenger_rank) < best[row.code][:2]:
+                        best[row.code] = rank, passenger_rank, row
                 payable.append([row for _, _, row in best.values()])
-            due.payable[rule] = payable  # Only now, since another thread may read it.
+            due.payable[rule] = payable  # It is stored only when complete, since another thread may read it.
             take_room(len(payable))
         return payable
 

@@ -1,4 +1,4 @@
-"""A ticket's lines, in words. Passengers who pay the same under one row share a line."""
+"""A ticket's lines, in words. Passengers who pay the same under one row working a line."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import lru_cache
 from operator import attrgetter
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from fares.calculator.extras import ExtraCharge
@@ -14,37 +15,47 @@ from fares.calculator.memos import memo
 from fares.calculator.party import party_in_words
 from fares.calculator.periods import SHORT_WEEKDAYS, listed
 from fares.calculator.pricing import Ticket
-from fares.calculator.taxes import Charge, Relief, Taxes
+from fares.calculator.taxes import CapReduction, TaxCharge, Taxes
 from fares.calculator.types import Direction, FaresLine
 from rating.core.money import format_money, format_number
 from rating.core.times import format_day
 
 Payer = tuple[str, int] | None  # A type of passenger and how many, or None for the extras.
-# A line's code, the words before and after its payers, what one of them pays, its row, direction and tax code.
-Item = tuple[str, str, str, int, str, Direction | None, str | None]
-_RELIEF_ORDER = attrgetter("is_for_ticket", "direction", "due.order")
+_CAP_ORDER = attrgetter("is_for_ticket", "direction", "owed.order")
 _percent_text = lru_cache(maxsize=256)(format_number)
 
 
-def as_lines(items: Iterable[tuple[Payer, Item]]) -> list[FaresLine]:
-    lines: list[FaresLine] = []
-    shared: dict[Item, list[tuple[str, int]]] = {}
-    of_extras: list[Item] = []
-    for payer, item in items:
+class PayerLine(Struct, frozen=True, gc=False):
+    """One payer's part of a line. The finished label reads "<subject>: <payers> <price>"."""
+
+    code: str
+    subject: str
+    price: str
+    amount: int
+    source: str
+    direction: Direction | None
+    tax_code: str | None = None
+
+    def finished(self, who: str, count: int, passengers: dict[str, int] | None) -> FaresLine:
+        label = f"{self.subject}: {who} {self.price}"
+        return FaresLine(self.code, label, self.amount * count, self.source, self.direction, passengers, self.tax_code)
+
+
+def as_lines(payer_lines: Iterable[tuple[Payer, PayerLine]]) -> list[FaresLine]:
+    """Joins the passengers whose parts are equal. The lines of the extras come last."""
+    payers_by_line: dict[PayerLine, list[tuple[str, int]]] = {}
+    of_extras = []
+    for payer, line in payer_lines:
         if payer:
-            shared.setdefault(item, []).append(payer)
+            payers_by_line.setdefault(line, []).append(payer)
         else:
-            of_extras.append(item)
-    for (code, what, price, each, source, direction, tax_code), payers in shared.items():
-        who, number, counts = _together(*payers)
-        lines.append(FaresLine(code, f"{what}: {who} {price}", each * number, source, direction, counts, tax_code))
-    for code, what, price, each, source, direction, tax_code in of_extras:
-        lines.append(FaresLine(code, f"{what}: extras {price}", each, source, direction, None, tax_code))
-    return lines
+            of_extras.append(line.finished("extras", 1, None))
+    return [line.finished(*_together(*payers)) for line, payers in payers_by_line.items()] + of_extras
 
 
 @lru_cache(maxsize=1024)
 def _together(*payers: tuple[str, int]) -> tuple[str, int, dict[str, int]]:
+    """Gives the payers in words, their number, and their counts by type."""
     counts = dict(payers)
     return party_in_words(*counts.items()), sum(counts.values()), counts
 
@@ -61,7 +72,7 @@ def payers_taxes(leg: Leg, ticket: Ticket) -> tuple[tuple[Payer, Taxes], ...]:
 
 
 def explain(legs: Sequence[Leg], ticket: Ticket, digits: int) -> list[FaresLine]:
-    """Tickets share the lines that name no date, so nothing may change one."""
+    """Lines that name no date are cached for other tickets, so nothing may change one."""
     lines: list[FaresLine] = []
     for leg, offer, day in zip(legs, ticket.offers, ticket.days, strict=False):
         what = f"Fare {offer.option.fare.fare_basis}, {leg.name} on {_with_weekday(day)}"
@@ -70,7 +81,8 @@ def explain(legs: Sequence[Leg], ticket: Ticket, digits: int) -> list[FaresLine]
     for leg, charges in zip(legs, ticket.extras, strict=True):
         for charge in charges:
             lines.append(extra_line(leg, charge, digits))
-    return lines + _tax_lines[tuple(legs), payers_taxes(legs[0], ticket), tuple(map(bool, ticket.extras)), digits]
+    with_extras = tuple(map(bool, ticket.extras))
+    return lines + _tax_lines[tuple(legs), payers_taxes(legs[0], ticket), with_extras, digits]
 
 
 @lru_cache(maxsize=1024)
@@ -84,7 +96,7 @@ def _size(lines: list[FaresLine]) -> int:
 
 @memo(_size)
 def _offer_lines(leg: Leg, offer: Offer, digits: int) -> list[FaresLine]:
-    """The label of a fare lacks its start, which names the day."""
+    """A fare's label is left without its start, which names the day and so cannot be cached."""
     return as_lines([*_fares(leg, offer, digits), *sorted(_surcharges(leg, offer, digits), key=_source)])
 
 
@@ -92,7 +104,7 @@ def _offer_lines(leg: Leg, offer: Offer, digits: int) -> list[FaresLine]:
 def _tax_lines(
     legs: tuple[Leg, ...], payers: tuple[tuple[Payer, Taxes], ...], with_extras: tuple[bool, ...], digits: int
 ) -> list[FaresLine]:
-    taxes: list[tuple[Payer, Item]] = []
+    taxes: list[tuple[Payer, PayerLine]] = []
     for position, leg in enumerate(legs):
         owed = [
             (payer, _tax(leg, charge, digits))
@@ -102,30 +114,32 @@ def _tax_lines(
         ]
         taxes += sorted(owed, key=_source)
     for payer, each in payers:
-        for relief in sorted(each.reliefs, key=_RELIEF_ORDER) if each.reliefs else ():
-            if not relief.due.tax.included:
-                taxes.append((payer, _relief(legs[relief.direction], relief, digits)))
+        for reduction in sorted(each.reductions, key=_CAP_ORDER):
+            if not reduction.owed.tax.included:
+                taxes.append((payer, _cap(legs[reduction.direction], reduction, digits)))
     return as_lines(taxes)
 
 
-def _source(paid: tuple[Payer, Item]) -> str:
-    return paid[1][4]
+def _source(payer_line: tuple[Payer, PayerLine]) -> str:
+    _, line = payer_line
+    return line.source
 
 
-def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:
+def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, PayerLine]]:
     fare = offer.option.fare
     for passenger, count in leg.party:
-        amount, key, percent = leg.price(fare, offer.option.rule, passenger)
-        words = _priced(amount, digits, percent, fare.amount)
-        yield (passenger.name, count), ("fare", "", words, amount, f"fares:{key}", leg.direction, None)
+        price = leg.price(fare, offer.option.rule, passenger)
+        words = _priced(price.amount, digits, price.percent, fare.amount)
+        yield (passenger.name, count), PayerLine("fare", "", words, price.amount, f"fares:{price.key}", leg.direction)
 
 
-def _surcharges(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, Item]]:
+def _surcharges(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, PayerLine]]:
     for payer, fare, rows in zip(leg.payers, offer.option.amounts, offer.surcharges, strict=True):
         for row in rows:
             amount = leg.surcharge(row, fare)
             words = _priced(amount, digits, row.percent, fare)
-            yield payer, ("surcharge", f"{row.label}, {leg.direction}", words, amount, row.source, leg.direction, None)
+            what = f"{row.label}, {leg.direction}"
+            yield payer, PayerLine("surcharge", what, words, amount, row.source, leg.direction)
 
 
 def extra_line(leg: Leg, charge: ExtraCharge, digits: int) -> FaresLine:
@@ -137,26 +151,28 @@ def extra_line(leg: Leg, charge: ExtraCharge, digits: int) -> FaresLine:
     return FaresLine("extra", label, charge.amount, row.source, leg.direction)
 
 
-def _tax(leg: Leg, charge: Charge, digits: int) -> Item:
-    tax, flights = charge.due.tax, charge.due.flights
+def _tax(leg: Leg, charge: TaxCharge, digits: int) -> PayerLine:
+    tax, flights = charge.owed.tax, charge.owed.flights
     what = f"{tax.label}, {leg.direction}"
     if not tax.by_ticket:
-        what += f" from {listed([leg.stops[each] for each in flights]) if flights[1:] else leg.stops[flights[0]]}"
+        airports = [leg.stops[flight] for flight in flights]
+        what += f" from {listed(airports)}"
     if tax.percent is None:
         words = _priced(charge.amount, digits)
-        if flights[1:]:
+        if len(flights) > 1:
             words += f" ({len(flights)} flights {_priced(tax.amount, digits)})"
     elif tax.included:
-        share = f"{_percent_text(tax.percent)}%, included in {format_money(charge.base, digits)}"
-        words = f"{_priced(charge.paid, digits)} ({share})"
-        return "included_tax", what, words, 0, tax.source, leg.direction, tax.tax_code
+        working = f"{_percent_text(tax.percent)}%, included in {format_money(charge.base, digits)}"
+        words = f"{_priced(charge.paid, digits)} ({working})"
+        return PayerLine("included_tax", what, words, 0, tax.source, leg.direction, tax.tax_code)
     else:
         words = _priced(charge.amount, digits, tax.percent, charge.base)
-    return "tax", what, words, charge.amount, tax.source, leg.direction, tax.tax_code
+    return PayerLine("tax", what, words, charge.amount, tax.source, leg.direction, tax.tax_code)
 
 
-def _relief(leg: Leg, relief: Relief, digits: int) -> Item:
-    tax, direction = relief.due.tax, None if relief.is_for_ticket else leg.direction
-    what = f"{tax.label} capped at {format_money(relief.cap, digits)} for the {direction or 'ticket'}"
-    words = f"at {format_money(relief.amount, digits)} less"
-    return "tax_cap", what, words, -relief.amount, tax.source, direction, tax.tax_code
+def _cap(leg: Leg, reduction: CapReduction, digits: int) -> PayerLine:
+    tax = reduction.owed.tax
+    direction = None if reduction.is_for_ticket else leg.direction
+    what = f"{tax.label} capped at {format_money(reduction.cap, digits)} for the {direction or 'ticket'}"
+    words = f"at {format_money(reduction.amount, digits)} less"
+    return PayerLine("tax_cap", what, words, -reduction.amount, tax.source, direction, tax.tax_code)

@@ -12,9 +12,9 @@ _used = 0
 class Memo(dict[tuple[Any, ...], T]):
     """A function's values by its arguments. Callers share a value, and must not change it.
 
-    All memos fill up and start afresh together, so none holds by its keys what another has let go. Full ones take no
-    more for a while. Evicting at each miss, as `lru_cache` does, keeps the collector so busy that a book with more
-    markets than fit would be slower than with no memo.
+    All memos have one limit and are emptied together, so that the keys of one keep nothing alive that another has
+    dropped. At the limit they stop storing, and after many more misses they are emptied. `lru_cache` would evict at
+    each miss, and the garbage collector would then make a book with too many markets slower than with no memo.
     """
 
     def __init__(self, work: Callable[..., T], size: Callable[[T], int]) -> None:
@@ -36,7 +36,7 @@ def memo(size: Callable[[Any], int]) -> Callable[[Callable[..., T]], Memo[T]]:
 
 
 def take_room(items: int) -> None:
-    """Also for a value that grows after it was kept."""
+    """Counts items against the limit. Call it also when a stored value grows."""
     global _used
     _used += items
     if _used > 1.5 * ROOM:

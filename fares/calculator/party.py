@@ -34,7 +34,9 @@ class PassengerType(Struct, frozen=True, gc=False, cache_hash=True):
         """How closely a row's `passengers` names this type, the lowest best. None if it does not pay."""
         if not payers:
             return _EVERYONE
-        return _OWN_NAME if self.name in payers else _COUNTED_AS if self.counts_as in payers else None
+        if self.name in payers:
+            return _OWN_NAME
+        return _COUNTED_AS if self.counts_as in payers else None
 
 
 BUILT_IN = {name: PassengerType(name, name) for name in BUILT_IN_TYPES}
@@ -43,7 +45,7 @@ Party = tuple[tuple[PassengerType, int], ...]
 
 @lru_cache(maxsize=1024)
 def counts_of(*passengers: tuple[str, int]) -> tuple[tuple[str, int], ...]:
-    """By type, in the order of a ticket's lines."""
+    """Adds up the counts of each type, however it is spelt, in the order of a ticket's lines."""
     counts = dict.fromkeys(sorted([word_of(name) for name, _ in passengers], key=type_order), 0)
     for name, count in passengers:
         counts[word_of(name)] += count
@@ -51,7 +53,7 @@ def counts_of(*passengers: tuple[str, int]) -> tuple[tuple[str, int], ...]:
 
 
 def party_of(counts: Iterable[tuple[str, int]], types: Mapping[str, PassengerType]) -> Party:
-    """Without the types of which nobody travels."""
+    """Finds the book's type for each name, and leaves out the types of which nobody travels."""
     party = []
     for name, count in counts:
         if name not in types:

@@ -29,6 +29,11 @@ class Hours(NamedTuple):
     first: time
     last: time
 
+    def include(self, minute: time) -> bool:
+        if self.first <= self.last:
+            return self.first <= minute <= self.last
+        return minute >= self.first or minute <= self.last
+
     def __str__(self) -> str:
         return f"{self.first:%H:%M}-{self.last:%H:%M}"
 
@@ -60,7 +65,7 @@ def read_hours(text: str) -> tuple[Hours, ...]:
 
 def is_within(clock: time, times: tuple[Hours, ...]) -> bool:
     minute = time(clock.hour, clock.minute)
-    return any(first <= minute <= last if first <= last else not last < minute < first for first, last in times)
+    return any(hours.include(minute) for hours in times)
 
 
 def hours_in_words(times: tuple[Hours, ...]) -> str:
@@ -83,17 +88,21 @@ def span_holding(day: date, spans: tuple[Span, ...]) -> Span | None:
 def end_of_stay(stay: str, outbound: date) -> date:
     """The day on which a stay of '3d', '3m' or 'sunday' is reached."""
     if stay == SUNDAY:
-        return outbound + (7 - outbound.isoweekday() % 7) * _DAY
+        days_since_sunday = outbound.isoweekday() % 7
+        return outbound + (7 - days_since_sunday) * _DAY
     count = int(stay[:-1])
     if stay[-1] == "d":
         return outbound + count * _DAY
     if (outbound + _DAY).day == 1:
+        # A month's last day leads to a last day, so 30 April plus three months is 31 July.
         return add_months(outbound + _DAY, count) - _DAY
     return add_months(outbound, count)
 
 
 def stay_in_words(stay: str) -> str:
-    return "a Saturday night" if stay == SUNDAY else counted(int(stay[:-1]), "day" if stay[-1] == "d" else "month")
+    if stay == SUNDAY:
+        return "a Saturday night"
+    return counted(int(stay[:-1]), "day" if stay[-1] == "d" else "month")
 
 
 @cache

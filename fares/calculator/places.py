@@ -38,18 +38,22 @@ class Places(Struct):
         names = {place: _ITSELF}
         for zone in self.zones.get(place, ()):
             names[zone] = _ZONE
-        if country := countries.get(place):
+        country = countries.get(place)
+        if country:
             names[country + COUNTRY_MARK] = _COUNTRY
         names[ANYWHERE] = _ANY
         return names
 
 
 def ranked_markets(origin: Names, destination: Names, named: Container[str]) -> list[tuple[Rank, Market]]:
-    """The best first, of the two places themselves and their other names that are `named`. The origin decides first."""
+    """Pairs the names of two places, the best first. The origin is compared before the destination.
+
+    A zone, a country or a blank is left out unless it is among the places that the book has `named`.
+    """
     markets = []
-    for start, first in origin.items():
-        if first == _ITSELF or start in named:
-            for end, second in destination.items():
-                if second == _ITSELF or end in named:
-                    markets.append(((first, second), (start, end)))
+    for start, start_rank in origin.items():
+        if start_rank == _ITSELF or start in named:
+            for end, end_rank in destination.items():
+                if end_rank == _ITSELF or end in named:
+                    markets.append(((start_rank, end_rank), (start, end)))
     return sorted(markets)

@@ -22,23 +22,31 @@ EXTRAS = "extras"  # In a tax's `on`.
 
 T = TypeVar("T")
 ByMarket = dict[Market, list[T]]
-# What one passenger pays of a fare, the key of the row that says so, and the percent of the adult's if it is one.
-Price = tuple[int, str, Decimal | None]
-Share = Callable[[int, Decimal], int]  # A percent of a fare, rounded as the book says.
+RoundedPercent = Callable[[int, Decimal], int]  # A percent of a fare, rounded as the book says.
 
 
 @cache
-def rounding_to(unit: int, mode: str) -> Share:
-    # A quote takes shares of every fare in its markets, and a book has few distinct amounts.
+def rounding_to(unit: int, mode: str) -> RoundedPercent:
+    # A quote takes percentages of every fare in its markets, and a book has few distinct amounts.
     @lru_cache(maxsize=8192)
-    def share(amount: int, percent: Decimal) -> int:
+    def rounded_percent(amount: int, percent: Decimal) -> int:
         if mode == NEAREST:
             return percent_of(amount, percent, unit=unit)
         numerator, denominator = percent.as_integer_ratio()
-        units, rest = divmod(amount * numerator, denominator * 100 * unit)
-        return (units + (mode == UP and rest > 0)) * unit
+        units, remainder = divmod(amount * numerator, denominator * 100 * unit)
+        if mode == UP and remainder:
+            units += 1
+        return units * unit
 
-    return share
+    return rounded_percent
+
+
+class Price(Struct, frozen=True, gc=False):
+    """What one passenger of some type pays for a fare."""
+
+    amount: int
+    key: str  # Of the row in `fares` that gives the amount.
+    percent: Decimal | None = None  # It is set if the amount is a percentage of the adult's.
 
 
 class Fare(Struct, gc=False):
@@ -52,7 +60,7 @@ class Fare(Struct, gc=False):
 
 
 class Fares(Protocol):
-    """`ByMarket`, or whatever answers as it would."""
+    """A version's fares: either `ByMarket` in memory, or an index that loads them as they are asked for."""
 
     def get(self, market: Market, /) -> list[Fare] | None: ...
 
@@ -102,9 +110,9 @@ class Tax(Levy, kw_only=True):
 
 class TaxTable(Struct, eq=False):
     by_place: dict[str, list[Tax]]
-    destinations: dict[str, set[str]]  # All that each place's rows name.
-    turning_days: list[date]  # On which a row starts or no longer holds, in order from `date.min`.
-    steps: dict[str, int]  # When to work out each code: after those that it is on. Empty if none is on another.
+    destinations: dict[str, set[str]]  # For each place, all the destinations that its rows name.
+    turning_days: list[date]  # The days on which a row starts or no longer holds, in order from `date.min`.
+    code_order: dict[str, int]  # A code comes after those that it is on. This is empty if none is on another.
 
 
 class Extra(Struct, kw_only=True, gc=False):
@@ -139,7 +147,7 @@ class Tariff(Struct, kw_only=True, eq=False, weakref=True):
     market_places: frozenset[str]  # What fares, surcharges and extras go from and to.
     named_places: frozenset[str]  # With the zones and countries, in any table.
     names_countries: bool
-    share: Share
+    rounded_percent: RoundedPercent
     infants_per_adult: int | None
     change_fee_per: str
     digits: int

@@ -72,8 +72,11 @@ class Rule(Struct, kw_only=True, frozen=True, eq=False):
         """The column that rules out the whole trip."""
         outbound, inbound = trip.outbound, trip.inbound
         if self.season:
-            (start, end), day = self.season, (outbound.month, outbound.day)
-            if not (start <= day <= end if start <= end else day >= start or day <= end):
+            start, end = self.season
+            day = (outbound.month, outbound.day)
+            crosses_new_year = end < start
+            is_in_season = (day >= start or day <= end) if crosses_new_year else start <= day <= end
+            if not is_in_season:
                 return "season_from" if day < start else "season_to"
         if trip.sold > self.last_sale_day:
             return "last_sale_day"
@@ -129,8 +132,12 @@ class Rule(Struct, kw_only=True, frozen=True, eq=False):
         sentences = [f"The fare {self.demand(column)}." for column in columns] or ["The fare is valid for any trip."]
         for passenger, one in (("child", "A child"), ("infant", "An infant")):
             percent = self.percents.get(passenger)
-            share = "the adult" if percent is None else f"{format_number(percent)}% of the adult" if percent else "no"
-            sentences.append(f"{one} pays {share} fare.")
+            if percent is None:
+                sentences.append(f"{one} pays the adult fare.")
+            elif percent:
+                sentences.append(f"{one} pays {format_number(percent)}% of the adult fare.")
+            else:
+                sentences.append(f"{one} pays no fare.")
         return [*sentences, f"The fare {terms_in_words(self.refundable, self.change_fee, digits, has_scale)}."]
 
     def _restricts(self, column: str) -> bool:

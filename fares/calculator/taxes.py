@@ -5,54 +5,64 @@ from datetime import date
 
 from msgspec import Struct
 
-from fares.calculator.dues import Due, Route, dues_on
 from fares.calculator.memos import memo
 from fares.calculator.party import PassengerType
+from fares.calculator.tax_rows import OwedTax, TaxRoute, taxes_owed
 from rating.core.money import divide_half_up, percent_of
 
 
-class Charge(Struct, gc=False):
-    due: Due
+class TaxCharge(Struct, gc=False):
+    owed: OwedTax
     base: int  # What a percent is taken of.
     amount: int
     paid: int  # What the caps leave of it.
 
 
-class Relief(Struct, gc=False):
+class CapReduction(Struct, gc=False):
     """What a cap takes off one payer's tax."""
 
-    due: Due
+    owed: OwedTax
     amount: int
     cap: int
-    direction: int  # That of `due`.
+    direction: int  # 0 is the outbound, and 1 the inbound.
     is_for_ticket: bool
 
 
 class Taxes(Struct, gc=False, eq=False):
-    """Of one payer."""
+    """All the taxes of one payer."""
 
-    charges: list[list[Charge]]  # For each direction.
-    reliefs: list[Relief]
+    charges: list[list[TaxCharge]]  # For each direction.
+    reductions: list[CapReduction]
     added_by_direction: list[int]
-    added: int = 0
-    included: int = 0
+    added: int = 0  # What the taxes add to the price.
+    included: int = 0  # What the price already holds.
 
 
 @memo(size=lambda taxes: 8 + sum(map(len, taxes.charges)))
-def taxes_of(routes: tuple[tuple[Route, date], ...], passenger: PassengerType | None, bases: tuple[int, ...]) -> Taxes:
-    """Each direction has its route and period, and a base: what one such passenger pays in it before taxes.
+def taxes_of(
+    routes: tuple[tuple[TaxRoute, date], ...], passenger: PassengerType | None, bases: tuple[int, ...]
+) -> Taxes:
+    """Works out one payer's taxes. A `passenger` of None stands for the extras.
 
-    None stands for the extras.
+    Each direction has a route with its period, and a base: what the payer pays in that direction before taxes.
     """
-    there = dues_on(*routes[0], passenger)
-    back = dues_on(*routes[1], passenger) if routes[1:] else {}
-    taxes, steps, codes = Taxes([[] for _ in bases], [], [0] * len(bases)), routes[0][0].table.steps, there | back
-    for code in sorted(codes, key=steps.__getitem__) if steps else codes:
-        dues = there.get(code, ())
-        _count_code((dues, dues if dues and dues[0].tax.by_ticket else back.get(code, ())), bases, taxes)
+    route, period = routes[0]
+    outbound = taxes_owed(route, period, passenger)
+    inbound = taxes_owed(*routes[1], passenger) if len(routes) > 1 else {}
+    codes = list(outbound | inbound)
+    if route.table.code_order:
+        codes.sort(key=route.table.code_order.__getitem__)
+
+    taxes = Taxes(charges=[[] for _ in bases], reductions=[], added_by_direction=[0] * len(bases))
+    for code in codes:
+        outbound_rows = outbound.get(code, ())
+        is_judged_by_ticket = outbound_rows and outbound_rows[0].tax.by_ticket
+        inbound_rows = outbound_rows if is_judged_by_ticket else inbound.get(code, ())
+        _add_code(taxes, (outbound_rows, inbound_rows), bases)
+
     for direction, charges in enumerate(taxes.charges):
         for charge in charges:
-            if charge.due.tax.included:
+            if charge.owed.tax.included:
                 taxes.included += charge.paid
             else:
                 taxes.added_by_direction[direction] += charge.paid
@@ -60,44 +70,63 @@ def taxes_of(routes: tuple[tuple[Route, date], ...], passenger: PassengerType | 
     return taxes
 
 
-def _count_code(directions: Sequence[Sequence[Due]], bases: Sequence[int], taxes: Taxes) -> None:
-    ticket: list[Charge] = []  # What the caps can cut. An exemption need not state them.
+def _add_code(taxes: Taxes, rows_by_direction: Sequence[Sequence[OwedTax]], bases: Sequence[int]) -> None:
+    """Charges one tax code in each direction, and applies the direction's cap and then the ticket's."""
+    in_ticket: list[TaxCharge] = []
     for direction, base in enumerate(bases):
-        earlier, start = taxes.charges[direction], len(ticket)
-        for due in (dues := directions[direction]):
-            earlier.append(charge := _charge(due, base, earlier))
+        rows = rows_by_direction[direction]
+        in_direction = []
+        for owed in rows:
+            charge = _charge(owed, base, taxes.charges[direction])
+            taxes.charges[direction].append(charge)
+            # An exemption may leave its caps blank, so the caps are read only from rows that charge something.
             if charge.amount:
-                ticket.append(charge)
-        cap = ticket[start].due.tax.max_per_direction if len(ticket) > start else None
-        if cap is not None and (excess := _cut_to(cap, ticket[start:])):
-            taxes.reliefs.append(Relief(dues[0], excess, cap, direction, False))
-    if ticket and (cap := ticket[0].due.tax.max_per_ticket) is not None and (excess := _cut_to(cap, ticket)):
-        direction = 0 if directions[0] else 1
-        taxes.reliefs.append(Relief(directions[direction][0], excess, cap, direction, True))
+                in_direction.append(charge)
+        if not in_direction:
+            continue
+        in_ticket += in_direction
+        cap = in_direction[0].owed.tax.max_per_direction
+        if cap is not None:
+            excess = _cut_to(cap, in_direction)
+            if excess:
+                taxes.reductions.append(CapReduction(rows[0], excess, cap, direction, is_for_ticket=False))
+
+    cap = in_ticket[0].owed.tax.max_per_ticket if in_ticket else None
+    if cap is not None:
+        excess = _cut_to(cap, in_ticket)
+        if excess:
+            direction = 0 if rows_by_direction[0] else 1
+            first_row = rows_by_direction[direction][0]
+            taxes.reductions.append(CapReduction(first_row, excess, cap, direction, is_for_ticket=True))
 
 
-def _charge(due: Due, base: int, earlier: list[Charge]) -> Charge:
-    tax = due.tax
+def _charge(owed: OwedTax, base: int, earlier: list[TaxCharge]) -> TaxCharge:
+    tax = owed.tax
     if tax.percent is None:
-        amount = tax.amount * len(due.flights)
+        amount = tax.amount * len(owed.flights)
     elif tax.included:
+        # An included tax is the price less the price / (1 + rate), with that quotient rounded half up.
         numerator, denominator = tax.percent.as_integer_ratio()
-        amount = base - divide_half_up(base * 100 * denominator, 100 * denominator + numerator)
+        hundred_percent = 100 * denominator
+        before_tax = divide_half_up(base * hundred_percent, hundred_percent + numerator)
+        amount = base - before_tax
     else:
         if tax.on_codes:
-            # An included tax is in the base already.
-            base += sum(
-                [each.paid for each in earlier if each.due.tax.code in tax.on_codes and not each.due.tax.included]
-            )
+            # The taxes that this one is on join its base, but an included tax is in the base already.
+            for other in earlier:
+                if other.owed.tax.code in tax.on_codes and not other.owed.tax.included:
+                    base += other.paid
         amount = percent_of(base, tax.percent)
-    return Charge(due, base, amount, amount)
+    return TaxCharge(owed, base, amount, amount)
 
 
-def _cut_to(cap: int, charges: list[Charge]) -> int:
-    """Takes the excess off the last charges first, and returns it."""
+def _cut_to(cap: int, charges: list[TaxCharge]) -> int:
+    """Takes what is above the cap off the last charges first, and returns how much that is."""
     excess = 0
+    cap_left = cap
     for charge in charges:
-        if charge.paid > cap:
-            excess, charge.paid = excess + charge.paid - cap, cap
-        cap -= charge.paid
+        if charge.paid > cap_left:
+            excess += charge.paid - cap_left
+            charge.paid = cap_left
+        cap_left -= charge.paid
     return excess

@@ -18,7 +18,7 @@ def group_names(request: FaresRequest) -> dict[str, str]:
 def total_with_shares(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> tuple[int, Shares]:
     """A fare has its direction's part of the ticket, with the surcharges, taxes and extras."""
     ticket, shares = price_ticket(tariff, request, facts)[1], dict[str, int]()
-    for offer, part in zip_longest(ticket.offers, ticket.parts):
+    for offer, part in zip_longest(ticket.offers, ticket.direction_totals):
         name = offer.option.fare.fare_basis if offer else "Extras only"
         shares[name] = shares.get(name, 0) + part
     return within_limit(ticket.total), {"fare": shares}

@@ -24,6 +24,7 @@ from fares.calculator.rates import (
     ByMarket,
     Extra,
     Fare,
+    Price,
     RefundStep,
     Surcharge,
     Tariff,
@@ -62,7 +63,7 @@ def load_tariff(content: Content) -> Tariff:
         names_countries=any(map(is_country, named)),
         # A version that was published before there was this setting has none, and has always read airports.
         has_airports=settings.places != NAMES,
-        share=rounding_to(to_minor(settings.fare_rounding, digits), settings.fare_rounding_mode),
+        rounded_percent=rounding_to(to_minor(settings.fare_rounding, digits), settings.fare_rounding_mode),
         infants_per_adult=settings.infants_per_adult,
         change_fee_per=settings.change_fee_per,
         digits=digits,
@@ -98,9 +99,7 @@ def _with_prices(
     both_ways, fares = {fare.key for fare in markets.get(reverse, ())}, []
     for fare in markets[market]:
         rows = [row for row in there.get(fare.code, ()) if row.both_ways or fare.key in both_ways]
-        prices = {
-            row.passenger: (to_minor(row.amount, digits), row.key, None) for row in rows + here.get(fare.code, [])
-        }
+        prices = {row.passenger: Price(to_minor(row.amount, digits), row.key) for row in rows + here.get(fare.code, [])}
         fares.append(replace(fare, prices=prices or None))
     return fares
 
@@ -170,7 +169,7 @@ def _index_taxes(rows: Iterable[models.Tax], digits: int) -> TaxTable:
         by_place=dict(places),
         destinations={place: {end for tax in due for end in tax.destinations} for place, due in places.items()},
         turning_days=sorted({date.min, *(tax.first_day for tax in taxes), *days_after}),
-        steps={code: step for step, code in enumerate(order)},
+        code_order={code: position for position, code in enumerate(order)},
     )
 
 
