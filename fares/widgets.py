@@ -190,7 +190,9 @@ class HoursWidget(Widget):
     def _time(self, written: re.Match[str], *, is_last: bool) -> time:
         hour, minute = int(written[1]), int(written[2] or 0)
         if written[3] and hour <= 12:
-            hour = hour % 12 + 12 * (written[3] == "pm")
+            hour %= 12
+            if written[3] == "pm":
+                hour += 12
         return time(23, 59) if is_last and (hour, minute) == (24, 0) else time(hour, minute)
 
 

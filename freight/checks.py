@@ -27,7 +27,7 @@ _SHARED_WITH_A_BASE = ("units", "country", "rate_per")
 _US_ZEROS = re.compile(r"0(?:[0-9]{2}|[0-9]{4})(?:-[0-9]+)?")  # What a US book makes of 80, 80-89 or 1010.
 
 
-def slips(content: Content, difference: Difference) -> Iterator[Finding]:
+def likely_mistakes(content: Content, difference: Difference) -> Iterator[Finding]:
     yield from _fuel_in_cents(content, difference)
     if difference.touches("accessorials"):
         yield from _places_switched_off(content, difference)
@@ -63,7 +63,7 @@ def check(content: Content, difference: Difference) -> Iterator[Finding]:
     yield from _unknown_zones(content, difference, zones)
     yield from _unlike_breaks(content, difference)
     yield from overlaps(content, difference, zones)
-    yield from slips(content, difference)
+    yield from likely_mistakes(content, difference)
     yield from _new_meanings(content, difference)
     yield from _zeros_from_before_the_country(content, difference)
     yield from _unfit_bases(content, difference)
@@ -111,7 +111,9 @@ def _zeros_from_before_the_country(content: Content, difference: Difference) -> 
         older = (row for row in content.scan(table.slug) if row.key not in fresh)
         doubtful = {place: where for place, where in table.places_in(older) if _US_ZEROS.fullmatch(place)}
         if doubtful:
-            listed = ", ".join(list(doubtful)[:5]) + " and others" * (len(doubtful) > 5)
+            listed = ", ".join(list(doubtful)[:5])
+            if len(doubtful) > 5:
+                listed += " and others"
             detail = (
                 f"Check the leading zeros of {listed}. A place that was entered before country was {country} was read "
                 "as a US one, so 80 became 080 and 1010 became 01010. Correct any such place."

@@ -33,7 +33,9 @@ def units_of(notation: Notation) -> Units:
 
 def _with_zeros(digits: str) -> str:
     """'2134' is a ZIP code and '21' a prefix, each of which a spreadsheet took for a number."""
-    return digits.zfill(5 if len(digits) == 4 else 3) if _SHORT.fullmatch(digits) else digits
+    if not _SHORT.fullmatch(digits):
+        return digits
+    return digits.zfill(5 if len(digits) == 4 else 3)
 
 
 class PostalCodeWidget(TextWidget):
@@ -50,7 +52,8 @@ class PostalCodeWidget(TextWidget):
 
     def _bare(self, cell: Cell, notation: Notation) -> str:
         text: str = super().parse(cell, notation).removeprefix("'")
-        return padded[1] or padded[2] if (padded := _PADDED.fullmatch(text)) else text
+        padded = _PADDED.fullmatch(text)
+        return (padded[1] or padded[2]) if padded else text
 
     def _ends(self, text: str) -> Iterable[str]:
         """The codes in a cell, as they were written."""

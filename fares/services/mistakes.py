@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
+from itertools import permutations
 
 from msgspec.structs import replace
 
@@ -24,19 +25,28 @@ def trials(right: Rated[Tariff, FaresRequest, FaresFacts], lookup: Lookup) -> It
     pricer, ticket = price_ticket(tariff, request, facts)
     sold = list(zip(pricer.legs, ticket.offers, strict=False))
     chosen = [offer.option.fare for offer in ticket.offers]
-    for (_, offer), (other, its_offer) in (sold, sold[::-1]) if len(sold) == 2 else ():
+    both_ways = permutations(sold, 2)  # Each direction with the other, so nothing for a one-way trip.
+    for (_, offer), (other, its_offer) in both_ways:
         due_there = _surcharges(its_offer)
         for code, rows in _surcharges(offer).items():
             if code not in due_there:
                 explanation = f"It adds the surcharge {rows[0].label} to the {other.direction}, where it is not due."
                 yield Trial(BOTH_DIRECTIONS, explanation, _also_on(other, rows, tariff), _on(request, chosen), facts)
-    lax = _without_conditions(tariff, lookup)
+    unconditional = _without_conditions(tariff, lookup)
     for fares in _other_fares(tariff, pricer.legs, chosen):
-        used, due = (" and ".join(dict.fromkeys(fare.fare_basis for fare in each)) for each in (fares, chosen))
-        if len(changed := [place for place, fare in enumerate(fares) if fare is not chosen[place]]) < len(fares):
+        changed = [place for place, fare in enumerate(fares) if fare is not chosen[place]]
+        if len(changed) == len(fares):
+            used, due = _fare_bases(fares), _fare_bases(chosen)
+        else:
             used = f"{fares[changed[0]].fare_basis} for the {pricer.legs[changed[0]].direction}"
             due = chosen[changed[0]].fare_basis
-        yield Trial(OTHER_FARE, f"It charges the fare {used} in place of {due}.", lax, _on(request, fares), facts)
+        yield Trial(
+            OTHER_FARE, f"It charges the fare {used} in place of {due}.", unconditional, _on(request, fares), facts
+        )
+
+
+def _fare_bases(fares: list[Fare]) -> str:
+    return " and ".join(dict.fromkeys(fare.fare_basis for fare in fares))
 
 
 def _surcharges(offer: Offer) -> dict[str, list[Surcharge]]:
@@ -63,7 +73,9 @@ def _other_fares(tariff: Tariff, legs: list[Leg], chosen: list[Fare]) -> Iterato
     for code in offered[0]:
         if all(code in each and each[code] is not own for each, own in zip(offered, chosen, strict=True)):
             yield [each[code] for each in offered]
-    for place, own in enumerate(chosen if chosen[1:] else ()):
+    if len(chosen) == 1:
+        return
+    for place, own in enumerate(chosen):
         for fare in offered[place].values():
             if fare is not own and fare.cabin == own.cabin:
                 yield [*chosen[:place], fare, *chosen[place + 1 :]]
@@ -87,5 +99,5 @@ def _without_conditions(tariff: Tariff, lookup: Lookup) -> Tariff:
             for name, rule in tariff.rules.items()
         }
         known = lookup.memo["without conditions"] = tariff, replace(tariff, rules=rules)
-    lax: Tariff = known[1]
-    return lax
+    unconditional: Tariff = known[1]
+    return unconditional

@@ -97,8 +97,10 @@ class PriceChanges:
     def _warn_of_jumps(self) -> None:
         in_order = sorted((week, price) for week, price in {**self.old, **self.prices}.items() if price)
         for (earlier, before), (later, after) in pairwise(in_order):
-            new = (earlier in self.prices) + (later in self.prices)
-            is_doubtful = new == 1 or (new == 2 and later.series not in self.as_published)
+            if earlier in self.prices and later in self.prices:
+                is_doubtful = later.series not in self.as_published
+            else:
+                is_doubtful = earlier in self.prices or later in self.prices
             if is_doubtful and earlier.series == later.series and is_large_move(before, after):
                 self._warn(
                     later if later in self.prices else earlier,

@@ -34,8 +34,8 @@ def trials(right: Rated[Tariff, FreightRequest, FreightFacts], lookup: Lookup) -
     for mistake, explanation, tariff in _other_terms(right):
         yield Trial(mistake, explanation, tariff, request, facts)
     for explanation, base in _current_tariffs(right.rates, contract, facts, lookup):
-        thawed = structs.replace(contract, base=base)
-        tariff = replace(right.rates, general=thawed, contracts={customer_of(request): [thawed]})
+        on_current_tariff = structs.replace(contract, base=base)
+        tariff = replace(right.rates, general=on_current_tariff, contracts={customer_of(request): [on_current_tariff]})
         yield Trial(CURRENT_TARIFF, explanation, tariff, request, facts)
     for mistake, weeks in ((EARLIER_DIESEL, -1), (LATER_DIESEL, 1)):
         found = facts.diesel_date and weekly_price(contract.fuel, facts.day + timedelta(weeks=weeks), lookup)
@@ -51,7 +51,8 @@ def trials(right: Rated[Tariff, FreightRequest, FreightFacts], lookup: Lookup) -
 
 def _other_terms(right: Rated[Tariff, FreightRequest, FreightFacts]) -> Iterator[tuple[Mistake, str, Tariff]]:
     tariff, lines = right.rates, right.result.lines
-    if discount := next((line for line in lines if line.code == "discount"), None):
+    discount = next((line for line in lines if line.code == "discount"), None)
+    if discount:
         yield NO_DISCOUNT, f"It leaves out the {discount.label}.", replace(tariff, discounts={})
         if customer_of(right.request) and EVERYONE in tariff.discounts:
             general = replace(tariff, discounts={EVERYONE: tariff.discounts[EVERYONE]})
@@ -67,13 +68,17 @@ def _current_tariffs(
     tariff: Tariff, contract: Contract, facts: FreightFacts, lookup: Lookup
 ) -> Iterator[tuple[str, RateBase]]:
     """The base's own book as it stood at pickup or stands now, and the rates of those who have no contract."""
-    if not (frozen := contract.base.name):
+    frozen = contract.base.name
+    if not frozen:
         return
     agreed = f"in place of the agreed base {frozen}"
     timeline = lookup.once(("base", frozen), lambda: _timeline_of_base(frozen))
-    for version in dict.fromkeys(map(timeline.latest_by, (facts.at, lookup.now))) if timeline else ():
-        if version and timeline and (name := f"{timeline.book.code}/{version.number}") != frozen:
-            yield f"It uses the tariff {name} {agreed}.", loaded_rates(version).general.base
+    if timeline:
+        at_pickup_and_now = dict.fromkeys([timeline.latest_by(facts.at), timeline.latest_by(lookup.now)])
+        for version in filter(None, at_pickup_and_now):
+            name = f"{timeline.book.code}/{version.number}"
+            if name != frozen:
+                yield f"It uses the tariff {name} {agreed}.", loaded_rates(version).general.base
     if tariff.general.base is not contract.base:
         yield f"It uses the general tariff {agreed}.", tariff.general.base
 
