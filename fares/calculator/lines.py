@@ -50,7 +50,11 @@ def as_lines(payer_lines: Iterable[tuple[Payer, PayerLine]]) -> list[FaresLine]:
             payers_by_line.setdefault(line, []).append(payer)
         else:
             of_extras.append(line.finished("extras", 1, None))
-    return [line.finished(*_together(*payers)) for line, payers in payers_by_line.items()] + of_extras
+    lines = []
+    for line, payers in payers_by_line.items():
+        who, count, passengers = _together(*payers)
+        lines.append(line.finished(who, count, passengers))
+    return lines + of_extras
 
 
 @lru_cache(maxsize=1024)
@@ -114,6 +118,8 @@ def _tax_lines(
         ]
         taxes += sorted(owed, key=_source)
     for payer, each in payers:
+        if not each.reductions:
+            continue
         for reduction in sorted(each.reductions, key=_CAP_ORDER):
             if not reduction.owed.tax.included:
                 taxes.append((payer, _cap(legs[reduction.direction], reduction, digits)))
@@ -121,8 +127,7 @@ def _tax_lines(
 
 
 def _source(payer_line: tuple[Payer, PayerLine]) -> str:
-    _, line = payer_line
-    return line.source
+    return payer_line[1].source
 
 
 def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, PayerLine]]:
@@ -155,8 +160,8 @@ def _tax(leg: Leg, charge: TaxCharge, digits: int) -> PayerLine:
     tax, flights = charge.owed.tax, charge.owed.flights
     what = f"{tax.label}, {leg.direction}"
     if not tax.by_ticket:
-        airports = [leg.stops[flight] for flight in flights]
-        what += f" from {listed(airports)}"
+        airports = leg.stops[flights[0]] if len(flights) == 1 else listed([leg.stops[flight] for flight in flights])
+        what += f" from {airports}"
     if tax.percent is None:
         words = _priced(charge.amount, digits)
         if len(flights) > 1:

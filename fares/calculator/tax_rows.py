@@ -64,7 +64,8 @@ def taxes_owed(route: TaxRoute, period: date, passenger: PassengerType | None) -
                 best[tax.code] = rank, tax
         for code, (rank, tax) in best.items():
             if passenger or tax.on_extras:
-                by_code.setdefault(code, []).append(OwedTax(tax, (flight,), order=(flight, rank[0], tax.source)))
+                order = (flight, rank[0], tax.source)
+                by_code.setdefault(code, []).append(OwedTax(tax, (flight,), order))
     for code, by_flight in by_code.items():
         if len(by_flight) > 1:
             by_code[code] = _by_row(by_flight, from_the_end=route.is_inbound)
