@@ -18,11 +18,13 @@ def _airports() -> dict[str, tuple[str, str]]:
 
 
 def looks_like_airport(place: str) -> bool:
-    return len(code := code_of(place)) == len(place) == 3 and code.isascii() and code.isalpha()
+    code = code_of(place)
+    return len(code) == len(place) == 3 and code.isascii() and code.isalpha()
 
 
 def _airport(place: str) -> tuple[str, str] | None:
-    return _airports().get(code) if len(code := code_of(place)) == 3 else None
+    code = code_of(place)
+    return _airports().get(code) if len(code) == 3 else None
 
 
 def is_airport(place: str) -> bool:
@@ -30,11 +32,13 @@ def is_airport(place: str) -> bool:
 
 
 def airport_zone(place: str) -> str | None:
-    return (airport[0] or None) if (airport := _airport(place)) else None
+    airport = _airport(place)
+    return (airport[0] or None) if airport else None
 
 
 def airport_country(place: str) -> str | None:
-    return airport[1] if (airport := _airport(place)) else None
+    airport = _airport(place)
+    return airport[1] if airport else None
 
 
 @cache

@@ -38,7 +38,8 @@ def sample_trips(content: Content, day: date) -> Iterator[dict[str, Any]]:
     fares = (fare for fare in content.scan("fares") if "*" not in fare.origin + fare.destination)
     for ahead, fare in product(_DAYS_AHEAD, islice(fares, _FARES_TRIED)):
         departs = day + timedelta(days=ahead)
-        origin, destination = _places_in(content, fare.origin)[0], _places_in(content, fare.destination)[-1]
+        origin = _places_in(content, fare.origin)[0]
+        destination = _places_in(content, fare.destination)[-1]
         outbound = {"origin": origin, "destination": destination, "departs": str(departs)}
         inbound = {"inbound": {"departs": str(departs + timedelta(weeks=1))}} if fare.both_ways else {}
         yield {"passengers": {fare.passenger or "adult": 1}, "cabin": fare.cabin, "outbound": outbound, **inbound}

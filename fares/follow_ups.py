@@ -21,7 +21,10 @@ from rating.kinds import AnyRated, FollowUp
 
 
 class Refund(FollowUp[Tariff, FaresRefundRequest, RefundFacts]):
-    name, label, path, summary = "refund", "Refund", "refunds/", "Quote what comes back of a ticket"
+    name = "refund"
+    label = "Refund"
+    path = "refunds/"
+    summary = "Quote what comes back of a ticket"
     request_type, facts_type, result_type = FaresRefundRequest, RefundFacts, FaresRefund
 
     def look_up(self, rates: Tariff, request: FaresRefundRequest, time: Facts, original: AnyRated) -> RefundFacts:
@@ -41,7 +44,10 @@ class Refund(FollowUp[Tariff, FaresRefundRequest, RefundFacts]):
 
 
 class Change(FollowUp[Tariff, FaresChangeRequest, ChangeFacts]):
-    name, label, path, summary = "change", "Change", "changes/", "Quote a change to a ticket"
+    name = "change"
+    label = "Change"
+    path = "changes/"
+    summary = "Quote a change to a ticket"
     request_type, facts_type, result_type = FaresChangeRequest, ChangeFacts, FaresChange
 
     def is_priced_anew(self, request: FaresChangeRequest, original: AnyRated) -> bool:

@@ -28,7 +28,8 @@ from rating.runs.reports.groups import Grouping
 class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
     name, label = "fares", "Fares"
     request_type, facts_type, result_type = FaresRequest, FaresFacts, FaresResult
-    settings_table, file_layout = resources.FaresSettings(), Trips()
+    settings_table = resources.FaresSettings()
+    file_layout = Trips()
     rate_tables = (
         *(resources.Fares(), resources.Surcharges(), resources.Rules(), resources.Taxes()),
         *(resources.Extras(), resources.Refunds(), resources.Passengers(), resources.Places()),
@@ -40,7 +41,7 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
         BookChecks(check),
         KeyLimits(guards_other_dates=True),
         Mistakes(mistakes.MISTAKES, mistakes.trials),
-        Grouping(groups.group_names, groups.total_with_shares),
+        Grouping(groups.group_names, groups.total_with_split),
         Examples(
             request=example_trip,
             samples=sample_trips,
@@ -70,5 +71,6 @@ class Fares(Kind[Tariff, FaresRequest, FaresFacts]):
         return ticket_remarks(result, digits)
 
     def name_request(self, request: FaresRequest) -> str:
-        there, party = request.outbound, party_in_words(*((name, n) for name, n in request.passengers.items() if n))
+        there = request.outbound
+        party = party_in_words(*((name, n) for name, n in request.passengers.items() if n))
         return f"{there.origin} to {there.destination}{' and back' if request.inbound else ''}, {party}"

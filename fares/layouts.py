@@ -15,7 +15,8 @@ from rating.sheets.widgets import BooleanWidget, IntegerWidget, ListWidget, Nota
 NONE = "none"  # An empty list, which a blank cell cannot say.
 _PASSENGERS = {"adults": "adult", "children": "child", "infants": "infant"}
 _LISTS = ("via", "fare_bases", "extras")
-_TYPES, _EXTRAS = CountedWidget("2 senior, 1 youth"), CountedWidget("car 18.5, 2 x bag")
+_TYPES = CountedWidget("2 senior, 1 youth")
+_EXTRAS = CountedWidget("car 18.5, 2 x bag")
 # A column with such a header would change the price, so it is not passed over unasked.
 _LIKE_TYPES, _LIKE_EXTRAS = "seniors?|youths?|students?|concessions?", "bags?|baggage|vehicles?|cars?|bicycles?|bikes?"
 # Each direction's columns, by the field of the request that they fill.
@@ -125,6 +126,7 @@ def _text(field: str, value: Any) -> Any:
 
 
 def _extra_as_text(extra: Values) -> str:
-    quantity, size = extra.get("quantity", 1), extra.get("size")
+    quantity = extra.get("quantity", 1)
+    size = extra.get("size")
     counted = f"{quantity} x {word_of(extra['code'])}" if quantity > 1 else word_of(extra["code"])
     return counted if size is None else f"{counted} {Decimal(size):f}"

@@ -52,7 +52,8 @@ class MatrixReader:
         grid = sheet.open(score)
         rows = iter(grid.rows)
         head = list(islice(rows, 2 * HEADER_SEARCH_ROWS))
-        if not (header := self._header(head)):
+        header = self._header(head)
+        if not header:
             return replace(grid, rows=chain(head, rows))
         return replace(grid, rows=self._fares(header, chain(head, rows), grid), hidden_columns=(), merged=())
 
@@ -90,7 +91,8 @@ class MatrixReader:
                 yield number, [*ends, "amount", *(cells[index] for index in header.named)]
             else:
                 pairs = list(zip_longest(header.cells, cells, fillvalue=""))
-                side, shared = pairs[header.side][1], [pairs[index][1] for index in header.named]
+                side = pairs[header.side][1]
+                shared = [pairs[index][1] for index in header.named]
                 filled = [
                     (top, cell)
                     for index, (top, cell) in enumerate(pairs)

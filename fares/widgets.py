@@ -117,7 +117,8 @@ class FarePassengerWidget(PassengerTypeWidget):
     """The adult's row is the one that names nobody."""
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
-        return "" if (word := super().parse(cell, notation)) == ADULT else word
+        word = super().parse(cell, notation)
+        return "" if word == ADULT else word
 
 
 class PassengersWidget(ListWidget):
@@ -188,7 +189,8 @@ class HoursWidget(Widget):
         raise ValueError(f"'{text[:60]}' is not a range of times. Write it as 10:00-15:59.")
 
     def _time(self, written: re.Match[str], *, is_last: bool) -> time:
-        hour, minute = int(written[1]), int(written[2] or 0)
+        hour = int(written[1])
+        minute = int(written[2] or 0)
         if written[3] and hour <= 12:
             hour %= 12
             if written[3] == "pm":
@@ -305,13 +307,16 @@ class StayWidget(Widget):
         self.sunday = sunday
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
-        text, shown = fold(cell_text(cell)), cell_text(cell).strip()[:60]
+        text = fold(cell_text(cell))
+        shown = cell_text(cell).strip()[:60]
         if self.sunday and text in (SUNDAY, "sun", "su", "saturday night", "sat night"):
             return SUNDAY
-        if not (length := self._LENGTH.fullmatch(text)):
+        length = self._LENGTH.fullmatch(text)
+        if not length:
             examples = "3d, 1m or sunday" if self.sunday else "30d or 3m"
             raise ValueError(f"'{shown}' is not a length of stay. Write it as {examples}.")
-        count, unit = int(length[1]), "m" if length[2] else "d"
+        count = int(length[1])
+        unit = "m" if length[2] else "d"
         if count > MAX_STAY[unit]:
             raise ValueError(f"'{shown}' is above the limit of {MAX_STAY[unit]}{unit}.")
         return f"{count}{unit}"

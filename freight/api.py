@@ -62,7 +62,8 @@ class AccessorialsView(ApiView):
     @documented("List a book's accessorial codes", {200: FreightServices}, query=AccessorialsQuery)
     def get(self, request: Request, code: str) -> HttpResponse:
         """Everyone's codes on the pickup day, and the customer's own. A key for one customer need not name it."""
-        query, rater = self.query(AccessorialsQuery), self.rater()
+        query = self.query(AccessorialsQuery)
+        rater = self.rater()
         only = next(iter(self.caller.customers)) if len(self.caller.customers) == 1 else None
         # The rater settles what this key may ask about, as it would for a quote.
         asked = FreightRequest(
@@ -70,7 +71,8 @@ class AccessorialsView(ApiView):
         )
         pricer = rater.pricer_for(asked)
         time = pricer.time_of(asked.at)
-        tariff, customer = pricer.rates(pricer.timeline.require(time.at)), fold(asked.customer or "")
+        tariff = pricer.rates(pricer.timeline.require(time.at))
+        customer = fold(asked.customer or "")
         if query.customer and not tariff.contract_of(customer, time.day):
             raise no_terms(tariff, query.customer, time.day)
         return reply(FreightServices(offered_services(tariff, customer, time.day)))
@@ -126,7 +128,8 @@ class DieselView(ApiView):
                 raise InvalidRequest.of(f"prices[{index}].date", f"{each.date} is given twice, with two prices.")
         changes = PriceChanges(prices)
         changes.save(self.caller, accept_warnings=given.accept_warnings)
-        counts, warnings = changes.counts(), [each.detail for each in changes.findings.first(Level.WARNING)]
+        counts = changes.counts()
+        warnings = [each.detail for each in changes.findings.first(Level.WARNING)]
         return reply(SavedDieselPrices(series, counts["added"], counts["changed"], warnings))
 
 

@@ -18,7 +18,7 @@ from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.core.findings import SHOWN, Finding, fault, notice, warning
 from rating.core.money import format_number
-from rating.core.names import counted, fold
+from rating.core.names import counted, first_few, fold
 from rating.core.problems import suggest
 from rating.tables.settings import OFF
 from rating.tables.table import Row
@@ -37,17 +37,20 @@ def _fuel_in_cents(content: Content, difference: Difference) -> Iterator[Finding
     high = [row for row in difference.written("fuel") if row.from_price >= LOOKS_LIKE_CENTS]
     if high and not any(row.from_price >= LOOKS_LIKE_CENTS for row in difference.old.scan("fuel")):
         row = min(high, key=lambda row: row.from_price)
-        price, meant = format_number(row.from_price), format_number(row.from_price / 100, 2)
+        price = format_number(row.from_price)
+        meant = format_number(row.from_price / 100, 2)
         detail = f"The band from {price} looks like cents. Diesel at {meant} would not reach it, nor pay its surcharge."
         yield warning(f"{detail} If so, write {meant}.", table="fuel", key=row.key, column="from_price")
 
 
 def _places_switched_off(content: Content, difference: Difference) -> Iterator[Finding]:
-    changes, rows = difference.of("accessorials"), content.rows("accessorials").values()
+    changes = difference.of("accessorials")
+    rows = content.rows("accessorials").values()
     by_place = {fold(row.code): row for row in rows if row.places and not row.customer}
     for row in rows:
         if row.customer and not row.places and (common := by_place.get(fold(row.code))):
-            own, theirs = changes.get(row.key), changes.get(common.key)
+            own = changes.get(row.key)
+            theirs = changes.get(common.key)
             if (own and (not own.before or own.before.places)) or (
                 theirs and not (theirs.before and theirs.before.places)
             ):
@@ -88,7 +91,8 @@ def _unknown_zones(content: Content, difference: Difference, zones: BookZones) -
 
     @cache
     def complaint(place: str) -> str | None:
-        if (key := zones.geography.key(place)) in zones.names or span_of(key).rank != ZONE:
+        key = zones.geography.key(place)
+        if key in zones.names or span_of(key).rank != ZONE:
             return None
         names = (row.zone for row in content.scan("zones"))
         hint = suggest(place, names) if next(hints, None) is not None else ""
@@ -103,7 +107,8 @@ def _unknown_zones(content: Content, difference: Difference, zones: BookZones) -
 
 def _zeros_from_before_the_country(content: Content, difference: Difference) -> Iterator[Finding]:
     """A stored place does not say whether its zeros were typed or added, so the reviewer is asked."""
-    if not (country := abroad(content.settings.country)) or abroad(difference.old.settings.country):
+    country = abroad(content.settings.country)
+    if not country or abroad(difference.old.settings.country):
         return
     for table in content.kind.rate_tables:
         # What an import has only just read, it read with the country.
@@ -111,9 +116,7 @@ def _zeros_from_before_the_country(content: Content, difference: Difference) -> 
         older = (row for row in content.scan(table.slug) if row.key not in fresh)
         doubtful = {place: where for place, where in table.places_in(older) if _US_ZEROS.fullmatch(place)}
         if doubtful:
-            listed = ", ".join(list(doubtful)[:5])
-            if len(doubtful) > 5:
-                listed += " and others"
+            listed = first_few(list(doubtful), 5)
             detail = (
                 f"Check the leading zeros of {listed}. A place that was entered before country was {country} was read "
                 "as a US one, so 80 became 080 and 1010 became 01010. Correct any such place."
@@ -146,7 +149,8 @@ def _unlike_breaks(content: Content, difference: Difference) -> Iterator[Finding
 
 def _new_meanings(content: Content, difference: Difference) -> Iterator[Finding]:
     """Settings that change what the rows already there say."""
-    changed, old = difference.of("settings"), difference.old
+    changed = difference.of("settings")
+    old = difference.old
     if "rate_per" in changed and old.size("lanes") and not difference.touches("lanes"):
         detail = f"Each lane's rates, which were for a weight of {old.settings.rate_per}, will be for one of"
         yield warning(f"{detail} {content.settings.rate_per}.", table="settings", key="rate_per", column="value")
@@ -181,7 +185,8 @@ def _unfit_bases(content: Content, difference: Difference) -> Iterator[Finding]:
         older = content.bases.keys() - {name for name, _ in named}
         named += [(name, place | {"key": changed[0]}) for name in sorted(older)]
     for name, where in named:
-        if (base := content.bases.get(name)) is None:
+        base = content.bases.get(name)
+        if base is None:
             continue
         if not base.size("lanes"):
             yield fault(f"The base {name} has no lanes of its own.", **where)

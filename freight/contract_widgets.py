@@ -24,11 +24,14 @@ class WorldPostalCodeWidget(PostalCodeWidget):
     """One end of a shipment, which may name its country."""
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
-        named, local = split_country(text := self._bare(cell, notation))
-        if not abroad(country := named or notation.country):
+        text = self._bare(cell, notation)
+        named, local = split_country(text)
+        country = named or notation.country
+        if not abroad(country):
             code = super().parse(local if named else cell, notation)
             return f"{named}:{code}" if named else code
-        if not (code := local_code(country, local)):
+        code = local_code(country, local)
+        if not code:
             raise ValueError(f"'{text}' is not a postal code of {country}.")
         # A text file does not say which of its cells were numbers, but few prefixes are only one digit short.
         short = DIGITS.get(country, 0) - len(code)
@@ -45,7 +48,8 @@ class WorldPlaceWidget(PlaceWidget):
     """A place that may name its country, in a book that may have one."""
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
-        text, home = self._bare(cell, notation), abroad(notation.country)
+        text = self._bare(cell, notation)
+        home = abroad(notation.country)
         country, local = split_country(text)
         if text == ANYWHERE or not (country or home):
             return super().parse(cell, notation)
@@ -79,7 +83,8 @@ class OptionalPlaceWidget(WorldPlaceWidget):
     """Anywhere is kept as a blank, which adds nothing to the row's key."""
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
-        return "" if (place := super().parse(cell, notation)) == ANYWHERE else place
+        place = super().parse(cell, notation)
+        return "" if place == ANYWHERE else place
 
 
 class WorldZoneNameWidget(WorldPlaceWidget):

@@ -42,7 +42,8 @@ def _fields_that_set_the_price(request: FreightRequest) -> list[str]:
 class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
     name, label = "freight", "Freight"
     request_type, facts_type, result_type = FreightRequest, FreightFacts, FreightResult
-    settings_table, file_layout = resources.FreightSettings(), Shipments()
+    settings_table = resources.FreightSettings()
+    file_layout = Shipments()
     rate_tables = (
         resources.Lanes(),
         resources.ClassFactors(),

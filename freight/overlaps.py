@@ -21,7 +21,8 @@ Rivals = Callable[[Row], Hashable]  # Equal for the rows between which their pla
 
 
 def overlaps(content: Content, difference: Difference, zones: BookZones) -> Iterator[Finding]:
-    places_moved, ties = _moves_places(difference, zones.geography), Ties(zones)
+    places_moved = _moves_places(difference, zones.geography)
+    ties = Ties(zones)
     for table, rivals in _routed_tables(content).items():
         if not places_moved and not _gains_rows(difference, table):
             continue

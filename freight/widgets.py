@@ -121,7 +121,8 @@ class PlaceWidget(PostalCodeWidget):
     def _ends(self, text: str) -> Iterable[str]:
         if code := postal_code(text):
             return [code]
-        return ends.groups() if (ends := _RANGE.fullmatch(text)) else [text]
+        ends = _RANGE.fullmatch(text)
+        return ends.groups() if ends else [text]
 
     @staticmethod
     def _range(text: str, first: str, last: str) -> str:
@@ -188,7 +189,8 @@ class WeightBreakWidget(BreakWidget):
             text = re.sub(KILOGRAMS, "lb", text)  # The patterns know one unit, and only pass over it.
         if self._LIGHTEST.fullmatch(text):
             return 0
-        if not (found := self._HEADER.fullmatch(text)):
+        found = self._HEADER.fullmatch(text)
+        if not found:
             return None
         pounds = int(re.sub(r"\D", "", found["number"])) * self._TIMES[found["unit"]]
         return pounds if pounds <= MAX_WEIGHT else None
@@ -257,7 +259,8 @@ class FuelBandWidget(MoneyWidget):
 
     def _range(self, cell: Cell, notation: Notation) -> tuple[Decimal, Decimal | None]:
         low, high = self._ends(cell)
-        start, end = super().parse(low, notation), None if high == "" else super().parse(high, notation)
+        start = super().parse(low, notation)
+        end = None if high == "" else super().parse(high, notation)
         if end is not None and end < start:
             raise ValueError(f"{quoted(cell)} runs backwards. Put the lower price first.")
         return start, end

@@ -76,7 +76,8 @@ def capacity_rule(row: models.CapacityRule, content: Content) -> list[str]:
         row.weight_per_volume and f"{row.weight_per_volume} {units.density}",
         row.weight_per_length and f"{row.weight_per_length} {units.weight} per {units.length}",
     )
-    bulky, by_size = " and ".join(map(str, filter(None, conditions))), " or ".join(map(str, filter(None, weights)))
+    bulky = " and ".join(map(str, filter(None, conditions)))
+    by_size = " or ".join(map(str, filter(None, weights)))
     return _sentence(
         f"{row.rule}: a shipment {bulky or 'of any size'} pays at least ",
         f"the rate of class {row.freight_class}" if row.freight_class else "the rate for any class",

@@ -30,7 +30,7 @@ class Loyalty(Kind[Programme, LoyaltyRequest, LoyaltyFacts]):
         BookChecks(checks.check),
         KeyLimits(guards_other_dates=True, private_facts=frozenset({"caps_left"})),
         Mistakes(mistakes.MISTAKES, mistakes.trials),
-        Grouping(groups.group_names, groups.total_with_shares),
+        Grouping(groups.group_names, groups.total_with_split),
         OwnRecords(verify_ledger),
         Examples(
             request=lambda random, day: demo.example_quote(random),

@@ -28,7 +28,7 @@ logger = logging.getLogger("ratebook")
 
 
 class ProcessPool(ExitStack):
-    """Shares work among processes. Enter it early, so that they start while the caller reads its input."""
+    """Split work among processes. Enter it early, so that they start while the caller reads its input."""
 
     def __init__(self, requests: int) -> None:
         super().__init__()

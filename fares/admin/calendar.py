@@ -87,7 +87,8 @@ def _version_at(version: Version, at: datetime, now: datetime) -> Version:
 
 
 def _heat_map(opened: Version, content: Content, body: Values, days: int) -> dict[str, Any]:
-    request, now = decode(encode(body), FaresRequest), timezone.now()
+    request = decode(encode(body), FaresRequest)
+    now = timezone.now()
     pricer = Pricer(Timeline.of(opened.book), When.AS_MADE, now, content.zone)
     version = _version_at(opened, pricer.time_of(request.at).at, now)
     rows = pricer.work_out(partial(calendar, days=days), request, version).result()
@@ -96,7 +97,8 @@ def _heat_map(opened: Version, content: Content, body: Values, days: int) -> dic
     if not totals:
         # The dates that were asked for are among those without a price, and their quote says why.
         return {"problem": try_request(version, body)}
-    lowest, highest = min(totals), max(totals)
+    lowest = min(totals)
+    highest = max(totals)
     asked = content.kind.file_layout.cells_of(body, content.notation)[0] | {"at": body["at"], "lines": 0}
     try_url = reverse("try", args=[version.pk])
 
@@ -104,7 +106,8 @@ def _heat_map(opened: Version, content: Content, body: Values, days: int) -> dic
         departures = {"outbound": cell.outbound, "inbound": cell.inbound}
         dates = {name: departure.when.isoformat() for name, departure in departures.items() if departure}
         link = {"url": f"{try_url}?{urlencode(asked | dates)}"}
-        if not (ticket := cell.ticket):
+        ticket = cell.ticket
+        if not ticket:
             return link
         return link | {
             "total": format_money(ticket.total, digits),

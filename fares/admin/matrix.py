@@ -77,7 +77,8 @@ class Matrix:
                 if after != before:
                     yield RowChange(before.key, before, after)
             elif amount is not None:
-                row, reverse = self._new_row(market, amount), (market[1], market[0])
+                row = self._new_row(market, amount)
+                reverse = (market[1], market[0])
                 reverse_has_own_fare = reverse in self.rows or amounts.get(reverse) is not None
                 if market != reverse and reverse_has_own_fare:
                     row = row._replace(both_ways=False)
@@ -96,7 +97,8 @@ class Matrix:
 
     def as_output(self) -> Output:
         """In the form that an import reads."""
-        write, lines = self.table.columns["amount"].widget.cell, dict[tuple[str, bool], dict[str, Value]]()
+        write = self.table.columns["amount"].widget.cell
+        lines = dict[tuple[str, bool], dict[str, Value]]()
         for (origin, destination), row in self.rows.items():
             lines.setdefault((origin, row.both_ways), {})[destination] = write(row.amount, self.notation)
         rows = (
@@ -189,7 +191,8 @@ class ViewForm(CellsForm):
 @page(get=VIEW, post=EDIT)
 def fare_matrix(request: HttpRequest, pk: int) -> HttpResponseBase:
     version = version_of_form(request, pk, kind="fares")
-    view = ViewForm(content := Content.of(version), request.GET)
+    content = Content.of(version)
+    view = ViewForm(content, request.GET)
     if not view.is_valid():
         return _show(request, version, {"view": view})
     if request.method == "POST":

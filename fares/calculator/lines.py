@@ -1,4 +1,4 @@
-"""A ticket's lines, in words. Passengers who pay the same under one row working a line."""
+"""A ticket's lines, in words. Passengers who pay the same under one row share a line."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date

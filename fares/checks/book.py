@@ -129,7 +129,8 @@ def _fares_of_types(content: Content, difference: Difference) -> Iterator[Findin
 
 def _tax_disagreements(content: Content, difference: Difference) -> Iterator[Finding]:
     """A code has one basis. Its caps may change with the date, and an exemption need not state them."""
-    changes, firsts = difference.of("taxes"), dict[tuple[object, ...], models.Tax]()
+    changes = difference.of("taxes")
+    firsts = dict[tuple[object, ...], models.Tax]()
     # Changed rows come last, so that a disagreement is reported at one of them.
     for row in sorted(content.rows("taxes").values(), key=lambda row: row.key in changes):
         for column in ("basis", "max_per_direction", "max_per_ticket"):
@@ -161,7 +162,8 @@ def _tax_bases(content: Content) -> Iterator[Finding]:
 def _added_beside_kept_rows(content: Content, difference: Difference) -> Iterator[Finding]:
     """Whoever edits `passengers` in a sheet may mean to replace a row, but it is part of the key."""
     for slug in ("surcharges", "taxes"):
-        table, changes = content.kind.tables[slug], difference.of(slug)
+        table = content.kind.tables[slug]
+        changes = difference.of(slug)
         added = {key for key, change in changes.items() if not change.before}
         if not added:
             continue

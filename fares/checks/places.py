@@ -39,7 +39,8 @@ def _reading(content: Content) -> tuple[str | None, str]:
     named = {code_of(place) for table in tables for place in _places_in(table, content.scan(table.slug))}
     named -= _zones(content)
     places = sorted(place for place in named if not is_country(place))
-    airports, others = [*filter(is_airport, places)], [place for place in places if not is_airport(place)]
+    airports = [*filter(is_airport, places)]
+    others = [place for place in places if not is_airport(place)]
     if not airports:
         return AIRPORTS if named and not places else NAMES, ""
     example = f"{airports[0]} is the code of an airport in {airport_zone(airports[0])}"

@@ -46,10 +46,12 @@ class Ties:
         """Rows tie if they are of one `group`, have `markets` of equal rank in common, and `meet` in all else."""
         if not self._difference.touches(table, "places"):
             return
-        changes, earlier = self._difference.of(table), defaultdict[Hashable, list[Row]](list)
+        changes = self._difference.of(table)
+        earlier = defaultdict[Hashable, list[Row]](list)
         # Changed rows come last, so that a tie is reported at one of them.
         for row in sorted(self._content.rows(table).values(), key=lambda row: row.key in changes):
-            own, name = list(markets(row)), group(row)
+            own = list(markets(row))
+            name = group(row)
             rivals = (
                 (other, start_at or end_at)
                 for origin, destination in own

@@ -88,7 +88,8 @@ def changed_trip(ticket: Sale, request: FaresChangeRequest) -> tuple[FaresReques
     # Built anew, so that it is checked as a request is.
     fields: dict[str, Any] = asdict(ticket.trip) | {"outbound": outbound, "inbound": back}
     trip = FaresRequest(**fields)
-    before, zones = ticket.trip.flights(), ticket.facts.zones
+    before = ticket.trip.flights()
+    zones = ticket.facts.zones
     changed = [
         name
         for name, flight in trip.flights().items()

@@ -27,7 +27,10 @@ _ADULTS_ONLY = {ADULT}
 def look_up(tariff: Tariff, request: FaresRequest, time: Facts, *, in_any_order: bool = False) -> FaresFacts:
     """Local times are stored with the calculation, because a later airport list or later zone rules may give others."""
     _check_infants(tariff, request)
-    zones, departures, countries, in_order = {}, {}, dict[str, str](), []
+    zones = {}
+    departures = {}
+    countries = dict[str, str]()
+    in_order = []
     for direction, flight in request.flights().items():
         for place in flight.via or ():
             if _is_several(place) and code_of(place) not in tariff.named_places:
@@ -71,7 +74,8 @@ def _is_several(place: str) -> bool:
 
 
 def _check_infants(tariff: Tariff, request: FaresRequest) -> None:
-    if (most := tariff.infants_per_adult) is None or request.passengers.keys() == _ADULTS_ONLY:
+    most = tariff.infants_per_adult
+    if most is None or request.passengers.keys() == _ADULTS_ONLY:
         return
     try:
         party = party_of(request.counts(), tariff.passenger_types)

@@ -7,7 +7,7 @@ from fares.calculator.places import code_of
 from fares.calculator.rates import Tariff
 from fares.calculator.types import FaresFacts, FaresRequest
 from rating.core.quotes import within_limit
-from rating.runs.reports.groups import Shares
+from rating.runs.reports.groups import Split
 
 
 def group_names(request: FaresRequest) -> dict[str, str]:
@@ -15,10 +15,11 @@ def group_names(request: FaresRequest) -> dict[str, str]:
     return {"market": " and ".join(sorted((code_of(request.outbound.origin), code_of(request.outbound.destination))))}
 
 
-def total_with_shares(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> tuple[int, Shares]:
+def total_with_split(tariff: Tariff, request: FaresRequest, facts: FaresFacts) -> tuple[int, Split]:
     """A fare has its direction's part of the ticket, with the surcharges, taxes and extras."""
-    ticket, shares = price_ticket(tariff, request, facts)[1], dict[str, int]()
+    ticket = price_ticket(tariff, request, facts)[1]
+    split = dict[str, int]()
     for offer, part in zip_longest(ticket.offers, ticket.direction_totals):
         name = offer.option.fare.fare_basis if offer else "Extras only"
-        shares[name] = shares.get(name, 0) + part
-    return within_limit(ticket.total), {"fare": shares}
+        split[name] = split.get(name, 0) + part
+    return within_limit(ticket.total), {"fare": split}

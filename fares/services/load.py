@@ -73,11 +73,15 @@ def load_tariff(content: Content) -> Tariff:
 
 def _index_fares(rows: Iterable[models.Fare], digits: int) -> ByMarket[Fare]:
     # Names repeat from row to row, so each is folded once and held once.
-    code, folded, shared = cache(code_of), cache(fold), cache(str)
+    code = cache(code_of)
+    folded = cache(fold)
+    shared = cache(str)
     markets: ByMarket[Fare] = defaultdict(list)
     of_types: dict[Market, dict[str, list[models.Fare]]] = defaultdict(dict)
     for row in rows:
-        basis, origin, destination = shared(row.fare_basis), code(row.origin), code(row.destination)
+        basis = shared(row.fare_basis)
+        origin = code(row.origin)
+        destination = code(row.destination)
         if row.passenger:
             of_types[origin, destination].setdefault(code(basis), []).append(row)
             continue
@@ -95,8 +99,10 @@ def _with_prices(
 ) -> list[Fare]:
     """A type's row serves the reverse direction too if it or its adult row does, unless that has its own."""
     reverse = market[1], market[0]
-    here, there = of_types.get(market, {}), of_types.get(reverse, {})
-    both_ways, fares = {fare.key for fare in markets.get(reverse, ())}, []
+    here = of_types.get(market, {})
+    there = of_types.get(reverse, {})
+    both_ways = {fare.key for fare in markets.get(reverse, ())}
+    fares = []
     for fare in markets[market]:
         rows = [row for row in there.get(fare.code, ()) if row.both_ways or fare.key in both_ways]
         prices = {row.passenger: Price(to_minor(row.amount, digits), row.key) for row in rows + here.get(fare.code, [])}

@@ -36,7 +36,8 @@ def trials(right: Rated[Tariff, FaresRequest, FaresFacts], lookup: Lookup) -> It
     for fares in _other_fares(tariff, pricer.legs, chosen):
         changed = [place for place, fare in enumerate(fares) if fare is not chosen[place]]
         if len(changed) == len(fares):
-            used, due = _fare_bases(fares), _fare_bases(chosen)
+            used = _fare_bases(fares)
+            due = _fare_bases(chosen)
         else:
             used = f"{fares[changed[0]].fare_basis} for the {pricer.legs[changed[0]].direction}"
             due = chosen[changed[0]].fare_basis

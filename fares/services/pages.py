@@ -28,7 +28,8 @@ class PagedFares:
         if market[0] not in self.places or market[1] not in self.places:
             return None
         pair = min(market), max(market)
-        if (page := self._pages.get(pair)) is None:
+        page = self._pages.get(pair)
+        if page is None:
             places = self.places[pair[0]] + self.places[pair[1]]
             rows = self._rows.holding(origin=places, destination=places)
             page = self._index(rows, self._digits)

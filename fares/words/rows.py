@@ -60,7 +60,8 @@ def surcharge_in_words(row: models.Surcharge, content: Content) -> Iterator[str]
 def tax_in_words(row: models.Tax, content: Content) -> Iterator[str]:
     digits = content.notation.digits
     if row.basis == PERCENT:
-        rate, base = f"{format_number(row.rate)}%", listed(["fare", "surcharges", *split_list(row.on)])
+        rate = f"{format_number(row.rate)}%"
+        base = listed(["fare", "surcharges", *split_list(row.on)])
         if row.included:
             yield f"{_payers(row.passengers)} has {rate} included in {base}. It adds nothing to the total."
         else:
@@ -161,5 +162,6 @@ def ticket_remarks(result: FaresResult, digits: int) -> Iterator[str]:
     yield f"The ticket {terms_in_words(result.refundable, result.change_fee, digits)}."
     for rejection in result.rejected:
         yield f"The lower {rejection.direction} fare {rejection.fare_basis} {rejection.detail}."
-    if (unlisted := result.rejected_count - len(result.rejected)) > 0:
+    unlisted = result.rejected_count - len(result.rejected)
+    if unlisted > 0:
         yield f"{counted(unlisted, 'still lower fare')} did not fit either."

@@ -36,7 +36,8 @@ def compare(request: HttpRequest) -> HttpResponse:
 
 
 def _compared(rater: Rater, body: bytes) -> dict[str, Any]:
-    comparison, offers = shop(rater, body), []
+    comparison = shop(rater, body)
+    offers = []
     cheapest: dict[str, int] = {}
     currencies = Counter(quote.currency for quote in comparison.quotes)
     for quote in comparison.quotes:

@@ -29,7 +29,8 @@ _ROWS_SHOWN = 100
 @page(get=VIEW)
 def contract(request: HttpRequest, pk: int) -> HttpResponse:
     version = find_version(pk, kind="freight")
-    content, now = Content.of(version), timezone.now()
+    content = Content.of(version)
+    now = timezone.now()
     # A scheduled version is read as of the day on which it starts.
     day = max(version.effective_at or now, now).astimezone(content.zone).date()
     if name := request.GET.get("customer", "").strip():
@@ -37,7 +38,8 @@ def contract(request: HttpRequest, pk: int) -> HttpResponse:
         return show_version(request, version, _TAB, "freight/contract.html", context["customer"], context)
     search = request.GET.get("q", "")
     found = [each for each in customers(content) if fold(search) in fold(each.name)]
-    shown, tables = Paginator(found, _CUSTOMERS_SHOWN).get_page(request.GET.get("page")), content.kind.tables
+    shown = Paginator(found, _CUSTOMERS_SHOWN).get_page(request.GET.get("page"))
+    tables = content.kind.tables
     listed = [
         {
             "name": each.name,
@@ -93,7 +95,8 @@ def _terms(version: Version, content: Content, name: str, day: date) -> dict[str
             more = len(own[_ROWS_SHOWN:])
             sections.append({"title": table.title, "terms": terms, "more": more, "url": table_url(version, table)})
     standing = _standing(rows["contracts"], day)
-    base = find_base("freight", base_name) if (base_name := standing["base"] or content.settings.base) else None
+    base_name = standing["base"] or content.settings.base
+    base = find_base("freight", base_name) if base_name else None
     return {
         "customer": next(own[0].customer for own in rows.values() if own),
         "day": day,

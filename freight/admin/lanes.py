@@ -49,7 +49,8 @@ class LaneCurve:
         self._bands = [(weights, own) for weights, own in zip(spans, alone, strict=True) if weights]
 
     def _priced(self, weight: int, row: LaneRow | None = None) -> Priced:
-        base, weight = self._tariff.general.base, weight or 1
+        base = self._tariff.general.base
+        weight = weight or 1
         return best_break(self._tariff, base, [row or self._row], [self._row.freight_class], [weight], weight, ())
 
     def _linehaul(self, weight: int, row: LaneRow) -> Decimal:
@@ -63,7 +64,8 @@ class LaneCurve:
         for weights, _ in self._bands:
             light = bisect_left(weights, True, key=self._has_deficit)
             if heavier := weights[light:]:
-                priced, first = self._priced(heavier[0]), heavier[0]
+                priced = self._priced(heavier[0])
+                first = heavier[0]
                 if found and found[-1].billed_as == priced.rated_weight:
                     first = found.pop().first
                 charge = format_money(priced.linehaul, self._tariff.digits)
@@ -96,7 +98,8 @@ class LaneAdmin(TableAdmin):
         # With the settings alone, so that the page neither loads a large tariff nor fails on a draft's faults.
         rows = {name: each for name, each in Content.of(version).rows("settings").items() if name != "base"}
         settings = Content(version.book, {}, {"settings": rows})
-        curve = LaneCurve(tariff := load_tariff(settings), row)
+        tariff = load_tariff(settings)
+        curve = LaneCurve(tariff, row)
         context = {
             "chart": curve.chart(settings.notation.currency),
             "takeovers": curve.takeovers(),

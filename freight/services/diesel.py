@@ -133,7 +133,8 @@ class PriceChanges:
         if not self.findings.counts[Level.WARNING] and self.prices.keys().isdisjoint(self.old):
             return None
         using = books_by_series(timezone.now(), needs_approval=True)
-        if not (books := sorted({code for series in self.series for code in using.get(series, ())})):
+        books = sorted({code for series in self.series for code in using.get(series, ())})
+        if not books:
             return None
         return (
             f"These prices are used by {', '.join(books)}, whose changes need approval. "
@@ -192,7 +193,8 @@ def books_by_series(now: datetime, **chosen: Any) -> dict[str, set[str]]:
     """The codes of the books that need each series, now or in a scheduled version."""
     using = defaultdict(set)
     for timeline in Timeline.of_each(Book.objects.filter(kind="freight", **chosen)):
-        book, today = timeline.book, now.astimezone(timeline.book.zone).date()
+        book = timeline.book
+        today = now.astimezone(timeline.book.zone).date()
         for version in filter(None, [] if book.is_retired(now) else [timeline.latest_by(now), *timeline.after(now)]):
             for series, last_day in _last_needs(version, version.content_hash).items():
                 if last_day >= today:
@@ -214,8 +216,10 @@ def staleness(now: datetime, allowed: BookSet) -> Iterator[tuple[str, str]]:
     """Each series that a book needs and whose latest price is overdue, with a warning."""
     today = timezone.localdate(now)
     for series, codes in sorted(books_by_series(now, pk__in=Book.objects.within(allowed)).items()):
-        diesel, books = diesel_of(series), ", ".join(sorted(codes))
-        if not (latest := latest_price(series, today)):
+        diesel = diesel_of(series)
+        books = ", ".join(sorted(codes))
+        latest = latest_price(series, today)
+        if not latest:
             refused = f"quotes from {books} are refused unless they bring their own"
             yield series, f"There is no {diesel} price yet, so {refused}."
         elif (age := today - latest[0]) > _OVERDUE_AFTER:

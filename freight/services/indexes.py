@@ -136,11 +136,13 @@ def index_accessorials(rows: Iterable[models.Accessorial], digits: int, geograph
             free_units=row.free_units or Decimal(0),
             unit_step=row.unit_step,
         )
-        customer, code = fold(row.customer), fold(row.code)
+        customer = fold(row.customer)
+        code = fold(row.code)
         _file(services[customer].setdefault(code, Terms()), row, geography, term)
         if row.places or row.from_length:
             unasked[customer].add(code)
-    general, common = services.get(EVERYONE, Services()), unasked[EVERYONE]
+    general = services.get(EVERYONE, Services())
+    common = unasked[EVERYONE]
     usual = tuple(code for code in general if code in common)
     for customer, own in services.items():
         # Lines come in the order of everyone's codes, and then of the customer's.
@@ -156,7 +158,8 @@ def classes_covered(fak: models.Fak) -> tuple[str, ...]:
 def index_fak(rows: Iterable[models.Fak]) -> dict[str, dict[str, list[ClassRow]]]:
     fak: dict[str, dict[str, list[ClassRow]]] = defaultdict(dict)
     for row in sorted(rows, key=_lateness):
-        rule, by_class = ClassRow(**_dated("fak", row), freight_class=row.rated_as), fak[fold(row.customer)]
+        rule = ClassRow(**_dated("fak", row), freight_class=row.rated_as)
+        by_class = fak[fold(row.customer)]
         for name in classes_covered(row):
             by_class.setdefault(name, []).append(rule)
     return dict(fak)

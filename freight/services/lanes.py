@@ -38,10 +38,13 @@ def lane_row(row: models.Lane, digits: int, sibling: LaneRow | None = None, writ
 
 def index_lanes(rows: Iterable[models.Lane], digits: int, geography: Geography) -> Routes[LaneRow]:
     # The caches also make the rows share their keys and amounts.
-    lanes, key_of, origin = Routes[LaneRow](), _keys_in(geography), None
+    lanes = Routes[LaneRow]()
+    key_of = _keys_in(geography)
+    origin = None
     for row in rows:
         if row.origin != origin:
-            start, is_start_respelt = key_of(origin := row.origin)
+            origin = row.origin
+            start, is_start_respelt = key_of(origin)
             ends = lanes.leaving(start)
         end, is_end_respelt = key_of(row.destination)
         written = f"{place_key(row.origin)}/{place_key(row.destination)}" if is_start_respelt or is_end_respelt else ""
@@ -60,7 +63,10 @@ class _Pages(dict[int, Routes[LaneRow]]):
     def __init__(
         self, rows: pages.SealedRows, run: pages.KeyRange, index: partial[Routes[LaneRow]], *, has_zips: bool
     ) -> None:
-        self._rows, self._low, self._high, self._index = rows, run.low, run.high, index
+        self._rows = rows
+        self._low = run.low
+        self._high = run.high
+        self._index = index
         self.width = _UNMEASURED if has_zips and run.size > pages.PAGE_ROWS else 0  # How many prefixes share a page.
         self.rest: tuple[int, ...] = (_REST,)  # Until it turns out to be empty.
 
@@ -76,7 +82,8 @@ class _Pages(dict[int, Routes[LaneRow]]):
             rows = self._rows.between(self._low, self._high, f"NOT {_IS_ZIP}" if self.width else "TRUE")
             self.rest = (_REST,) if rows else ()
         else:
-            first, last = number * self.width, min((number + 1) * self.width, _PREFIXES) - 1
+            first = number * self.width
+            last = min((number + 1) * self.width, _PREFIXES) - 1
             rows = self._rows.between(f"{self._low}{first:03}", f"{self._low}{last:03}~", _IS_ZIP)
         page = self._index(rows)
         MEMORY.keep(Kept(self, number, pages.PAGE_WEIGHT + len(page) + len(rows)), page)
@@ -106,7 +113,8 @@ class PagedLanes(Places[_Pages]):
 
 def page_lanes(rows: pages.SealedRows, digits: int, geography: Geography) -> Index | None:
     """None for lanes that have to be held all at once."""
-    lanes, runs = PagedLanes(), list(rows.runs())
+    lanes = PagedLanes()
+    runs = list(rows.runs())
     index = partial(index_lanes, digits=digits, geography=geography)
     for run in runs:
         paged = _Pages(rows, run, index, has_zips=not geography.home and not geography.shadowing)

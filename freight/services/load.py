@@ -85,7 +85,8 @@ def _rate_base(content: Content, name: str | None) -> RateBase:
 
 def fuel_scales(content: Content) -> dict[str, list[tuple[Any, FuelScale]]]:
     """By customer: each row of `contracts` with its scale. Whoever has fuel rows and no contract has None."""
-    settings, bands = content.settings, content.indexed("fuel", indexes.index_fuel)
+    settings = content.settings
+    bands = content.indexed("fuel", indexes.index_fuel)
 
     @cache
     def shared_scale(owner: str, *cells: Any) -> FuelScale:

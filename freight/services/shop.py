@@ -81,8 +81,11 @@ def _codes(rater: Rater, named: list[str] | None) -> list[str]:
 def _offer(rater: Rater, request: FreightRequest, fields: dict[str, Raw]) -> FreightOffer | None:
     """None from a metric book, to a request whose weights may be pounds."""
     pricer = rater.pricer_for(request)
-    timeline, time = pricer.timeline, pricer.time_of(request.at)
-    version, customer, notice = timeline.in_force(time.at), customer_of(request), None
+    timeline = pricer.timeline
+    time = pricer.time_of(request.at)
+    version = timeline.in_force(time.at)
+    customer = customer_of(request)
+    notice = None
     tariff: Tariff | None = pricer.rates(version) if version else None
     is_metric = tariff.units is METRIC if tariff else Content(timeline.book, {}).notation.metric
     if is_metric and not request.units:

@@ -5,15 +5,15 @@ from loyalty.calculator.rates import Programme
 from loyalty.calculator.types import LoyaltyFacts, LoyaltyRequest
 from rating.core.money import apportion
 from rating.core.quotes import within_limit
-from rating.runs.reports.groups import Shares
+from rating.runs.reports.groups import Split
 
 
 def group_names(request: LoyaltyRequest) -> dict[str, str]:
     return {"tier": request.tier or "The member's own"}
 
 
-def total_with_shares(rates: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> tuple[int, Shares]:
-    """Returns the total and its shares. A category gets its own promos' points, and a part of the rest by its spend."""
+def total_with_split(rates: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> tuple[int, Split]:
+    """Returns the total and its split. A category gets its own promos' points, and a part of the rest by its spend."""
     earning = rate_order(rates, request, facts)
     points = dict[str, int]()
     spend = {}

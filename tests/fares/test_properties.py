@@ -67,7 +67,7 @@ def test_the_total_alone_is_that_of_the_whole_result_and_has_its_refusals():
         for request in requests:
             given = arguments(content, request, tariff)
             result, total, shared = (
-                outcome(work, *given) for work in (FARES.calculate, FARES.total, FARES.part(Grouping).total_with_shares)
+                outcome(work, *given) for work in (FARES.calculate, FARES.total, FARES.part(Grouping).total_with_split)
             )
             if isinstance(result, dict):
                 assert result == total == shared

@@ -69,7 +69,7 @@ def test_the_total_alone_is_that_of_the_whole_result_and_has_its_refusals(shop):
         for request, facts in (any_order(random) for _ in range(200)):
             result, total, shared = (
                 outcome(work, rates, request, facts)
-                for work in (LOYALTY.calculate, LOYALTY.total, LOYALTY.part(Grouping).total_with_shares)
+                for work in (LOYALTY.calculate, LOYALTY.total, LOYALTY.part(Grouping).total_with_split)
             )
             if isinstance(result, dict):
                 assert result == total == shared

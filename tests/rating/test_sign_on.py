@@ -28,7 +28,7 @@ from rating.audit.models import Change
 from rating.books.models import Book
 from rating.sign_on.accounts import admit
 from rating.sign_on.backends import BACKEND
-from rating.sign_on.models import Identity
+from rating.sign_on.provider import SignedOnPerson
 from rating.sign_on.role_map import check_role_map
 from tests.provider import running_provider
 from tests.servers import free_port
@@ -350,7 +350,7 @@ def test_first_sign_ons_at_the_same_moment_make_one_account_for_each_subject(com
     def arrive(subject):
         with closing(connection):
             together.wait()
-            return admit(Identity(subject, frozenset({"it"}), "ann", {})).username
+            return admit(SignedOnPerson(subject, frozenset({"it"}), "ann", {})).username
 
     with ThreadPoolExecutor(3) as pool:
         first, again, namesake = pool.map(arrive, ["s1", "s1", "s2"])

@@ -11,7 +11,7 @@ SHOWN = 10
 _MOST_NAMES = 50_000  # In one grouping. Later names count among the others.
 
 
-Shares = dict[str, dict[str, int]]  # For each grouping, the weights by which its names share a total.
+Split = dict[str, dict[str, int]]  # For each grouping, the weights by which a total is split among its names.
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,8 @@ class Grouping:
     """The part of a kind that says what the totals of many requests are broken down by."""
 
     names: Callable[[Any], dict[str, str]] = lambda request: {}  # Such as {"lane": "276 to 326"}.
-    # For groups that only pricing shows. It takes the calculator's arguments, and gives the total with its shares.
-    total_with_shares: Callable[[Any, Any, Any], tuple[int, Shares]] | None = None
+    # For groups that only pricing shows. It takes the calculator's arguments, and gives the total with its split.
+    total_with_split: Callable[[Any, Any, Any], tuple[int, Split]] | None = None
 
 
 class Group(Struct):

@@ -31,7 +31,7 @@ from rating.pricing.pricer import Pricer, When
 from rating.process_pool import ProcessPool
 from rating.runs.outputs import Answer
 from rating.runs.pipeline import Report, Summary
-from rating.runs.reports.groups import Grouping, Groups, Shares
+from rating.runs.reports.groups import Grouping, Groups, Split
 from rating.runs.sources.bills import Bill, BillFile, Role
 from rating.runs.sources.spool import Part
 from rating.runs.storing import Storing
@@ -51,7 +51,7 @@ _SIZES = ("under 1%", "1 to 2%", "2 to 5%", "5 to 10%", "10 to 25%", "25% or mor
 
 class PricedSide(NamedTuple):
     total: int
-    shares: Shares
+    split: Split
 
 
 Side = PricedSide | Problem
@@ -67,7 +67,7 @@ class Comparison:
         self.digits = 0 if self.kind.unit else self.notation.digits
         self._draft, self._replaced = draft, replaced
         self._pricer = Pricer.for_version(draft, when, now)
-        self._total_with_shares = self.kind.part(Grouping).total_with_shares
+        self._total_with_shares = self.kind.part(Grouping).total_with_split
 
     def with_lines(self, request: Request, made: Facts) -> tuple[Request, Outcome, Outcome]:
         """Returns the request as it was moved, and its full outcome before and after."""
@@ -132,11 +132,11 @@ class Impact(Summary):
 
     def _add_to_groups(self, request: Request, before: PricedSide, after: PricedSide) -> None:
         for grouping, name in self.kind.part(Grouping).names(request).items():
-            if grouping not in before.shares:
+            if grouping not in before.split:
                 self._groups.add(grouping, name, (before.total, after.total))
-        for grouping, weights in before.shares.items():
+        for grouping, weights in before.split.items():
             # A request that moves to another group, such as another fare, counts for the one that it had.
-            new = after.shares[grouping]
+            new = after.split[grouping]
             later = apportion(after.total, new if new.keys() == weights.keys() else weights)
             for name, part in apportion(before.total, weights).items():
                 self._groups.add(grouping, name, (part, later[name]))
