@@ -40,7 +40,7 @@ _DRAINING_PAUSE_SECONDS = 0.5
 _CUT_OFF = "The request was cut off before its end, so nothing was done. Send it again."
 
 
-class Capacity:
+class Turns:
     """Lets a fixed number of requests work at once. The others wait for a turn, and are refused after a time."""
 
     def __init__(self, name: str, size: int, wait_seconds: float) -> None:
@@ -60,14 +60,14 @@ class Capacity:
             self._turns.release()
 
 
-_QUOTES = Capacity("requests", settings.RATEBOOK_THREADS, wait_seconds=15)
-_PAGES = Capacity("pages and searches", settings.RATEBOOK_THREADS, wait_seconds=15)
-_BATCHES = Capacity("batches", max(settings.RATEBOOK_THREADS // 2, 1), wait_seconds=15)
-_UPLOADS = Capacity("uploads", max(settings.RATEBOOK_THREADS // 2, 1), wait_seconds=4)
-_ARRIVING = Capacity("large requests", 16, wait_seconds=1)  # Bounds the disk that they take.
+_QUOTES = Turns("requests", settings.RATEBOOK_THREADS, wait_seconds=15)
+_PAGES = Turns("pages and searches", settings.RATEBOOK_THREADS, wait_seconds=15)
+_BATCHES = Turns("batches", max(settings.RATEBOOK_THREADS // 2, 1), wait_seconds=15)
+_UPLOADS = Turns("uploads", max(settings.RATEBOOK_THREADS // 2, 1), wait_seconds=4)
+_ARRIVING = Turns("large requests", 16, wait_seconds=1)  # Bounds the disk that they take.
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     headers: list[tuple[str, str]]
     body: bytes | IO[bytes]
@@ -125,7 +125,7 @@ def _is_upload(environ: Environ) -> bool:
     return str(environ.get("CONTENT_TYPE", "")).lower().startswith(_MULTIPART)
 
 
-def _share_of(environ: Environ) -> Capacity:
+def _share_of(environ: Environ) -> Turns:
     path = environ["PATH_INFO"]
     if _is_upload(environ):
         return _UPLOADS
@@ -184,23 +184,23 @@ def _has_last_boundary(environ: Environ, body: IO[bytes]) -> bool:
     return f"--{boundary}--".encode() in body.read()
 
 
-def _ask_django(environ: Environ) -> Reply:
+def _ask_django(environ: Environ) -> HttpReply:
     """Runs Django in a pool's thread. A download is copied, so that a slow client does not keep the thread."""
     headers: list[tuple[str, str]] = []
     response: Any = django_application(environ, lambda status, given: headers.extend(given))  # type: ignore[arg-type]
     with closing(response):
         if not response.streaming:
-            return Reply(response.status_code, headers, response.content)
+            return HttpReply(response.status_code, headers, response.content)
         copy = SpooledTemporaryFile(_HELD_IN_MEMORY)  # noqa: SIM115 - `_send` closes it.
         for piece in response:
             copy.write(piece)
         copy.seek(0)
-        return Reply(response.status_code, headers, copy)
+        return HttpReply(response.status_code, headers, copy)
 
 
-def _refusal(environ: Environ, problem: Problem) -> Reply:
+def _refusal(environ: Environ, problem: Problem) -> HttpReply:
     response: Any = log_requests(lambda request: refusal_for(request, problem))(WSGIRequest(environ))
-    return Reply(response.status_code, [*response.items()], response.content)
+    return HttpReply(response.status_code, [*response.items()], response.content)
 
 
 async def _drain(receive: Receive) -> None:
@@ -211,7 +211,7 @@ async def _drain(receive: Receive) -> None:
                 pass
 
 
-async def _send(answer: Reply, send: Send) -> None:
+async def _send(answer: HttpReply, send: Send) -> None:
     headers = [(name.encode("latin-1"), value.strip().encode("latin-1")) for name, value in answer.headers]
     await send({"type": "http.response.start", "status": answer.status, "headers": headers})
     if isinstance(answer.body, bytes):

@@ -48,12 +48,13 @@ def _places_switched_off(content: Content, difference: Difference) -> Iterator[F
     rows = content.rows("accessorials").values()
     by_place = {fold(row.code): row for row in rows if row.places and not row.customer}
     for row in rows:
-        if row.customer and not row.places and (common := by_place.get(fold(row.code))):
+        common = by_place.get(fold(row.code))
+        if common and row.customer and not row.places:
             own = changes.get(row.key)
             theirs = changes.get(common.key)
-            if (own and (not own.before or own.before.places)) or (
-                theirs and not (theirs.before and theirs.before.places)
-            ):
+            own_lacks_places_newly = own and (not own.before or own.before.places)
+            common_gains_places = theirs and not (theirs.before and theirs.before.places)
+            if own_lacks_places_newly or common_gains_places:
                 detail = (
                     f"Everyone pays {common.code} unasked at {common.places[:200]}. This row replaces that one and "
                     f"has no places, so {row.customer} would pay only on request. To change just the price, copy them."
@@ -171,7 +172,8 @@ def _new_meanings(content: Content, difference: Difference) -> Iterator[Finding]
 
 def _unfit_bases(content: Content, difference: Difference) -> Iterator[Finding]:
     place = {"table": "settings", "key": "base", "column": "value"}
-    if content.settings.base and (count := content.size("lanes")):
+    count = content.size("lanes") if content.settings.base else 0
+    if count:
         detail = f"A book with a base takes its lanes from there, but this one has {counted(count, 'row')} in it."
         yield fault(f"{detail} Remove them, or name the base in a customer's contract.", **place)
     if (

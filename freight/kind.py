@@ -50,7 +50,7 @@ class Freight(Kind[Tariff, FreightRequest, FreightFacts]):
         resources.Zones(),
         resources.Contracts(),
         resources.Discounts(),
-        resources.Fak(),
+        resources.FakTable(),
         resources.Density(),
         resources.Capacity(),
         resources.Pallets(),

@@ -134,7 +134,7 @@ class Discounts(FreightTable):
         return _new_for_everyone(change, self.noun)
 
 
-class Fak(FreightTable):
+class FakTable(FreightTable):
     slug, noun, about = "fak", "FAK range", "Freight all kinds: ranges of classes that are rated as one class."
     title = "FAK"
     other_headers = {

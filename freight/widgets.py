@@ -141,7 +141,8 @@ class ClassWidget(Widget):
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
         found = self._WRITTEN.fullmatch(fold(cell_text(cell)))
-        if found and (name := CLASS_NAMES.get(Decimal(found[1].replace(",", ".")))):
+        name = CLASS_NAMES.get(Decimal(found[1].replace(",", "."))) if found else None
+        if name:
             return name
         raise ValueError(f"{quoted(cell)} {NOT_A_CLASS}")
 

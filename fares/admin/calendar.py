@@ -79,7 +79,8 @@ def _time_in_force(version: Version, content: Content) -> str:
 def _version_at(version: Version, at: datetime, now: datetime) -> Version:
     """The one that a quote would use. A draft counts as published for its own time."""
     timeline = Timeline.of(version.book)
-    if version.is_draft and at >= (start := version.effective_at or now):
+    start = version.effective_at or now
+    if version.is_draft and at >= start:
         successors = timeline.after(start)
         if not successors or timeline.latest_by(at) not in successors:
             return version

@@ -6,9 +6,9 @@ from operator import le
 
 from msgspec import Struct
 
-from fares.calculator.legs import DueSurcharges, Leg, Offer, Option
+from fares.calculator.legs import CandidateFare, DueSurcharges, Leg, PricedFare
 from fares.calculator.periods import hours_in_words, is_within
-from fares.calculator.rates import Surcharge
+from fares.calculator.rates import SurchargeRow
 from fares.calculator.rules import Trip
 from fares.calculator.types import FaresExtra, FaresRejection
 from rating.core.problems import Refusal
@@ -25,9 +25,9 @@ class Choice(Struct, gc=False):
     only_refundable: bool
     extras: Sequence[FaresExtra]
     # By day: the surcharges that are due, and those that go by a time which the request does not give.
-    _days: dict[date, tuple[DueSurcharges, list[Surcharge]]] = {}
+    _days: dict[date, tuple[DueSurcharges, list[SurchargeRow]]] = {}
 
-    def choose(self, day: date, trip: Trip) -> Offer | None:
+    def choose(self, day: date, trip: Trip) -> PricedFare | None:
         """The candidate with the lowest fare plus surcharges for the party wins. A tie goes to the first fare basis."""
         leg = self.leg
         best = None
@@ -46,13 +46,13 @@ class Choice(Struct, gc=False):
                 best = offer
         return best
 
-    def _ruled_out_by(self, option: Option) -> str | None:
+    def _ruled_out_by(self, option: CandidateFare) -> str | None:
         """The field of the request that rules it out."""
         if self.with_seats is not None and option.fare.code not in self.with_seats:
             return "fare_bases"
         return "refundable" if self.only_refundable and not option.rule.refundable else None
 
-    def _surcharges_on(self, day: date) -> tuple[DueSurcharges, list[Surcharge]]:
+    def _surcharges_on(self, day: date) -> tuple[DueSurcharges, list[SurchargeRow]]:
         leg, clock = self.leg, self.clock
         due_positions = []
         needing_time = []
@@ -66,7 +66,7 @@ class Choice(Struct, gc=False):
         self._days[day] = leg.due_surcharges(tuple(due_positions)), needing_time
         return self._days[day]
 
-    def _refuse_what_needs_a_time(self, day: date, trip: Trip, needing_time: list[Surcharge]) -> None:
+    def _refuse_what_needs_a_time(self, day: date, trip: Trip, needing_time: list[SurchargeRow]) -> None:
         for option in self.leg.options:
             rule = option.rule
             if not rule.times and not needing_time:
@@ -84,7 +84,7 @@ class Choice(Struct, gc=False):
                 detail = f"{reasons[-1]}, so the {self.leg.direction} needs a time of day as well as a date."
                 raise Refusal("time_required", detail, subject=self.leg.name)
 
-    def rejections(self, day: date, trip: Trip, chosen: Offer | None) -> tuple[list[FaresRejection], int]:
+    def rejections(self, day: date, trip: Trip, chosen: PricedFare | None) -> tuple[list[FaresRejection], int]:
         """Says why the fares that would have cost the party less failed. If none was chosen, that is every fare.
 
         Returns the few nearest to the chosen price, or else the lowest few, and how many failed in all.
@@ -113,7 +113,7 @@ class Choice(Struct, gc=False):
             rejections.append(FaresRejection(option.fare.fare_basis, self.leg.direction, column, detail))
         return rejections, len(failed)
 
-    def _costs_less(self, option: Option, chosen: Offer, due: DueSurcharges) -> bool:
+    def _costs_less(self, option: CandidateFare, chosen: PricedFare, due: DueSurcharges) -> bool:
         # Under the same surcharges, a fare that is lower for everyone stays lower.
         if not self.leg.surcharged_rules:
             is_one_type = len(option.amounts) == 1

@@ -11,7 +11,7 @@ from msgspec import Struct
 from fares.calculator.legs import Leg
 from fares.calculator.party import word_of
 from fares.calculator.places import Rank
-from fares.calculator.rates import Extra, Tariff
+from fares.calculator.rates import ExtraRow, Tariff
 from fares.calculator.types import FaresExtra
 from rating.core.money import format_number
 from rating.core.problems import Refusal, suggest
@@ -21,7 +21,7 @@ from rating.core.times import format_day
 class ExtraCharge(Struct, gc=False):
     """The units of one entry that pay the same row."""
 
-    row: Extra
+    row: ExtraRow
     size: Decimal | None
     units: int
     size_above: int  # The units of size begun above the row's `from_size`, if they cost anything.
@@ -80,6 +80,6 @@ def _charges(tariff: Tariff, leg: Leg, day: date, entry: FaresExtra) -> Iterator
     return reversed(charges)
 
 
-def _rank(places: Rank, row: Extra) -> tuple[Rank, int, Decimal | int, int]:
+def _rank(places: Rank, row: ExtraRow) -> tuple[Rank, int, Decimal | int, int]:
     """The best places win, then the later `first_day`, the highest `from_size` and the highest `from_count`."""
     return places, -row.first_day.toordinal(), -(row.from_size or 0), -row.from_count

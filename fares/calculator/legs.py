@@ -11,8 +11,8 @@ from msgspec import Struct
 from fares.calculator.memos import memo, take_room
 from fares.calculator.party import ADULT, BUILT_IN, Party, PassengerType
 from fares.calculator.places import Rank, code_of, ranked_markets
-from fares.calculator.rates import Fare, Price, Surcharge, Tariff
-from fares.calculator.rules import Rule
+from fares.calculator.rates import FareRow, Price, SurchargeRow, Tariff
+from fares.calculator.rules import FareRule
 from fares.calculator.tax_rows import route_of
 from fares.calculator.types import Direction
 
@@ -21,20 +21,20 @@ _TOTAL = attrgetter("total")
 _TIMES = attrgetter("rule.times")
 
 
-class Option(Struct, gc=False):
+class CandidateFare(Struct, gc=False):
     """A fare, and what the party would pay for it before surcharges."""
 
-    fare: Fare
-    rule: Rule
+    fare: FareRow
+    rule: FareRule
     amounts: tuple[int, ...]  # For one of each type in the party.
     total: int
 
 
-class Offer(Struct, gc=False, eq=False):
+class PricedFare(Struct, gc=False, eq=False):
     """An option with its surcharges. `surcharges` and `taxable` have an item for each type in the party."""
 
-    option: Option
-    surcharges: list[list[Surcharge]]
+    option: CandidateFare
+    surcharges: list[list[SurchargeRow]]
     taxable: tuple[int, ...]  # Fare plus surcharges for one passenger.
     total: int
 
@@ -42,9 +42,9 @@ class Offer(Struct, gc=False, eq=False):
 class DueSurcharges(Struct, gc=False):
     """The surcharge rows that are due together on some days. The two mappings are caches, filled as needed."""
 
-    rows: list[tuple[Rank, Surcharge]]
-    payable: dict[str, list[list[Surcharge]]]  # By rule, for each type in the party.
-    offers: dict[str, Offer]  # By fare basis.
+    rows: list[tuple[Rank, SurchargeRow]]
+    payable: dict[str, list[list[SurchargeRow]]]  # By rule, for each type in the party.
+    offers: dict[str, PricedFare]  # By fare basis.
 
 
 class Leg:
@@ -81,18 +81,18 @@ class Leg:
         self._due_surcharges: dict[tuple[int, ...], DueSurcharges] = {}
 
     @cached_property
-    def _by_code(self) -> dict[str, Option]:
+    def _by_code(self) -> dict[str, CandidateFare]:
         take_room(len(self.options) // 3)
         return {option.fare.code: option for option in self.options}
 
-    def options_among(self, codes: Iterable[str]) -> list[Option]:
+    def options_among(self, codes: Iterable[str]) -> list[CandidateFare]:
         """Finds the options of these fare bases, the lowest first.
 
         Checking a wrong bill tries each fare alone, so this looks them up and does not scan all the options.
         """
         return sorted(filter(None, map(self._by_code.get, codes)), key=_TOTAL)
 
-    def best_rows(self, tariff: Tariff) -> Iterable[Fare]:
+    def best_rows(self, tariff: Tariff) -> Iterable[FareRow]:
         """Of each fare basis's rows, only the one whose places fit best is offered."""
         by_market = []
         for _, market in self.markets:
@@ -104,7 +104,7 @@ class Leg:
         # The best market goes in last, so that its rows replace the others.
         return {fare.code: fare for fares in reversed(by_market) for fare in fares}.values()
 
-    def _options(self, tariff: Tariff, cabin: str) -> list[Option]:
+    def _options(self, tariff: Tariff, cabin: str) -> list[CandidateFare]:
         """Prices each fare of the cabin for the party, the lowest first."""
         fares = [fare for fare in self.best_rows(tariff) if fare.cabin == cabin]
         rules = [tariff.rules[fare.rule] for fare in fares]
@@ -118,9 +118,9 @@ class Leg:
             amounts_by_type.append(amounts)
             totals = [total + amount * count for total, amount in zip(totals, amounts, strict=True)]
         amounts_by_fare = zip(*amounts_by_type, strict=True)
-        return sorted(map(Option, fares, rules, amounts_by_fare, totals), key=_TOTAL)
+        return sorted(map(CandidateFare, fares, rules, amounts_by_fare, totals), key=_TOTAL)
 
-    def price(self, fare: Fare, rule: Rule, passenger: PassengerType) -> Price:
+    def price(self, fare: FareRow, rule: FareRule, passenger: PassengerType) -> Price:
         """A passenger pays their type's own row, else its percent, else as the type that they count as.
 
         That means that type's row, else the rule's percent for it, else the adult amount.
@@ -136,7 +136,7 @@ class Leg:
             return Price(fare.amount, fare.key)
         return Price(self._rounded_percent(fare.amount, percent), fare.key, percent)
 
-    def surcharge(self, row: Surcharge, fare: int) -> int:
+    def surcharge(self, row: SurchargeRow, fare: int) -> int:
         return row.amount if row.percent is None else self._rounded_percent(fare, row.percent)
 
     def due_surcharges(self, positions: tuple[int, ...]) -> DueSurcharges:
@@ -148,7 +148,7 @@ class Leg:
             take_room(4 + len(positions) // 8)
         return due
 
-    def offer(self, option: Option, due: DueSurcharges) -> Offer:
+    def offer(self, option: CandidateFare, due: DueSurcharges) -> PricedFare:
         offer = due.offers.get(option.fare.code)
         if offer is None:
             payable = self._payable(option.fare, due)
@@ -160,18 +160,18 @@ class Leg:
                     each += self.surcharge(row, fare)
                 taxable.append(each)
                 total += each * count
-            offer = due.offers[option.fare.code] = Offer(option, payable, tuple(taxable), total)
+            offer = due.offers[option.fare.code] = PricedFare(option, payable, tuple(taxable), total)
             take_room(1 + len(taxable))
         return offer
 
-    def _payable(self, fare: Fare, due: DueSurcharges) -> list[list[Surcharge]]:
+    def _payable(self, fare: FareRow, due: DueSurcharges) -> list[list[SurchargeRow]]:
         """Each type pays one row of each name: that with the best places, and then the closest `passengers`."""
         rule = fare.rule if fare.rule in self.surcharged_rules else ""
         payable = due.payable.get(rule)
         if payable is None:
             payable = []
             for passenger, _ in self.party:
-                best: dict[str, tuple[Rank, int, Surcharge]] = {}
+                best: dict[str, tuple[Rank, int, SurchargeRow]] = {}
                 for rank, row in due.rows:
                     passenger_rank = passenger.rank_in(row.passengers)
                     if passenger_rank is None or row.rule not in ("", rule):

@@ -10,12 +10,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fares.calculator.extras import ExtraCharge
-from fares.calculator.legs import Leg, Offer
+from fares.calculator.legs import Leg, PricedFare
 from fares.calculator.memos import memo
 from fares.calculator.party import party_in_words
 from fares.calculator.periods import SHORT_WEEKDAYS, listed
 from fares.calculator.pricing import Ticket
-from fares.calculator.taxes import CapReduction, TaxCharge, Taxes
+from fares.calculator.taxes import CapReduction, PayerTaxes, TaxCharge
 from fares.calculator.types import Direction, FaresLine
 from rating.core.money import format_money, format_number
 from rating.core.times import format_day
@@ -70,7 +70,7 @@ def _priced(amount: int, digits: int, percent: Decimal | None = None, base: int 
     return f"at {format_money(amount, digits)} ({_percent_text(percent)}% of {format_money(base, digits)})"
 
 
-def payers_taxes(leg: Leg, ticket: Ticket) -> tuple[tuple[Payer, Taxes], ...]:
+def payers_taxes(leg: Leg, ticket: Ticket) -> tuple[tuple[Payer, PayerTaxes], ...]:
     of_passengers = tuple(zip(leg.payers, ticket.taxes, strict=True))
     return (*of_passengers, (None, ticket.taxes_on_extras)) if ticket.taxes_on_extras else of_passengers
 
@@ -99,14 +99,14 @@ def _size(lines: list[FaresLine]) -> int:
 
 
 @memo(_size)
-def _offer_lines(leg: Leg, offer: Offer, digits: int) -> list[FaresLine]:
+def _offer_lines(leg: Leg, offer: PricedFare, digits: int) -> list[FaresLine]:
     """A fare's label is left without its start, which names the day and so cannot be cached."""
     return as_lines([*_fares(leg, offer, digits), *sorted(_surcharges(leg, offer, digits), key=_source)])
 
 
 @memo(_size)
 def _tax_lines(
-    legs: tuple[Leg, ...], payers: tuple[tuple[Payer, Taxes], ...], with_extras: tuple[bool, ...], digits: int
+    legs: tuple[Leg, ...], payers: tuple[tuple[Payer, PayerTaxes], ...], with_extras: tuple[bool, ...], digits: int
 ) -> list[FaresLine]:
     taxes: list[tuple[Payer, PayerLine]] = []
     for position, leg in enumerate(legs):
@@ -130,7 +130,7 @@ def _source(payer_line: tuple[Payer, PayerLine]) -> str:
     return payer_line[1].source
 
 
-def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, PayerLine]]:
+def _fares(leg: Leg, offer: PricedFare, digits: int) -> Iterator[tuple[Payer, PayerLine]]:
     fare = offer.option.fare
     for passenger, count in leg.party:
         price = leg.price(fare, offer.option.rule, passenger)
@@ -138,7 +138,7 @@ def _fares(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, PayerLi
         yield (passenger.name, count), PayerLine("fare", "", words, price.amount, f"fares:{price.key}", leg.direction)
 
 
-def _surcharges(leg: Leg, offer: Offer, digits: int) -> Iterator[tuple[Payer, PayerLine]]:
+def _surcharges(leg: Leg, offer: PricedFare, digits: int) -> Iterator[tuple[Payer, PayerLine]]:
     for payer, fare, rows in zip(leg.payers, offer.option.amounts, offer.surcharges, strict=True):
         for row in rows:
             amount = leg.surcharge(row, fare)

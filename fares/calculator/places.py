@@ -28,7 +28,7 @@ def is_country(name: str) -> bool:
     return name.endswith(COUNTRY_MARK)
 
 
-class Places(Struct):
+class PlaceNames(Struct):
     """The table `places`, by each place's code."""
 
     zones: dict[str, tuple[str, ...]]

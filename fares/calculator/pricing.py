@@ -8,13 +8,13 @@ from msgspec import Struct
 
 from fares.calculator.choice import Choice
 from fares.calculator.extras import ExtraCharge, charge_extras
-from fares.calculator.legs import Leg, Offer, leg_of
+from fares.calculator.legs import Leg, PricedFare, leg_of
 from fares.calculator.party import PassengerType, party_of
 from fares.calculator.places import code_of
 from fares.calculator.rates import Tariff
 from fares.calculator.rules import Trip
 from fares.calculator.tax_rows import period_of
-from fares.calculator.taxes import Taxes, taxes_of
+from fares.calculator.taxes import PayerTaxes, taxes_of
 from fares.calculator.types import FaresFacts, FaresRequest
 
 
@@ -23,11 +23,11 @@ class Ticket(Struct, gc=False):
 
     trip: Trip
     days: list[date]
-    offers: list[Offer]  # There are none without passengers.
+    offers: list[PricedFare]  # There are none without passengers.
     extras: list[Sequence[ExtraCharge]]
     direction_totals: list[int]
-    taxes: list[Taxes]  # For one of each type in the party.
-    taxes_on_extras: Taxes | None = None
+    taxes: list[PayerTaxes]  # For one of each type in the party.
+    taxes_on_extras: PayerTaxes | None = None
 
     @property
     def total(self) -> int:
@@ -78,7 +78,7 @@ class TripPricer:
                 offers.append(offer)
                 totals[direction] = offer.total
 
-        def add_taxes(payer: PassengerType | None, count: int, bases: list[int]) -> Taxes:
+        def add_taxes(payer: PassengerType | None, count: int, bases: list[int]) -> PayerTaxes:
             taxes = taxes_of[tuple(routes), payer, tuple(bases)]
             for direction, added in enumerate(taxes.added_by_direction):
                 totals[direction] += count * added

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from fares.calculator.party import PassengerType
 from fares.calculator.periods import Hours, Span, span_holding
-from fares.calculator.places import Market, Places
-from fares.calculator.rules import Rule
+from fares.calculator.places import Market, PlaceNames
+from fares.calculator.rules import FareRule
 from rating.core.money import percent_of
 
 EACH, OUTBOUND = "EACH", "OUTBOUND"
@@ -49,7 +49,7 @@ class Price(Struct, frozen=True, gc=False):
     percent: Decimal | None = None  # It is set if the amount is a percentage of the adult's.
 
 
-class Fare(Struct, gc=False):
+class FareRow(Struct, gc=False):
     key: str
     fare_basis: str  # As the book spells it.
     code: str
@@ -59,10 +59,10 @@ class Fare(Struct, gc=False):
     prices: dict[str, Price] | None = None  # Of the passenger types that have a row of their own.
 
 
-class Fares(Protocol):
+class FareIndex(Protocol):
     """A version's fares: either `ByMarket` in memory, or an index that loads them as they are asked for."""
 
-    def get(self, market: Market, /) -> list[Fare] | None: ...
+    def get(self, market: Market, /) -> list[FareRow] | None: ...
 
 
 class Levy(Struct, kw_only=True, gc=False):
@@ -78,7 +78,7 @@ class Levy(Struct, kw_only=True, gc=False):
     last_day: date
 
 
-class Surcharge(Levy, kw_only=True):
+class SurchargeRow(Levy, kw_only=True):
     days: frozenset[int]
     times: tuple[Hours, ...]
     except_dates: tuple[Span, ...]
@@ -93,7 +93,7 @@ class Surcharge(Levy, kw_only=True):
         )
 
 
-class Tax(Levy, kw_only=True):
+class TaxRow(Levy, kw_only=True):
     tax_code: str  # As the book spells it.
     destinations: frozenset[str]  # Empty for anywhere.
     cabin: str
@@ -109,13 +109,13 @@ class Tax(Levy, kw_only=True):
 
 
 class TaxTable(Struct, eq=False):
-    by_place: dict[str, list[Tax]]
+    by_place: dict[str, list[TaxRow]]
     destinations: dict[str, set[str]]  # For each place, all the destinations that its rows name.
     turning_days: list[date]  # The days on which a row starts or no longer holds, in order from `date.min`.
     code_order: dict[str, int]  # A code comes after those that it is on. This is empty if none is on another.
 
 
-class Extra(Struct, kw_only=True, gc=False):
+class ExtraRow(Struct, kw_only=True, gc=False):
     source: str
     label: str
     first_day: date
@@ -135,13 +135,13 @@ class RefundStep(Struct, gc=False):
 
 
 class Tariff(Struct, kw_only=True, eq=False, weakref=True):
-    fares: Fares
-    surcharges: ByMarket[Surcharge]
-    rules: dict[str, Rule]
+    fares: FareIndex
+    surcharges: ByMarket[SurchargeRow]
+    rules: dict[str, FareRule]
     taxes: TaxTable
-    places: Places
+    places: PlaceNames
     passenger_types: dict[str, PassengerType]
-    extras: dict[str, ByMarket[Extra]]  # By code.
+    extras: dict[str, ByMarket[ExtraRow]]  # By code.
     refunds: dict[str, list[RefundStep]]  # By rule, the most hours first.
     has_airports: bool
     market_places: frozenset[str]  # What fares, surcharges and extras go from and to.

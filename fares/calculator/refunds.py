@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from fares.calculator import price_ticket
 from fares.calculator.after_sale import FaresRefund, RefundFacts
-from fares.calculator.legs import Leg, Offer
+from fares.calculator.legs import Leg, PricedFare
 from fares.calculator.lines import Payer, PayerLine, as_lines, extra_line, payers_taxes
 from fares.calculator.pricing import Ticket
 from fares.calculator.rates import RefundStep, Tariff
@@ -47,7 +47,7 @@ def refund(tariff: Tariff, facts: RefundFacts) -> FaresRefund:
     )
 
 
-def _step(tariff: Tariff, offer: Offer, time_left: timedelta) -> tuple[RefundStep, str]:
+def _step(tariff: Tariff, offer: PricedFare, time_left: timedelta) -> tuple[RefundStep, str]:
     """The row with the highest `from_hours` that the time left reaches applies. Returns it, with the reason in words.
 
     With no row that low the percent is 0. A rule without rows gives 100 if it is refundable, and otherwise 0.
@@ -68,7 +68,7 @@ def _step(tariff: Tariff, offer: Offer, time_left: timedelta) -> tuple[RefundSte
     return RefundStep(source, from_hours=_ZERO, percent=_ZERO, fee=0), "not refundable"
 
 
-def _fares(tariff: Tariff, leg: Leg, offer: Offer, time_left: timedelta) -> Iterator[tuple[Payer, PayerLine]]:
+def _fares(tariff: Tariff, leg: Leg, offer: PricedFare, time_left: timedelta) -> Iterator[tuple[Payer, PayerLine]]:
     """Each passenger gets the percent of their fare and surcharges, less the fee, and at least 0."""
     digits = tariff.digits
     step, why = _step(tariff, offer, time_left)

@@ -34,7 +34,7 @@ class Trip(Struct, gc=False):
     inbound: date | None
 
 
-class Rule(Struct, kw_only=True, frozen=True, eq=False):
+class FareRule(Struct, kw_only=True, frozen=True, eq=False):
     """The defaults restrict nothing."""
 
     source: str = ""
@@ -154,16 +154,16 @@ def terms_in_words(refundable: bool, change_fee: int, digits: int, has_scale: bo
 
 
 @lru_cache(maxsize=1024)
-def _demand(rule: Rule, column: str) -> str:
+def _demand(rule: FareRule, column: str) -> str:
     return _DEMANDS[column](rule)
 
 
-def _season(rule: Rule) -> str:
+def _season(rule: FareRule) -> str:
     return f"is for trips that start from {' to '.join(map(str, rule.season or ()))}"
 
 
-NO_RULE = Rule()
-_DEMANDS: dict[str, Callable[[Rule], str]] = {
+NO_RULE = FareRule()
+_DEMANDS: dict[str, Callable[[FareRule], str]] = {
     "days": lambda rule: f"is valid only on {weekdays_in_words(rule.days)}",
     "times": lambda rule: f"is valid only {hours_in_words(rule.times)}",
     "first_travel_day": lambda rule: f"is valid for travel from {format_day(rule.first_travel_day)}",

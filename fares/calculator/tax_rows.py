@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from fares.calculator.party import ADULT, BUILT_IN, PassengerType
 from fares.calculator.places import ANYWHERE, Names, Rank
-from fares.calculator.rates import Tax, TaxTable
+from fares.calculator.rates import TaxRow, TaxTable
 
 _Stop = tuple[tuple[str, int], ...]  # The names of a stop that tax rows use, each with its rank, the best first.
 
@@ -18,7 +18,7 @@ _Stop = tuple[tuple[str, int], ...]  # The names of a stop that tax rows use, ea
 class OwedTax(Struct, frozen=True, gc=False):
     """A row that a payer owes in one direction."""
 
-    tax: Tax
+    tax: TaxRow
     flights: tuple[int, ...]  # The flights that pay it, numbered from 0.
     order: tuple[int, int, str]  # Sorts the lines of caps: by flight, then rank of the airport, then row.
 
@@ -58,7 +58,7 @@ def taxes_owed(route: TaxRoute, period: date, passenger: PassengerType | None) -
     """
     by_code: dict[str, list[OwedTax]] = {}
     for flight in range(len(route.starts)):
-        best: dict[str, tuple[Rank, Tax]] = {}
+        best: dict[str, tuple[Rank, TaxRow]] = {}
         for rank, tax in _fitting(route, flight, passenger, period):
             if tax.code not in best or rank < best[tax.code][0]:
                 best[tax.code] = rank, tax
@@ -72,7 +72,7 @@ def taxes_owed(route: TaxRoute, period: date, passenger: PassengerType | None) -
     return by_code
 
 
-def _fitting(route: TaxRoute, flight: int, passenger: PassengerType | None, day: date) -> Iterator[tuple[Rank, Tax]]:
+def _fitting(route: TaxRoute, flight: int, passenger: PassengerType | None, day: date) -> Iterator[tuple[Rank, TaxRow]]:
     """Yields each row that fits, with its rank. The lowest rank is the best."""
     payer = passenger or BUILT_IN[ADULT]
     for name, start_rank in route.starts[flight]:

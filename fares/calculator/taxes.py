@@ -28,7 +28,7 @@ class CapReduction(Struct, gc=False):
     is_for_ticket: bool
 
 
-class Taxes(Struct, gc=False, eq=False):
+class PayerTaxes(Struct, gc=False, eq=False):
     """All the taxes of one payer."""
 
     charges: list[list[TaxCharge]]  # For each direction.
@@ -41,7 +41,7 @@ class Taxes(Struct, gc=False, eq=False):
 @memo(size=lambda taxes: 8 + sum(map(len, taxes.charges)))
 def taxes_of(
     routes: tuple[tuple[TaxRoute, date], ...], passenger: PassengerType | None, bases: tuple[int, ...]
-) -> Taxes:
+) -> PayerTaxes:
     """Works out one payer's taxes. A `passenger` of None stands for the extras.
 
     Each direction has a route with its period, and a base: what the payer pays in that direction before taxes.
@@ -53,7 +53,7 @@ def taxes_of(
     if route.table.code_order:
         codes.sort(key=route.table.code_order.__getitem__)
 
-    taxes = Taxes(charges=[[] for _ in bases], reductions=[], added_by_direction=[0] * len(bases))
+    taxes = PayerTaxes(charges=[[] for _ in bases], reductions=[], added_by_direction=[0] * len(bases))
     for code in codes:
         outbound_rows = outbound.get(code, ())
         is_judged_by_ticket = outbound_rows and outbound_rows[0].tax.by_ticket
@@ -70,7 +70,7 @@ def taxes_of(
     return taxes
 
 
-def _add_code(taxes: Taxes, rows_by_direction: Sequence[Sequence[OwedTax]], bases: Sequence[int]) -> None:
+def _add_code(taxes: PayerTaxes, rows_by_direction: Sequence[Sequence[OwedTax]], bases: Sequence[int]) -> None:
     """Charges one tax code in each direction, and applies the direction's cap and then the ticket's."""
     in_ticket: list[TaxCharge] = []
     for direction, base in enumerate(bases):

@@ -9,7 +9,7 @@ from fares.calculator.party import BUILT_IN_TYPES
 from fares.calculator.places import code_of
 from fares.calculator.types import ECONOMY
 from fares.checks.places import place_findings
-from fares.checks.ties import Ties
+from fares.checks.ties import RowTies
 from fares.services.load import order_of_codes, tax_of
 from rating.books.content import Content
 from rating.books.difference import Difference
@@ -27,7 +27,7 @@ def check(content: Content, difference: Difference) -> Iterator[Finding]:
     if difference.touches("taxes"):
         yield from _tax_disagreements(content, difference)
         yield from _tax_bases(content)
-    yield from Ties(content, difference).faults()
+    yield from RowTies(content, difference).faults()
     yield from _added_beside_kept_rows(content, difference)
     yield from place_findings(content, difference)
 
@@ -68,7 +68,7 @@ def _missing_passenger_types(content: Content, difference: Difference) -> Iterat
     any_removed = difference.removes_from("passengers")
     for table, column in (("fares", "passenger"), ("surcharges", "passengers"), ("taxes", "passengers")):
         for row in content.scan(table) if any_removed else difference.written(table):
-            for name in split_list(names) if (names := getattr(row, column)) else ():
+            for name in split_list(getattr(row, column) or ""):
                 if name not in known:
                     advice = suggest(name, known) or " Add it to the passengers table."
                     yield fault(

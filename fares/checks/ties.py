@@ -16,7 +16,7 @@ from rating.core.names import fold, split_list
 from rating.tables.table import Row
 
 
-class Ties:
+class RowTies:
     def __init__(self, content: Content, difference: Difference) -> None:
         self._content, self._difference = content, difference
         # For each zone, the zones that it shares a place with, and one such place.

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from fares import models
 from fares.calculator.party import BUILT_IN, PassengerType
 from fares.calculator.periods import read_hours, read_month_day, read_spans, read_weekdays
-from fares.calculator.places import ANYWHERE, NAMES, Market, Places, code_of, is_country
+from fares.calculator.places import ANYWHERE, NAMES, Market, PlaceNames, code_of, is_country
 from fares.calculator.rates import (
     EXTRAS,
     OUTBOUND,
@@ -22,17 +22,17 @@ from fares.calculator.rates import (
     PERCENT,
     TICKET,
     ByMarket,
-    Extra,
-    Fare,
+    ExtraRow,
+    FareRow,
     Price,
     RefundStep,
-    Surcharge,
+    SurchargeRow,
     Tariff,
-    Tax,
+    TaxRow,
     TaxTable,
     rounding_to,
 )
-from fares.calculator.rules import NO_RULE, Rule
+from fares.calculator.rules import NO_RULE, FareRule
 from fares.services.pages import PagedFares, page_fares
 from rating.books.content import Content
 from rating.core.money import to_minor
@@ -71,12 +71,12 @@ def load_tariff(content: Content) -> Tariff:
     )
 
 
-def _index_fares(rows: Iterable[models.Fare], digits: int) -> ByMarket[Fare]:
+def _index_fares(rows: Iterable[models.Fare], digits: int) -> ByMarket[FareRow]:
     # Names repeat from row to row, so each is folded once and held once.
     code = cache(code_of)
     folded = cache(fold)
     shared = cache(str)
-    markets: ByMarket[Fare] = defaultdict(list)
+    markets: ByMarket[FareRow] = defaultdict(list)
     of_types: dict[Market, dict[str, list[models.Fare]]] = defaultdict(dict)
     for row in rows:
         basis = shared(row.fare_basis)
@@ -85,7 +85,7 @@ def _index_fares(rows: Iterable[models.Fare], digits: int) -> ByMarket[Fare]:
         if row.passenger:
             of_types[origin, destination].setdefault(code(basis), []).append(row)
             continue
-        fare = Fare(row.key, basis, code(basis), to_minor(row.amount, digits), code(row.cabin), folded(row.rule))
+        fare = FareRow(row.key, basis, code(basis), to_minor(row.amount, digits), code(row.cabin), folded(row.rule))
         markets[origin, destination].append(fare)
         if row.both_ways and origin != destination:
             markets[destination, origin].append(fare)
@@ -95,8 +95,8 @@ def _index_fares(rows: Iterable[models.Fare], digits: int) -> ByMarket[Fare]:
 
 
 def _with_prices(
-    market: Market, markets: ByMarket[Fare], of_types: dict[Market, dict[str, list[models.Fare]]], digits: int
-) -> list[Fare]:
+    market: Market, markets: ByMarket[FareRow], of_types: dict[Market, dict[str, list[models.Fare]]], digits: int
+) -> list[FareRow]:
     """A type's row serves the reverse direction too if it or its adult row does, unless that has its own."""
     reverse = market[1], market[0]
     here = of_types.get(market, {})
@@ -110,15 +110,15 @@ def _with_prices(
     return fares
 
 
-def _index_surcharges(rows: Iterable[models.Surcharge], digits: int) -> ByMarket[Surcharge]:
-    markets: ByMarket[Surcharge] = defaultdict(list)
+def _index_surcharges(rows: Iterable[models.Surcharge], digits: int) -> ByMarket[SurchargeRow]:
+    markets: ByMarket[SurchargeRow] = defaultdict(list)
     for row in rows:
         markets[code_of(row.origin), code_of(row.destination)].append(surcharge_of(row, digits))
     return dict(markets)
 
 
-def surcharge_of(row: models.Surcharge, digits: int) -> Surcharge:
-    return Surcharge(
+def surcharge_of(row: models.Surcharge, digits: int) -> SurchargeRow:
+    return SurchargeRow(
         source=f"surcharges:{row.key}",
         code=fold(row.name),
         label=row.name,
@@ -135,14 +135,14 @@ def surcharge_of(row: models.Surcharge, digits: int) -> Surcharge:
     )
 
 
-def _index_rules(rows: Iterable[models.Rule], digits: int) -> dict[str, Rule]:
+def _index_rules(rows: Iterable[models.Rule], digits: int) -> dict[str, FareRule]:
     return {"": NO_RULE} | {fold(row.rule): rule_of(row, digits) for row in rows}
 
 
-def rule_of(row: models.Rule, digits: int) -> Rule:
+def rule_of(row: models.Rule, digits: int) -> FareRule:
     percents = {"child": row.child_percent, "infant": row.infant_percent}
     has_season = row.season_from and row.season_to
-    return Rule(
+    return FareRule(
         source=f"rules:{row.key}",
         days=read_weekdays(row.days),
         times=read_hours(row.times),
@@ -163,7 +163,7 @@ def rule_of(row: models.Rule, digits: int) -> Rule:
 
 
 def _index_taxes(rows: Iterable[models.Tax], digits: int) -> TaxTable:
-    places: dict[str, list[Tax]] = defaultdict(list)
+    places: dict[str, list[TaxRow]] = defaultdict(list)
     taxes = []
     for row in rows:
         taxes.append(tax := tax_of(row, digits))
@@ -179,7 +179,7 @@ def _index_taxes(rows: Iterable[models.Tax], digits: int) -> TaxTable:
     )
 
 
-def order_of_codes(taxes: Iterable[Tax]) -> list[str]:
+def order_of_codes(taxes: Iterable[TaxRow]) -> list[str]:
     """Each after those that it is on. Raises CycleError."""
     sorter: TopologicalSorter[str] = TopologicalSorter()
     for tax in taxes:
@@ -187,9 +187,9 @@ def order_of_codes(taxes: Iterable[Tax]) -> list[str]:
     return list(sorter.static_order())
 
 
-def tax_of(row: models.Tax, digits: int) -> Tax:
+def tax_of(row: models.Tax, digits: int) -> TaxRow:
     on = split_list(row.on)
-    return Tax(
+    return TaxRow(
         source=f"taxes:{row.key}",
         code=code_of(row.code),
         tax_code=row.code,
@@ -213,8 +213,8 @@ def tax_of(row: models.Tax, digits: int) -> Tax:
     )
 
 
-def index_places(rows: Iterable[models.Place]) -> Places:
-    places = Places({}, {})
+def index_places(rows: Iterable[models.Place]) -> PlaceNames:
+    places = PlaceNames({}, {})
     for row in rows:
         places.zones[code_of(row.place)] = tuple(sorted(codes_in(row.zones)))
         if row.time_zone:
@@ -226,16 +226,16 @@ def _index_passenger_types(rows: Iterable[models.Passenger]) -> dict[str, Passen
     return BUILT_IN | {row.type: PassengerType(row.type, row.counts_as, row.percent) for row in rows}
 
 
-def _index_extras(rows: Iterable[models.Extra], digits: int) -> dict[str, ByMarket[Extra]]:
-    codes: dict[str, ByMarket[Extra]] = {}
+def _index_extras(rows: Iterable[models.Extra], digits: int) -> dict[str, ByMarket[ExtraRow]]:
+    codes: dict[str, ByMarket[ExtraRow]] = {}
     for row in rows:
         market = code_of(row.origin), code_of(row.destination)
         codes.setdefault(row.code, {}).setdefault(market, []).append(extra_of(row, digits))
     return codes
 
 
-def extra_of(row: models.Extra, digits: int) -> Extra:
-    return Extra(
+def extra_of(row: models.Extra, digits: int) -> ExtraRow:
+    return ExtraRow(
         source=f"extras:{row.key}",
         label=row.name or row.code.replace("_", " ").capitalize(),
         first_day=row.first_day or date.min,

@@ -7,10 +7,10 @@ from itertools import permutations
 from msgspec.structs import replace
 
 from fares.calculator import price_ticket
-from fares.calculator.legs import Leg, Offer
+from fares.calculator.legs import Leg, PricedFare
 from fares.calculator.places import code_of
-from fares.calculator.rates import Fare, Surcharge, Tariff
-from fares.calculator.rules import NO_RULE, Rule
+from fares.calculator.rates import FareRow, SurchargeRow, Tariff
+from fares.calculator.rules import NO_RULE, FareRule
 from fares.calculator.types import FaresFacts, FaresRequest
 from rating.bills.causes import Mistake, Trial
 from rating.kinds import Lookup, Rated
@@ -46,27 +46,27 @@ def trials(right: Rated[Tariff, FaresRequest, FaresFacts], lookup: Lookup) -> It
         )
 
 
-def _fare_bases(fares: list[Fare]) -> str:
+def _fare_bases(fares: list[FareRow]) -> str:
     return " and ".join(dict.fromkeys(fare.fare_basis for fare in fares))
 
 
-def _surcharges(offer: Offer) -> dict[str, list[Surcharge]]:
+def _surcharges(offer: PricedFare) -> dict[str, list[SurchargeRow]]:
     """By name. Each type of passenger may have its own row."""
-    found: dict[str, list[Surcharge]] = {}
+    found: dict[str, list[SurchargeRow]] = {}
     for rows in offer.surcharges:
         for row in rows:
             found.setdefault(row.code, []).append(row)
     return found
 
 
-def _also_on(leg: Leg, rows: list[Surcharge], tariff: Tariff) -> Tariff:
+def _also_on(leg: Leg, rows: list[SurchargeRow], tariff: Tariff) -> Tariff:
     _, market = leg.markets[0]
     any_day = [replace(row, days=NO_RULE.days, first_day=date.min, last_day=date.max, except_dates=()) for row in rows]
     added = [replace(row, times=(), outbound_only=False, rule="") for row in any_day]
     return replace(tariff, surcharges=tariff.surcharges | {market: [*added, *tariff.surcharges.get(market, ())]})
 
 
-def _other_fares(tariff: Tariff, legs: list[Leg], chosen: list[Fare]) -> Iterator[list[Fare]]:
+def _other_fares(tariff: Tariff, legs: list[Leg], chosen: list[FareRow]) -> Iterator[list[FareRow]]:
     """One other fare for the whole trip, and then for one direction of it."""
     if not chosen:
         return
@@ -82,7 +82,7 @@ def _other_fares(tariff: Tariff, legs: list[Leg], chosen: list[Fare]) -> Iterato
                 yield [*chosen[:place], fare, *chosen[place + 1 :]]
 
 
-def _on(request: FaresRequest, fares: list[Fare]) -> FaresRequest:
+def _on(request: FaresRequest, fares: list[FareRow]) -> FaresRequest:
     """The trip with seats left in these fares alone."""
     flights = {
         direction: replace(getattr(request, direction), fare_bases=[fare.fare_basis])
@@ -96,7 +96,7 @@ def _without_conditions(tariff: Tariff, lookup: Lookup) -> Tariff:
     known = lookup.memo.get("without conditions")
     if known is None or known[0] is not tariff:
         rules = {
-            name: Rule(source=rule.source, percents=rule.percents, first_sale_day=rule.first_sale_day)
+            name: FareRule(source=rule.source, percents=rule.percents, first_sale_day=rule.first_sale_day)
             for name, rule in tariff.rules.items()
         }
         known = lookup.memo["without conditions"] = tariff, replace(tariff, rules=rules)

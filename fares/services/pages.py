@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from fares.calculator.places import Market, code_of
-from fares.calculator.rates import ByMarket, Fare
+from fares.calculator.rates import ByMarket, FareRow
 from rating.books.memory import MEMORY, Index, Kept
 from rating.books.pages import PAGE_WEIGHT, SealedRows
 from rating.tables.table import Row
 
 LOADED_WHOLE = 5_000  # So many rows take less time than the queries for their pages.
-IndexFares = Callable[[list[Row], int], ByMarket[Fare]]
+IndexFares = Callable[[list[Row], int], ByMarket[FareRow]]
 
 
 class PagedFares:
@@ -18,13 +18,13 @@ class PagedFares:
 
     def __init__(self, rows: SealedRows, index: IndexFares, digits: int) -> None:
         self._rows, self._index, self._digits = rows, index, digits
-        self._pages: dict[Market, ByMarket[Fare]] = {}
+        self._pages: dict[Market, ByMarket[FareRow]] = {}
         spellings = defaultdict(list)
         for place in rows.distinct("origin") | rows.distinct("destination"):
             spellings[code_of(place)].append(place)
         self.places = dict(spellings)
 
-    def get(self, market: Market, /) -> list[Fare] | None:
+    def get(self, market: Market, /) -> list[FareRow] | None:
         if market[0] not in self.places or market[1] not in self.places:
             return None
         pair = min(market), max(market)

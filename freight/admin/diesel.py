@@ -79,7 +79,8 @@ class PriceForm(forms.ModelForm[DieselPrice]):
         changes = PriceChanges({Week(known["series"], known["date"]): self.cleaned_data["price"]})
         warnings = [warning.detail for warning in changes.findings.first(Level.WARNING)]
         is_repeat = not self.instance.pk and not changes.old.keys().isdisjoint(changes.prices)
-        if not self.is_publisher and not is_repeat and (reason := changes.why_a_publisher_is_needed()):
+        reason = None if self.is_publisher or is_repeat else changes.why_a_publisher_is_needed()
+        if reason:
             raise forms.ValidationError([*warnings, reason])
         if warnings and not self.cleaned_data["accept_warnings"]:
             self.fields["accept_warnings"].widget = UnfoldBooleanWidget()

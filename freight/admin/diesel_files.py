@@ -83,7 +83,8 @@ class ImportPrices(PreviewedTask, kw_only=True):
     def preview(self, work: Work) -> Preview:
         with work.source(self.choices) as source:
             read = read_prices(source, self.series)
-        if not is_publisher(work.user) and (reason := read.why_a_publisher_is_needed()):
+        reason = None if is_publisher(work.user) else read.why_a_publisher_is_needed()
+        if reason:
             read.findings.add(fault(reason))
         changes = [PriceChange(*week, read.old.get(week), price) for week, price in read.prices.items()]
         changes.sort(key=lambda change: change.day, reverse=True)

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from msgspec.structs import replace
 
-from freight.calculator.linehaul import Priced, best_break
+from freight.calculator.linehaul import PricedBreak, best_break
 from freight.calculator.rates import LaneRow, Tariff
 from freight.models import Lane
 from freight.services.lanes import lane_row
@@ -48,7 +48,7 @@ class LaneCurve:
         ]
         self._bands = [(weights, own) for weights, own in zip(spans, alone, strict=True) if weights]
 
-    def _priced(self, weight: int, row: LaneRow | None = None) -> Priced:
+    def _priced(self, weight: int, row: LaneRow | None = None) -> PricedBreak:
         base = self._tariff.general.base
         weight = weight or 1
         return best_break(self._tariff, base, [row or self._row], [self._row.freight_class], [weight], weight, ())

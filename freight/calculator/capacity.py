@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from math import ceil
 
 from freight.calculator.lanes import find_lane
-from freight.calculator.linehaul import Priced, best_break
-from freight.calculator.rates import EVERYONE, CapacityRule, DiscountRow, Exact, RateBase, Tariff
+from freight.calculator.linehaul import PricedBreak, best_break
+from freight.calculator.rates import EVERYONE, CapacityRow, DiscountRow, Exact, RateBase, Tariff
 from freight.calculator.shipment import Shipment
 from freight.calculator.size import is_measured, lacks_floor_area, length_of, space_of, volume_of
 from freight.calculator.types import FreightLine, Lines
@@ -14,7 +14,7 @@ from rating.core.money import format_money
 from rating.core.problems import Refusal
 
 
-def rules_for(tariff: Tariff, customer: str) -> Iterable[CapacityRule]:
+def rules_for(tariff: Tariff, customer: str) -> Iterable[CapacityRow]:
     """A customer's rule replaces everyone's rule of the same name."""
     rules = tariff.capacity.get(EVERYONE, {})
     if customer and customer in tariff.capacity:
@@ -51,7 +51,7 @@ def add_capacity(
     return highest_net - net
 
 
-def _bulky_volume(tariff: Tariff, shipment: Shipment, rule: CapacityRule, weight: int, length: Exact) -> Exact | None:
+def _bulky_volume(tariff: Tariff, shipment: Shipment, rule: CapacityRow, weight: int, length: Exact) -> Exact | None:
     """The volume as the rule counts it, or None if the rule does not apply."""
     if rule.from_length and length < rule.from_length:
         return None
@@ -69,10 +69,10 @@ def _rate_again(
     tariff: Tariff,
     base: RateBase,
     shipment: Shipment,
-    rule: CapacityRule,
+    rule: CapacityRow,
     weight: int,
     discounts: Sequence[DiscountRow],
-) -> Priced:
+) -> PricedBreak:
     classes = [rule.freight_class]
     try:
         _, rows = find_lane(base, shipment, classes, weight)
@@ -83,7 +83,7 @@ def _rate_again(
     return best_break(tariff, base, rows, classes, [weight], weight, discounts)
 
 
-def _label(tariff: Tariff, rule: CapacityRule, volume: Exact, length: Exact, again: Priced) -> str:
+def _label(tariff: Tariff, rule: CapacityRow, volume: Exact, length: Exact, again: PricedBreak) -> str:
     units = tariff.units
     room = []
     if _goes_by_volume(rule):
@@ -99,11 +99,11 @@ def _label(tariff: Tariff, rule: CapacityRule, volume: Exact, length: Exact, aga
     )
 
 
-def _goes_by_volume(rule: CapacityRule) -> bool:
+def _goes_by_volume(rule: CapacityRow) -> bool:
     return bool(rule.from_volume or rule.below_density or rule.weight_per_volume)
 
 
-def _goes_by_length(rule: CapacityRule) -> bool:
+def _goes_by_length(rule: CapacityRow) -> bool:
     return bool(rule.from_length or rule.weight_per_length)
 
 

@@ -1,7 +1,7 @@
 """The lines that explain a charge by weight. They add up to its net."""
 
 from freight.calculator.classes import FactoredBreak
-from freight.calculator.linehaul import Priced
+from freight.calculator.linehaul import PricedBreak
 from freight.calculator.rates import DiscountRow, LaneRow, RateBase, Tariff
 from freight.calculator.shipment import Shipment
 from freight.calculator.size import Chargeable
@@ -18,7 +18,7 @@ def explain(
     rows: list[LaneRow],
     classes: list[str],
     chargeable: Chargeable | None,
-    priced: Priced,
+    priced: PricedBreak,
     lines: list[FreightLine],
 ) -> None:
     digits = tariff.digits
@@ -72,7 +72,7 @@ def _factor_line(factored: FactoredBreak, freight_class: str, number: int, base:
     return FreightLine("class_factor", label, 0, factored.factor.source, base.name)
 
 
-def _explain_discount(tariff: Tariff, priced: Priced, row: DiscountRow, lines: list[FreightLine]) -> None:
+def _explain_discount(tariff: Tariff, priced: PricedBreak, row: DiscountRow, lines: list[FreightLine]) -> None:
     whose = f" for {row.customer}" if row.customer else ""
     from_weight = f" from {row.from_weight:,} {tariff.units.weight}" if row.from_weight else ""
     label = f"{format_number(row.percent)}% discount{whose}{from_weight}"
@@ -83,7 +83,7 @@ def _explain_discount(tariff: Tariff, priced: Priced, row: DiscountRow, lines: l
         lines.append(FreightLine("absolute_minimum", label, up_to_minimum, row.source))
 
 
-def _why_heavier(priced: Priced, digits: int) -> str:
+def _why_heavier(priced: PricedBreak, digits: int) -> str:
     if priced.saving is None:
         return "the cheapest break, as the lane has none this light"
     if not priced.saving:

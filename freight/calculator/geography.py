@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from freight.calculator.countries import NORTH_AMERICA, local_code, local_place, split_country
-from freight.calculator.places import ANYWHERE, Zones, is_postal, place_key, postal_code
+from freight.calculator.places import ANYWHERE, ZoneIndex, is_postal, place_key, postal_code
 from rating.core.problems import InvalidRequest
 
 
@@ -50,7 +50,7 @@ class Geography:
         return postal_place(place, self.home) or written
 
 
-class BookZones(Zones):
+class BookZones(ZoneIndex):
     def __init__(self, places: Mapping[str, Callable[[], list[str]]], geography: Geography) -> None:
         super().__init__(places)
         self.geography = geography

@@ -21,7 +21,7 @@ class WeightCharge(Struct, order=True, gc=False):
     rated_weight: int
 
 
-class Priced(Struct, gc=False):
+class PricedBreak(Struct, gc=False):
     """The shipment billed at one break."""
 
     break_index: int
@@ -44,7 +44,7 @@ def best_break(
     weights: list[int],
     weight: int,
     discounts: Sequence[DiscountRow],
-) -> Priced:
+) -> PricedBreak:
     """Bills a shipment at its own break, or as if it weighed enough for a heavier one, whichever has the lowest net.
 
     Each item has a row, a class and one of `weights`. `weight` is their sum, or the chargeable weight.
@@ -117,7 +117,7 @@ def _weight_charges(
 
 def _lowest_net(
     charges: list[WeightCharge], base_charge: int, minimum: int, discounts: Sequence[DiscountRow]
-) -> Priced:
+) -> PricedBreak:
     """Between equal nets the lower charge less its unrounded discount wins, and then the lighter break."""
     best = None
     for charge in reversed(charges):
@@ -141,7 +141,7 @@ def _discount_row(charge: WeightCharge, discounts: Sequence[DiscountRow]) -> Dis
     return None
 
 
-def _priced(charge: WeightCharge, base_charge: int, minimum: int, row: DiscountRow | None) -> Priced:
+def _priced(charge: WeightCharge, base_charge: int, minimum: int, row: DiscountRow | None) -> PricedBreak:
     """Takes a charge by weight through steps 5 and 6: the minimum, and then the discount of `row`."""
     linehaul = charge.amount + base_charge
     if linehaul < minimum:
@@ -154,10 +154,10 @@ def _priced(charge: WeightCharge, base_charge: int, minimum: int, row: DiscountR
         net = linehaul - discount
         if net < row.absolute_minimum:
             net = row.absolute_minimum
-    return Priced(charge.break_index, charge.rated_weight, charge.amount, linehaul, row, discount, net)
+    return PricedBreak(charge.break_index, charge.rated_weight, charge.amount, linehaul, row, discount, net)
 
 
-def _less_unrounded_discount(priced: Priced, base_charge: int) -> int | Decimal:
+def _less_unrounded_discount(priced: PricedBreak, base_charge: int) -> int | Decimal:
     """The result is in hundredths of a minor unit, and serves only to break a tie."""
     percent = priced.discount_row.percent if priced.discount_row else 0
     return (priced.charge + base_charge) * (100 - percent)

@@ -11,13 +11,13 @@ from rating.core.money import format_money
 from rating.core.names import counted
 
 
-class PalletRate(Struct, gc=False):
+class PalletPrice(Struct, gc=False):
     row: PalletRow
     count: int
     amount: int
 
 
-def pallet_rate(tariff: Tariff, shipment: Shipment) -> PalletRate | None:
+def pallet_rate(tariff: Tariff, shipment: Shipment) -> PalletPrice | None:
     for item in shipment.items:
         if item.packaging != PALLET:
             return None
@@ -25,11 +25,11 @@ def pallet_rate(tariff: Tariff, shipment: Shipment) -> PalletRate | None:
     for row in fitting_terms(tariff.pallets, shipment, tariff.zones):
         takes_count = row.from_pallets <= count <= (row.to_pallets or count)
         if takes_count and all(_is_within_limits(item, row) for item in shipment.items):
-            return PalletRate(row, count, row.price * count if row.is_per_pallet else row.price)
+            return PalletPrice(row, count, row.price * count if row.is_per_pallet else row.price)
     return None
 
 
-def pallet_line(rate: PalletRate, digits: int) -> FreightLine:
+def pallet_line(rate: PalletPrice, digits: int) -> FreightLine:
     row = rate.row
     each = f" at {format_money(row.price, digits)}" if row.is_per_pallet else ""
     whose = f" for {row.customer}" if row.customer else ""

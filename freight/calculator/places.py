@@ -33,7 +33,7 @@ _AMERICAN = re.compile(r"([0-9]{5})(?:[- ]?[0-9]{4})?|([0-9]{3})")
 _CANADIAN = re.compile(r"([A-Z][0-9][A-Z])(?:[- ]?([0-9][A-Z][0-9]))?", re.IGNORECASE | re.ASCII)
 
 
-class Span(NamedTuple):
+class PostalRange(NamedTuple):
     low: int
     high: int
     rank: int
@@ -89,26 +89,26 @@ def place_key(place: str) -> str:
 
 
 @lru_cache(maxsize=2**15)
-def span_of(key: str) -> Span:
-    """A zone's span is empty: only `Zones` knows what it holds."""
+def span_of(key: str) -> PostalRange:
+    """A zone's span is empty: only `ZoneIndex` knows what it holds."""
     if key == ANYWHERE:
-        return Span(0, 36 ** (LONGEST + 2), ANY, key)
+        return PostalRange(0, 36 ** (LONGEST + 2), ANY, key)
     if found := _OF_COUNTRY.fullmatch(key):
         country, first, last = found.groups()
         if first == ANYWHERE:
-            return Span(*(_NORTH_AMERICA.get(country) or _bounds_abroad(country, "")), COUNTRY, key)
+            return PostalRange(*(_NORTH_AMERICA.get(country) or _bounds_abroad(country, "")), COUNTRY, key)
         first, end = sortable(country, first), sortable(country, last or first)
         # The longer prefix ranks first, and then a single prefix before a range.
         prefix_rank = -2 * len(first)
         rank = prefix_rank + 1 if last else prefix_rank
-        return Span(_bounds_abroad(country, first)[0], _bounds_abroad(country, end)[1], rank, key)
+        return PostalRange(_bounds_abroad(country, first)[0], _bounds_abroad(country, end)[1], rank, key)
     found = _POSTAL.fullmatch(key)
     if not found:
-        return Span(0, -1, ZONE, key)
+        return PostalRange(0, -1, ZONE, key)
     first, last = found.groups()
     single_rank, range_rank = (PREFIX, PREFIX_RANGE) if len(first) == 3 else (CODE, CODE_RANGE)
     rank = range_rank if last else single_rank
-    return Span(bounds(first)[0], bounds(last or first)[1], rank, key)
+    return PostalRange(bounds(first)[0], bounds(last or first)[1], rank, key)
 
 
 class Spans:
@@ -116,13 +116,13 @@ class Spans:
 
     __slots__ = ("_shelves",)
 
-    def __init__(self, spans: Iterable[Span]) -> None:
+    def __init__(self, spans: Iterable[PostalRange]) -> None:
         shelves = defaultdict(list)
         for span in spans:
             shelves[(span.high - span.low).bit_length() // 2].append(span)
         self._shelves = [(max(span.high - span.low for span in shelf), sorted(shelf)) for shelf in shelves.values()]
 
-    def holding(self, low: int, high: int) -> list[Span]:
+    def holding(self, low: int, high: int) -> list[PostalRange]:
         return [
             span
             for widest, shelf in self._shelves
@@ -131,7 +131,7 @@ class Spans:
         ]
 
 
-class Zones:
+class ZoneIndex:
     """A book may have a zone for each customer, so each is worked out only when it is asked about."""
 
     def __init__(self, places: Mapping[str, Callable[[], list[str]]]) -> None:
@@ -155,7 +155,7 @@ class Zones:
         return found
 
 
-def _listed(zone: str, places: Mapping[str, Callable[[], list[str]]]) -> Iterator[Span]:
+def _listed(zone: str, places: Mapping[str, Callable[[], list[str]]]) -> Iterator[PostalRange]:
     seen, waiting = {zone}, [zone]
     while waiting:
         name = waiting.pop()
@@ -170,26 +170,26 @@ def _listed(zone: str, places: Mapping[str, Callable[[], list[str]]]) -> Iterato
                 waiting.append(key)
 
 
-def _zones_among(spans: list[Span]) -> Collection[str]:
+def _zones_among(spans: list[PostalRange]) -> Collection[str]:
     return frozenset(span.key for span in spans if span.rank == ZONE) or ()
 
 
-def _joined(zone: str, spans: Iterable[Span]) -> list[Span]:
-    joined: list[Span] = []
+def _joined(zone: str, spans: Iterable[PostalRange]) -> list[PostalRange]:
+    joined: list[PostalRange] = []
     for low, high, _, _ in sorted(spans):
         if joined and low <= joined[-1].high + 1:
             low, high = joined[-1].low, max(high, joined.pop().high)
-        joined.append(Span(low, high, ZONE, zone))
+        joined.append(PostalRange(low, high, ZONE, zone))
     return joined
 
 
-class Places(dict[str, T]):
+class PlaceIndex(dict[str, T]):
     """Values by the key of a place. Its ranges are shelved at the first look-up, so fill it before that."""
 
     __slots__ = ("_wide",)
     _wide: tuple[Spans | None, Collection[str]]  # What is found by its span, and the zones that it names.
 
-    def fitting(self, code: str, zones: Zones) -> list[tuple[int, str]]:
+    def fitting(self, code: str, zones: ZoneIndex) -> list[tuple[int, str]]:
         """The rank and key of each place that holds the code, in no order."""
         try:
             ranges, named = self._wide
@@ -222,19 +222,21 @@ def ranked(routes: list[Route[T]]) -> list[Route[T]]:
     return sorted(routes, key=_ENDS) if len(routes) > 1 else routes
 
 
-class Routes(Places[Places[T]], Generic[T]):
+class Routes(PlaceIndex[PlaceIndex[T]], Generic[T]):
     """Values by origin, then by destination."""
 
     __slots__ = ("_filed",)
-    _filed: "tuple[Places[Places[T]], Routes[None]]"  # The routes to find from their origin, and from their end.
+    _filed: (
+        "tuple[PlaceIndex[PlaceIndex[T]], Routes[None]]"  # The routes to find from their origin, and from their end.
+    )
 
-    def leaving(self, origin: str) -> Places[T]:
+    def leaving(self, origin: str) -> PlaceIndex[T]:
         """For filling."""
         if origin not in self:
-            self[origin] = Places()
+            self[origin] = PlaceIndex()
         return self[origin]
 
-    def between(self, origin: str, destination: str, zones: Zones) -> list[Route[T]]:
+    def between(self, origin: str, destination: str, zones: ZoneIndex) -> list[Route[T]]:
         """Each route that fits, the most specific first."""
         try:
             outbound, inbound = self._filed
@@ -251,12 +253,12 @@ class Routes(Places[Places[T]], Generic[T]):
                     found.append((start_rank, end_rank, start, end, self[start][end]))
         return ranked(found)
 
-    def _file(self) -> "tuple[Places[Places[T]], Routes[None]]":
+    def _file(self) -> "tuple[PlaceIndex[PlaceIndex[T]], Routes[None]]":
         """Where each destination draws its own ranges of origins, thousands of them can hold one code.
 
         So a range with fewer routes than each of its destinations is found from the other end.
         """
-        outbound: Places[Places[T]] = Places(self)
+        outbound: PlaceIndex[PlaceIndex[T]] = PlaceIndex(self)
         inbound: Routes[None] = Routes()
         ranges = [start for start in self if span_of(start).rank in RANGES]
         arrivals = Counter(end for start in ranges for end in self[start])

@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 
 from msgspec import Struct
 
-from freight.calculator.places import Places, Route, Routes, Zones
+from freight.calculator.places import PlaceIndex, Route, Routes, ZoneIndex
 from freight.calculator.units import Units
 from rating.core.breaks import Breaks
 
@@ -33,12 +33,12 @@ class LaneRow(Struct, gc=False):
         return [*self.sibling.chain(), self] if self.sibling else [self]
 
 
-class Lanes(Protocol):
+class LaneIndex(Protocol):
     """A version's lanes: either `Routes` in memory, or an index that loads them as they are asked for."""
 
     def __len__(self) -> int: ...
-    def fitting(self, code: str, zones: Zones) -> list[tuple[int, str]]: ...
-    def between(self, origin: str, destination: str, zones: Zones) -> list[Route[LaneRow]]: ...
+    def fitting(self, code: str, zones: ZoneIndex) -> list[tuple[int, str]]: ...
+    def between(self, origin: str, destination: str, zones: ZoneIndex) -> list[Route[LaneRow]]: ...
 
 
 class FactorRow(Struct, gc=False):
@@ -52,8 +52,8 @@ class FactorRow(Struct, gc=False):
 class RateBase:
     """What gives the rates by weight: a version's own tables, or those of its base."""
 
-    lanes: Lanes
-    zones: Zones
+    lanes: LaneIndex
+    zones: ZoneIndex
     factors: dict[str, list[FactorRow]]  # By class, the heaviest first.
     name: str | None  # CODE/NUMBER, unless they are the version's own.
 
@@ -64,7 +64,7 @@ class Dated(Struct, kw_only=True, gc=False):
     source: str
 
 
-class Term(Dated, kw_only=True, gc=False):
+class RouteRow(Dated, kw_only=True, gc=False):
     """A row that holds between two places."""
 
     customer: str  # As written.
@@ -72,13 +72,13 @@ class Term(Dated, kw_only=True, gc=False):
     precedence: tuple[int | Decimal, int | Decimal]
 
 
-class DiscountRow(Term, kw_only=True, gc=False):
+class DiscountRow(RouteRow, kw_only=True, gc=False):
     from_weight: int
     percent: Decimal
     absolute_minimum: int
 
 
-class PalletRow(Term, kw_only=True, gc=False):
+class PalletRow(RouteRow, kw_only=True, gc=False):
     from_pallets: int
     to_pallets: int | None
     price: int
@@ -87,7 +87,7 @@ class PalletRow(Term, kw_only=True, gc=False):
     max_height: Exact | None
 
 
-class AccessorialRow(Term, kw_only=True):
+class AccessorialRow(RouteRow, kw_only=True):
     code: str  # As written.
     name: str
     basis: str
@@ -95,17 +95,17 @@ class AccessorialRow(Term, kw_only=True):
     minimum: int | None
     maximum: int | None
     bears_fuel: bool
-    places: Places[None] | None
+    places: PlaceIndex[None] | None
     applies_at: str
     from_length: Exact
     free_units: Decimal
     unit_step: Decimal | None
 
 
-TermT = TypeVar("TermT", bound=Term)
+TermT = TypeVar("TermT", bound=RouteRow)
 
 
-class Terms(Routes[list[TermT]], Generic[TermT]):
+class RouteRows(Routes[list[TermT]], Generic[TermT]):
     """One customer's rows of a table or, of the accessorials, for one code. Each list is in order of precedence."""
 
     __slots__ = ("everywhere",)
@@ -114,7 +114,7 @@ class Terms(Routes[list[TermT]], Generic[TermT]):
         self.everywhere: list[TermT] | None = None  # All the rows, if none is for some lanes only.
 
 
-Service = Terms[AccessorialRow]
+Service = RouteRows[AccessorialRow]
 
 
 class Services(dict[str, Service]):
@@ -132,7 +132,7 @@ class ClassRow(Dated, kw_only=True, gc=False):
     freight_class: str
 
 
-class CapacityRule(Struct, kw_only=True, gc=False):
+class CapacityRow(Struct, kw_only=True, gc=False):
     name: str
     from_volume: Exact | None
     from_length: Exact | None
@@ -171,7 +171,7 @@ class FuelScale:
         return bool(self.rows and (self.step or self.rows[-1].from_price))
 
 
-class Contract(Dated, kw_only=True):
+class ContractRow(Dated, kw_only=True):
     """A row of `contracts` with its blanks filled in. Whoever has no row gets one without dates or a source."""
 
     base: RateBase
@@ -189,15 +189,15 @@ class SizeRules:
 
 @dataclass(frozen=True, slots=True)
 class Tariff:
-    general: Contract
-    contracts: dict[str, list[Contract]]  # Of each customer that any table names, the latest first.
-    zones: Zones
+    general: ContractRow
+    contracts: dict[str, list[ContractRow]]  # Of each customer that any table names, the latest first.
+    zones: ZoneIndex
     density: list[tuple[Decimal, ClassRow]]  # By lower bound.
     # These five are by customer.
     fak: dict[str, dict[str, list[ClassRow]]]  # Then by each class covered, the latest first.
-    discounts: dict[str, Terms[DiscountRow]]
-    capacity: dict[str, dict[str, CapacityRule]]  # Then by folded name.
-    pallets: dict[str, Terms[PalletRow]]
+    discounts: dict[str, RouteRows[DiscountRow]]
+    capacity: dict[str, dict[str, CapacityRow]]  # Then by folded name.
+    pallets: dict[str, RouteRows[PalletRow]]
     accessorials: dict[str, Services]
     size_rules: SizeRules | None
     trailer_width: Exact
@@ -216,7 +216,7 @@ class Tariff:
         """The weight times the rate, in minor units, rounded as the setting `rounding` says."""
         return (weight * scaled_rate + self.rounding_offset) // self.rate_divisor
 
-    def contract_of(self, customer: str, day: date) -> Contract | None:
+    def contract_of(self, customer: str, day: date) -> ContractRow | None:
         if not customer:
             return self.general
         for contract in self.contracts.get(customer, ()):

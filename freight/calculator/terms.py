@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from datetime import date
 from operator import itemgetter
 
-from freight.calculator.places import Zones
-from freight.calculator.rates import EVERYONE, Tariff, Terms, TermT
+from freight.calculator.places import ZoneIndex
+from freight.calculator.rates import EVERYONE, RouteRows, Tariff, TermT
 from freight.calculator.shipment import Shipment
 from rating.core.names import fold
 from rating.core.problems import Refusal
@@ -43,7 +43,7 @@ def owners(customer: str) -> tuple[str, ...]:
     return (customer, EVERYONE) if customer else (EVERYONE,)
 
 
-def fitting_terms(by_customer: Mapping[str, Terms[TermT]], shipment: Shipment, zones: Zones) -> list[TermT]:
+def fitting_terms(by_customer: Mapping[str, RouteRows[TermT]], shipment: Shipment, zones: ZoneIndex) -> list[TermT]:
     """Lists the rows that fit the shipment, the best first: the customer's before everyone's, and then by place."""
     rows, day = [], shipment.day
     for owner in owners(shipment.customer):
@@ -55,7 +55,7 @@ def fitting_terms(by_customer: Mapping[str, Terms[TermT]], shipment: Shipment, z
     return rows
 
 
-def rows_between(terms: Terms[TermT], shipment: Shipment, zones: Zones) -> list[TermT]:
+def rows_between(terms: RouteRows[TermT], shipment: Shipment, zones: ZoneIndex) -> list[TermT]:
     """Lists the rows whose places fit the shipment, whatever their days, the best first."""
     routes = terms.between(shipment.origin, shipment.destination, zones)
     if len(routes) == 1:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from freight.calculator.places import RANGES, ZONE, Zones, span_of
+from freight.calculator.places import RANGES, ZONE, ZoneIndex, span_of
 
 Stretch = tuple[int, int]
 Stretches = Mapping[str, list[Stretch]]  # By place. Two places overlap exactly when their stretches do.
@@ -21,7 +21,7 @@ class Claim(NamedTuple):
     key: str
 
 
-Entry = tuple[int, int, Claim]  # A stretch of destinations, and who holds it.
+ClaimedRange = tuple[int, int, Claim]  # A stretch of destinations, and who holds it.
 
 
 def can_overlap(place: str) -> bool:
@@ -30,7 +30,7 @@ def can_overlap(place: str) -> bool:
 
 
 class Ties:
-    def __init__(self, zones: Zones) -> None:
+    def __init__(self, zones: ZoneIndex) -> None:
         self._meeting_points = lru_cache(64)(partial(_meeting_points, zones))
 
     def among(self, claims: Iterable[Claim]) -> Iterator[tuple[Claim, Claim]]:
@@ -58,7 +58,7 @@ class Ties:
             for is_end, point in enumerate(stretch)
         )
         open_claims = _OpenClaims()
-        taken: dict[str, list[Entry]] = defaultdict(list)
+        taken: dict[str, list[ClaimedRange]] = defaultdict(list)
         for _, is_end, origin in events:
             if is_end:
                 open_claims.release(taken.pop(origin, []))
@@ -76,7 +76,7 @@ class _OpenClaims:
     """The destinations claimed from the origins that the sweep is within. Those of one class never overlap."""
 
     def __init__(self) -> None:
-        self._by_class: dict[str, list[Entry]] = defaultdict(list)
+        self._by_class: dict[str, list[ClaimedRange]] = defaultdict(list)
 
     def rival(self, low: int, high: int, claim: Claim) -> Claim | None:
         for freight_class in (claim.freight_class, "") if claim.freight_class else self._by_class:
@@ -88,18 +88,18 @@ class _OpenClaims:
                     return other
         return None
 
-    def take(self, low: int, high: int, claim: Claim) -> Entry:
+    def take(self, low: int, high: int, claim: Claim) -> ClaimedRange:
         entry = (low, high, claim)
         insort(self._by_class[claim.freight_class], entry)
         return entry
 
-    def release(self, entries: list[Entry]) -> None:
+    def release(self, entries: list[ClaimedRange]) -> None:
         for entry in reversed(entries):
             of_class = self._by_class[entry[2].freight_class]
             del of_class[bisect_left(of_class, entry)]
 
 
-def _meeting_points(zones: Zones, rivals: frozenset[str]) -> Stretches:
+def _meeting_points(zones: ZoneIndex, rivals: frozenset[str]) -> Stretches:
     """One point for each set of the rivals that meet somewhere, so that 1,000 ZIP codes cost as little as one."""
     events = sorted(
         (point, is_end, zone)

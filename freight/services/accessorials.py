@@ -25,7 +25,8 @@ def offered_services(tariff: Tariff, customer: str, day: date) -> list[FreightSe
     for owner in owners(customer):
         for code, service in tariff.accessorials.get(owner, {}).items():
             rows = [row for ends in service.values() for each in ends.values() for row in each]
-            if code not in offered and (current := [row for row in rows if row.first_day <= day <= row.last_day]):
+            current = [row for row in rows if row.first_day <= day <= row.last_day]
+            if current and code not in offered:
                 offered[code] = _described(min(current, key=lambda row: row.precedence))
     return [offered[code] for code in sorted(offered)]
 

@@ -145,7 +145,8 @@ class PriceChanges:
         self.findings.refuse_faults()
         if not accept_warnings:
             self.findings.refuse_warnings()
-        if not is_publisher and (reason := self.why_a_publisher_is_needed()):
+        reason = None if is_publisher else self.why_a_publisher_is_needed()
+        if reason:
             raise Forbidden(f"{reason} Nothing was changed.")
         if not self.prices:
             return

@@ -12,7 +12,7 @@ from rating.core.times import format_day
 from rating.sheets.reader import ReadSheet, SheetReader
 from rating.sheets.sources import Source
 
-Entry = tuple[int, date, Decimal]  # With its row's number.
+PriceEntry = tuple[int, date, Decimal]  # With its row's number.
 
 
 def read_prices(source: Source, series: str | None = None) -> PriceChanges:
@@ -44,8 +44,8 @@ def read_prices(source: Source, series: str | None = None) -> PriceChanges:
     return PriceChanges(prices, findings, rows, reader.reading, regions)
 
 
-def _by_series(read: ReadSheet) -> dict[str, list[Entry]]:
-    found: dict[str, list[Entry]] = {}
+def _by_series(read: ReadSheet) -> dict[str, list[PriceEntry]]:
+    found: dict[str, list[PriceEntry]] = {}
     named = read.values.get("series") or [None] * len(read.numbers)
     for column in (column for column in PRICE_COLUMNS if column in read.values):
         for row, day, price, name in zip(read.numbers, read.values["date"], read.values[column], named, strict=True):

@@ -39,7 +39,8 @@ def look_up_facts(tariff: Tariff, request: FreightRequest, time: Facts, lookup: 
         facts.units = tariff.units.name
     contract = tariff.contract_of(customer_of(request), time.day) if request.customer else tariff.general
     fuel = contract.fuel if contract and request.diesel_price is None else None
-    if fuel and fuel.needs_price and (found := weekly_price(fuel, time.day, lookup)):
+    found = weekly_price(fuel, time.day, lookup) if fuel and fuel.needs_price else None
+    if fuel and found:
         facts.diesel_series = None if fuel.series == NATIONAL else fuel.series
         facts.diesel_date, facts.diesel_price = found
         today = lookup.now.astimezone(tariff.time_zone).date()

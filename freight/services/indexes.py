@@ -12,19 +12,19 @@ from typing import Any
 from freight import models
 from freight.calculator.classes import FACTOR_DECIMALS
 from freight.calculator.geography import BookZones, Geography, postal_place
-from freight.calculator.places import ANYWHERE, Places
+from freight.calculator.places import ANYWHERE, PlaceIndex
 from freight.calculator.rates import (
     EVERYONE,
     AccessorialRow,
-    CapacityRule,
+    CapacityRow,
     ClassRow,
     DiscountRow,
     Exact,
     FactorRow,
     FuelRow,
     PalletRow,
+    RouteRows,
     Services,
-    Terms,
     TermT,
 )
 from freight.calculator.types import CLASSES
@@ -68,7 +68,7 @@ def _lateness(row: Row) -> int:
     return -int(row.first_day.toordinal()) if row.first_day else 0
 
 
-def _file(terms: Terms[TermT], row: Row, geography: Geography, term: TermT) -> None:
+def _file(terms: RouteRows[TermT], row: Row, geography: Geography, term: TermT) -> None:
     origin, destination = (geography.key(place or ANYWHERE) for place in (row.origin, row.destination))
     rows = terms.leaving(origin).setdefault(destination, [])
     insort(rows, term, key=attrgetter("precedence"))
@@ -82,8 +82,8 @@ def _measure(number: Decimal | None) -> Exact | None:
 
 def index_discounts(
     rows: Iterable[models.Discount], digits: int, geography: Geography
-) -> dict[str, Terms[DiscountRow]]:
-    discounts: dict[str, Terms[DiscountRow]] = defaultdict(Terms)
+) -> dict[str, RouteRows[DiscountRow]]:
+    discounts: dict[str, RouteRows[DiscountRow]] = defaultdict(RouteRows)
     for row in rows:
         term = DiscountRow(
             **_dated("discounts", row),
@@ -97,8 +97,10 @@ def index_discounts(
     return dict(discounts)
 
 
-def index_pallets(rows: Iterable[models.PalletRate], digits: int, geography: Geography) -> dict[str, Terms[PalletRow]]:
-    pallets: dict[str, Terms[PalletRow]] = defaultdict(Terms)
+def index_pallets(
+    rows: Iterable[models.PalletRate], digits: int, geography: Geography
+) -> dict[str, RouteRows[PalletRow]]:
+    pallets: dict[str, RouteRows[PalletRow]] = defaultdict(RouteRows)
     for row in rows:
         term = PalletRow(
             **_dated("pallets", row),
@@ -130,7 +132,7 @@ def index_accessorials(rows: Iterable[models.Accessorial], digits: int, geograph
             minimum=None if row.minimum is None else to_minor(row.minimum, digits),
             maximum=None if row.maximum is None else to_minor(row.maximum, digits),
             bears_fuel=row.fuel,
-            places=Places(dict.fromkeys(map(geography.key, split_list(row.places)))) if row.places else None,
+            places=PlaceIndex(dict.fromkeys(map(geography.key, split_list(row.places)))) if row.places else None,
             applies_at=row.applies_at,
             from_length=exact(row.from_length or 0),
             free_units=row.free_units or Decimal(0),
@@ -138,7 +140,7 @@ def index_accessorials(rows: Iterable[models.Accessorial], digits: int, geograph
         )
         customer = fold(row.customer)
         code = fold(row.code)
-        _file(services[customer].setdefault(code, Terms()), row, geography, term)
+        _file(services[customer].setdefault(code, RouteRows()), row, geography, term)
         if row.places or row.from_length:
             unasked[customer].add(code)
     general = services.get(EVERYONE, Services())
@@ -170,10 +172,10 @@ def index_density(rows: Iterable[models.DensityBand]) -> list[tuple[Decimal, Cla
     return [(row.from_density, ClassRow(**_dated("density", row), freight_class=row.freight_class)) for row in ordered]
 
 
-def index_capacity(rows: Iterable[models.CapacityRule]) -> dict[str, dict[str, CapacityRule]]:
-    rules: dict[str, dict[str, CapacityRule]] = defaultdict(dict)
+def index_capacity(rows: Iterable[models.CapacityRule]) -> dict[str, dict[str, CapacityRow]]:
+    rules: dict[str, dict[str, CapacityRow]] = defaultdict(dict)
     for row in rows:
-        rules[fold(row.customer)][fold(row.rule)] = CapacityRule(
+        rules[fold(row.customer)][fold(row.rule)] = CapacityRow(
             name=row.rule,
             from_volume=_measure(row.from_volume),
             from_length=_measure(row.from_length),

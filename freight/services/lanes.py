@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from freight import models
 from freight.calculator.geography import Geography
-from freight.calculator.places import RANGES, Places, Route, Routes, Zones, place_key, ranked, span_of
+from freight.calculator.places import RANGES, PlaceIndex, Route, Routes, ZoneIndex, place_key, ranked, span_of
 from freight.calculator.rates import LaneRow
 from rating.books import pages
 from rating.books.memory import MEMORY, Index, Kept
@@ -90,12 +90,12 @@ class _Pages(dict[int, Routes[LaneRow]]):
         return page
 
 
-class PagedLanes(Places[_Pages]):
+class PagedLanes(PlaceIndex[_Pages]):
     """By origin."""
 
     __slots__ = ()
 
-    def between(self, origin: str, destination: str, zones: Zones) -> list[Route[LaneRow]]:
+    def between(self, origin: str, destination: str, zones: ZoneIndex) -> list[Route[LaneRow]]:
         found = []
         for start_rank, start in self.fitting(origin, zones):
             paged = self[start]

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from freight.calculator.geography import abroad
-from freight.calculator.rates import EVERYONE, Contract, FuelScale, FuelStep, RateBase, SizeRules, Tariff
+from freight.calculator.rates import EVERYONE, ContractRow, FuelScale, FuelStep, RateBase, SizeRules, Tariff
 from freight.calculator.units import UNITS, exact
 from freight.services import indexes
 from freight.services.lanes import index_lanes, page_lanes
@@ -57,14 +57,14 @@ def load_tariff(content: Content) -> Tariff:
     )
 
 
-def _contracts(content: Content) -> dict[str, list[Contract]]:
+def _contracts(content: Content) -> dict[str, list[ContractRow]]:
     @cache
     def rate_base(name: str | None) -> RateBase:
         return _rate_base(content.bases[name] if name else content, name)
 
     return {
         customer: [
-            Contract(
+            ContractRow(
                 first_day=(row and row.first_day) or date.min,
                 last_day=(row and row.last_day) or date.max,
                 source=f"contracts:{row.key}" if row else "",

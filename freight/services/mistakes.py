@@ -7,7 +7,7 @@ from datetime import timedelta
 from msgspec import structs
 
 from freight.calculator import customer_of
-from freight.calculator.rates import EVERYONE, Contract, RateBase, Tariff
+from freight.calculator.rates import EVERYONE, ContractRow, RateBase, Tariff
 from freight.calculator.types import FreightFacts, FreightRequest
 from freight.services.facts import weekly_price
 from rating.bills.causes import Mistake, Trial
@@ -65,7 +65,7 @@ def _other_terms(right: Rated[Tariff, FreightRequest, FreightFacts]) -> Iterator
 
 
 def _current_tariffs(
-    tariff: Tariff, contract: Contract, facts: FreightFacts, lookup: Lookup
+    tariff: Tariff, contract: ContractRow, facts: FreightFacts, lookup: Lookup
 ) -> Iterator[tuple[str, RateBase]]:
     """The base's own book as it stood at pickup or stands now, and the rates of those who have no contract."""
     frozen = contract.base.name

@@ -11,7 +11,7 @@ from drf_spectacular.openapi import AutoSchema
 from rating.core.codec import encode
 from rating.kinds import AnyKind
 
-View = TypeVar("View", bound=Callable[..., Any])
+ViewMethod = TypeVar("ViewMethod", bound=Callable[..., Any])
 # A type, or a function from the view's kind to one.
 Shape = Any
 _REFERENCE = "#/components/schemas/{name}"
@@ -64,10 +64,10 @@ def documented(
     query: Shape = None,
     headers: Sequence[str] = (),
     multipart: Callable[[AnyKind], dict[str, Any]] | None = None,
-) -> Callable[[View], View]:
+) -> Callable[[ViewMethod], ViewMethod]:
     """Describes a view's method. Struct names must be unique across apps, as they name the schema's components."""
 
-    def attach(method: View) -> View:
+    def attach(method: ViewMethod) -> ViewMethod:
         method.documentation = _Documentation(summary, replies, body, query, headers, multipart)  # type: ignore[attr-defined]
         return method
 

@@ -15,7 +15,7 @@ from rating.sheets.cells import Broken, Cell, CellRange, Marked, cell_text, is_b
 from rating.sheets.units import SCALED, can_mean, currencies_stated, symbols_in, unit_stated, without_unit
 from rating.sheets.widgets import BreakWidget, MoneyWidget, Notation, NumberWidget, Widget
 
-Units = str | Callable[[Notation], str]
+UnitPattern = str | Callable[[Notation], str]
 # How well a header names a column. Lower is better, and a header that the user mapped ranks 0.
 OWN_NAME, ALIAS, LAST_RESORT = 1, 2, 3
 _LOW, _HIGH = ("low", "from", "start", "begin", "min", "first"), ("high", "to", "end", "thru", "through", "max", "last")
@@ -46,7 +46,7 @@ class Column(fields.Field):
         place: bool = False,
         percent_if: tuple[str, str] | None = None,
         per_request: bool = False,
-        other_units: Units = "",
+        other_units: UnitPattern = "",
         last_resorts: Iterable[str] = (),
         resembles: str = "",
         summed: bool = False,

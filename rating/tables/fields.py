@@ -12,7 +12,7 @@ from django.utils.module_loading import import_string
 from rating.core.breaks import Breaks
 from rating.db.fields import ExactField, GetT, SetT
 from rating.sheets import widgets
-from rating.sheets.columns import Column, Units
+from rating.sheets.columns import Column, UnitPattern
 
 _STORAGE_OPTIONS = ("null", "default", "places", "db_column")
 
@@ -44,7 +44,7 @@ class ColumnField(models.Field[SetT, GetT]):
         self._roles: dict[str, Any] = {"key": key, "rate": rate, "ends": ends, "place": place, "percent_if": percent_if}
         super().__init__(help_text=help_text, null=null, blank=null or "default" in options, **options)
 
-    def as_column(self, aliases: Iterable[str], other_units: Units) -> Column:
+    def as_column(self, aliases: Iterable[str], other_units: UnitPattern) -> Column:
         return Column(
             self.cell_widget,
             str(self.help_text),

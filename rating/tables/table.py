@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from rating.core.findings import Finding
 from rating.core.names import key_part, split_list
-from rating.sheets.columns import Column, Columns, Units, has_word
+from rating.sheets.columns import Column, Columns, UnitPattern, has_word
 from rating.sheets.widgets import PERCENT, BreakWidget, DateWidget, Notation
 from rating.tables.bases import BaseWidget
 from rating.tables.fields import ColumnField
@@ -74,7 +74,7 @@ class Table(Columns, ModelResource):
     other_headers: Mapping[str, Sequence[str]] = {}  # By field: what else sheets call it.
     usual_headers: Mapping[str, Sequence[str]] = {}  # The same, for fields that several tables of an app have.
     # Maps a field to a pattern of the units that it is not in, to catch a sheet that names one of them.
-    other_units: Mapping[str, Units] = {}
+    other_units: Mapping[str, UnitPattern] = {}
     # Maps a field of any table or request to the column of this table whose values its forms suggest.
     suggests: Mapping[str, str] = {}
     gathered: str | None = None  # A list field whose values are joined when a sheet has several rows with the same key.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from freight.calculator.places import Places, Routes, Zones
+from freight.calculator.places import PlaceIndex, Routes, ZoneIndex
 from tests.freight.support import FLAT_LANE, FREIGHT, LANES, Tariff, shipment
 
 CLASS_LANES = "origin,destination,class,minimum,0,500,1000\n276,326,70,50,50,48,38\n276,326,150,60,104,96,75\n"
@@ -194,13 +194,13 @@ def test_a_bad_request_names_its_field(fields, field):
 
 @pytest.mark.parametrize("hub_is_origin", [True, False])
 def test_a_look_up_visits_few_places_when_each_hub_draws_its_own_ranges(hub_is_origin, monkeypatch):
-    routes, visits, fitting = Routes(), [], Places.fitting
+    routes, visits, fitting = Routes(), [], PlaceIndex.fitting
     for hub in range(100, 400):
         for ring in range(3):
             ends = str(hub), f"{ring * 30_000 + hub:05}-{ring * 30_000 + 29_000:05}"
             start, end = ends if hub_is_origin else ends[::-1]
             routes.leaving(start)[end] = None
-    monkeypatch.setattr(Places, "fitting", lambda *given: visits.append(given) or fitting(*given))
-    (found,) = routes.between(*("27606", "40000")[:: 1 if hub_is_origin else -1], Zones({}))
+    monkeypatch.setattr(PlaceIndex, "fitting", lambda *given: visits.append(given) or fitting(*given))
+    (found,) = routes.between(*("27606", "40000")[:: 1 if hub_is_origin else -1], ZoneIndex({}))
     assert set(found[2:4]) == {"276", "30276-59000"}
     assert len(visits) <= 3

@@ -67,7 +67,7 @@ class Comparison:
         self.digits = 0 if self.kind.unit else self.notation.digits
         self._draft, self._replaced = draft, replaced
         self._pricer = Pricer.for_version(draft, when, now)
-        self._total_with_shares = self.kind.part(Grouping).total_with_split
+        self._total_with_split = self.kind.part(Grouping).total_with_split
 
     def with_lines(self, request: Request, made: Facts) -> tuple[Request, Outcome, Outcome]:
         """Returns the request as it was moved, and its full outcome before and after."""
@@ -77,8 +77,8 @@ class Comparison:
         return self._both(self._price, request, made)
 
     def _price(self, rates: Any, request: Request, facts: Facts) -> PricedSide:
-        if self._total_with_shares:
-            return PricedSide(*self._total_with_shares(rates, request, facts))
+        if self._total_with_split:
+            return PricedSide(*self._total_with_split(rates, request, facts))
         return PricedSide(self.kind.total(rates, request, facts), {})
 
     def _both(
