@@ -2,25 +2,33 @@
 
 import re
 from datetime import timedelta
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 from uuid import UUID
 
 import pytest
 from axes.models import AccessAttempt
+from django.contrib import admin
 from django.contrib.auth.models import Group
+from django.contrib.contenttypes.models import ContentType
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
+from loyalty.models import Entry, Member
+from rating import demo
 from rating.audit.models import Change
+from rating.books.models import Book, Version
 from rating.core.callers import Scope
+from rating.history.models import Calculation
 from rating.kinds import KINDS
 from rating.news.models import Delivery, Webhook
-from tests.support import Api, lanes
+from rating.runs.models import Run
+from rating.runs.runner import take_run
+from tests.support import Api
 
 PUBLIC = {"/", "/healthz", "/api/v1/schema/", "/api/v1/docs/", "/admin/login/"}
 PUBLIC |= {"/admin/sign-on/", "/admin/sign-on/done/"}
@@ -127,13 +135,65 @@ def test_each_role_opens_only_its_own_pages(api, staff, role):
     assert not wrong, "\n".join(wrong)
 
 
-def test_no_get_writes_anything(api, staff, tariff):
-    client, draft = staff("admin"), api.publish("freight", "acme", lanes("276,326,0,41,36"), publish="false")["draft"]
-    with CaptureQueriesContext(connection) as queries:
-        for route, _ in admin_routes():
-            for number in (tariff.pk, tariff.book_id, draft):
-                assert client.get(filled(route, number), {"version": number}).status_code < 500, route
-    assert not [query for query in queries if re.match(r"\s*(INSERT|UPDATE|DELETE)", query["sql"])]
+@pytest.fixture
+def admin_of_demo(api, staff, monkeypatch):
+    """A superuser's client, on the demo with a delivery and with runs that have finished."""
+    client = staff("admin", "root")
+    monkeypatch.setattr(demo, "_HISTORY_DAYS", 3)
+    demo.set_up_users("secret")
+    demo.set_up_books(timezone.now())
+    Delivery.objects.create(webhook=Webhook.objects.create())
+    draft = Version.objects.get(book__kind="freight", book__code="demo", number=None)
+    client.post("/admin/bills/example/?kind=freight")
+    client.post("/admin/offers/example/?kind=freight")
+    client.post(f"/admin/versions/{draft.pk}/impact/", {"since": "2000-01-01", "until": timezone.localdate()})
+    for run in Run.objects.all():
+        take_run.call(str(run.pk), run.attempt)
+    return client
+
+
+def urls_in_demo(route):
+    """The route's URLs for objects of the demo: of freight's book, unless the route is of another kind."""
+    parts = route.split("/")
+    book = Book.objects.get(kind=parts[2] if parts[2] in KINDS else "freight", code="demo")
+    versions = [book.versions.get(number=3), book.versions.get(number=None)]
+    rated = Calculation.objects.filter(book=book, total__isnull=False)[:1]
+    # An id in a route is found by the word before it.
+    objects = {model._meta.model_name: model.objects.all()[:1] for model in admin.site._registry} | {
+        "books": [book],
+        "programmes": [book],
+        "versions": versions,
+        "merge": versions,
+        "calculations": rated,
+        "impact": rated,
+        "jobs": Run.objects.all(),
+        "members": Member.objects.all()[:1],
+        "adjustments": Entry.objects.filter(kind="adjustment")[:1],
+        "deliveries": Delivery.objects.all(),
+    }
+    ids = {word: [each.pk for each in found] for word, found in objects.items() if f"/{word}/<" in route}
+    ids["claims"] = range(2, 30)  # Rows of the example bills, some of which are wrong.
+    choices = [ids[word] if "<" in part else [part] for word, part in pairwise(parts)]
+    urls = ["/" + "/".join(map(str, chosen)) for chosen in product(*choices)]
+    if "/".join(parts[:4]) in expanded("/admin/{table}"):
+        return [f"{url}?version={version.pk}" for url in urls for version in versions]
+    return urls
+
+
+def test_no_get_writes_anything(admin_of_demo):
+    wrong = []
+    for route, _ in admin_routes():
+        if route.startswith("/admin/r/"):  # Django's "View on site".
+            urls = [f"/admin/r/{ContentType.objects.get_for_model(Run).pk}/{Run.objects.first().pk}/"]
+        else:
+            urls = urls_in_demo(route)
+        with CaptureQueriesContext(connection) as queries:
+            statuses = {admin_of_demo.get(url).status_code for url in urls}
+        writes = [query["sql"] for query in queries if re.match(r"\s*(INSERT|UPDATE|DELETE)", query["sql"])]
+        # A route that finds nothing has had no chance to write.
+        if writes or not statuses - {404} or max(statuses) >= 500:
+            wrong.append(f"{route}: {statuses} {writes}")
+    assert not wrong, "\n".join(wrong)
 
 
 @pytest.mark.parametrize("scope", [None, *Scope])
