@@ -1,12 +1,10 @@
-import shutil
-
 import pytest
 from django.contrib.auth.models import Group, User
 from django.test import Client
 from hypothesis import HealthCheck, settings
 
 from rating.db.guards import drop_guards
-from tests.servers import Site, new_site
+from tests.servers import copy_of, new_site
 from tests.support import Api
 
 settings.register_profile(
@@ -44,18 +42,22 @@ def staff(db):
 
 
 @pytest.fixture(scope="session")
-def migrated_sqlite_site(tmp_path_factory):
-    return Site(tmp_path_factory.mktemp("migrated")).set_up()
+def migrated(tmp_path_factory):
+    """A migrated site with a key. Tests work on a `copy_of` it."""
+    with new_site(tmp_path_factory.mktemp("migrated")) as site:
+        yield site.set_up()
+
+
+@pytest.fixture(scope="session")
+def built_demo(tmp_path_factory):
+    """What `ratebook demo` sets up, with its `key` and `password`. Tests work on a `copy_of` it."""
+    with new_site(tmp_path_factory.mktemp("built-demo")) as site:
+        site.start_demo().stop()
+        yield site
 
 
 @pytest.fixture
-def site(tmp_path, request):
+def site(migrated, tmp_path):
     """A migrated site with a key, for real processes. Call `start()` for its server."""
-    with new_site(tmp_path / "home") as made:
-        if made.database_url:
-            made.set_up()
-        else:
-            migrated = request.getfixturevalue("migrated_sqlite_site")
-            shutil.copytree(migrated.home, made.home, dirs_exist_ok=True)
-            made.key = migrated.key
-        yield made
+    with copy_of(migrated, tmp_path / "home") as site:
+        yield site

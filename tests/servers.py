@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import sqlite3
@@ -35,8 +36,8 @@ def wait_until(condition, seconds=60, pause=0.05):
 
 
 @contextlib.contextmanager
-def scratch_database(url=POSTGRES_URL):
-    """The URL of an empty PostgreSQL database, or "" for SQLite."""
+def scratch_database(url=POSTGRES_URL, template="template1"):
+    """The URL of a new PostgreSQL database, empty unless it has a template, or "" for SQLite."""
     if not url:
         yield ""
         return
@@ -44,7 +45,7 @@ def scratch_database(url=POSTGRES_URL):
 
     name = f"scratch_{uuid.uuid4().hex}"
     with psycopg.connect(url, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
     try:
         yield urlsplit(url)._replace(path=f"/{name}").geturl()
     finally:
@@ -59,7 +60,7 @@ class Site:
         self.home, self.database_url = Path(home), database_url
         self.home.mkdir(parents=True, exist_ok=True)
         self.env = {**os.environ, "RATEBOOK_HOME": str(home), "DATABASE_URL": database_url, **env}
-        self.port, self.process, self.key = free_port(), None, None
+        self.port, self.process, self.key, self.password = free_port(), None, None, None
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = self.home / "serve.log"
 
@@ -171,14 +172,24 @@ class Site:
 
 
 @contextlib.contextmanager
-def new_site(home, url=POSTGRES_URL, **env):
-    """A site with an empty database, whose server is stopped at the end."""
-    with scratch_database(url) as database_url:
+def new_site(home, url=POSTGRES_URL, template="template1", **env):
+    """A site with a new database, whose server is stopped at the end."""
+    with scratch_database(url, template) as database_url:
         site = Site(home, database_url, **env)
         try:
             yield site
         finally:
             site.stop(signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def copy_of(original, home, **env):
+    """A site with the data of one that is not running. Copying takes far less time than migrating."""
+    shutil.copytree(original.home, home, ignore=shutil.ignore_patterns(original.log.name), dirs_exist_ok=True)
+    url = POSTGRES_URL if original.database_url else ""
+    with new_site(home, url, template=original.database_url.rpartition("/")[2], **env) as site:
+        site.key, site.password = original.key, original.password
+        yield site
 
 
 def group_of(leader):

@@ -7,6 +7,8 @@ import tempfile
 os.environ["RATEBOOK_HOME"] = tempfile.mkdtemp(prefix="ratebook-tests-")
 os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
 os.environ["EMAIL_URL"] = ""
+# Or each of the hundreds of processes that the tests start would compile the source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 atexit.register(shutil.rmtree, os.environ["RATEBOOK_HOME"], ignore_errors=True)
 
 from config.settings import *  # noqa: E402, F403

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.servers import new_site
+from tests.servers import copy_of
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 expect.set_options(timeout=20_000)
@@ -23,10 +23,10 @@ def chromium():
 
 
 @pytest.fixture(scope="module")
-def demo(chromium, tmp_path_factory):
+def demo(chromium, built_demo, tmp_path_factory):
     """A Site that serves the demo, with its `key` and `password`. The tests of one module share it."""
-    with new_site(tmp_path_factory.mktemp("demo")) as site:
-        yield site.start_demo()
+    with copy_of(built_demo, tmp_path_factory.mktemp("demo")) as site:
+        yield site.start("serve", "--workers", 1)
 
 
 @pytest.fixture

@@ -7,16 +7,16 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.rating.news.conftest import receiver
-from tests.servers import new_site, wait_until
+from tests.servers import copy_of, wait_until
 from tests.support import lanes
 
 __all__ = ["receiver"]
 
 
 @pytest.fixture(scope="module")
-def demo(chromium, tmp_path_factory):
-    with new_site(tmp_path_factory.mktemp("demo"), RATEBOOK_WEBHOOK_NETWORKS="127.0.0.1") as site:
-        yield site.start_demo()
+def demo(chromium, built_demo, tmp_path_factory):
+    with copy_of(built_demo, tmp_path_factory.mktemp("demo"), RATEBOOK_WEBHOOK_NETWORKS="127.0.0.1") as site:
+        yield site.start("serve", "--workers", 1)
 
 
 def test_a_webhook_is_set_up_and_resent(log_in, demo, receiver, shoot):

@@ -5,20 +5,20 @@ from playwright.sync_api import expect
 
 from tests.browser.test_changing_rates import LANES, click
 from tests.provider import running_provider
-from tests.servers import new_site
+from tests.servers import copy_of
 
 
 @pytest.fixture(scope="module")
-def company(chromium, tmp_path_factory):
+def company(chromium, migrated, tmp_path_factory):
     with (
-        new_site(tmp_path_factory.mktemp("company"), DJANGO_SUPERUSER_PASSWORD="secret") as site,
+        copy_of(migrated, tmp_path_factory.mktemp("company"), DJANGO_SUPERUSER_PASSWORD="secret") as site,
         running_provider(tmp_path_factory.mktemp("provider"), site.url) as provider,
     ):
         provider.set_claims("s1", preferred_username="ann", groups=["freight-team"])
         provider.set_claims("s2", preferred_username="bob", groups=["canteen"])
         site.env |= provider.settings
         site.env["RATEBOOK_OIDC_ROLES"] = "freight-team=editor:freight"
-        site.set_up().run("createsuperuser", "--no-input", "--username", "root", "--email", "")
+        site.run("createsuperuser", "--no-input", "--username", "root", "--email", "")
         assert site.start("serve", "--workers", 1).import_book("freight", "acme", {"lanes": LANES})[0] == 200
         yield site
 

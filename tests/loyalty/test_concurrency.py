@@ -11,16 +11,16 @@ from threading import Barrier
 import pytest
 
 from tests.loyalty.shop import TIERS, lines
-from tests.servers import POSTGRES_URL, new_site, wait_until
+from tests.servers import POSTGRES_URL, copy_of, wait_until
 
 CALLERS = 32
 PROMOS = "name,category,multiplier,member_cap\nReaders,books,2,105\n"
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with new_site(tmp_path_factory.mktemp("ledger")) as site:
-        site.set_up().start("serve", "--workers", "3")
+def server(migrated, tmp_path_factory):
+    with copy_of(migrated, tmp_path_factory.mktemp("ledger")) as site:
+        site.start("serve", "--workers", "3")
         for code in ("shop", "closing"):
             assert site.import_book("loyalty", code, {"tiers": TIERS, "promos": PROMOS})[0] == 200
         yield site

@@ -48,21 +48,21 @@ def expect_outage(site, outage):
     site.run("verify")
 
 
-def test_a_locked_database(tmp_path):
-    with new_site(tmp_path, RATEBOOK_DATABASE_WAIT="2") as site:
-        expect_outage(with_books(site.set_up().start()), site.locking("rating_calculation"))
+def test_a_locked_database(site):
+    site.env["RATEBOOK_DATABASE_WAIT"] = "2"
+    expect_outage(with_books(site.start()), site.locking("rating_calculation"))
 
 
 @on_sqlite
-def test_a_writer_that_hangs_with_the_write_lock(tmp_path):
+def test_a_writer_that_hangs_with_the_write_lock(site):
     @contextlib.contextmanager
     def held():
         with (site.home / "ratebook.sqlite3.lock").open() as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
 
-    with new_site(tmp_path, RATEBOOK_DATABASE_WAIT="2") as site:
-        expect_outage(with_books(site.set_up().start()), held())
+    site.env["RATEBOOK_DATABASE_WAIT"] = "2"
+    expect_outage(with_books(site.start()), held())
 
 
 @on_sqlite

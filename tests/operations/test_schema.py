@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from tests.servers import new_site
+from tests.servers import copy_of
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 # Most requests name the demo's book, so that they get past the look-up and into the calculators.
@@ -18,10 +18,10 @@ def before_call(context, case, kwargs):
 """
 
 
-def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(tmp_path):
+def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(built_demo, tmp_path):
     (tmp_path / "hooks.py").write_text(HOOKS)
-    with new_site(tmp_path / "home") as site:
-        site.start_demo()
+    with copy_of(built_demo, tmp_path / "home") as site:
+        site.start("serve", "--workers", 1)
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{site.url}/api/v1/schema/", "--checks", CHECKS]
         command += [
             "--header",

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import openpyxl
 import pytest
 
-from tests.servers import POSTGRES_URL, Site, group_of, new_site, stored_ids
+from tests.servers import POSTGRES_URL, Site, copy_of, group_of, new_site, stored_ids
 from tests.support import lanes, shipment
 
 
@@ -143,10 +143,9 @@ def test_the_set_up_behind_a_tls_proxy_passes_djangos_deployment_check(tmp_path)
     assert "no issues" in done.stdout
 
 
-def test_the_demo_can_be_run_again_and_its_curl_quotes(tmp_path):
-    with new_site(tmp_path) as site:
-        first = site.start_demo().key
-        site.stop()
+def test_the_demo_can_be_run_again_and_its_curl_quotes(built_demo, tmp_path):
+    with copy_of(built_demo, tmp_path) as site:
+        first = site.key
         printed = site.start_demo().log.read_text()
         body = re.findall(r"^curl .* -d '(.*)'$", printed, re.MULTILINE)[-1].encode()
         assert site.call("POST", "freight/quotes/", body)[0] == 201

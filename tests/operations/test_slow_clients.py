@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.operations.conftest import with_books
-from tests.servers import new_site, wait_until
+from tests.servers import copy_of, wait_until
 from tests.support import shipment
 
 IMPORT = "/api/v1/freight/books/acme/import/"
@@ -27,9 +27,9 @@ MULTIPART = "multipart/form-data; boundary=b"
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with new_site(tmp_path_factory.mktemp("slow"), RATEBOOK_CLIENT_WAIT="3") as site:
-        yield with_books(site.set_up().start("serve", "--workers", "1"))
+def server(migrated, tmp_path_factory):
+    with copy_of(migrated, tmp_path_factory.mktemp("slow"), RATEBOOK_CLIENT_WAIT="3") as site:
+        yield with_books(site.start("serve", "--workers", "1"))
 
 
 def begin(site, path, content_type, framing, sent):
@@ -105,7 +105,7 @@ def test_imports_beyond_their_share_get_503_while_health_checks_are_answered(ser
         time.sleep(1)
         assert server.call("GET", "/healthz")[0] == 200
         assert not any(each.done() for each in imports)
-        time.sleep(5)
+        wait_until(lambda: sum(each.done() for each in imports) >= 6)
         refused = [each.result() for each in imports if each.done()]
     assert [(reply.status, reply.headers["Retry-After"], b"busy" in body) for reply, body in refused] == [
         (503, "2", True)

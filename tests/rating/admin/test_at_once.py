@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.rating.admin.conftest import Forms
-from tests.servers import new_site
+from tests.servers import copy_of
 from tests.support import lanes, shipment
 
 ROUNDS = range(10, 16)
@@ -27,9 +27,9 @@ for role in ("editor", "publisher", "admin"):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with new_site(tmp_path_factory.mktemp("office")) as site:
-        site.sessions = dict(map(str.split, site.set_up().python(LOG_IN).splitlines()))
+def server(migrated, tmp_path_factory):
+    with copy_of(migrated, tmp_path_factory.mktemp("office")) as site:
+        site.sessions = dict(map(str.split, site.python(LOG_IN).splitlines()))
         yield site.start("serve", "--workers", "2")
 
 
