@@ -9,13 +9,15 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.servers import copy_of
 
+# The headless shell is the fastest, as it builds no window around each page.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
 def chromium():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
     if path is None:
         (pytest.fail if os.environ.get("REQUIRE_TOOLS") else pytest.skip)("There is no Chromium on PATH.")
     with sync_playwright() as playwright:

@@ -49,7 +49,7 @@ def expect_outage(site, outage):
 
 
 def test_a_locked_database(site):
-    site.env["RATEBOOK_DATABASE_WAIT"] = "2"
+    site.env["RATEBOOK_DATABASE_WAIT"] = "1"
     expect_outage(with_books(site.start()), site.locking("rating_calculation"))
 
 
@@ -61,7 +61,7 @@ def test_a_writer_that_hangs_with_the_write_lock(site):
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
 
-    site.env["RATEBOOK_DATABASE_WAIT"] = "2"
+    site.env["RATEBOOK_DATABASE_WAIT"] = "1"
     expect_outage(with_books(site.start()), held())
 
 
