@@ -21,8 +21,8 @@ def programs():
 
 
 class Postgres:
-    def __init__(self, folder):
-        self.folder, self.port = Path(folder), free_port()
+    def __init__(self, folder, options=""):
+        self.folder, self.port, self.options = Path(folder), free_port(), options
         self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
         if USER:
             shutil.chown(folder, USER)
@@ -33,7 +33,7 @@ class Postgres:
         subprocess.run(command, user=USER, cwd=self.folder, check=check, stdout=subprocess.DEVNULL)
 
     def start(self):
-        self._run("pg_ctl", "start", "-l", self.folder / "log", "-o", f"-p {self.port} -k {self.folder}")
+        self._run("pg_ctl", "start", "-l", self.folder / "log", "-o", f"-p {self.port} -k {self.folder} {self.options}")
 
     def stop(self):
         """As a crash would."""
@@ -41,9 +41,9 @@ class Postgres:
 
 
 @contextlib.contextmanager
-def running_postgres():
+def running_postgres(options=""):
     with tempfile.TemporaryDirectory() as folder:
-        server = Postgres(folder)
+        server = Postgres(folder, options)
         server.start()
         try:
             yield server
@@ -52,6 +52,7 @@ def running_postgres():
 
 
 if __name__ == "__main__":
-    with running_postgres() as postgres:
+    # No test cuts the power, and with fsync it takes seconds to drop each test's database.
+    with running_postgres("-c fsync=off") as postgres:
         status = subprocess.run(sys.argv[1:], env={**os.environ, "TEST_DATABASE_URL": postgres.url}).returncode
     sys.exit(status)
