@@ -7,15 +7,17 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.servers import new_site
+from tests.servers import copy_of
 
+# The headless shell is the fastest, as it builds no window around each page.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
 def chromium():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
     if path is None:
         (pytest.fail if os.environ.get("REQUIRE_TOOLS") else pytest.skip)("There is no Chromium on PATH.")
     with sync_playwright() as playwright:
@@ -23,10 +25,10 @@ def chromium():
 
 
 @pytest.fixture(scope="module")
-def demo(chromium, tmp_path_factory):
+def demo(chromium, built_demo, tmp_path_factory):
     """A Site that serves the demo, with its `key` and `password`. The tests of one module share it."""
-    with new_site(tmp_path_factory.mktemp("demo")) as site:
-        yield site.start_demo()
+    with copy_of(built_demo, tmp_path_factory.mktemp("demo")) as site:
+        yield site.start("serve", "--workers", 1)
 
 
 @pytest.fixture
