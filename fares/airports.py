@@ -10,7 +10,7 @@ from fares.calculator.places import code_of
 
 @cache
 def _airports() -> dict[str, tuple[str, str]]:
-    """Read on first use, so that only a process that meets an airport pays for it. Zone and country are kept."""
+    """Loads each airport's time zone and country. It runs on first use, as many processes never need it."""
     return {
         code: (sys.intern(airport["tz"]), sys.intern(airport["country"]))
         for code, airport in airportsdata.load("IATA").items()

@@ -46,5 +46,5 @@ def sample_trips(content: Content, day: date) -> Iterator[dict[str, Any]]:
 
 
 def _places_in(content: Content, name: str) -> list[str]:
-    """Those of a zone, or the place itself."""
+    """Returns the places of a zone or, if the name is not a zone's, that name alone."""
     return [row.place for row in content.rows("places").values() if fold(name) in split_list(fold(row.zones))] or [name]

@@ -45,7 +45,7 @@ class MatrixReader:
         self._mapped = {header_key(theirs): ours for theirs, ours in choices.columns.items()}
 
     def as_list(self, sheet: Sheet) -> Sheet:
-        """Any other sheet stays as it is. Each fare keeps the number of the row that its cell is in."""
+        """Turns a matrix into a list of fares, each with its cell's row number. Any other sheet stays as it is."""
         return replace(sheet, open=lambda score: self._open(sheet, score))
 
     def _open(self, sheet: Sheet, score: HeaderScore) -> Grid:
@@ -58,7 +58,7 @@ class MatrixReader:
         return replace(grid, rows=self._fares(header, chain(head, rows), grid), hidden_columns=(), merged=())
 
     def _header(self, head: list[NumberedRow]) -> _Header | None:
-        """The first row that has a corner such as 'from / to', or places that also stand down the side."""
+        """Finds the first row with a corner such as 'from / to', or with places that also stand down the side."""
         for position, (number, cells) in enumerate(head[:HEADER_SEARCH_ROWS]):
             named = {index: name for index, cell in enumerate(cells) if (name := self._column_named(cell))}
             if len(set(named.values())) > 1 and {"destination", "amount"} & set(named.values()):

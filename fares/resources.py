@@ -138,7 +138,7 @@ class Rules(FaresTable):
         model = models.Rule
 
     def faults(self, row: models.Rule, notation: Notation) -> Iterator[Finding]:
-        """Conditions that no trip can meet."""
+        """Finds conditions that no trip can meet."""
         if bool(row.season_from) != bool(row.season_to):
             blank = "season_to" if row.season_from else "season_from"
             yield fault(f"A season needs both ends, but {blank} is blank.", column=blank)

@@ -28,7 +28,7 @@ def _within_a_cell(text: str) -> str:
 
 
 class NameWidget(TextWidget):
-    """Spelt as it was typed, and in capitals in a row's key."""
+    """Reads a name. It is stored as it was typed, and put in capitals in a row's key."""
 
     def key(self, value: Any) -> str:
         return code_of(value)
@@ -45,7 +45,7 @@ class PlaceWidget(NameWidget):
 
 
 class OrAnywhere(Widget):
-    """For a column in which a blank is anywhere. People write * for that, as in a freight tariff."""
+    """Reads a column in which a blank means anywhere. It takes * for that too, as freight tariffs do."""
 
     def __init__(self, places: Widget) -> None:
         super().__init__()
@@ -59,7 +59,7 @@ class OrAnywhere(Widget):
 
 
 def _is_a_code(word: str) -> bool:
-    """Such as MIA, GB:* or Z1."""
+    """Tells whether a word looks like a code, such as MIA, GB:* or Z1."""
     return looks_like_airport(word) or is_country(word) or bool(re.fullmatch(r"[A-Z]\d{1,2}", word))
 
 
@@ -114,7 +114,7 @@ class PassengerTypeWidget(WordWidget):
 
 
 class FarePassengerWidget(PassengerTypeWidget):
-    """The adult's row is the one that names nobody."""
+    """Reads a fare's type of passenger. An adult is stored as a blank."""
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
         word = super().parse(cell, notation)
@@ -130,7 +130,7 @@ class PassengersWidget(ListWidget):
 
 
 class CountedWidget(Widget):
-    """For a trip: things with how many of each and perhaps a size, such as '2 senior, youth' or 'car 18, 2 x bag'."""
+    """Reads a list with counts and perhaps sizes, such as '2 senior, youth' or 'car 18, 2 x bag'."""
 
     _ITEM = re.compile(r"(?:(\d{1,3}) ?[x\u00d7*]? )?(.+?)(?: ?[ :=(] ?(\d+(?:\.\d+)?)\)?)?", re.ASCII)
 
@@ -139,7 +139,7 @@ class CountedWidget(Widget):
         self._example = example
 
     def items(self, text: str) -> list[tuple[str, str | None, str | None]]:
-        """Each name, with the number before it and the number after it."""
+        """Splits the list into names, each with the number before it and the number after it."""
         items = []
         for part in split_list(_within_a_cell(text)):
             item = self._ITEM.fullmatch(part)
@@ -199,7 +199,7 @@ class HoursWidget(Widget):
 
 
 class SurchargePercentWidget(PercentWidget):
-    """May exceed 100, but so seldom that 1.5 is taken for 1.5%."""
+    """Reads a surcharge's percent. It may exceed 100, but does so rarely, so 1.5 is read as 1.5%."""
 
     def limit(self, notation: Notation) -> int:
         return 999

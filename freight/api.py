@@ -107,7 +107,7 @@ class DieselView(ApiView):
 
     @documented("List a series of diesel prices", {200: DieselSeries}, query=SeriesQuery)
     def get(self, request: Request) -> HttpResponse:
-        """The earliest first."""
+        """Lists the prices of a series, the earliest first."""
         series = read_cell("series", self.query(SeriesQuery).series) or NATIONAL
         stored = DieselPrice.objects.filter(series=series).order_by("date").values_list("date", "price")
         return reply(DieselSeries(series=series, prices=[WeeklyPrice(*each) for each in stored]))

@@ -149,7 +149,7 @@ def _unlike_breaks(content: Content, difference: Difference) -> Iterator[Finding
 
 
 def _new_meanings(content: Content, difference: Difference) -> Iterator[Finding]:
-    """Settings that change what the rows already there say."""
+    """Warns of changed settings that give the existing rows another meaning."""
     changed = difference.of("settings")
     old = difference.old
     if "rate_per" in changed and old.size("lanes") and not difference.touches("lanes"):

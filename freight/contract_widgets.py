@@ -80,7 +80,7 @@ class WorldPlaceWidget(PlaceWidget):
 
 
 class OptionalPlaceWidget(WorldPlaceWidget):
-    """Anywhere is kept as a blank, which adds nothing to the row's key."""
+    """Reads a place that may be blank. Anywhere is stored as a blank, which adds nothing to the row's key."""
 
     def parse(self, cell: Cell, notation: Notation) -> Any:
         place = super().parse(cell, notation)
@@ -88,7 +88,7 @@ class OptionalPlaceWidget(WorldPlaceWidget):
 
 
 class WorldZoneNameWidget(WorldPlaceWidget):
-    """Outside the US and Canada nearly any short name is also a place, so there the zone comes first."""
+    """Reads a zone's name. Outside the US and Canada most short names are also places, so there any is allowed."""
 
     ranged = False
 
@@ -129,7 +129,7 @@ class SeriesWidget(TextWidget):
 
 
 class UnitsWidget(ChoiceWidget):
-    """In many files a column of this name counts pieces, or repeats the book's own unit. Then it says nothing."""
+    """Reads a shipment's units. It ignores a count of pieces or the book's own unit, which many files put here."""
 
     def __init__(self) -> None:
         super().__init__(*UNITS)

@@ -40,7 +40,7 @@ _ZONES_DEEP = 10
 
 
 def example_shipment(random: Random) -> dict[str, Any]:
-    """About one in twenty goes where no lane does, as in life."""
+    """Makes up a shipment. About one in twenty goes where no lane does."""
     shipment: dict[str, Any] = {
         "destination": _UNSERVED if random.random() < 0.05 else random.choice(_DESTINATIONS),
         "origin": random.choice(_ORIGINS),
@@ -65,7 +65,7 @@ _DEMO_WEEKS = 75
 
 
 def make_up_prices(now: datetime) -> None:
-    """For the demo: a price for each recent Monday that has none."""
+    """Gives the demo a diesel price for each recent Monday that has none."""
     monday = now.date() - timedelta(days=now.weekday())
     days = [monday - timedelta(weeks=weeks) for weeks in range(_DEMO_WEEKS)]
     prices = [

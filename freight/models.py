@@ -272,7 +272,7 @@ class Accessorial(RateRow):
 
 
 class DieselPrice(models.Model):
-    """Outside the books, so that a new week needs no new version. A calculation keeps the price that it used."""
+    """A week's price. It is outside the books, so needs no new version. A calculation keeps the one it used."""
 
     series = models.CharField(max_length=100, default=NATIONAL)
     date = models.DateField()

@@ -46,7 +46,7 @@ def overlaps(content: Content, difference: Difference, zones: BookZones) -> Iter
 
 
 def _routed_tables(content: Content) -> dict[str, Rivals]:
-    """Those whose rows are chosen by origin and destination."""
+    """Returns the tables whose rows are chosen by origin and destination."""
     return {table.slug: _rivals_in(table) for table in content.kind.rate_tables if set(_ROUTE) <= {*table.key_columns}}
 
 
@@ -62,7 +62,7 @@ def _rivals_in(table: Table) -> Rivals:
 
 
 def _moves_places(difference: Difference, geography: Geography) -> bool:
-    """Whether a row that stays may hold other codes. None of them names a new zone, unless that name was a place."""
+    """Tells whether a changed zone may give an unchanged row other postal codes."""
     redrawn = any(change.before for change in difference.of("zones").values())
     shadows = any(postal_place(row.zone, geography.home) for row in difference.written("zones"))
     return redrawn or shadows or "country" in difference.of("settings")
@@ -73,14 +73,14 @@ def _gains_rows(difference: Difference, table: str) -> bool:
 
 
 def _by_blame(difference: Difference, table: str, keys: Iterable[str]) -> list[str]:
-    """The fault goes to the row that is new, which has a row number if it came in a file."""
+    """Sorts new rows last. The fault is reported on a new row, which has a row number if it came in a file."""
     return sorted(keys, key=lambda key: (key in difference.of(table), key))
 
 
 def _claims(
     content: Content, table: str, rivals: Rivals, geography: Geography
 ) -> tuple[Iterable[Iterable[Claim]], set[str]]:
-    """Groups within which no two rows may tie, and every place that the table names."""
+    """Returns the groups within which no two rows may tie, and every place that the table names."""
     places = set()
 
     @cache
@@ -98,7 +98,7 @@ def _claims(
 
 
 def _written_twice(content: Content, table: str, rivals: Rivals, geography: Geography) -> Iterator[list[str]]:
-    """In a German book, 80 and DE:80 are one place."""
+    """Finds rows that spell one route in two ways, as 80 and DE:80 do in a German book."""
     key_of = cache(lambda place: geography.key(place or ANYWHERE))
     first: dict[Hashable, Row] = {}
     for row in content.scan(table):

@@ -257,7 +257,7 @@ class Accessorials(FreightTable):
             yield fault(f"'{row.code}' could not be listed in a file of shipments. Use no , or ;", column="code")
 
     def _misfits(self, row: models.Accessorial) -> Iterable[Finding]:
-        """Cells that the row's basis needs and lacks, or would pass over."""
+        """Finds cells that the row's basis needs and lacks, and filled ones that it would ignore."""
         if row.basis == GIVEN and row.rate is not None:
             yield fault("With the basis given, the request has the amount. Leave the rate blank.", column="rate")
         if row.basis != GIVEN and row.rate is None:

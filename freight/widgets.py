@@ -32,7 +32,7 @@ def units_of(notation: Notation) -> Units:
 
 
 def _with_zeros(digits: str) -> str:
-    """'2134' is a ZIP code and '21' a prefix, each of which a spreadsheet took for a number."""
+    """Restores the zeros that a spreadsheet dropped: '2134' was a ZIP code, and '21' a prefix."""
     if not _SHORT.fullmatch(digits):
         return digits
     return digits.zfill(5 if len(digits) == 4 else 3)
@@ -82,7 +82,7 @@ class PostalCodeWidget(TextWidget):
             yield from self._doubts(three, bool(short))
 
     def _doubts(self, three_digits: dict[str, Cell], lost_zeros: bool) -> Iterable[tuple[Cell, Finding]]:
-        """About three digits among ZIP codes. Those that no ZIP code ends in show that the file has prefixes."""
+        """Refuses three-digit cells that may be ZIP codes which lost two zeros, and not prefixes."""
         if lost_zeros or min(three_digits, default="") >= _LOWEST_ZIP:
             for digits, cell in three_digits.items():
                 if digits >= _LOWEST_ZIP:
@@ -230,7 +230,7 @@ class WeeklyPriceWidget(MoneyWidget):
 
 
 class FuelBandWidget(MoneyWidget):
-    """A band's lowest price, alone or as the start of a range. The next band's start is where it ends."""
+    """Reads a band's lowest price, alone or as the start of a range. A band ends where the next one starts."""
 
     ranged = True
     upper_headers = ("but less than", "less than", "to", "up to", "but not more than", "not over", "through", "max")

@@ -20,8 +20,9 @@ class Orders(FileLayout):
     personal_columns = ("member",)
     results = {"total": False, "tier": False, "eligible": True, "base_points": False, "bonus_points": False}
     by_line = {"tax": None, "shipping": None, "discount": "line_discount"}
-    telling = (
-        rf"{FileLayout.telling}|discounts?|disc|coupons?|rebates?|refund\w*|returned|(financial|payment|order) status"
+    suspect_headers = (
+        rf"{FileLayout.suspect_headers}|discounts?|disc|coupons?|rebates?|refund\w*|returned"
+        r"|(financial|payment|order) status"
     )
 
     billed = Column(
@@ -153,21 +154,23 @@ class PastOrders(Orders):
     def request(self, whole: Values, lines: list[Values], notation: Notation) -> Values:
         if "refund" in whole:
             return _refund(whole, lines, notation)
-        _refuse_as_order(whole, lines)
+        _check_order(whole, lines)
         request = super().request(whole, lines, notation)
         for sent, given in zip(request["lines"], lines, strict=True):
             sent["id"] = given.get("line")
         return request | {"order": whole["reference"]}
 
 
-def _refuse_as_order(whole: Values, lines: list[Values]) -> None:
+def _check_order(whole: Values, lines: list[Values]) -> None:
     for name, given in (("member", [whole]), ("category", lines)):
         if any(name not in values for values in given):
             raise InvalidRequest.of(name, "A value is required.")
     for name in ("amount", "quantity"):
         lowest = min(line.get(name, 0) for line in lines)
         if lowest < 0:
-            raise InvalidRequest.of(name, f"'{lowest}' is negative. Give a return an id in the column refund.")
+            raise InvalidRequest.of(
+                name, f"'{lowest}' is negative. If this is a refund, put its id in the column refund."
+            )
 
 
 def _refund(whole: Values, lines: list[Values], notation: Notation) -> Values:
@@ -186,7 +189,7 @@ def _refund(whole: Values, lines: list[Values], notation: Notation) -> Values:
 
 class OpeningBalances(Columns):
     slug = "balances"
-    telling = rf"{Columns.telling}|pending"
+    suspect_headers = rf"{Columns.suspect_headers}|pending"
     member = Column(MemberWidget(), "The member's id.", aliases=_MEMBER_HEADERS, last_resorts=_EMAIL_HEADERS)
     points = Column(
         IntegerWidget(minimum=None, maximum=MAX_AMOUNT),

@@ -77,7 +77,7 @@ class Terms:
                 how = f"from {self._money(tier.qualifying_spend)}"
             else:
                 how = "by invitation"
-            yield f"{tier.name}, {how}, earns {format_number(tier.percent)}% of those points."
+            yield f"{tier.name}, {how}, earns {format_number(tier.percent)}% of the points for that spend."
 
     def _bonuses(self) -> Iterator[str]:
         programme = self._programme
@@ -94,7 +94,7 @@ class Terms:
         yield from _more(len(promos), "promo")
         if promos:
             several = "they add up" if programme.stacks else "you get the best one"
-            yield f"Where several offers fit the same goods, {several}. Your tier does not multiply a bonus."
+            yield f"Where several promos fit the same goods, {several}. Your tier does not multiply a bonus."
         if programme.bonus_cap is not None:
             yield f"One order earns at most {counted(programme.bonus_cap, 'bonus point')}."
 
@@ -143,4 +143,4 @@ class Terms:
 
 def _more(count: int, noun: str) -> Iterator[str]:
     if count > _MOST_LISTED:
-        yield f"The table has {counted(count - _MOST_LISTED, f'more {noun}')}."
+        yield f"Not listed here: {counted(count - _MOST_LISTED, f'more {noun}')}."

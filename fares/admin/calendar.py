@@ -47,7 +47,7 @@ def price_calendar(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _first_trip(version: Version, content: Content, fare_key: str) -> Values:
-    """Some weeks away on that fare's market, or on the book's first, so that the page opens on prices."""
+    """Makes a trip some weeks away, in that fare's market or the book's first, so the page opens on prices."""
     sold = _time_in_force(version, content)
     day = time_facts(sold, content.zone, timezone.now()).day
     goes_by_time = any(row.times for table in ("rules", "surcharges") for row in content.scan(table))
@@ -66,7 +66,7 @@ def _first_trip(version: Version, content: Content, fare_key: str) -> Values:
 
 
 def _time_in_force(version: Version, content: Content) -> str:
-    """Today if it can be, else the version's first day or, where another took over on that day, its first moment."""
+    """Picks a sale time at which the version is in force: today, or else its first day or first moment."""
     now = timezone.now()
     start = (version.effective_at or now).astimezone(content.zone)
     for day in (max(start, now).astimezone(content.zone).date(), start.date()):
@@ -77,7 +77,7 @@ def _time_in_force(version: Version, content: Content) -> str:
 
 
 def _version_at(version: Version, at: datetime, now: datetime) -> Version:
-    """The one that a quote would use. A draft counts as published for its own time."""
+    """Returns the version that a quote would use then. A draft counts as published for its own time."""
     timeline = Timeline.of(version.book)
     start = version.effective_at or now
     if version.is_draft and at >= start:

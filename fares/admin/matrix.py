@@ -63,7 +63,7 @@ class Matrix:
         return self.table.columns["amount"].show(row.amount, self.notation) if row else ""
 
     def is_mirrored(self, market: Market) -> bool:
-        """Whether its price is that of the reverse direction's row."""
+        """Tells whether the market takes its price from the row of the reverse direction."""
         reverse = market[1], market[0]
         if market in self.rows or reverse not in self.rows:
             return False
@@ -96,9 +96,9 @@ class Matrix:
         )
 
     def as_output(self) -> Output:
-        """In the form that an import reads."""
+        """Returns the matrix as a sheet that an import can read back."""
         write = self.table.columns["amount"].widget.cell
-        lines = dict[tuple[str, bool], dict[str, Value]]()
+        lines: dict[tuple[str, bool], dict[str, Value]] = {}
         for (origin, destination), row in self.rows.items():
             lines.setdefault((origin, row.both_ways), {})[destination] = write(row.amount, self.notation)
         rows = (
@@ -149,7 +149,7 @@ class MatrixForm(EditForm):
         return list(self.matrix.changes({self.markets[name]: self.cleaned_data[name] for name in self._edits}))
 
     def grid(self) -> list[tuple[str, list[tuple[forms.BoundField | None, str]]]]:
-        """For each origin, each cell's input or else the reverse direction's price."""
+        """Returns a row for each origin. A cell has an input, or else the reverse direction's price."""
         return [
             (
                 self.matrix.names[start],
@@ -167,7 +167,7 @@ def _input(row: int, column: int) -> str:
 
 
 class ViewForm(CellsForm):
-    """Which matrix is shown."""
+    """Asks which matrix to show."""
 
     def __init__(self, content: Content, query: QueryDict) -> None:
         bases = _stored_fares(content).order_by("fare_basis").values_list("fare_basis", flat=True).distinct()

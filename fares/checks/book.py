@@ -16,6 +16,7 @@ from rating.books.difference import Difference
 from rating.core.findings import Finding, fault, notice, warning
 from rating.core.names import fold, split_list
 from rating.core.problems import suggest
+from rating.tables.table import Row
 
 
 def check(content: Content, difference: Difference) -> Iterator[Finding]:
@@ -48,16 +49,22 @@ def _missing_rules(content: Content, difference: Difference) -> Iterator[Finding
 
 
 def used_rules(content: Content) -> set[str]:
-    """Folded."""
+    """Returns the folded names of the rules that fares use."""
     return set(map(fold, {row.rule for row in content.scan("fares")}))
 
 
+def _edited_fares(difference: Difference) -> Iterator[tuple[Row, Row | None]]:
+    """Yields each fare that was changed or removed, as it was and as it now is."""
+    return ((change.before, change.after) for change in difference.of("fares").values() if change.before)
+
+
 def _unused_rules(content: Content, difference: Difference) -> Iterator[Finding]:
-    """Those that are edited, and those that lose their last fare."""
-    edits = ((change.before, change.after) for change in difference.of("fares").values() if change.before)
-    left = {was.rule for was, now in edits if not now or now.rule != was.rule}
+    """Finds unused rules among those that are edited, or that lose their last fare."""
+    left = {was.rule for was, now in _edited_fares(difference) if not now or now.rule != was.rule}
     suspects = {fold(row.rule) for row in difference.written("rules")} | set(map(fold, left))
-    unused = suspects and suspects - used_rules(content)
+    if not suspects:
+        return
+    unused = suspects - used_rules(content)
     for key, row in content.rows("rules").items():
         if fold(row.rule) in unused:
             yield notice(f"No fare has the rule '{row.rule}', so it changes no price.", table="rules", key=key)
@@ -77,9 +84,8 @@ def _missing_passenger_types(content: Content, difference: Difference) -> Iterat
 
 
 def _reverse_key(key: str) -> str:
-    parts = key.split("/")
-    parts[1], parts[2] = parts[2], parts[1]
-    return "/".join(parts)
+    basis, origin, destination, *passenger = key.split("/")
+    return "/".join([basis, destination, origin, *passenger])
 
 
 def _reversed_twice(content: Content, difference: Difference) -> Iterator[Finding]:
@@ -103,16 +109,17 @@ def _reversed_twice(content: Content, difference: Difference) -> Iterator[Findin
 
 def _fares_of_types(content: Content, difference: Difference) -> Iterator[Finding]:
     """A passenger type's row gives only an amount. All else is its adult row's."""
-    befores = ((change.before, change.after) for change in difference.of("fares").values() if change.before)
-    adults_moved = any(
-        not was.passenger and (not now or now._replace(amount=was.amount) != was) for was, now in befores
+    # An adult row that is removed, or changed in more than its amount, can affect any other row.
+    adults_changed = any(
+        not was.passenger and (not now or now._replace(amount=was.amount) != was)
+        for was, now in _edited_fares(difference)
     )
-    rows = [row for row in (content.scan("fares") if adults_moved else difference.written("fares")) if row.passenger]
-    keys = {row.key: row.key.rpartition("/")[0] for row in rows}
-    adults = content.fetch("fares", {*keys.values(), *map(_reverse_key, keys.values())})
+    rows = [row for row in (content.scan("fares") if adults_changed else difference.written("fares")) if row.passenger]
+    adult_keys = {row.key: row.key.rpartition("/")[0] for row in rows}
+    adults = content.fetch("fares", {*adult_keys.values(), *map(_reverse_key, adult_keys.values())})
     for row in rows:
-        reverse = adults.get(_reverse_key(keys[row.key]))
-        adult = adults.get(keys[row.key]) or (reverse if reverse and reverse.both_ways else None)
+        reverse = adults.get(_reverse_key(adult_keys[row.key]))
+        adult = adults.get(adult_keys[row.key]) or (reverse if reverse and reverse.both_ways else None)
         if adult is None:
             detail = (
                 f"{row.fare_basis} from {row.origin} to {row.destination} has no adult row for this one to go with."
@@ -122,7 +129,8 @@ def _fares_of_types(content: Content, difference: Difference) -> Iterator[Findin
         for column, blank in (("cabin", ECONOMY), ("rule", "")):
             if fold(getattr(row, column)) not in (blank, fold(getattr(adult, column))):
                 detail = (
-                    f"It has the {column} of its adult row, {adult.key}. Leave it blank, or use another fare basis."
+                    f"Its {column} must be that of its adult row, {adult.key}. "
+                    "Leave it blank, or use another fare basis."
                 )
                 yield fault(detail, table="fares", key=row.key, column=column)
 
@@ -130,7 +138,7 @@ def _fares_of_types(content: Content, difference: Difference) -> Iterator[Findin
 def _tax_disagreements(content: Content, difference: Difference) -> Iterator[Finding]:
     """A code has one basis. Its caps may change with the date, and an exemption need not state them."""
     changes = difference.of("taxes")
-    firsts = dict[tuple[object, ...], models.Tax]()
+    firsts: dict[tuple[object, ...], models.Tax] = {}
     # Changed rows come last, so that a disagreement is reported at one of them.
     for row in sorted(content.rows("taxes").values(), key=lambda row: row.key in changes):
         for column in ("basis", "max_per_direction", "max_per_ticket"):
@@ -160,7 +168,7 @@ def _tax_bases(content: Content) -> Iterator[Finding]:
 
 
 def _added_beside_kept_rows(content: Content, difference: Difference) -> Iterator[Finding]:
-    """Whoever edits `passengers` in a sheet may mean to replace a row, but it is part of the key."""
+    """Warns of a row that differs from a kept one only in `passengers`. It may be meant to replace that one."""
     for slug in ("surcharges", "taxes"):
         table = content.kind.tables[slug]
         changes = difference.of(slug)
@@ -172,5 +180,8 @@ def _added_beside_kept_rows(content: Content, difference: Difference) -> Iterato
         kept = {rest[key]: key for key in rows if key not in added}
         for key in sorted(added):
             if other := kept.get(rest[key]):
-                detail = f"This row is added beside {other}, which is for other passengers. To replace that, remove it."
+                detail = (
+                    f"This row is added beside {other}, which is for other passengers. "
+                    "If this row should replace it, remove that one."
+                )
                 yield warning(detail, table=slug, key=key, column="passengers")

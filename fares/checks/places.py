@@ -14,7 +14,7 @@ from rating.tables.table import Row, Table
 
 
 def _places_in(table: Table, rows: Iterable[Row]) -> dict[str, dict[str, Any]]:
-    """Each place once, with the first cell that has it."""
+    """Returns each place once, with the first cell that names it."""
     found: dict[str, dict[str, Any]] = {}
     for place, where in table.places_in(rows):
         found.setdefault(place, where)
@@ -26,7 +26,7 @@ def _zones(content: Content) -> set[str]:
 
 
 def settled_places(content: Content) -> dict[str, str]:
-    """The setting `places`, if it is left out and the places leave no doubt."""
+    """Works out the setting `places`, if it is left out and the book's places leave no doubt."""
     if "places" in content.rows("settings"):
         return {}
     reading, _ = _reading(content)
@@ -34,7 +34,7 @@ def settled_places(content: Content) -> dict[str, str]:
 
 
 def _reading(content: Content) -> tuple[str | None, str]:
-    """What the places are, or else why that is in doubt."""
+    """Decides whether the places are airports or names, or else says why that is in doubt."""
     tables = content.kind.rate_tables
     named = {code_of(place) for table in tables for place in _places_in(table, content.scan(table.slug))}
     named -= _zones(content)
@@ -78,7 +78,7 @@ def place_findings(content: Content, difference: Difference) -> Iterator[Finding
 def _doubtful_places(
     content: Content, difference: Difference, zones: set[str], has_airports: bool
 ) -> Iterator[Finding]:
-    """Each is mentioned once. Places are part of a row's key, so only an added row brings new ones."""
+    """Reports each doubtful place once. Places are part of a row's key, so only added rows bring new ones."""
 
     @cache
     def served() -> set[str]:

@@ -68,7 +68,7 @@ class RowTies:
                 earlier[name, *market].append(row)
 
     def _equals(self, name: str) -> list[tuple[str, str]]:
-        """The names that can fit a place as well as this one does, each other one with such a place."""
+        """Returns this name, and each other name of equal rank that shares a place with it, with that place."""
         return [(name, ""), *self._overlaps.get(name, {}).items()]
 
     def _surcharges_meet(self, row: models.Surcharge, other: models.Surcharge) -> bool:

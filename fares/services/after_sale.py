@@ -32,7 +32,7 @@ class NothingChanges(InvalidRequest):
 
 
 def ticket_of(original: AnyRated) -> tuple[Sale, FaresResult]:
-    """After a change, its trip and its new price are the ticket."""
+    """Returns the ticket that a calculation sold. For a change, that is the new trip at the new price."""
     request, facts, result = original.request, original.facts, original.result
     if isinstance(facts, ChangeFacts) and isinstance(result, FaresChange):
         return facts.new, result.ticket
@@ -50,7 +50,7 @@ def refund_facts(time: Facts, original: AnyRated) -> RefundFacts:
 def change_facts(tariff: Tariff, request: FaresChangeRequest, time: Facts, original: AnyRated) -> ChangeFacts:
     old, paid = ticket_of(original)
     trip, changed = changed_trip(old, request)
-    # The calculator refuses what has departed, and no other date would mend that.
+    # A departed direction cannot be changed. The order of dates is then not checked, so that this is the reason given.
     too_late = any(name in changed and departure.at <= time.at for name, departure in old.facts.departures.items())
     if "outbound" in changed:
         facts = look_up(tariff, trip, time, in_any_order=too_late)
@@ -67,11 +67,13 @@ def change_facts(tariff: Tariff, request: FaresChangeRequest, time: Facts, origi
     return ChangeFacts(**asdict(time), old=old, old_price=paid.total, fee=fee, changed=changed, new=Sale(trip, facts))
 
 
-def _change_fee(sold_with: Tariff, sale: Sale, each: int) -> ChangeFee:
+def _change_fee(sold_with: Tariff, sale: Sale, per_passenger: int) -> ChangeFee:
     pricer, ticket = price_ticket(sold_with, sale.trip, sale.facts)
     payers = {passenger.name: count for passenger, count in pricer.party if passenger.counts_as != INFANT}
-    source = next((offer.option.rule.source for offer in ticket.offers if offer.option.rule.change_fee == each), "")
-    return ChangeFee(each, payers, sold_with.change_fee_per, source)
+    source = next(
+        (offer.option.rule.source for offer in ticket.offers if offer.option.rule.change_fee == per_passenger), ""
+    )
+    return ChangeFee(per_passenger, payers, sold_with.change_fee_per, source)
 
 
 def changed_trip(ticket: Sale, request: FaresChangeRequest) -> tuple[FaresRequest, list[Direction]]:
@@ -94,7 +96,7 @@ def changed_trip(ticket: Sale, request: FaresChangeRequest) -> tuple[FaresReques
         name
         for name, flight in trip.flights().items()
         if _given(getattr(request, name))
-        and (name not in before or _essence(flight, zones[name]) != _essence(before[name], zones[name]))
+        and (name not in before or _normalised(flight, zones[name]) != _normalised(before[name], zones[name]))
     ]
     if not changed:
         raise NothingChanges.of("outbound" if request.outbound else "inbound", "The ticket already has all of this.")
@@ -105,8 +107,8 @@ def _given(change: FaresDirectionChange | None) -> dict[str, Any]:
     return {name: value for name, value in asdict(change).items() if value is not None} if change else {}
 
 
-def _essence(flight: FaresOutbound, zone: str) -> tuple[object, ...]:
-    """Equal for two spellings of the same direction."""
+def _normalised(flight: FaresOutbound, zone: str) -> tuple[object, ...]:
+    """Gives equal values for two spellings of the same direction."""
     return (
         list(map(code_of, flight.stops())),
         Departure.of(flight.departs, zone_named(zone)).as_fact(),

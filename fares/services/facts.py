@@ -29,7 +29,7 @@ def look_up(tariff: Tariff, request: FaresRequest, time: Facts, *, in_any_order:
     _check_infants(tariff, request)
     zones = {}
     departures = {}
-    countries = dict[str, str]()
+    countries: dict[str, str] = {}
     in_order = []
     for direction, flight in request.flights().items():
         for place in flight.via or ():
@@ -66,7 +66,7 @@ def zone_at(tariff: Tariff, place: str) -> str:
 
 
 def _is_several(place: str) -> bool:
-    """Such as 'MSP,ORD' or 'MSP ORD', but not Del Mar."""
+    """Tells whether the text names several places, as 'MSP,ORD' and 'MSP ORD' do and 'Del Mar' does not."""
     if "," in place or ";" in place:
         return True
     codes = _BETWEEN_CODES.split(place.strip())
@@ -114,7 +114,7 @@ def shift(tariff: Tariff, request: FaresRequest, by: timedelta) -> FaresRequest:
 
 
 def _moved(tariff: Tariff, flight: FaresOutbound, by: timedelta) -> str:
-    """By the local clock, so that a late flight does not slip into the next day when summer time starts."""
+    """Moves a departure by the local clock, so that summer time cannot push a late flight into the next day."""
     when = Departure.of(flight.departs, zone_named(zone_at(tariff, flight.origin))).when + by
     if isinstance(when, datetime):
         when = when.replace(tzinfo=None)

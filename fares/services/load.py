@@ -180,7 +180,7 @@ def _index_taxes(rows: Iterable[models.Tax], digits: int) -> TaxTable:
 
 
 def order_of_codes(taxes: Iterable[TaxRow]) -> list[str]:
-    """Each after those that it is on. Raises CycleError."""
+    """Orders the tax codes so that each comes after those that it is charged on. Raises CycleError."""
     sorter: TopologicalSorter[str] = TopologicalSorter()
     for tax in taxes:
         sorter.add(tax.code, *sorted(tax.on_codes))

@@ -51,7 +51,7 @@ def _fare_bases(fares: list[FareRow]) -> str:
 
 
 def _surcharges(offer: PricedFare) -> dict[str, list[SurchargeRow]]:
-    """By name. Each type of passenger may have its own row."""
+    """Groups the surcharge rows by name. Each type of passenger may have its own row."""
     found: dict[str, list[SurchargeRow]] = {}
     for rows in offer.surcharges:
         for row in rows:
@@ -67,7 +67,7 @@ def _also_on(leg: Leg, rows: list[SurchargeRow], tariff: Tariff) -> Tariff:
 
 
 def _other_fares(tariff: Tariff, legs: list[Leg], chosen: list[FareRow]) -> Iterator[list[FareRow]]:
-    """One other fare for the whole trip, and then for one direction of it."""
+    """Yields each other fare for the whole trip, and then each other fare for one direction of it."""
     if not chosen:
         return
     offered = [{fare.code: fare for fare in leg.best_rows(tariff)} for leg in legs]
@@ -83,7 +83,7 @@ def _other_fares(tariff: Tariff, legs: list[Leg], chosen: list[FareRow]) -> Iter
 
 
 def _on(request: FaresRequest, fares: list[FareRow]) -> FaresRequest:
-    """The trip with seats left in these fares alone."""
+    """Returns the request as if only these fares had seats left."""
     flights = {
         direction: replace(getattr(request, direction), fare_bases=[fare.fare_basis])
         for direction, fare in zip(("outbound", "inbound"), fares, strict=False)
@@ -92,7 +92,7 @@ def _on(request: FaresRequest, fares: list[FareRow]) -> FaresRequest:
 
 
 def _without_conditions(tariff: Tariff, lookup: Lookup) -> Tariff:
-    """A fare can be charged though the trip does not meet its rule. One that is not yet on sale stays unknown."""
+    """Drops the rules' conditions, as a bill can charge a fare whose rule is not met. Sale dates still hold."""
     known = lookup.memo.get("without conditions")
     if known is None or known[0] is not tariff:
         rules = {

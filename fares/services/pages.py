@@ -14,7 +14,7 @@ IndexFares = Callable[[list[Row], int], ByMarket[FareRow]]
 
 
 class PagedFares:
-    """A page has both directions, because a row may serve either."""
+    """Loads fares as they are asked for. A page has both directions of a market, as a row may serve either."""
 
     def __init__(self, rows: SealedRows, index: IndexFares, digits: int) -> None:
         self._rows, self._index, self._digits = rows, index, digits

@@ -53,7 +53,7 @@ def contract(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _standing(contracts: list[Row], day: date) -> dict[str, Any]:
-    """The contract that holds on the day, or else the next, or else the last."""
+    """Describes the contract that holds on the day, or else the next one, or else the last."""
     if not contracts:
         return {"days": "", "state": None, "base": ""}
     in_order = sorted(contracts, key=lambda row: row.first_day or date.min)
@@ -68,7 +68,7 @@ def _standing(contracts: list[Row], day: date) -> dict[str, Any]:
 
 
 def _state(row: Row, day: date) -> tuple[str, str] | None:
-    """Words and their tone, unless it holds on the day."""
+    """Returns a badge's words and tone for a row that does not hold on the day."""
     if covers(row, day):
         return None
     return ("Not yet", "info") if row.first_day and row.first_day > day else ("Ended", "bad")
@@ -109,7 +109,7 @@ def _terms(version: Version, content: Content, name: str, day: date) -> dict[str
 
 
 def _replaced(rows: list[Row], key_columns: list[str], day: date) -> set[str]:
-    """The keys of rows that still cover the day, but whose renewal has begun."""
+    """Returns the keys of rows that still cover the day, but whose renewal has begun."""
     latest: dict[tuple[str, ...], str] = {}
     current = sorted((row for row in rows if covers(row, day)), key=lambda row: row.first_day or date.min)
     for row in current:

@@ -100,7 +100,7 @@ class DieselPriceAdmin(ModelAdmin):
     delete_confirmation_template = "freight/diesel_delete.html"
 
     def get_urls(self) -> list[URLPattern]:
-        """Without Django's history page: who changed a price is for readers of the change log."""
+        """Leaves out Django's history page, because only readers of the change log may see who changed a price."""
         views = {
             "changelist": ("", page(get=VIEW)(self.changelist_view)),
             "add": ("add/", page(get=EDIT, post=EDIT)(self.add_view)),

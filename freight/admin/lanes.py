@@ -32,7 +32,7 @@ class Takeover:
 
 
 class LaneCurve:
-    """One item on one row, before discounts."""
+    """Works out what one item costs at each weight on one lane's row, before discounts."""
 
     def __init__(self, tariff: Tariff, row: Lane) -> None:
         self._tariff = tariff

@@ -20,7 +20,7 @@ class FreightService(Struct):
 
 
 def offered_services(tariff: Tariff, customer: str, day: date) -> list[FreightService]:
-    """Everyone's and this customer's, in force on that day. A code is described by the row that would come first."""
+    """Lists everyone's and this customer's accessorials on that day. Each is described by its best row."""
     offered: dict[str, FreightService] = {}
     for owner in owners(customer):
         for code, service in tariff.accessorials.get(owner, {}).items():

@@ -45,7 +45,7 @@ def customers(content: Content) -> list[Customer]:
 
 
 def rows_of(content: Content, customer: str) -> dict[str, list[Row]]:
-    """By table."""
+    """Returns the customer's rows, by table."""
     name = fold(customer)
     return {table: [row for row in content.scan(table) if fold(row.customer) == name] for table in customer_tables()}
 
@@ -55,7 +55,7 @@ def covers(row: Row, day: date) -> bool:
 
 
 def ending_soon(now: datetime) -> Iterator[tuple[Version, str, str]]:
-    """A warning for each contract after whose last day nothing takes over, with its version and customer."""
+    """Finds contracts that end soon with nothing to follow. Yields the version, the customer and a warning."""
     timelines = Timeline.of_each(Book.objects.filter(kind="freight"))
     in_force = {version: timeline for timeline in timelines if (version := timeline.in_force(now))}
     for version in with_days_soon(in_force, KINDS["freight"].tables["contracts"], "last_day", now, WARNED_BEFORE):

@@ -55,7 +55,7 @@ def show_price(price: Decimal) -> str:
 
 
 def read_cell(column: str, cell: Cell, field_name: str | None = None) -> Any:
-    """A date, price or series that came in no sheet."""
+    """Reads a date, a price or a series that was not in a sheet, just as a sheet's cell is read."""
     try:
         return COLUMNS.columns[column].read(cell, Notation())
     except ValueError as error:
@@ -68,7 +68,7 @@ class FreightAction(LoggedAction):
 
 @dataclass
 class PriceChanges:
-    """New prices, None being a removal, against their series as they stand."""
+    """Checks new prices against those that are stored. A price of None removes that week."""
 
     prices: Mapping[Week, Decimal | None]
     findings: Findings = field(default_factory=Findings)
@@ -116,7 +116,7 @@ class PriceChanges:
         return sorted({week.series for week in self.prices})
 
     def require_seen(self, seen: Mapping[Week, Decimal | None]) -> None:
-        """`seen` is what the user took these prices to be."""
+        """Refuses to go on if the stored prices are no longer those that the user saw."""
         _require_same(seen, self.old)
 
     def counts(self) -> dict[str, int]:
@@ -129,7 +129,7 @@ class PriceChanges:
         return counts if self.series in ([], [NATIONAL]) else f"{counts}, in {', '.join(self.series)}"
 
     def why_a_publisher_is_needed(self) -> str | None:
-        """The week's ordinary price is an editor's to add. Anything else would get round a book's approval."""
+        """An editor may add a week's ordinary price. Any other change would get round a book's approval."""
         if not self.findings.counts[Level.WARNING] and self.prices.keys().isdisjoint(self.old):
             return None
         using = books_by_series(timezone.now(), needs_approval=True)
@@ -191,7 +191,7 @@ def _require_same(seen: Mapping[Week, Decimal | None], current: Mapping[Week, De
 
 
 def books_by_series(now: datetime, **chosen: Any) -> dict[str, set[str]]:
-    """The codes of the books that need each series, now or in a scheduled version."""
+    """Returns the codes of the books that need each series, now or in a scheduled version."""
     using = defaultdict(set)
     for timeline in Timeline.of_each(Book.objects.filter(kind="freight", **chosen)):
         book = timeline.book
@@ -205,7 +205,7 @@ def books_by_series(now: datetime, **chosen: Any) -> dict[str, set[str]]:
 
 @lru_cache(maxsize=4096)
 def _last_needs(version: Version, _content_hash: str) -> dict[str, date]:
-    """The last day on which it needs each series. The hash is for the cache, as an id that is rolled back recurs."""
+    """Returns the last day on which the version needs each series. The hash keys the cache, as ids can recur."""
     last_days: dict[str, date] = {}
     for row, scale in (each for scales in fuel_scales(Content.of(version)).values() for each in scales):
         if scale.needs_price:
@@ -214,7 +214,7 @@ def _last_needs(version: Version, _content_hash: str) -> dict[str, date]:
 
 
 def staleness(now: datetime, allowed: BookSet) -> Iterator[tuple[str, str]]:
-    """Each series that a book needs and whose latest price is overdue, with a warning."""
+    """Yields each series that a book needs and whose latest price is overdue, with a warning."""
     today = timezone.localdate(now)
     for series, codes in sorted(books_by_series(now, pk__in=Book.objects.within(allowed)).items()):
         diesel = diesel_of(series)

@@ -16,7 +16,7 @@ PriceEntry = tuple[int, date, Decimal]  # With its row's number.
 
 
 def read_prices(source: Source, series: str | None = None) -> PriceChanges:
-    """Dates that the file lacks, or has no price for, keep theirs. With `series`, only that one is changed."""
+    """Reads a file of prices. Dates that it lacks or leaves blank keep theirs. `series` picks one series."""
     reader = SheetReader(COLUMNS, findings := Findings(), choices=source.choices)
     read = reader.read(source)
     found = _by_series(read)

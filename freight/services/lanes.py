@@ -21,7 +21,7 @@ _REST, _UNMEASURED = -1, -1
 
 @lru_cache(maxsize=8)
 def _keys_in(geography: Geography) -> Callable[[str], tuple[str, bool]]:
-    """What a place is indexed under, and whether a row's key spells it otherwise."""
+    """Returns a function that gives a place's key in the index, and whether a row's key spells it otherwise."""
     return lru_cache(2**16)(lambda place: (key := geography.key(place), key != place_key(place)))
 
 
@@ -91,7 +91,7 @@ class _Pages(dict[int, Routes[LaneRow]]):
 
 
 class PagedLanes(PlaceIndex[_Pages]):
-    """By origin."""
+    """The pages of a version's lanes, by origin."""
 
     __slots__ = ()
 
@@ -112,7 +112,7 @@ class PagedLanes(PlaceIndex[_Pages]):
 
 
 def page_lanes(rows: pages.SealedRows, digits: int, geography: Geography) -> Index | None:
-    """None for lanes that have to be held all at once."""
+    """Returns an index that loads lanes on demand, or None if these lanes must all be in memory."""
     lanes = PagedLanes()
     runs = list(rows.runs())
     index = partial(index_lanes, digits=digits, geography=geography)
@@ -126,7 +126,7 @@ def page_lanes(rows: pages.SealedRows, digits: int, geography: Geography) -> Ind
 
 
 def _deepest_overlap(origins: Iterable[str]) -> int:
-    """Where many ranges hold one code, lanes are found from their destinations, which no range of keys can give."""
+    """Counts the most origin ranges that hold one code. Where there are many, lanes cannot be paged by origin."""
     spans = [span for origin in origins if "-" in origin and (span := span_of(origin)).rank in RANGES]
     steps = sorted(step for span in spans for step in ((span.low, 1), (span.high + 1, -1)))
     return max(accumulate(change for _, change in steps), default=0)

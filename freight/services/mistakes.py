@@ -67,7 +67,7 @@ def _other_terms(right: Rated[Tariff, FreightRequest, FreightFacts]) -> Iterator
 def _current_tariffs(
     tariff: Tariff, contract: ContractRow, facts: FreightFacts, lookup: Lookup
 ) -> Iterator[tuple[str, RateBase]]:
-    """The base's own book as it stood at pickup or stands now, and the rates of those who have no contract."""
+    """Yields rates that a carrier may use in place of a frozen base: that book's later ones, and the general."""
     frozen = contract.base.name
     if not frozen:
         return

@@ -43,7 +43,7 @@ class FreightComparison(Struct):
 
 
 def shop(rater: Rater, body: bytes) -> FreightComparison:
-    """Each book's calculation is kept in the rater as the plain quote that would give it."""
+    """Rates a shipment with several books. Each calculation is recorded as a plain quote of that book."""
     fields = decode(body, dict[str, Raw])
     if "book" in fields:
         raise InvalidRequest.of("book", "Leave it out to ask every freight book, or list some in books.")
@@ -79,7 +79,7 @@ def _codes(rater: Rater, named: list[str] | None) -> list[str]:
 
 
 def _offer(rater: Rater, request: FreightRequest, fields: dict[str, Raw]) -> FreightOffer | None:
-    """None from a metric book, to a request whose weights may be pounds."""
+    """Rates with one book. A metric book gives None if the request's weights may be pounds."""
     pricer = rater.pricer_for(request)
     timeline = pricer.timeline
     time = pricer.time_of(request.at)

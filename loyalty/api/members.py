@@ -95,5 +95,5 @@ class RewardsView(_MemberView):
         timeline = self.timeline(code)
         if other := self.whole_path_member(timeline, member, "rewards"):
             return self.balance(timeline, other)
-        self.query(_OfMember)
+        self.query(_OfMember)  # Refuses unknown parameters.
         return reply(LoyaltyRewards(rewards_for(timeline, self.member(timeline, member), timezone.now())))

@@ -54,7 +54,7 @@ def _rows_of_members(timeline: Timeline, members: list[Member], now: datetime) -
         lots_by_member[pk].append(tuple(lot))
     # A member whose last entry is dated ahead is exported as of that entry's time.
     by_present = defaultdict(list)
-    rows = dict[int, list[list[Value]]]()
+    rows: dict[int, list[list[Value]]] = {}
     notation = book.notation
     for member in members:
         last = last_entries.get(member.pk)

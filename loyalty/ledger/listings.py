@@ -35,9 +35,10 @@ def members_page(
     if after:
         previous = members.filter(pk=after).first()
         if previous is None:
-            raise InvalidRequest.of("cursor", "This is no cursor of this list. Follow `next`.")
+            raise InvalidRequest.of("cursor", "This cursor is not from this list. Follow `next`.")
         members = members.filter(code__gt=previous.code)
     if expiring_by:
+        # Points leave the balance on the day after their last day.
         days = day_in(book, now) + DAY, min(expiring_by, date.max - DAY) + DAY
         due = MemberDay.objects.filter(member=OuterRef("pk"), expired__gt=0, day__range=days)
         members = members.filter(Exists(due))

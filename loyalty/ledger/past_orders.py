@@ -204,7 +204,7 @@ class OrdersImport:
 
     def _post(self, requests: list[FileRequest]) -> list[_Posting]:
         ledger = Ledger(self._by)
-        outcomes = list[Posted | Problem]()
+        outcomes: list[Posted | Problem] = []
         # A refund is read once the orders before it are posted.
         for _, alike in groupby(requests, lambda request: "refund" in request.body):
             outcomes += ledger.post_each(request.problem or attempt(self._call, request.body) for request in alike)

@@ -15,7 +15,7 @@ def group_names(request: LoyaltyRequest) -> dict[str, str]:
 def total_with_split(rates: Programme, request: LoyaltyRequest, facts: LoyaltyFacts) -> tuple[int, Split]:
     """Returns the total and its split. A category gets its own promos' points, and a part of the rest by its spend."""
     earning = rate_order(rates, request, facts)
-    points = dict[str, int]()
+    points: dict[str, int] = {}
     spend = {}
     for key, name in earning.names.items():
         spend[name] = earning.spend.get(key, 0)

@@ -40,7 +40,7 @@ TimelineEvent = tuple[date, Book, str, str | None]  # With its words, and where 
 @page(get=STAFF)
 def home(request: HttpRequest) -> HttpResponse:
     now = timezone.now()
-    context = dict[str, Any]()
+    context: dict[str, Any] = {}
     if may_here(request, VIEW):
         allowed = books_allowed(request.user, VIEW)
         timelines = Timeline.of_each(books_for(request.user, VIEW))

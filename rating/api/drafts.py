@@ -16,7 +16,7 @@ from rating.books import drafts, publication
 from rating.books.content import Content
 from rating.books.difference import Difference
 from rating.books.drafts import LONGEST_REASON
-from rating.books.gate import prepared
+from rating.books.gate import prepare_draft
 from rating.books.models import Version
 from rating.books.review import Review, review_draft
 from rating.books.timeline import replaced_by
@@ -178,7 +178,7 @@ class _DraftAction(RatesView):
         draft, body = self.draft_and_body(Consent)
         at = start_of(parse_when(body.effective, "effective"), Content.of(draft).zone) if body.effective else None
         overrides = {"force": body.force, "accept_warnings": body.accept_warnings}
-        review = prepared(
+        review = prepare_draft(
             draft,
             self.caller,
             timezone.now(),

@@ -76,7 +76,7 @@ def _rate_batch(rater: Rater, body: bytes) -> dict[str, Any]:
     """Rates each request and encodes its outcome at once, so that the reply's size is known as it grows."""
     requests = decode(body, Batch, most_values=_MOST_VALUES).requests
     count_requests(rater.caller, len(requests), already_counted=1)
-    results = list[msgspec.Raw]()
+    results: list[msgspec.Raw] = []
     size = 0
     for some in chunked(requests, _RATED_AT_ONCE):
         # Without its brackets, an encoded list can be joined into a longer one.

@@ -29,11 +29,13 @@ class RateAdjustment:
         """Raises `invalid_book` if a rate would leave its column's range."""
         rows = dict(content.rows(table.slug))
         findings = Findings()
-        movers = {name: cache(partial(self._moved, table.columns[name], content.notation)) for name in self.columns}
+        adjusters = {
+            name: cache(partial(self._adjusted_rate, table.columns[name], content.notation)) for name in self.columns
+        }
         changed = []
         for key in keys:
             try:
-                row = rows[key] = self._adjusted(rows[key], movers)
+                row = rows[key] = self._adjusted(rows[key], adjusters)
             except ValueError as error:
                 findings.add(fault(str(error), table=table.slug, key=key))
             else:
@@ -42,35 +44,37 @@ class RateAdjustment:
         findings.refuse_faults()
         return content.with_rows({table.slug: rows})
 
-    def _adjusted(self, row: Row, movers: dict[str, Any]) -> Row:
+    def _adjusted(self, row: Row, adjusters: dict[str, Any]) -> Row:
         values = {}
-        for name, moved in movers.items():
+        for name, adjust in adjusters.items():
             value = getattr(row, name)
             if isinstance(value, Breaks):
                 rates = value.rates()
                 chosen = rates.keys() & self.weights if self.weights else rates
-                values[name] = Breaks.of(rates | {weight: moved(rates[weight]) for weight in chosen})
+                values[name] = Breaks.of(rates | {weight: adjust(rates[weight]) for weight in chosen})
             elif value is not None:
-                values[name] = moved(value)
+                values[name] = adjust(value)
         return row._replace(**values)
 
-    def _moved(self, column: Column, notation: Notation, value: Decimal | int) -> Any:
+    def _adjusted_rate(self, column: Column, notation: Notation, value: Decimal | int) -> Any:
         """Returns the adjusted rate.
 
-        A change by a percentage is rounded half up to the minor unit, or to as many decimals as the rate already had.
+        A change by a percentage is rounded half up to the minor unit, or to as many decimals as the rate already had
+        if that is more.
         """
         widget = column.widget
         assert isinstance(widget, NumberWidget)
-        moved = value + self.by
+        adjusted = value + self.by
         if self.is_percent:
             usual = notation.digits if isinstance(widget, MoneyWidget) else _PLAIN_DECIMALS
             written = len(format_number(Decimal(value)).partition(".")[2])
             decimals = min(max(usual, written), widget.decimals(notation))
-            moved = (value * (100 + self.by) / 100).quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP)
+            adjusted = (value * (100 + self.by) / 100).quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP)
         try:
-            return widget.fit(moved, format_number(moved), notation)
+            return widget.fit(adjusted, format_number(adjusted), notation)
         except ValueError as error:
-            raise ValueError(f"{column.label} of {column.show(value, notation)} cannot change so: {error}") from None
+            rate = f"{column.label} of {column.show(value, notation)}"
+            raise ValueError(f"{rate} cannot be changed by that much: {error}") from None
 
 
 def rate_columns(columns: Iterable[ShownColumn]) -> list[ShownColumn]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Q
 
+from rating.books.content import find_base
 from rating.books.difference import Difference
 from rating.books.models import Book, Version
 from rating.core.callers import NOTHING, BookSet, Caller
@@ -95,3 +96,9 @@ def in_words(book: Book, names: list[str], allowed: BookSet = NOTHING) -> str:
     named = readable(book, names, allowed)[:_MOST_NAMED]
     rest = len(names) - len(named)
     return ", ".join([*named, counted(rest, "other version")] if rest else named)
+
+
+def version_behind(own: Version, base: str | None) -> Version:
+    """Returns the version whose row a result's line names: the line's base, or else the result's own version."""
+    found = find_base(own.book.kind, base) if base else None
+    return found or own

@@ -49,7 +49,7 @@ def _refuse_conflicts(review: Review, *, force: bool) -> None:
     raise refusal
 
 
-def merged(
+def merge_conflicts(
     review: Review, now: datetime, own: Difference | None = None, locate: Callable[[Finding], Finding] = lambda one: one
 ) -> tuple[Review, list[Conflict]]:
     """Merges each conflict in which no row clashes, and returns the new review and those conflicts.
@@ -57,13 +57,13 @@ def merged(
     The draft changes in memory only. `own` and `locate` are passed on to `review_draft`.
     """
     draft = review.draft
-    settled = list[Conflict]()
+    settled: list[Conflict] = []
     # Merging into the draft changes what the later versions lack, so it comes before carrying into them.
     for are_later in (False, True):
         ready = [each for each in review.conflicts if each.is_later == are_later and not each.clashing_rows(1)]
         for conflict in ready:
             if conflict.is_later:
-                draft.carry = draft.carry | {str(conflict.version.pk): {}}
+                draft.carry = draft.carry | {str(conflict.version.pk): {}}  # With no clash, there are no choices.
             else:
                 own = Difference(Content.of(conflict.version), conflict.merge.result({}))
                 draft.base, draft.carry = conflict.version, {}
@@ -73,7 +73,7 @@ def merged(
     return review, settled
 
 
-def prepared(
+def prepare_draft(
     draft: Version,
     by: Caller,
     now: datetime,
@@ -97,7 +97,7 @@ def prepared(
     if effective_at != draft.effective_at:
         trial.carry = {}
     review = review_draft(trial, now)
-    review, settled = merged(review, now) if merge else (review, [])
+    review, settled = merge_conflicts(review, now) if merge else (review, [])
     require_readable_bases(review.difference, by)
     if force and review.conflicts and not to_publish:
         trial.approved_by = ""  # Settling the conflicts voids the approval.
@@ -111,6 +111,7 @@ def prepared(
         return review
     drafts.plan(draft, by, effective_at=effective_at, reason=reason)
     for conflict in sorted([*settled, *forced], key=lambda each: each.is_later):
+        # None leaves the two versions unmerged, as was forced.
         choices: MergeChoices | None = None if conflict in forced else {}
         if conflict.is_later:
             drafts.carry_into(draft, by, conflict.version, choices)

@@ -9,8 +9,19 @@ from rating.history.search import Search
 from rating.sheets.writer import Output, Value
 
 _HEADERS = (
-    *("id", "created_at_utc", "kind", "book", "version", "caller", "reference"),
-    *("total", "unit", "error", "explanation", "request", "follow_up"),
+    "id",
+    "created_at_utc",
+    "kind",
+    "book",
+    "version",
+    "caller",
+    "reference",
+    "total",
+    "unit",
+    "error",
+    "explanation",
+    "request",
+    "follow_up",
 )
 _CHUNK = 2_000
 _LONGEST_CELL = 32_000

@@ -18,8 +18,20 @@ from rating.history.models import Calculation
 
 # In the order of the values in `Recorder.add`. Any other field of Calculation takes its default.
 WRITTEN_COLUMNS = (
-    *("id", "created_at", "kind", "book_id", "version_id", "caller", "customer", "reference", "release"),
-    *("request", "facts", "result", "total", "follow_up"),
+    "id",
+    "created_at",
+    "kind",
+    "book_id",
+    "version_id",
+    "caller",
+    "customer",
+    "reference",
+    "release",
+    "request",
+    "facts",
+    "result",
+    "total",
+    "follow_up",
 )
 _RATED = ("request", "result")
 _what_was_rated = itemgetter(*map(WRITTEN_COLUMNS.index, _RATED))
@@ -39,7 +51,6 @@ class Recorder:
     def __init__(self, caller: str, now: datetime) -> None:
         self._caller = caller
         self._ids = ids_at(now)
-        self._first_groups = hyphenated(next(self._ids))[:-12]
         self._now = str(connections["default"].ops.adapt_datetimefield_value(now))
         self._rows: list[tuple[Any, ...]] = []
 
@@ -57,6 +68,7 @@ class Recorder:
     ) -> str:
         """Adds a calculation and returns its id. `outcome` is the result or the refusal, as JSON."""
         pk = next(self._ids)
+        unspaced_body = msgspec.json.format(body.encode() if isinstance(body, str) else body, indent=-1)
         self._rows.append(
             (
                 pk,
@@ -68,14 +80,14 @@ class Recorder:
                 customer,
                 request.reference,
                 __version__,
-                msgspec.json.format(body.encode() if isinstance(body, str) else body, indent=-1).decode(),
+                unspaced_body.decode(),
                 encode(facts).decode(),
                 outcome.decode(),
                 total,
                 follow_up,
             )
         )
-        return self._first_groups + pk[-12:]
+        return hyphenated(pk)
 
     def commit(self) -> None:
         """Inside a transaction, the rows become part of it."""

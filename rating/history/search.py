@@ -74,7 +74,7 @@ class Search:
     def _wanted(self) -> dict[str, list[Any]]:
         """The values that each indexed column may have, if it is filtered."""
         viewer = self.viewer
-        wanted = dict[str, list[Any]]()
+        wanted: dict[str, list[Any]] = {}
         if self.reference is not None:
             wanted["reference"] = [self.reference]
         if self.version is not None:
@@ -169,7 +169,7 @@ class Search:
 
     def page(self, size: int, before: UUID | None = None, *, may_stop: bool = False) -> Page:
         """If it `may_stop`, a page is cut short once SCANNED_AT_ONCE calculations have been read for it."""
-        found = list[Calculation]()
+        found: list[Calculation] = []
         count = 2 * size + 1
         read = 0
         while True:

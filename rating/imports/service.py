@@ -19,7 +19,7 @@ from rating.books.checks import faults_across_rows
 from rating.books.content import Content, Rows
 from rating.books.difference import Difference
 from rating.books.drafts import LONGEST_REASON, tidy_reason
-from rating.books.gate import merged
+from rating.books.gate import merge_conflicts
 from rating.books.models import Book, Version
 from rating.books.review import Review, review_draft
 from rating.books.timeline import Timeline, find_book
@@ -174,7 +174,7 @@ class ImportAsNewDraft(Import):
         entry = preview.log_entry()
         if review.changes_nothing:
             return self._leave_as_it_is(review, on_done)
-        review, carried = merged(review, *reviewing) if self._options.merge else (review, [])
+        review, carried = merge_conflicts(review, *reviewing) if self._options.merge else (review, [])
         self.findings.extend(notice(f"The change is also carried into {each.version}.") for each in carried)
 
         def log() -> None:

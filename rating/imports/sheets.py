@@ -25,7 +25,9 @@ class SheetsByTable(dict[str, tuple[Sheet, Choices]]):
             for slug, sheet in self._assign(source):
                 first = self.setdefault(slug, (sheet, source.choices))[0]
                 if first is not sheet:
-                    findings.add(fault(f"'{first.name}' and '{sheet.name}' both hold it.", table=slug))
+                    findings.add(
+                        fault(f"'{first.name}' and '{sheet.name}' both hold this table. Keep one.", table=slug)
+                    )
         if len(self) > 1 and any(source.choices.skip_rows for source in sources):
             findings.add(fault(f"Say which table's rows to skip, as in {next(iter(self))}:7."))
 
@@ -74,7 +76,7 @@ class SheetsByTable(dict[str, tuple[Sheet, Choices]]):
         fitting = [sheet for sheet in offered if self._table_named(sheet.name) == slug]
         fitting = fitting or (offered if len(offered) == 1 else list(filter(reader.fits, offered)))
         if len(fitting) != 1:
-            raise Unreadable(f"It is not clear which sheet to read of {sheet_names(sheets)}. Pick one.")
+            raise Unreadable(f"It is not clear which sheet to read. The file has {sheet_names(sheets)}. Pick one.")
         return [(slug, fitting[0])]
 
     def _by_name(self, source: Source, sheets: list[Sheet]) -> list[tuple[str, Sheet]]:

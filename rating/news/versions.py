@@ -17,8 +17,14 @@ from rating.news.emails import people_who_may, tell
 from rating.news.events import Event, announce
 
 _ANNOUNCED = (
-    *("effective_at", "published_at", "published_by", "approved_by", "reason", "content_hash"),
-    *("withdrawn_at", "withdrawn_by"),
+    "effective_at",
+    "published_at",
+    "published_by",
+    "approved_by",
+    "reason",
+    "content_hash",
+    "withdrawn_at",
+    "withdrawn_by",
 )
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from rating.books.content import Content, find_base
+from rating.books.bases import version_behind
+from rating.books.content import Content
 from rating.books.models import Version
 from rating.core.codec import encode
 from rating.core.problems import Problem
@@ -22,8 +23,14 @@ from rating.seals.verify import verify_records
 
 _OF_CALCULATION = ("id", "created_at", "kind", "follow_up", "caller", "customer", "reference", "release", "total")
 _OF_VERSION = (
-    *("number", "effective_at", "published_at", "published_by", "approved_by"),
-    *("reason", "content_hash", "withdrawn_at"),
+    "number",
+    "effective_at",
+    "published_at",
+    "published_by",
+    "approved_by",
+    "reason",
+    "content_hash",
+    "withdrawn_at",
 )
 
 
@@ -47,20 +54,21 @@ def evidence_for(calculation: Calculation) -> bytes:
     version = calculation.version
     seal = seal_of(calculation)
     stored = {name: msgspec.Raw(getattr(calculation, name)) for name in ("request", "facts", "result")}
-    evidence = {
+    evidence: dict[str, object] = {
         "calculation": {name: getattr(calculation, name) for name in _OF_CALCULATION} | stored,
         "book": {name: getattr(book, name) for name in ("code", "name", "currency", "decimals", "time_zone")},
         "versions": list(_versions_used(calculation, version)) if version else [],
         "replay_matches": replay(calculation, version).matches,
-        "seal": seal
-        and {
+        "seal": None,
+    }
+    if seal:
+        evidence["seal"] = {
             "checkpoint": seal.checkpoint.number,
             "at": seal.checkpoint.at,
             "hash": seal.checkpoint.hash,
             "digest": seal.checkpoint.digests()[calculation.pk.hex],
             "is_intact": seal.is_intact,
-        },
-    }
+        }
     return msgspec.json.format(encode(evidence))
 
 
@@ -71,15 +79,15 @@ def _versions_used(calculation: Calculation, own: Version) -> Iterator[dict[str,
     sources: dict[Version, list[str]] = defaultdict(list, {own: []})
     lines = [] if isinstance(outcome, Problem) else outcome.lines
     for line in lines:
-        base = base_behind(line)
-        sources[(base and find_base(kind.name, base)) or own].append(line.source)
+        sources[version_behind(own, base_behind(line))].append(line.source)
     for version, named in sources.items():
         content = Content.of(version)
-        rows = {
-            f"{slug}:{key}": table.texts_by_header(row, content.notation)
-            for slug, table in kind.tables.items()
-            if (keys := [source.removeprefix(f"{slug}:") for source in named if source.startswith(f"{slug}:")])
-            for key, row in content.fetch(slug, keys).items()
-        }
+        rows = {}
+        for slug, table in kind.tables.items():
+            keys = [source.removeprefix(f"{slug}:") for source in named if source.startswith(f"{slug}:")]
+            if not keys:
+                continue
+            for key, row in content.fetch(slug, keys).items():
+                rows[f"{slug}:{key}"] = table.texts_by_header(row, content.notation)
         about = {"book": version.book.code} | {name: getattr(version, name) for name in _OF_VERSION}
         yield about | {"settings": {row.setting: row.value for row in content.scan("settings")}, "rows": rows}

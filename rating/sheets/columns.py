@@ -192,7 +192,7 @@ class Columns(resources.Resource):
     slug: str
     # A pattern of words. An unknown header with one of them may change what the other columns mean, so the user must
     # map it or pass it over.
-    telling = r"cancel\w*|void\w*|deleted|currency"
+    suspect_headers = r"cancel\w*|void\w*|deleted|currency"
     # In a table of bands, the attribute that holds a row's lower bound. The band ends at the next row's.
     scale: str | None = None
     unread_are = "These columns were passed over"
@@ -268,7 +268,7 @@ class Columns(resources.Resource):
     def matters(self, header: str, present: Collection[str], *, only_zeros: bool) -> bool:
         """Whether a column that is not read must be mapped or passed over by name."""
         absent = [column for name, column in self.columns.items() if name not in present]
-        pattern = "|".join(filter(None, (self.telling, *(column.resembles for column in absent))))
+        pattern = "|".join(filter(None, (self.suspect_headers, *(column.resembles for column in absent))))
         misspelt = get_close_matches(header_key(header), [header_key(each.column_name) for each in absent], 1, 0.85)
         return bool(misspelt) or (not only_zeros and has_word(header, pattern))
 

@@ -47,7 +47,7 @@ class Meanings:
         self.unread = [heading for heading in rest if heading not in self.stating]
         self.accounted_for = {h.index for h in headed.headings if h.text or h.chosen_as or h not in shown}
         self._filled: set[Heading] = set()
-        self._telling: set[Heading] = set()
+        self._not_all_zero: set[Heading] = set()
         self._differing: set[tuple[Heading, Heading]] = set()
 
     def _is_hidden(self, heading: Heading) -> bool:
@@ -67,12 +67,12 @@ class Meanings:
 
     def survey(self, block: Block) -> None:
         for heading in self.unread:
-            if heading in self._telling:
+            if heading in self._not_all_zero:
                 continue
             if cells := block.distinct(heading.index):
                 self._filled.add(heading)
                 if not all(_NOTHING.fullmatch(cell_text(cell).strip()) for cell in cells):
-                    self._telling.add(heading)
+                    self._not_all_zero.add(heading)
         for first, second in self._twins:
             if block.distinct(second.index) and list(block.cells(first.index)) != list(block.cells(second.index)):
                 self._differing.add((first, second))
@@ -160,7 +160,7 @@ class Meanings:
         text = quoted(heading.text)
         if target and (target in self.constants or (target in self.read and self.read[target].chosen_as)):
             return None
-        matters = self.columns.matters(heading.text, self.present, only_zeros=heading not in self._telling)
+        matters = self.columns.matters(heading.text, self.present, only_zeros=heading not in self._not_all_zero)
         if target and not target.column.is_in(heading.remark, self._notation) and (matters or target not in self.read):
             return f"{text} names a unit or currency that this column is not read in. Convert its values."
         if not matters:

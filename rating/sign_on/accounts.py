@@ -24,9 +24,12 @@ _log = logging.getLogger("ratebook.sign_on")
 
 
 def admit(person: SignedOnPerson) -> User:
-    """Returns the person's user, with the roles that their groups now give. With none, it saves that and refuses."""
+    """Returns the person's user, with the roles that their groups now give.
+
+    If the groups give no role, the user loses all roles and is refused.
+    """
     roles = _roles_of(person)
-    user = _synchronise_in_turn(person, roles)
+    user = _synchronise_with_retries(person, roles)
     if user is None or not roles:
         _log.warning("Subject %s has no role. Their groups are %s.", person.subject, sorted(person.groups))
         raise Forbidden("None of your groups gives a role in Ratebook. Ask whoever manages access to add you to one.")
@@ -52,7 +55,7 @@ def _facts(user: User) -> dict[str, Any]:
     return access_facts(user) | {"signs on as": str(Identity.objects.filter(user=user).first() or "nobody")}
 
 
-def _synchronise_in_turn(person: SignedOnPerson, roles: list[MappedRole]) -> User | None:
+def _synchronise_with_retries(person: SignedOnPerson, roles: list[MappedRole]) -> User | None:
     for _ in range(_RETRIES):
         with suppress(IntegrityError):  # Another first sign-on has just taken the subject or the name.
             return _synchronise(person, roles)
@@ -73,7 +76,7 @@ def _synchronise(person: SignedOnPerson, roles: list[MappedRole]) -> User | None
         setattr(user, field, value)
     user.is_superuser = any(role.role == SUPERUSER for role in roles)
     if not roles:
-        user.set_unusable_password()  # A new one ends the sessions in other browsers.
+        user.set_unusable_password()  # Changing the password hash ends their other sessions.
     user.save()
     user.user_permissions.clear()
     set_roles(user, [(Group.objects.get(name=role), limit) for _, role, limit in roles if role != SUPERUSER])

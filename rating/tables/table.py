@@ -78,7 +78,9 @@ class Table(Columns, ModelResource):
     # Maps a field of any table or request to the column of this table whose values its forms suggest.
     suggests: Mapping[str, str] = {}
     gathered: str | None = None  # A list field whose values are joined when a sheet has several rows with the same key.
-    telling = rf"{Columns.telling}|customer|account|client|discount|rates?|price|charge|fee|min|max|zip|postal|code"
+    suspect_headers = (
+        rf"{Columns.suspect_headers}|customer|account|client|discount|rates?|price|charge|fee|min|max|zip|postal|code"
+    )
 
     class Meta:
         exclude = ("id", "row_set", "key")

@@ -10,7 +10,6 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-from rating.imports.examples import Examples
 from tests.benchmarks.tools import Admin, peak_megabytes, seconds
 from tests.servers import new_site
 
@@ -18,6 +17,7 @@ from tests.servers import new_site
 def write_requests(name, count, folder):
     """Runs in a process of the site's. The same requests as JSON Lines and as CSV."""
     from rating.core.codec import encode
+    from rating.imports.examples import Examples
     from rating.kinds import KINDS
     from rating.sheets.widgets import Notation
 

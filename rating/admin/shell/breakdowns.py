@@ -1,11 +1,12 @@
 """A result as the lines of an invoice, each linked to the row behind it."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 from urllib.parse import urlencode
 
 from rating.admin.shell.navigation import table_url
-from rating.books.content import Content, find_base
+from rating.books.bases import version_behind
+from rating.books.content import Content
 from rating.books.models import Version
 from rating.core.money import format_money
 from rating.core.problems import Problem
@@ -27,7 +28,7 @@ def breakdown(version: Version | None, outcome: Outcome, follow_up: str | None =
     kind = version.book.get_kind()
     notation = Content.of(version).notation
     digits = 0 if kind.unit else notation.digits
-    holder = cache(lambda base: (base and find_base(kind.name, base)) or version)
+    version_of_base = cache(partial(version_behind, version))
     return {
         "version": version,
         "unit": kind.unit or notation.currency,
@@ -37,7 +38,7 @@ def breakdown(version: Version | None, outcome: Outcome, follow_up: str | None =
                 "label": line.label,
                 "amount": format_money(line.amount, digits),
                 "source": " of ".join(filter(None, (line.source, base_behind(line)))),
-                "url": source_url(holder(base_behind(line)), line.source),
+                "url": source_url(version_of_base(base_behind(line)), line.source),
             }
             for line in outcome.lines
         ],

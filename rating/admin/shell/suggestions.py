@@ -28,7 +28,7 @@ class Suggestions:
 
     def _read(self, attribute: str) -> list[str]:
         content = self._content
-        names = dict[str, str]()
+        names: dict[str, str] = {}
         for slug, table in content.kind.tables.items():
             column = table.column_suggested_for(attribute)
             if column and slug in content.row_sets and content.size(slug) <= _LARGEST_TABLE_READ:

@@ -281,7 +281,7 @@ def cells(before: Side, after: Side, digits: int) -> list[Value]:
 def _latest(calculations: QuerySet[Calculation]) -> Iterator[_Stored]:
     """Yields calculations from the newest back. Of those with the same reference, only the newest counts."""
     remaining = calculations
-    seen = set[str | None]()
+    seen: set[str | None] = set()
     columns = Cast("id", TextField()), "reference", "request", "facts"
     while chunk := read_in_order(remaining.values_list(*columns)[:_CHUNK]):
         for pk, reference, request, facts in chunk:

@@ -124,8 +124,8 @@ class RequestFile:
                     return True
             return False
 
-        telling = filter(may_tell_more, map(unpack, spool.references()))
-        references = self.parsed(telling) if names else ()
+        worth_parsing = filter(may_tell_more, map(unpack, spool.references()))
+        references = self.parsed(worth_parsing) if names else ()
         for rows in (rows for of_reference in references for rows in self.split(of_reference)):
             for name in names:
                 amounts = [row.values[name] for row in rows if name in row.values and not row.faults]

@@ -103,7 +103,7 @@ def test_filtered_rows_are_raised_after_a_preview(visit, editor, tariff):
 
 
 def test_only_ticked_columns_are_lowered_and_never_out_of_range(grid):
-    assert "cannot change so" in grid.press("Preview", by="-40", unit="amount", column="breaks_0").text
+    assert "cannot be changed by that much" in grid.press("Preview", by="-40", unit="amount", column="breaks_0").text
     grid.press("Preview", by="-2", unit="amount", column="breaks_500").press("Apply to draft")
     assert breaks(draft())["276/326"] == "0:40 500:34"
 
