@@ -60,10 +60,11 @@ class RequestFile:
             findings.add(fault(str(error), table=source.name, row=error.row))
         else:
             if reader.settle():
+                self.notation = reader.notation
                 self._find_amounts_by_line(spool, findings)
         UnclearFile.refuse(findings, reader.reading)
         self.notices = [str(found.located(table=None)) for found in findings.first(Level.NOTICE)]
-        self.notation, self.separator = reader.notation, reader.headed.grid.separator
+        self.separator = reader.headed.grid.separator
         self.headers = [heading.text for heading in reader.headed.headings]
         self.known = {target.column.attribute: heading.index for target, heading in reader.meanings.read.items()}
 

@@ -92,3 +92,10 @@ def test_a_bill_that_fits_two_orders_of_different_tiers_must_name_its_order(api,
         refused = api.post("loyalty/quotes/", body | {"reference": reference, "billed": 1200})
         assert (refused.status_code, "Give the order's id" in refused.text) == (400, True)
     assert api.quote("loyalty", **body, reference="A-2", billed=1200)["status"] == "right"
+
+
+def test_a_bill_of_two_lines_may_repeat_its_discount_and_itemise_its_points(shop, tmp_path):
+    header = "reference,at,tier,category,amount,discount,billed,billed_base_points"
+    rows = ["R1,2026-03-05,base,books,60.00,10.00,90,90", "R1,2026-03-05,base,toys,40.00,10.00,,"]
+    bill = first_row(tmp_path, "\n".join([header, *rows]), "rate", "loyalty", "shop", tmp_path / "in.csv")
+    assert (bill["total"], bill["status"], bill["difference_base_points"]) == ("90", "right", "0")
