@@ -100,8 +100,9 @@ def test_a_refused_upload_gets_its_answer(server):
 
 
 def test_imports_beyond_their_share_get_503_while_health_checks_are_answered(server):
+    changed = FORM.replace(b"41,37", b"42,38")  # An import that changes nothing would not wait for the lock.
     with ThreadPoolExecutor(8) as pool, server.locking("rating_version"):
-        imports = [pool.submit(server.send, "POST", IMPORT, FORM, Content_Type=MULTIPART) for _ in range(8)]
+        imports = [pool.submit(server.send, "POST", IMPORT, changed, Content_Type=MULTIPART) for _ in range(8)]
         time.sleep(1)
         assert server.call("GET", "/healthz")[0] == 200
         assert not any(each.done() for each in imports)
